@@ -1,0 +1,43 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
+pkg_check_modules(CoreLibraries REQUIRED IMPORTED_TARGET
+                  fftw3f libjpeg libpng libxxhash libzip samplerate sndfile zlib)
+
+# One library a folder, in the order in which they may include each other. A folder's own
+# CMakeLists.txt, where it has one, adds what only that folder needs.
+set(folders base tensor kernels variables graph layers losses optim formats data experiment train
+            run)
+set(previous "")
+foreach(folder IN LISTS folders)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    if(NOT sources)
+        continue()
+    endif()
+    add_library(thaw_${folder} STATIC ${sources})
+    set_target_properties(thaw_${folder} PROPERTIES LINKER_LANGUAGE CXX)
+    target_link_libraries(thaw_${folder}
+        PUBLIC ${previous} fmt::fmt Threads::Threads
+        PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+                PkgConfig::CoreLibraries)
+    if(previous)
+        target_precompile_headers(thaw_${folder} REUSE_FROM thaw_base)
+    else()
+        target_include_directories(thaw_base PUBLIC ${PROJECT_SOURCE_DIR})
+        target_precompile_headers(thaw_base PRIVATE <algorithm> <chrono> <cmath> <filesystem>
+            <functional> <map> <memory> <optional> <set> <span> <string> <variant> <vector>
+            <fmt/format.h>)
+    endif()
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+    set(previous thaw_${folder})
+endforeach()
+set_property(SOURCE base/version.cpp APPEND PROPERTY
+             COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
+
+add_library(thaw_core INTERFACE)
+target_link_libraries(thaw_core INTERFACE ${previous})

@@ -1,0 +1,117 @@
+#include "core/base/files.h"
+
+#include "core/base/memory.h"
+#include "core/base/text.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+namespace thaw {
+
+namespace {
+
+std::string reasonFor(int errorNumber) {
+    return std::generic_category().message(errorNumber);
+}
+
+std::filesystem::path partialNameFor(const std::filesystem::path& file) {
+    static std::atomic<int> count = 0;
+    return file.parent_path() / fmt::format(".thaw-{}-{}.partial", getpid(), count++);
+}
+
+} // namespace
+
+WriteError::WriteError(const std::filesystem::path& file, int errorNumber)
+    : Error({file.string()}, "cannot be written: " + reasonFor(errorNumber)),
+      m_errorNumber(errorNumber) {}
+
+bool WriteError::diskFull() const {
+    return m_errorNumber == ENOSPC || m_errorNumber == EDQUOT || m_errorNumber == EFBIG;
+}
+
+std::string readFile(const std::filesystem::path& file, std::size_t mostBytes) {
+    const Place place{file.string()};
+    std::error_code problem;
+    const auto status = std::filesystem::status(file, problem);
+    if (problem) {
+        fail(place, "cannot be read: {}", problem.message());
+    }
+    if (!is_regular_file(status)) {
+        fail(place, "expected a file, found a {}",
+             is_directory(status) ? "folder" : "device or pipe");
+    }
+    std::ifstream stream(file, std::ios::binary | std::ios::ate);
+    if (!stream) {
+        fail(place, "cannot be read: {}", reasonFor(errno));
+    }
+    const std::streamoff size = std::max<std::streamoff>(stream.tellg(), 0);
+    if (static_cast<std::size_t>(size) > mostBytes) {
+        fail(place, "has {}, and the limit for this kind of file is {}",
+             byteSize(static_cast<double>(size)), byteSize(static_cast<double>(mostBytes)));
+    }
+    requireMemory(static_cast<double>(size), place, "reading it");
+    std::string bytes(static_cast<std::size_t>(size), '\0');
+    stream.seekg(0).read(bytes.data(), size);
+    if (stream.bad()) {
+        fail(place, "cannot be read: {}", reasonFor(errno));
+    }
+    bytes.resize(static_cast<std::size_t>(stream.gcount()));
+    return bytes;
+}
+
+void writeAll(int descriptor, std::string_view bytes, const std::filesystem::path& file) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+        if (written >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(written));
+        } else if (errno != EINTR) {
+            throw WriteError(file, errno);
+        }
+    }
+}
+
+void syncFolder(const std::filesystem::path& folder) {
+    // Some file systems cannot sync a folder, and nothing more can be done on them.
+    const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+AtomicFile::AtomicFile(std::filesystem::path file)
+    : m_file(std::move(file)), m_partial(partialNameFor(m_file)),
+      m_descriptor(open(m_partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+    if (m_descriptor < 0) {
+        throw WriteError(m_file, errno);
+    }
+}
+
+AtomicFile::~AtomicFile() {
+    close(m_descriptor);
+    unlink(m_partial.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+    writeAll(m_descriptor, bytes, m_file);
+}
+
+void AtomicFile::commit() {
+    if (fsync(m_descriptor) != 0 || rename(m_partial.c_str(), m_file.c_str()) != 0) {
+        throw WriteError(m_file, errno);
+    }
+    syncFolder(m_file.parent_path());
+}
+
+void writeFile(const std::filesystem::path& file, std::string_view bytes) {
+    AtomicFile target(file);
+    target.write(bytes);
+    target.commit();
+}
+
+} // namespace thaw

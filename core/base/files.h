@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/base/error.h"
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace thaw {
+
+/// The system refused a write: a full disk, a folder without permission. Trying again may work.
+class WriteError : public Error {
+public:
+    WriteError(const std::filesystem::path& file, int errorNumber);
+
+    bool diskFull() const;
+
+private:
+    int m_errorNumber;
+};
+
+/// A whole regular file. Throws if it cannot be read or has more than `mostBytes`.
+std::string readFile(const std::filesystem::path& file, std::size_t mostBytes);
+
+/// Writes all of `bytes` to an open descriptor of `file`, or throws WriteError.
+void writeAll(int descriptor, std::string_view bytes, const std::filesystem::path& file);
+
+/// Makes the creation, renaming or removal of a folder's entries survive a power cut.
+void syncFolder(const std::filesystem::path& folder);
+
+/// A file that appears whole or not at all. Until `commit` its bytes go to a hidden file beside it
+/// whose name ends in ".partial". Every failure is a WriteError.
+class AtomicFile {
+public:
+    explicit AtomicFile(std::filesystem::path file);
+    ~AtomicFile();
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+
+    /// Not buffered: write in large pieces.
+    void write(std::string_view bytes);
+
+    /// Syncs the file and puts it in its place.
+    void commit();
+
+private:
+    std::filesystem::path m_file;
+    std::filesystem::path m_partial;
+    int m_descriptor;
+};
+
+/// Writes a file through AtomicFile.
+void writeFile(const std::filesystem::path& file, std::string_view bytes);
+
+} // namespace thaw

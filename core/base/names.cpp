@@ -1,0 +1,94 @@
+#include "core/base/names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace thaw {
+
+namespace {
+
+/// Edits that turn one word into the other, with a swap of neighbours as one. Case is ignored.
+std::size_t editDistance(std::string_view a, std::string_view b) {
+    constexpr std::size_t kLongest = 200; // Keeps the search quick whatever a file holds.
+    a = a.substr(0, kLongest);
+    b = b.substr(0, kLongest);
+    const auto same = [](unsigned char x, unsigned char y) {
+        return std::tolower(x) == std::tolower(y);
+    };
+    std::vector<std::size_t> older(b.size() + 1);
+    std::vector<std::size_t> last(b.size() + 1);
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(last.begin(), last.end(), 0);
+    for (std::size_t i = 1; i <= a.size(); ++i) {
+        row[0] = i;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            const std::size_t change = same(a[i - 1], b[j - 1]) ? 0 : 1;
+            row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + change});
+            if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
+                row[j] = std::min(row[j], older[j - 2] + 1);
+            }
+        }
+        std::swap(older, last);
+        std::swap(last, row);
+    }
+    return last[b.size()];
+}
+
+/// Lower for likelier spellings. A word that is the start of a candidate ("batch" of
+/// "batch_size"), or the other way round, is nearer than its edit distance says.
+std::size_t unlikeness(std::string_view word, std::string_view candidate) {
+    const std::size_t distance = 2 * editDistance(word, candidate);
+    const bool shortened = std::min(word.size(), candidate.size()) >= 3 &&
+                           (candidate.starts_with(word) || word.starts_with(candidate));
+    return shortened ? std::min<std::size_t>(distance, 3) : distance;
+}
+
+} // namespace
+
+bool selects(std::string_view selector, std::string_view name) {
+    return selector == "*" || (name.starts_with(selector) &&
+                               (name.size() == selector.size() || name[selector.size()] == '.'));
+}
+
+bool selectsAny(const Names& selectors, std::string_view name) {
+    return std::ranges::any_of(selectors, [&](const auto& one) { return selects(one, name); });
+}
+
+std::string_view topLevel(std::string_view name) {
+    return name.substr(0, name.find('.'));
+}
+
+std::string_view parentName(std::string_view name) {
+    const std::size_t dot = name.rfind('.');
+    return dot == std::string_view::npos ? std::string_view() : name.substr(0, dot);
+}
+
+std::string didYouMean(std::string_view word, const Names& candidates) {
+    const std::string* nearest = nullptr;
+    std::size_t least = 0;
+    for (const std::string& candidate : candidates) {
+        const std::size_t score = unlikeness(word, candidate);
+        if (nearest == nullptr || score < least) {
+            nearest = &candidate;
+            least = score;
+        }
+    }
+    return nearest == nullptr ? "" : fmt::format("; did you mean \"{}\"?", *nearest);
+}
+
+std::string listNames(const Names& names, std::size_t most) {
+    const std::size_t shown = std::min(names.size(), most);
+    std::string text;
+    for (std::size_t i = 0; i < shown; ++i) {
+        if (i > 0) {
+            text += i + 1 == names.size() ? " and " : ", ";
+        }
+        text += names[i];
+    }
+    return shown < names.size() ? fmt::format("{} and {} more", text, names.size() - shown) : text;
+}
+
+} // namespace thaw

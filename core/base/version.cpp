@@ -1,0 +1,9 @@
+#include "core/base/version.h"
+
+namespace thaw {
+
+std::string_view version() {
+    return THAW_VERSION;
+}
+
+} // namespace thaw

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/data/data_spec.h"
+#include "core/data/field_info.h"
+#include "core/tensor/tensor.h"
+
+#include <memory>
+#include <span>
+
+namespace thaw {
+
+enum class Split { Train, Validation };
+
+/// An experiment's examples. It never changes once made, so threads may share it.
+class Data {
+public:
+    /// Reads and checks every field.
+    static std::shared_ptr<const Data> load(const DataSpec& spec, const Progress& progress = {});
+
+    /// Data that is known only by its description, and cannot be gathered.
+    static std::shared_ptr<const Data> described(DataInfo info);
+
+    ~Data();
+
+    bool loaded() const;
+
+    /// The fields, in file order. Other functions take an index into it.
+    const DataInfo& info() const;
+
+    /// What the user should know of the loading, such as how many silent clips were left out.
+    const Names& notes() const;
+
+    /// Writes the examples `rows` of a field one after another, scaled and standardised.
+    /// Allocates nothing.
+    void gather(std::size_t field, Split split, std::span<const Index> rows, float* out) const;
+
+    /// Throws, naming the file and the example, unless every number in the field is a whole one
+    /// from 0 up to, but without, `count`. `user` is who needs that: `loss "error"`.
+    void requireIndices(std::size_t field, Index count, std::string_view user) const;
+
+    /// Some examples of every field, for a preview. Rows past a field's end wrap around.
+    TensorMap examples(Split split, Index first, Index count) const;
+
+private:
+    struct Fields;
+    explicit Data(std::unique_ptr<Fields> fields);
+    std::unique_ptr<Fields> m_fields;
+};
+
+} // namespace thaw

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/base/names.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace thaw {
+
+constexpr int kMostThreads = 256;
+
+/// How the engine uses the machine. The first two decide the bits of a run; the cache does not.
+struct EngineSettings {
+    int threads = 0;     ///< 0: defaultThreads().
+    std::string kernels; ///< Empty: defaultKernels().
+    /// The budget for outputs of frozen layers. Absent: the experiment's, or else the default.
+    std::optional<std::int64_t> cacheBytes;
+};
+
+/// The cores that this process may run on.
+int defaultThreads();
+
+/// The kernel builds that this processor runs, fastest first, out of "avx512", "avx2" and
+/// "baseline".
+Names availableKernels();
+
+/// The build that the environment variable THAW_KERNELS names, or else the fastest. Throws if it
+/// names one that is unknown or that this processor cannot run.
+std::string defaultKernels();
+
+} // namespace thaw

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+namespace thaw {
+
+/// One series of a run's metrics. A row has a float for each; not-a-number means no value.
+struct Column {
+    enum class Kind {
+        Loss,               ///< loss/LOSS
+        Objective,          ///< objective/OBJECTIVE
+        GradientNorm,       ///< grad_norm/SUBMODEL[@OBJECTIVE]
+        Accuracy,           ///< accuracy/LOSS
+        Validation,         ///< validation/LOSS
+        ValidationAccuracy, ///< validation_accuracy/LOSS
+        LayerGradientNorm,  ///< layer_grad_norm/LAYER, over all objectives; not for a submodel
+        ProbeNorm,          ///< probe_norm/SUBMODEL: of its held variables, now and then
+        Trained,            ///< trained/SUBMODEL: the share of its parameters updated, 0 to 1
+        Frozen,             ///< frozen/SUBMODEL: the share of its parameters frozen, 0 to 1
+    };
+
+    Kind kind = Kind::Loss;
+    std::string subject;   ///< The loss, objective, submodel or layer.
+    std::string objective; ///< Of a gradient norm, if the experiment has several.
+
+    /// The CSV heading, as beside each kind.
+    std::string heading() const;
+
+    bool operator==(const Column&) const = default;
+};
+
+} // namespace thaw

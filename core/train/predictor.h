@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/experiment/experiment.h"
+#include "core/kernels/engine_settings.h"
+#include "core/tensor/tensor.h"
+
+#include <optional>
+#include <string>
+
+namespace thaw {
+
+/// Runs a model as in validation, without its data or its losses. Only the layers that `output`
+/// depends on are built, from the shapes of `inputs`; an empty `output` means the last layer.
+/// `weights` is a `state_dict`; without it the experiment's start weights are used.
+Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
+               const TensorMap& inputs, const std::string& output,
+               const EngineSettings& engine = {}, const Progress& progress = {});
+
+} // namespace thaw

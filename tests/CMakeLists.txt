@@ -1,0 +1,44 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Test Widgets)
+
+# What every test is built with. Test code runs once, so it is not worth optimising.
+add_library(thaw_test_options INTERFACE)
+target_link_libraries(thaw_test_options INTERFACE Qt6::Test Qt6::Widgets fmt::fmt)
+target_include_directories(thaw_test_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(thaw_test_options INTERFACE -O0)
+find_package(fmt REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp support/*.h)
+add_library(thaw_test_support STATIC ${support})
+target_link_libraries(thaw_test_support PUBLIC thaw_test_options)
+target_precompile_headers(thaw_test_support PRIVATE <QtTest> <QtWidgets> <filesystem> <map> <set>
+                          <span> <variant> <fmt/format.h>)
+set_source_files_properties(support/paths.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_DEFINITIONS
+    "THAW_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THAW_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# Each FOLDER/NAME_test.cpp is a program. Tests under core/ and ui/ link the library of the folder
+# that they mirror; the others link everything and may run the thaw program.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source IN LISTS tests)
+    get_filename_component(name ${source} NAME_WE)
+    string(REGEX MATCH "^[a-z]+" label ${source})
+    add_executable(${name} ${source})
+    # Their flags must equal those of the precompiled header, which belongs to a library.
+    set_target_properties(${name} PROPERTIES AUTOMOC ON POSITION_INDEPENDENT_CODE OFF)
+    target_compile_options(${name} PRIVATE -fPIC)
+    target_precompile_headers(${name} REUSE_FROM thaw_test_support)
+    target_link_libraries(${name} PRIVATE thaw_test_support)
+    if(source MATCHES "^core/([a-z]+)/")
+        target_link_libraries(${name} PRIVATE thaw_${CMAKE_MATCH_1})
+    elseif(source MATCHES "^ui/([a-z]+)/")
+        target_link_libraries(${name} PRIVATE thaw_ui_${CMAKE_MATCH_1})
+    else()
+        target_link_libraries(${name} PRIVATE thaw_core)
+        if(TARGET thaw)
+            add_dependencies(${name} thaw)
+        endif()
+    endif()
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600
+                         ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+endforeach()

@@ -1,0 +1,39 @@
+#include "core/base/value.h"
+#include "tests/support/errors.h"
+
+#include <QTest>
+
+using namespace thaw;
+using thaw::test::errorOf;
+
+class ValueTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void errorsNameThePlaceAndTheKey() {
+        Value units("many");
+        units.locate(std::make_shared<std::string>("a.toml"), 7, "units");
+        QCOMPARE(errorOf([&] { units.asInteger(1); }),
+                 R"(a.toml:7: "units" must be a whole number of at least 1, found "many")");
+    }
+
+    void unknownKeysGetTheNearestSpelling() {
+        const Value table(Value::Table{{"untis", 3}});
+        VERIFY_CONTAINS(errorOf([&] { table.allowKeys({"bias", "units"}, "a dense layer"); }),
+                        R"(unknown key "untis" in a dense layer; did you mean "units"?)");
+    }
+
+    void nestedKeysJoinWithDots() {
+        const Value table(Value::Table{{"A", Value(Value::Table{{"out", 2}})}, {"B", 3}});
+        QVERIFY(Value(table.flattened()) == Value(Value::Table{{"B", 3}, {"A.out", 2.0}}));
+    }
+
+    void namesSelectWholeNodesOnly() {
+        QVERIFY(selects("layer1", "layer1.weight"));
+        QVERIFY(selects("*", "layer1.weight"));
+        QVERIFY(!selects("layer1", "layer10.weight"));
+    }
+};
+
+QTEST_GUILESS_MAIN(ValueTest)
+#include "value_test.moc"
