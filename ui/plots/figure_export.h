@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/base/names.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace thaw {
+
+/// Which of the three plots a figure holds.
+enum class FigurePlots { Losses, Gradients, Timeline, All };
+
+struct FigureRequest {
+    std::filesystem::path run;                   ///< The run's folder.
+    std::vector<std::filesystem::path> overlays; ///< Runs to draw with it.
+    FigurePlots plots = FigurePlots::All;
+    std::optional<std::int64_t> lastStep;
+    double widthMm = 0;              ///< 0: the width of a page's text.
+    double heightMm = 0;             ///< 0: what suits the plots and the width.
+    int dpi = 300;                   ///< Of a PNG file.
+    std::optional<double> smoothing; ///< From 0 to below 1. Absent: chosen by the run's length.
+};
+
+/// Writes a figure as `.png`, `.svg` or `.pdf`, by the ending of `to`, whole or not at all. Call
+/// it on the main thread. It needs no display, and makes its own QApplication if there is none.
+/// Throws Error; returns a warning for each damaged part of the runs that was left out.
+Names exportFigure(const FigureRequest& request, const std::filesystem::path& to);
+
+} // namespace thaw

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <QWidget>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace thaw {
+
+/// The three plots of a run. It follows the run's folder on a thread of its own, whoever writes it.
+class PlotsWidget : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit PlotsWidget(QWidget* parent = nullptr);
+    ~PlotsWidget() override;
+
+    /// Returns at once. The folder need not have metrics yet; an empty path shows no run.
+    void showRun(const std::filesystem::path& folder);
+
+    /// Other runs to draw with it, here and in figures.
+    void setOverlays(const std::vector<std::filesystem::path>& folders);
+
+    /// Looks at the files now rather than at the next tick, as after a single step.
+    void refresh();
+
+    /// Adds the gradient norm of a layer, or of a group of layers, to the plot, or removes it.
+    void setLayerPlotted(const QString& name, bool plotted);
+    bool isLayerPlotted(const QString& name) const;
+
+    /// Brings a step into view and puts the crosshair on it.
+    void showStep(qint64 step);
+
+    /// The last step that has been read and drawn.
+    qint64 lastStep() const;
+
+    /// Zoom, follow and log axes, for a View menu.
+    QList<QAction*> viewActions() const;
+
+    /// Opens the dialog that previews and saves a figure, and returns at once.
+    void openExportDialog();
+
+signals:
+    /// The user chose "Branch from step N".
+    void branchRequested(qint64 step);
+
+    /// For the status bar: a figure was saved, or a part of the metrics is damaged.
+    void message(const QString& text);
+
+    /// A new frame is on screen.
+    void drawn();
+
+private:
+    struct Parts;
+    std::unique_ptr<Parts> m_parts;
+};
+
+} // namespace thaw
