@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/base/value.h"
+
+#include <string>
+#include <string_view>
+
+namespace thaw {
+
+/// The most bytes of TOML, and the most levels of tables and lists within each other.
+constexpr std::size_t kMostTomlBytes = std::size_t{64} << 20;
+constexpr int kMostNesting = 64;
+
+/// Reads TOML as it was saved: with a byte-order mark, in UTF-16 or Windows-1252, with any line
+/// end. Each value knows its line in `file`. Dates and times become strings.
+Value parseToml(std::string_view bytes, const std::string& file);
+
+/// A value on one line: `{ name = "a", shape = [1, 2] }`.
+std::string inlineToml(const Value& value);
+
+/// A key, in quotes if it needs them.
+std::string tomlKey(std::string_view key);
+
+} // namespace thaw

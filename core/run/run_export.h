@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/experiment/experiment.h"
+#include "core/kernels/engine_settings.h"
+#include "core/tensor/tensor.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace thaw {
+
+/// How a run is opened or made.
+struct RunOptions {
+    /// What is left at its default is taken from the run, if there is one.
+    EngineSettings engine;
+    /// "FIELD=PATH" for data that has moved. FIELD may begin with "train." or "validation.".
+    Names dataPaths;
+    Progress progress;
+};
+
+/// A moment of a run. The functions below only read the run, from any thread, and it may be in
+/// use. Where no checkpoint is at that step they train up to it, which needs the data.
+struct RunMoment {
+    /// A run's folder, or a checkpoint file.
+    std::filesystem::path run;
+    /// Before the commands at this step. Absent: all that the run has recorded.
+    std::optional<std::int64_t> step;
+};
+
+struct Exported {
+    std::int64_t step = 0;
+    Names warnings;
+};
+
+/// The weights as a PyTorch `state_dict`.
+Exported exportWeights(const RunMoment& moment, const std::filesystem::path& file,
+                       const RunOptions& options = {});
+
+Exported exportCheckpoint(const RunMoment& moment, const std::filesystem::path& file,
+                          const RunOptions& options = {});
+
+/// The experiment with the applied commands as its schedule, which trains to the same bits. If the
+/// run began from weights that the experiment does not give, they are put in a file beside it.
+Exported exportExperiment(const RunMoment& moment, const std::filesystem::path& file);
+
+} // namespace thaw
