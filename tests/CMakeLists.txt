@@ -42,3 +42,5 @@ foreach(source IN LISTS tests)
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600
                          ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endforeach()
+
+add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
