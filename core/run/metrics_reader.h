@@ -13,8 +13,10 @@ namespace thaw {
 /// as not yet written. Damaged blocks are skipped and named, and leave a gap in the steps.
 class MetricsReader {
 public:
-    /// Throws if the file cannot be read, its header is damaged, or it is of a later format.
-    explicit MetricsReader(const std::filesystem::path& file);
+    /// Throws if the file cannot be read or is of a later format. A damaged header throws too,
+    /// unless `expected` gives the columns.
+    explicit MetricsReader(const std::filesystem::path& file,
+                           const std::vector<Column>* expected = nullptr);
     ~MetricsReader();
     MetricsReader(const MetricsReader&) = delete;
     MetricsReader& operator=(const MetricsReader&) = delete;
@@ -39,6 +41,13 @@ public:
 
     /// A message for each damaged stretch met so far, with the file and the steps lost.
     const Names& damage() const;
+
+    /// Where a writer goes on from.
+    struct End {
+        std::int64_t offset = 0; ///< Past the furthest block read; 0 if the header is damaged.
+        std::uint32_t link = 0;
+    };
+    End end() const;
 
 private:
     struct Parts;

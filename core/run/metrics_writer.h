@@ -40,8 +40,9 @@ public:
     std::int64_t stepsDone() const { return m_written + static_cast<std::int64_t>(m_waiting); }
 
 private:
-    void keepUpTo(std::int64_t step);
-    void openAt(std::int64_t size);
+    /// Finds where `step` ends. False if the file cannot simply be cut there.
+    bool findEndOf(std::int64_t step);
+    void dropTornTail();
 
     std::filesystem::path m_file;
     std::vector<Column> m_columns;
