@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -100,6 +101,12 @@ Command commandFrom(const Value& table);
 
 /// The table that `commandFrom` reads.
 Value toValue(const Command& command);
+
+/// Reads a list of `[[schedule]]` tables, and orders them by step.
+std::vector<ScheduleEntry> scheduleFrom(const Value& list);
+
+/// The list that `scheduleFrom` reads.
+Value toValue(std::span<const ScheduleEntry> entries);
 
 /// A few words in the past tense, for markers and the journal: "Froze B".
 std::string describe(const Command& command);

@@ -38,6 +38,8 @@ struct TrainingSpec {
     std::optional<std::int64_t> checkpointEvery;
     std::optional<std::int64_t> cacheBytes; ///< `cache_mib`: for the outputs of frozen layers.
     bool probes = true;                     ///< `probes`: whether held layers are probed.
+    /// `from_checkpoint`: a new run takes its state and its step from this file. Absolute.
+    std::optional<std::filesystem::path> fromCheckpoint;
 };
 
 /// An experiment file, read and checked as far as that can be done without its data.
@@ -63,6 +65,13 @@ Experiment loadExperiment(const std::filesystem::path& file, const Names& overri
 /// The same for text. Errors name `file`, and paths are relative to it; it need not exist.
 Experiment parseExperiment(std::string_view text, const std::filesystem::path& file,
                            const Names& overrides = {});
+
+/// Checks a document that was read or put together already. Paths are relative to `file`.
+Experiment experimentFrom(Value document, const std::filesystem::path& file);
+
+/// The keys of a table of the file, for hints: "" (the top), "data", "model", "objective" or
+/// "training".
+const Names& experimentKeys(std::string_view table);
 
 /// TOML, laid out as a person would write it, that reads back as an equal `document`.
 std::string experimentText(const Value& document);

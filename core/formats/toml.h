@@ -15,6 +15,9 @@ constexpr int kMostNesting = 64;
 /// end. Each value knows its line in `file`. Dates and times become strings.
 Value parseToml(std::string_view bytes, const std::string& file);
 
+/// Throws unless the values of a TOML or JSON text, which take far more than it, fit in memory.
+void requireRoomForValues(std::string_view text, const Place& place);
+
 /// A value on one line: `{ name = "a", shape = [1, 2] }`.
 std::string inlineToml(const Value& value);
 
