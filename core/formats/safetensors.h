@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/byte_source.h"
 #include "core/tensor/tensor.h"
 
 #include <filesystem>
@@ -15,6 +16,14 @@ struct TensorFile {
 
 /// Checks every offset before it is used.
 TensorFile readSafetensors(const std::filesystem::path& file);
+TensorFile readSafetensors(ByteSource& source);
+
+/// Reads no more than the header, which it checks against the size of the file.
+std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file);
+
+/// A hash of every name, shape, number and metadata entry but the one called `leftOut`, under
+/// which a file can therefore keep it.
+std::string checksumOf(const TensorFile& contents, std::string_view leftOut);
 
 /// Writes float32 tensors, atomically. The same contents give the same bytes.
 void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents);

@@ -1,0 +1,149 @@
+#include "core/data/classes.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace thaw {
+
+namespace {
+
+/// The number that a label spells, with a decimal point or comma.
+std::optional<long double> labelNumber(std::string label) {
+    std::ranges::replace(label, ',', '.');
+    const char* first = label.data() + (label.starts_with('+') ? 1 : 0);
+    const char* last = label.data() + label.size();
+    std::int64_t whole = 0; // Long identifiers differ in digits that a double would lose.
+    if (const auto read = std::from_chars(first, last, whole);
+        read.ptr == last && read.ec == std::errc{}) {
+        return whole;
+    }
+    double number = 0;
+    const auto read = std::from_chars(first, last, number);
+    if (read.ptr != last || read.ec != std::errc{} || !std::isfinite(number)) {
+        return std::nullopt;
+    }
+    return number;
+}
+
+bool allNumbers(const Names& labels) {
+    return std::ranges::all_of(labels,
+                               [](const auto& label) { return labelNumber(label).has_value(); });
+}
+
+/// What orders labels and tells them apart. Among numbers, "1" and "1.0" are one class.
+using LabelKey = std::pair<long double, std::string>;
+
+LabelKey labelKey(const std::string& label, bool numeric) {
+    const std::optional<long double> number = numeric ? labelNumber(label) : std::nullopt;
+    return number ? LabelKey(*number, "") : LabelKey(0, label);
+}
+
+void requireClassNumbers(const Source& source, std::string_view key, const Place& place) {
+    if (elementCount(exampleShape(source.array.shape)) != 1) {
+        fail(place, "\"{}\" needs one class number for each example, found the shape {}", key,
+             shapeText(exampleShape(source.array.shape)));
+    }
+}
+
+float classMeant(const Value& item, const Names& names) {
+    if (!item.isString()) {
+        const Index count = names.empty() ? kLargestExactIndex : std::ssize(names);
+        return static_cast<float>(item.asInteger(0, count - 1));
+    }
+    if (names.empty()) {
+        item.reject("class numbers, as these classes have no names");
+    }
+    return static_cast<float>(std::ranges::find(names, item.asChoice(names)) - names.begin());
+}
+
+} // namespace
+
+Names numberClasses(const Names& labels, const std::vector<Place>& places, Floats& values,
+                    const Names* training) {
+    const Names& known = training != nullptr ? *training : labels;
+    const bool numeric = allNumbers(known);
+    std::map<LabelKey, std::size_t> classOf;
+    for (std::size_t i = 0; i < known.size(); ++i) {
+        classOf.emplace(labelKey(known[i], numeric), i);
+    }
+    Names names = training != nullptr ? *training : Names();
+    if (training == nullptr) {
+        for (auto& [key, number] : classOf) {
+            names.push_back(labels[std::exchange(number, names.size())]);
+        }
+    }
+    std::vector<float> numbers;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+        const auto found = classOf.find(labelKey(labels[i], numeric));
+        if (found == classOf.end()) {
+            fail(places[i], "the class \"{}\" is not in the training data{}", labels[i],
+                 didYouMean(labels[i], names));
+        }
+        numbers.push_back(static_cast<float>(found->second));
+    }
+    for (float& value : values) {
+        value = numbers[static_cast<std::size_t>(value)];
+    }
+    return names;
+}
+
+Source classSource(Floats values, Names names, Place place) {
+    const Shape shape{std::ssize(values)};
+    return {.array = {.shape = shape, .whole = true, .floats = std::move(values)},
+            .place = std::move(place),
+            .kind = FieldInfo::Kind::Classes,
+            .classNames = std::move(names)};
+}
+
+void nameClasses(Source& source, const Value& keys, const Place& place) {
+    const Value* given = keys.find("class_names");
+    if (given == nullptr) {
+        return;
+    }
+    requireClassNumbers(source, "class_names", place);
+    source.classNames = given->asNames();
+    source.kind = FieldInfo::Kind::Classes;
+    for (Index i = 0; i < source.array.shape[0]; ++i) {
+        const float number = source.array.at(i);
+        if (number < 0 || number >= static_cast<float>(source.classNames.size()) ||
+            number != std::floor(number)) {
+            fail(place, "\"class_names\" has {} names, and the class number at index {} is {}",
+                 source.classNames.size(), i, number);
+        }
+    }
+}
+
+std::vector<Index> keepClasses(Source& source, const Value& kept, const Place& place) {
+    requireClassNumbers(source, "keep_classes", place);
+    std::map<float, float> renumbered;
+    Names names;
+    for (const Value& item : kept.asArray()) {
+        const float number = classMeant(item, source.classNames);
+        if (!renumbered.emplace(number, static_cast<float>(names.size())).second) {
+            fail(place, "\"keep_classes\" lists class {} twice", number);
+        }
+        names.push_back(source.classNames.empty()
+                            ? fmt::format("{}", number)
+                            : source.classNames[static_cast<std::size_t>(number)]);
+    }
+    std::vector<Index> examples;
+    Floats values(static_cast<std::size_t>(source.array.shape[0]));
+    for (Index i = 0; i < std::ssize(values); ++i) {
+        if (const auto found = renumbered.find(source.array.at(i)); found != renumbered.end()) {
+            values[static_cast<std::size_t>(i)] = found->second;
+            examples.push_back(i);
+        }
+    }
+    if (examples.empty()) {
+        fail(place, "no example has one of the classes in \"keep_classes\"");
+    }
+    source.array = {.shape = source.array.shape, .whole = true, .floats = std::move(values)};
+    source.kind = FieldInfo::Kind::Classes;
+    source.classNames = std::move(names);
+    return examples;
+}
+
+} // namespace thaw

@@ -1,0 +1,301 @@
+#include "core/data/field.h"
+
+#include "core/base/text.h"
+#include "core/data/classes.h"
+#include "core/data/hold_out.h"
+#include "core/data/treatment.h"
+#include "core/formats/hash.h"
+
+#include <algorithm>
+#include <map>
+
+namespace thaw {
+
+namespace {
+
+/// Keys that say what the model is given, and so hold for the validation examples too.
+const Names& inheritedKeys() {
+    static const Names kKeys{"scale",       "shape",       "standardize", "mean",        "std",
+                             "independent", "paired_with", "class_names", "keep_classes"};
+    return kKeys;
+}
+
+void addExamples(Hasher& hasher, const Selection& examples) {
+    hasher.addText(std::to_string(examples.count()));
+    if (!examples.source) {
+        return;
+    }
+    if (!examples.source->recipe.empty()) {
+        hasher.addText(examples.source->recipe);
+        return;
+    }
+    const Array& array = examples.source->array;
+    const auto size = static_cast<std::size_t>(elementCount(exampleShape(array.shape)));
+    hasher.addText(array.storage == Array::Storage::SignedByte ? "signed" : "");
+    for (Index example = 0, count = examples.count(); example < count; ++example) {
+        const std::size_t first = static_cast<std::size_t>(examples.storedRow(example)) * size;
+        if (array.storage == Array::Storage::Float) {
+            hasher.addNumbers(std::span(array.floats).subspan(first, size));
+        } else {
+            hasher.addNumbers(std::span(array.bytes).subspan(first, size));
+        }
+    }
+}
+
+std::string hashOf(const Field& field) {
+    Hasher hasher;
+    hasher.addText(shapeText(field.info.shape));
+    for (const std::string& name : field.info.classNames) {
+        hasher.addText(name);
+    }
+    addExamples(hasher, field.train);
+    addExamples(hasher, field.validation);
+    return hasher.digest();
+}
+
+class FieldLoader {
+public:
+    FieldLoader(const DataSpec& spec, Names& notes, const Progress& progress)
+        : m_spec(spec), m_notes(notes), m_progress(progress) {}
+
+    std::vector<Field> load() && {
+        declareFields();
+        const std::vector<Value> validationKeys = matchValidation();
+        std::vector<Value> trainKeys;
+        std::ranges::transform(m_fields, std::back_inserter(trainKeys), &Field::keys);
+        readSplit(trainKeys, &Field::train);
+        if (!validationKeys.empty()) {
+            readSplit(validationKeys, &Field::validation);
+        } else if (m_spec.validationSplit > 0) {
+            for (const auto& [name, group] : m_groups) {
+                holdOut(group, m_spec.validationSplit,
+                        Random(m_spec.seed).derive("validation").derive(name));
+            }
+        }
+        for (Field& field : m_fields) {
+            finish(field);
+        }
+        return std::move(m_fields);
+    }
+
+private:
+    using Side = Selection Field::*;
+
+    std::size_t indexOf(const Value& name) const {
+        return static_cast<std::size_t>(std::ranges::find(m_names, name.asChoice(m_names)) -
+                                        m_names.begin());
+    }
+
+    /// The field whose rows this one must share, if it names one.
+    static const Value* leaderOf(const Value& keys) {
+        const Value* paired = keys.find("paired_with");
+        return paired != nullptr ? paired : keys.find("labels_of");
+    }
+
+    void declareFields() {
+        for (const FieldSpec& field : m_spec.train) {
+            sourceKey(field.source, field.name);
+            m_names.push_back(field.name);
+            m_fields.push_back({{.name = field.name}, field.source});
+        }
+        for (Field& field : m_fields) {
+            const Field* leader = &field;
+            for (std::size_t hops = 0; const Value* next = leaderOf(leader->keys); ++hops) {
+                if (hops == m_fields.size()) {
+                    fail(field.place(), "\"{}\" leads round in a circle", next->key());
+                }
+                leader = &m_fields[indexOf(*next)];
+            }
+            const Value* flag = leader->keys.find("independent");
+            field.info.independent = flag != nullptr && flag->asBool();
+            const Value* own = field.keys.find("independent");
+            if (own != nullptr && own->asBool() != field.info.independent) {
+                fail(field.place(),
+                     "it is drawn with \"{}\", so only that field can say whether "
+                     "they are independent",
+                     leader->info.name);
+            }
+            if (field.info.independent && leader != &field) {
+                field.info.pairedWith = leader->info.name;
+            }
+            m_groups[field.info.drawGroup()].push_back(&field);
+        }
+    }
+
+    /// The keys of the validation fields, in the order of the training fields.
+    std::vector<Value> matchValidation() const {
+        if (m_spec.validation.empty()) {
+            return {};
+        }
+        if (m_spec.validationSplit > 0) {
+            fail(m_spec.place, "give either [data.validation] or \"validation_split\", not both");
+        }
+        for (const FieldSpec& field : m_spec.validation) {
+            if (std::ranges::find(m_names, field.name) == m_names.end()) {
+                fail(field.source.place(), "[data.train] has no field \"{}\"{}", field.name,
+                     didYouMean(field.name, m_names));
+            }
+            sourceKey(field.source, field.name);
+        }
+        std::vector<Value> all;
+        for (const Field& field : m_fields) {
+            const auto match =
+                std::ranges::find(m_spec.validation, field.info.name, &FieldSpec::name);
+            if (match == m_spec.validation.end()) {
+                fail(m_spec.validation.front().source.place(),
+                     "[data.validation] lacks the field \"{}\"", field.info.name);
+            }
+            Value& keys = all.emplace_back(match->source);
+            for (const std::string& key : inheritedKeys()) {
+                const Value* inherited = field.keys.find(key);
+                if (inherited != nullptr && keys.find(key) == nullptr) {
+                    keys.set(key, *inherited);
+                }
+            }
+        }
+        return all;
+    }
+
+    Source labelsOf(const Value& keys, std::size_t field,
+                    const std::vector<Source>& sources) const {
+        const Value& name = keys.at("labels_of");
+        const Source& owner = sources[indexOf(name)];
+        if (owner.classOfExample.empty()) {
+            fail(fieldPlace(keys, m_names[field]),
+                 "\"{}\" has no classes; \"labels_of\" needs images in one subfolder a class, or "
+                 "generated points",
+                 name.asString());
+        }
+        return classSource(owner.classOfExample, owner.classNames, owner.place);
+    }
+
+    std::vector<Source> readSources(const std::vector<Value>& keys, bool training) {
+        std::vector<Source> sources(m_fields.size());
+        m_asRead.resize(m_fields.size());
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+            if (keys[i].find("labels_of") != nullptr) {
+                continue;
+            }
+            const Value* seed = keys[i].find("seed");
+            const Random random(seed != nullptr ? static_cast<std::uint64_t>(seed->asInteger(0))
+                                                : m_spec.seed);
+            sources[i] = readSource(keys[i], m_names[i],
+                                    {random.derive(training ? "train" : "held").derive(m_names[i]),
+                                     training ? nullptr : &m_asRead[i], m_sampleRate, m_progress});
+            m_sampleRate = m_sampleRate != 0 ? m_sampleRate : sources[i].sampleRate;
+            if (training) {
+                m_asRead[i] = describeField(m_names[i], keys[i], sources[i]);
+            }
+        }
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+            if (keys[i].find("labels_of") != nullptr) {
+                sources[i] = labelsOf(keys[i], i, sources);
+            }
+        }
+        return sources;
+    }
+
+    void readSplit(const std::vector<Value>& keys, Side side) {
+        const bool training = side == &Field::train;
+        std::vector<Source> sources = readSources(keys, training);
+        std::map<std::string, std::vector<Index>> keptOfGroup;
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+            Field& field = m_fields[i];
+            const Place place = fieldPlace(keys[i], m_names[i]);
+            nameClasses(sources[i], keys[i], place);
+            if (const Value* kept = keys[i].find("keep_classes")) {
+                if (!keptOfGroup
+                         .emplace(field.info.drawGroup(), keepClasses(sources[i], *kept, place))
+                         .second) {
+                    fail(place, "only one of the fields drawn together can have \"keep_classes\"");
+                }
+            }
+            for (const std::string& note : sources[i].notes) {
+                m_notes.push_back(fmt::format("{}: {}", sources[i].place.text(), note));
+            }
+            const FieldInfo found = describeField(m_names[i], keys[i], sources[i]);
+            training ? adopt(field.info, found) : requireAlike(field, found, keys[i]);
+            (field.*side).source = std::make_shared<Source>(std::move(sources[i]));
+            requireSameLength(field, side, place);
+        }
+        for (const auto& [group, kept] : keptOfGroup) {
+            for (Field* field : m_groups[group]) {
+                (field->*side).narrowTo(kept);
+            }
+        }
+    }
+
+    static void adopt(FieldInfo& info, FieldInfo found) {
+        found.independent = info.independent;
+        found.pairedWith = info.pairedWith;
+        info = std::move(found);
+    }
+
+    static void requireAlike(const Field& field, const FieldInfo& found, const Value& keys) {
+        const Place place = fieldPlace(keys, field.info.name);
+        if (found.shape != field.info.shape) {
+            fail(place, "expected validation examples of shape {} as in training, found {}",
+                 shapeText(field.info.shape), shapeText(found.shape));
+        }
+        const Value* inherited = field.keys.find("keep_classes");
+        const Value* kept = keys.find("keep_classes");
+        if (found.scale != field.info.scale || found.mean != field.info.mean ||
+            found.deviation != field.info.deviation ||
+            wantsMeasuring(keys) != wantsMeasuring(field.keys) ||
+            (kept != nullptr && (inherited == nullptr || *kept != *inherited))) {
+            fail(place, "validation examples are scaled, standardized and chosen as the training "
+                        "examples are; give those keys under [data.train]");
+        }
+    }
+
+    void requireSameLength(const Field& field, Side side, const Place& place) {
+        const Field& first = *m_groups[field.info.drawGroup()].front();
+        if ((field.*side).count() != (first.*side).count()) {
+            fail(place,
+                 "it has {} examples and \"{}\" has {}; fields that are drawn together need "
+                 "as many, unless one has independent = true",
+                 grouped((field.*side).count()), first.info.name, grouped((first.*side).count()));
+        }
+    }
+
+    void finish(Field& field) const {
+        field.info.trainCount = field.train.count();
+        field.info.validationCount = field.validation.count();
+        if (wantsMeasuring(field.keys)) {
+            measureStatistics(field.info, field.train, m_progress);
+        }
+        requireFiniteResults(field.info, *field.train.source, field.place());
+        if (field.validation.source && field.validation.source != field.train.source) {
+            requireFiniteResults(field.info, *field.validation.source, field.place());
+        }
+        field.info.hash = hashOf(field);
+        if (field.info.kind != FieldInfo::Kind::Classes) {
+            field.info.classNames.clear();
+        }
+    }
+
+    const DataSpec& m_spec;
+    Names& m_notes;
+    const Progress& m_progress;
+    Names m_names;
+    std::vector<Field> m_fields;
+    std::map<std::string, std::vector<Field*>> m_groups;
+    DataInfo m_asRead; ///< The training fields before their classes are renamed or left out.
+    int m_sampleRate = 0;
+};
+
+} // namespace
+
+Place fieldPlace(const Value& keys, std::string_view name) {
+    return keys.place().in(fmt::format("field \"{}\"", name));
+}
+
+Place Field::place() const {
+    return fieldPlace(keys, info.name);
+}
+
+std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress) {
+    return FieldLoader(spec, notes, progress).load();
+}
+
+} // namespace thaw

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/data/data_spec.h"
+#include "core/data/selection.h"
+
+namespace thaw {
+
+/// A field of an experiment with its examples.
+struct Field {
+    FieldInfo info;
+    Value keys; ///< As written under `[data.train]`.
+    Selection train;
+    Selection validation;
+
+    /// The line of the experiment, with the field's name.
+    Place place() const;
+};
+
+/// Reads and checks every field, and adds to `notes` what the user should know.
+std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress);
+
+/// `field "x"`, at the line of its keys.
+Place fieldPlace(const Value& keys, std::string_view name);
+
+} // namespace thaw

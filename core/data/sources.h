@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/data/source.h"
+
+// One reader for each key that says where a field comes from. `readSource` chooses among them,
+// and checks what they have in common.
+
+namespace thaw {
+
+Source readValues(const Value& keys, const SourceContext& context);
+Source readFileSource(const Value& keys, const SourceContext& context);
+Source readTableSource(const Value& keys, const SourceContext& context);
+Source readImages(const Value& keys, const SourceContext& context);
+Source readAudio(const Value& keys, const SourceContext& context);
+Source generate(const Value& keys, const SourceContext& context);
+
+/// The keys that the generator named in `keys` takes.
+Names generatorKeys(const Value& keys);
+
+} // namespace thaw

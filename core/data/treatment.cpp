@@ -1,0 +1,214 @@
+#include "core/data/treatment.h"
+
+#include "core/base/text.h"
+#include "core/data/field.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace thaw {
+
+namespace {
+
+constexpr double kLargestFloat = std::numeric_limits<float>::max();
+
+/// `shape`, in which one size may be -1 for what the others leave.
+Shape shapeAskedFor(const Value& asked, const Shape& found, const Place& place) {
+    Shape shape = asked.asIntegers(-1);
+    if (shape.size() >= kMostAxes || std::ranges::count(shape, -1) > 1 ||
+        std::ranges::count(shape, 0) > 0) {
+        asked.reject(
+            fmt::format("a list of up to {} sizes, of which one may be -1", kMostAxes - 1));
+    }
+    const Index size = elementCount(found);
+    if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
+        *open = 1;
+        *open = size / elementCount(shape);
+    }
+    if (elementCount(shape) != size) {
+        fail(place, "the shape {} does not fit its examples, which are {} and so have {} numbers",
+             shapeText(asked.asIntegers()), shapeText(found), grouped(size));
+    }
+    return shape;
+}
+
+/// An array does not say what it holds. Three axes with colours at one end are an image, and so
+/// are two axes of bytes.
+bool recognizePicture(FieldInfo& info, const Shape& shape, bool bytes) {
+    constexpr Index kLeastSide = 5;
+    const auto isColours = [](Index size) { return size == 1 || size == 3; };
+    if (shape.size() == 2 && bytes && std::min(shape[0], shape[1]) >= kLeastSide) {
+        info.picture = {1, shape[0], shape[1]};
+    } else if (shape.size() == 3 && isColours(shape[0]) &&
+               std::min(shape[1], shape[2]) >= kLeastSide) {
+        info.picture = shape;
+    } else if (shape.size() == 3 && isColours(shape[2]) &&
+               std::min(shape[0], shape[1]) >= kLeastSide) {
+        info.picture = {shape[2], shape[0], shape[1]};
+        info.channelsLast = true;
+    }
+    return !info.picture.empty();
+}
+
+void settleKind(FieldInfo& info, const Source& source) {
+    const Shape stored = exampleShape(source.array.shape);
+    const bool bytes = source.array.storage == Array::Storage::Byte;
+    info.kind = source.kind;
+    if (source.kind == FieldInfo::Kind::Image) {
+        info.picture = stored;
+    } else if (source.kind != FieldInfo::Kind::Numbers) {
+        return;
+    } else if (recognizePicture(info, info.shape, bytes) || recognizePicture(info, stored, bytes)) {
+        info.kind = FieldInfo::Kind::Image;
+    } else if (source.array.whole && info.shape.empty() && !info.rescaled) {
+        info.kind = FieldInfo::Kind::Classes;
+    }
+}
+
+/// Sets `statisticRun`, and returns how many columns or channels there are.
+Index layOutStatistics(FieldInfo& info) {
+    const Index size = elementCount(info.shape);
+    Index count = 1;
+    if (info.kind == FieldInfo::Kind::Image) {
+        count = info.picture[0];
+        info.statisticRun = info.channelsLast && count > 1 ? 1 : size / count;
+    } else if (info.kind == FieldInfo::Kind::Sound || info.shape.empty()) {
+        info.statisticRun = size;
+    } else if (info.shape.size() > 2) {
+        count = info.shape.front();
+        info.statisticRun = size / count;
+    } else {
+        count = info.shape.back();
+    }
+    return count;
+}
+
+std::vector<float> givenStatistic(const Value* given, float fallback, double least, Index count) {
+    std::vector<float> numbers(static_cast<std::size_t>(count), fallback);
+    if (given == nullptr) {
+        return numbers;
+    }
+    const Value::Array items = given->isArray() ? given->asArray() : Value::Array{*given};
+    if (items.size() != 1 && items.size() != numbers.size()) {
+        given->reject(fmt::format("one number, or one for each of {} columns or channels", count));
+    }
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+        const Value& item = items[i % items.size()];
+        numbers[i] = static_cast<float>(item.asNumber(-kLargestFloat, kLargestFloat));
+        if (numbers[i] < least) {
+            item.reject("above 0");
+        }
+    }
+    return numbers;
+}
+
+/// Calls `visit(statistic, number)` for every scaled number of the examples.
+template <typename Visit>
+void forEachScaled(const FieldInfo& info, const Selection& examples, std::size_t statistics,
+                   const Progress& progress, Visit visit) {
+    FieldInfo scaling = info;
+    scaling.mean.clear();
+    const std::string task = fmt::format("Measuring {}", info.name);
+    std::vector<float> numbers(static_cast<std::size_t>(elementCount(info.shape)));
+    for (Index example = 0, count = examples.count(); example < count; ++example) {
+        if (example % 4096 == 0) {
+            progress.report(task, static_cast<double>(example) / static_cast<double>(count));
+        }
+        gatherExamples(examples, scaling, {&example, 1}, numbers.data());
+        for (auto next = numbers.begin(); next != numbers.end();) {
+            for (std::size_t statistic = 0; statistic < statistics; ++statistic) {
+                for (Index i = 0; i < info.statisticRun; ++i) {
+                    visit(statistic, static_cast<double>(*next++));
+                }
+            }
+        }
+    }
+}
+
+} // namespace
+
+bool wantsMeasuring(const Value& keys) {
+    const Value* flag = keys.find("standardize");
+    return flag != nullptr && flag->asBool();
+}
+
+FieldInfo describeField(const std::string& name, const Value& keys, const Source& source) {
+    const Place place = fieldPlace(keys, name);
+    FieldInfo info{.name = name, .shape = exampleShape(source.array.shape)};
+    if (const Value* shape = keys.find("shape")) {
+        info.shape = shapeAskedFor(*shape, info.shape, place);
+    }
+    if (const Value* scale = keys.find("scale")) {
+        info.scale = static_cast<float>(scale->asNumber(-kLargestFloat, kLargestFloat));
+    }
+    const Value* mean = keys.find("mean");
+    const Value* deviation = keys.find("std");
+    const bool given = mean != nullptr || deviation != nullptr;
+    if (given && wantsMeasuring(keys)) {
+        fail(place, R"("standardize" measures the mean and deviation; leave out either it or )"
+                    R"("mean" and "std")");
+    }
+    info.rescaled = info.scale != 1 || given || wantsMeasuring(keys);
+    if (info.rescaled && source.kind == FieldInfo::Kind::Classes) {
+        fail(place, "class numbers cannot be scaled or standardized");
+    }
+    settleKind(info, source);
+    info.sampleRate = source.sampleRate;
+    info.classNames = source.classNames;
+    if (given) {
+        const Index count = layOutStatistics(info);
+        info.mean = givenStatistic(mean, 0, -kLargestFloat, count);
+        info.deviation = givenStatistic(deviation, 1, std::numeric_limits<float>::min(), count);
+    }
+    return info;
+}
+
+void measureStatistics(FieldInfo& info, const Selection& train, const Progress& progress) {
+    const auto count = static_cast<std::size_t>(layOutStatistics(info));
+    const double samples = static_cast<double>(train.count()) *
+                           static_cast<double>(elementCount(info.shape)) /
+                           static_cast<double>(count);
+    std::vector<double> mean(count);
+    forEachScaled(info, train, count, progress, [&](std::size_t i, double x) { mean[i] += x; });
+    for (double& sum : mean) {
+        sum /= samples;
+    }
+    std::vector<double> squares(count);
+    forEachScaled(info, train, count, progress,
+                  [&](std::size_t i, double x) { squares[i] += (x - mean[i]) * (x - mean[i]); });
+    for (std::size_t i = 0; i < count; ++i) {
+        // A column that never varies becomes zeros, and not a division by zero.
+        const auto deviation = static_cast<float>(std::sqrt(squares[i] / samples));
+        const bool varies = deviation > std::abs(mean[i]) * 1e-9 && std::isnormal(deviation);
+        info.mean.push_back(static_cast<float>(mean[i]));
+        info.deviation.push_back(varies ? deviation : 1);
+    }
+}
+
+void requireFiniteResults(const FieldInfo& info, const Source& source, const Place& place) {
+    if (!info.rescaled) {
+        return;
+    }
+    const Index size = elementCount(info.shape);
+    const bool narrow = source.array.storage != Array::Storage::Float;
+    // The largest magnitude under each statistic bounds the results.
+    std::vector<float> largest(std::max<std::size_t>(info.mean.size(), 1), narrow ? 255 : 0);
+    const Index run = info.mean.empty() ? size : info.statisticRun;
+    for (auto next = source.array.floats.begin(); next != source.array.floats.end();) {
+        for (float& bound : largest) {
+            for (Index i = 0; i < run; ++i) {
+                bound = std::max(bound, std::abs(*next++));
+            }
+        }
+    }
+    for (std::size_t i = 0; i < largest.size(); ++i) {
+        const float scaled = largest[i] * std::abs(info.scale);
+        if (!std::isfinite(info.mean.empty()
+                               ? scaled
+                               : (scaled + std::abs(info.mean[i])) / info.deviation[i])) {
+            fail(place, "scaling takes its numbers past the range of float32");
+        }
+    }
+}
+
+} // namespace thaw

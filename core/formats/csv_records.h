@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/tensor/shape.h"
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace thaw {
+
+/// Splits UTF-8 text into rows of cells, a row at a time.
+class CsvRecords {
+public:
+    /// `text` must outlive it. A space as separator stands for any run of spaces.
+    CsvRecords(std::string_view text, char separator) : m_text(text), m_separator(separator) {}
+
+    /// Moves to the next row that has something in it. False at the end.
+    bool next();
+
+    /// Without quotes and surrounding spaces. Valid until `next`.
+    const std::vector<std::string_view>& cells() const { return m_cells; }
+
+    /// The number of cells up to the last that has something in it.
+    std::size_t filledWidth() const;
+
+    /// From 1, counting empty rows too.
+    Index row() const { return m_row; }
+
+    /// Whether a quote in this row is never closed, or has text after it.
+    bool badQuote() const { return m_badQuote; }
+
+    double shareRead() const;
+
+private:
+    void readRow();
+    std::string_view readQuoted();
+    std::string_view readBare();
+
+    std::string_view m_text;
+    char m_separator;
+    std::size_t m_at = 0;
+    Index m_row = 0;
+    bool m_badQuote = false;
+    std::vector<std::string_view> m_cells;
+    std::deque<std::string> m_unescaped;
+};
+
+} // namespace thaw

@@ -1,0 +1,208 @@
+#include "core/formats/safetensors.h"
+
+#include "core/base/files.h"
+#include "core/base/memory.h"
+#include "core/formats/hash.h"
+#include "core/formats/npy.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+constexpr std::uint64_t kLongestTensorHeader = 100'000'000;
+constexpr const char* kMetadataKey = "__metadata__";
+
+struct TensorEntry {
+    std::string name;
+    ArrayHeader header;
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+};
+
+struct TensorDirectory {
+    std::vector<TensorEntry> entries; ///< In the order of their numbers in the file.
+    std::map<std::string, std::string> metadata;
+};
+
+ElementType tensorType(const std::string& name, const Place& place) {
+    using Kind = ElementType::Kind;
+    static const std::map<std::string, ElementType> kTypes{
+        {"F16", {Kind::Float, 2}},    {"BF16", {Kind::BrainFloat, 2}}, {"F32", {Kind::Float, 4}},
+        {"F64", {Kind::Float, 8}},    {"I8", {Kind::Signed, 1}},       {"I16", {Kind::Signed, 2}},
+        {"I32", {Kind::Signed, 4}},   {"I64", {Kind::Signed, 8}},      {"U8", {Kind::Unsigned, 1}},
+        {"U16", {Kind::Unsigned, 2}}, {"U32", {Kind::Unsigned, 4}},    {"U64", {Kind::Unsigned, 8}},
+        {"BOOL", {Kind::Bool, 1}}};
+    const auto found = kTypes.find(name);
+    if (found == kTypes.end()) {
+        fail(place, "expected the type F16, BF16, F32, F64 or an integer, found \"{}\"",
+             name.substr(0, 20));
+    }
+    return found->second;
+}
+
+Shape sizesAt(const nlohmann::json& entry, const char* key, const Place& place) {
+    const auto isSize = [](const nlohmann::json& item) {
+        return item.is_number_unsigned() && item.get<Index>() >= 0;
+    };
+    const auto list = entry.find(key);
+    if (list == entry.end() || !list->is_array() || list->size() > kMostAxes ||
+        !std::all_of(list->begin(), list->end(), isSize)) {
+        fail(place, "\"{}\" must be a list of at most {} sizes", key, kMostAxes);
+    }
+    return list->get<Shape>();
+}
+
+TensorEntry tensorEntry(const std::string& name, const nlohmann::json& entry, const Place& file) {
+    const Place place = file.in(fmt::format("tensor \"{}\"", name));
+    const auto type = entry.find("dtype");
+    if (type == entry.end() || !type->is_string()) {
+        fail(place, "\"dtype\" must name a type");
+    }
+    const ArrayHeader header{tensorType(type->get<std::string>(), place),
+                             sizesAt(entry, "shape", place)};
+    const Shape offsets = sizesAt(entry, "data_offsets", place);
+    const std::uint64_t needed =
+        static_cast<std::uint64_t>(elementCount(header.shape)) * header.type.size;
+    if (offsets.size() != 2 || offsets[1] < offsets[0] ||
+        static_cast<std::uint64_t>(offsets[1] - offsets[0]) != needed) {
+        fail(place, "its shape {} needs {} bytes, and its offsets are {}", shapeText(header.shape),
+             needed, shapeText(offsets));
+    }
+    return {name, header, static_cast<std::uint64_t>(offsets[0]),
+            static_cast<std::uint64_t>(offsets[1])};
+}
+
+nlohmann::json readHeaderJson(ByteSource& source) {
+    const Place& place = source.place();
+    const std::string start = source.take(8, "its header");
+    if (start.starts_with("PK\x03\x04")) {
+        fail(place, "expected safetensors, found a ZIP archive such as torch.save writes; save the "
+                    "weights with safetensors.torch.save_file");
+    }
+    const std::uint64_t length = littleEndian(start);
+    if (length > kLongestTensorHeader) {
+        fail(place, "is damaged or not safetensors: its header would pass the limit of 100 MB");
+    }
+    const std::string text = source.take(length, "its header");
+    constexpr double kTreeBytesPerLetter = 80;
+    const auto nodes = std::ranges::count_if(
+        text, [](char letter) { return letter == '[' || letter == '{' || letter == ','; });
+    requireMemory(static_cast<double>(nodes) * kTreeBytesPerLetter, place, "its header");
+    nlohmann::json header = nlohmann::json::parse(text, nullptr, false);
+    if (!header.is_object()) {
+        fail(place, "is damaged or not safetensors: its header is not a JSON object");
+    }
+    return header;
+}
+
+/// The tensors must fill the rest of the file without gap or overlap.
+void checkTiling(const std::vector<TensorEntry>& entries, const ByteSource& source) {
+    std::uint64_t end = 0;
+    for (const TensorEntry& entry : entries) {
+        if (entry.begin != end) {
+            fail(source.place(), "is damaged: tensor \"{}\" starts at byte {}, expected {}",
+                 entry.name, entry.begin, end);
+        }
+        end = entry.end;
+    }
+    if (const std::uint64_t left = source.left().value_or(end); left != end) {
+        fail(source.place(), "is {}: its tensors need {} bytes, found {}",
+             left < end ? "cut off" : "damaged", end, left);
+    }
+}
+
+TensorDirectory readDirectory(ByteSource& source) {
+    TensorDirectory directory;
+    const nlohmann::json header = readHeaderJson(source);
+    for (const auto& [name, entry] : header.items()) {
+        if (name != kMetadataKey) {
+            directory.entries.push_back(tensorEntry(name, entry, source.place()));
+            continue;
+        }
+        for (const auto& [key, text] : entry.items()) {
+            if (!entry.is_object() || !text.is_string()) {
+                fail(source.place(), "is damaged: its metadata must be a table of strings");
+            }
+            directory.metadata[key] = text.get<std::string>();
+        }
+    }
+    std::ranges::sort(directory.entries, {},
+                      [](const TensorEntry& entry) { return std::pair(entry.begin, entry.end); });
+    checkTiling(directory.entries, source);
+    return directory;
+}
+
+} // namespace
+
+TensorFile readSafetensors(ByteSource& source) {
+    TensorDirectory directory = readDirectory(source);
+    double bytes = 0;
+    for (const TensorEntry& entry : directory.entries) {
+        bytes += static_cast<double>(elementCount(entry.header.shape)) * sizeof(float);
+    }
+    requireMemory(bytes, source.place(), "reading it");
+    TensorFile contents{.metadata = std::move(directory.metadata)};
+    for (const TensorEntry& entry : directory.entries) {
+        contents.tensors[entry.name] = readElements(source, entry.header).toTensor();
+    }
+    requireEnd(source);
+    return contents;
+}
+
+TensorFile readSafetensors(const std::filesystem::path& file) {
+    return readSafetensors(*openBytes(file));
+}
+
+std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file) {
+    return readDirectory(*openBytes(file)).metadata;
+}
+
+std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {
+    Hasher hasher;
+    for (const auto& [key, text] : contents.metadata) {
+        if (key != leftOut) {
+            hasher.addText(key);
+            hasher.addText(text);
+        }
+    }
+    for (const auto& [name, tensor] : contents.tensors) {
+        hasher.addText(name);
+        hasher.addText(shapeText(tensor.shape));
+        hasher.add(rawBytes(tensor));
+    }
+    return hasher.digest();
+}
+
+void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents) {
+    nlohmann::json header = nlohmann::json::object();
+    if (!contents.metadata.empty()) {
+        header[kMetadataKey] = contents.metadata;
+    }
+    std::size_t end = 0;
+    for (const auto& [name, tensor] : contents.tensors) {
+        const std::size_t begin = std::exchange(end, end + rawBytes(tensor).size());
+        header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+    }
+    std::string text;
+    try {
+        text = header.dump();
+    } catch (const nlohmann::json::type_error&) {
+        fail({file.string()}, "cannot be written: a name or path in it is not valid UTF-8");
+    }
+    text.append((8 - text.size() % 8) % 8, ' ');
+    if (text.size() > kLongestTensorHeader) {
+        fail({file.string()}, "cannot be written: its header would pass the limit of 100 MB");
+    }
+    AtomicFile target(file);
+    target.write(littleEndianBytes(text.size(), 8) + text);
+    for (const auto& [name, tensor] : contents.tensors) {
+        target.write(rawBytes(tensor));
+    }
+    target.commit();
+}
+
+} // namespace thaw

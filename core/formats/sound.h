@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+namespace thaw {
+
+struct SoundHeader {
+    int sampleRate = 0;
+    double seconds = 0;
+};
+
+/// Whether a file's name ends as a WAV, FLAC, Ogg, Opus, MP3, AIFF or like file's does.
+bool isSoundName(const std::filesystem::path& file);
+
+SoundHeader readSoundHeader(const std::filesystem::path& file);
+
+/// The mean of the channels at `sampleRate`, with full scale at 1.
+std::vector<float> readSound(const std::filesystem::path& file, int sampleRate);
+
+/// Writes 16-bit mono, atomically. Samples beyond full scale are clipped.
+void writeWav(const std::filesystem::path& file, std::span<const float> samples, int sampleRate);
+
+} // namespace thaw
