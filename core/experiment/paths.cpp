@@ -9,15 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Value* pathOfField(Value& source) {
-    for (const char* key : {"file", "audio", "images"}) {
-        if (Value* path = source.find(key)) {
-            return path;
-        }
-    }
-    return nullptr;
-}
-
 /// `content` at the place and under the key of `original`.
 Value inPlaceOf(const Value& original, Value content) {
     const Place place = original.place();
@@ -88,6 +79,19 @@ void collectFields(Value& group, const std::string& prefix, const Value& documen
 }
 
 } // namespace
+
+const Value* pathOfField(const Value& source) {
+    for (const char* key : {"file", "audio", "images"}) {
+        if (const Value* path = source.find(key)) {
+            return path;
+        }
+    }
+    return nullptr;
+}
+
+Value* pathOfField(Value& source) {
+    return const_cast<Value*>(pathOfField(std::as_const(source)));
+}
 
 void resolvePaths(Value& document, const fs::path& folder) {
     if (Value* data = document.find("data")) {

@@ -6,6 +6,10 @@
 
 namespace thaw {
 
+/// The entry of a field's table that names its file or folder, or null.
+const Value* pathOfField(const Value& source);
+Value* pathOfField(Value& source);
+
 /// Brings a document to the form that a run stores: each field is one table under its whole dotted
 /// name, and each path is absolute, by way of `folder`.
 void resolvePaths(Value& document, const std::filesystem::path& folder);

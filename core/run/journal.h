@@ -21,15 +21,15 @@ struct ScheduleEdit {
 
 /// One thing that happened to a run. Only the member that `kind` names has a meaning.
 struct JournalRecord {
-    enum class Kind { Command, ScheduleEdit, StepLimit, Note };
+    enum class Kind { Applied, ScheduleEdit, StepLimit, Note };
 
-    Kind kind = Kind::Command;
+    Kind kind = Kind::Applied;
     std::int64_t number = 0; ///< From 0. A jump shows that records were lost.
     std::int64_t step = 0;   ///< The steps done by then. It never falls.
     std::int64_t time = 0;   ///< Seconds since 1970.
     bool byHand = true;      ///< False for a command of the schedule.
 
-    Command command;
+    Command command; ///< Of `Applied`.
     ScheduleEdit edit;
     std::optional<std::int64_t> stepLimit; ///< Absent: until stopped.
     std::string note;
@@ -83,6 +83,7 @@ private:
     std::uint64_t m_bytes;
     std::string m_waiting;
     bool m_synced = true;
+    bool m_torn = false; ///< A failed write may have left bytes past `m_bytes`.
 };
 
 } // namespace thaw

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/data/field_info.h"
 #include "core/experiment/experiment.h"
 #include "core/kernels/engine_settings.h"
 #include "core/tensor/tensor.h"
@@ -34,6 +35,15 @@ struct Exported {
     Names warnings;
 };
 
+/// All that it takes to predict with a run's model.
+struct TrainedModel : Exported {
+    Experiment experiment;
+    DataInfo data;
+    TensorMap weights;
+};
+
+TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options = {});
+
 /// The weights as a PyTorch `state_dict`.
 Exported exportWeights(const RunMoment& moment, const std::filesystem::path& file,
                        const RunOptions& options = {});
@@ -43,6 +53,7 @@ Exported exportCheckpoint(const RunMoment& moment, const std::filesystem::path& 
 
 /// The experiment with the applied commands as its schedule, which trains to the same bits. If the
 /// run began from weights that the experiment does not give, they are put in a file beside it.
-Exported exportExperiment(const RunMoment& moment, const std::filesystem::path& file);
+Exported exportExperiment(const RunMoment& moment, const std::filesystem::path& file,
+                          const RunOptions& options = {});
 
 } // namespace thaw

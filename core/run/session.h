@@ -10,6 +10,8 @@
 
 namespace thaw {
 
+class Course;
+
 /// A trainer with its schedule, journal, metrics and checkpoints in a run folder. One thread uses
 /// it at a time; others read the folder (JournalReader, the metrics, run_folder.h, run_export.h).
 ///
@@ -110,6 +112,9 @@ public:
     /// The number of records in the journal, and so a cheap way to see that something happened.
     std::int64_t recordCount() const;
 
+    /// The step of the latest checkpoint.
+    std::optional<std::int64_t> lastCheckpointStep() const;
+
     /// The seconds that `step` has spent on validation and checkpoints.
     double secondsAside() const;
 
@@ -135,6 +140,10 @@ public:
 private:
     struct Parts;
     explicit Session(std::unique_ptr<Parts> parts);
+
+    static std::unique_ptr<Session> begin(Course course, const std::filesystem::path& folder);
+    void catchUp(std::int64_t step, const Progress& progress);
+
     std::unique_ptr<Parts> m_parts;
 };
 

@@ -1,0 +1,179 @@
+#include "core/run/run_files.h"
+
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/formats/json.h"
+#include "core/formats/toml.h"
+#include "core/run/checkpoint_folder.h"
+#include "core/run/checksum.h"
+#include "core/run/metrics_reader.h"
+
+#include <ctime>
+#include <random>
+
+namespace thaw {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::int64_t kRunFormat = 1;
+
+std::string experimentHeading(std::string_view text) {
+    return fmt::format("# The experiment as it ran. To change it, edit a copy. Checksum {}\n",
+                       textChecksum(text));
+}
+
+RunManifest manifestFrom(const Value& table) {
+    RunManifest manifest{.id = table.at("id").asString(),
+                         .name = table.at("name").asString(),
+                         .created = table.at("created").asInteger(),
+                         .firstStep = table.at("first_step").asInteger(0),
+                         .setup = table.at("setup")};
+    if (const Value* parent = table.find("parent")) {
+        manifest.parent = {parent->at("id").asString(), parent->at("name").asString(),
+                           parent->at("step").asInteger(0)};
+    }
+    return manifest;
+}
+
+RunManifest guessManifest(const fs::path& run) {
+    const std::vector<CheckpointEntry> checkpoints = listCheckpoints(run);
+    std::error_code problem;
+    if (checkpoints.empty() && !exists(manifestFile(run), problem)) {
+        if (!is_directory(run, problem)) {
+            fail({run.string()}, "expected a run's folder, found {}",
+                 exists(run, problem) ? "a file" : "nothing there");
+        }
+        fail({run.string()}, "expected a run, found a folder without run.json");
+    }
+    const fs::path folder = absoluteFolder(run);
+    return {.id = textChecksum(folder.string()),
+            .name = folder.filename(),
+            .firstStep = checkpoints.empty() ? 0 : checkpoints.front().step,
+            .damaged = true};
+}
+
+} // namespace
+
+std::vector<fs::path> entriesOf(const fs::path& folder) {
+    std::vector<fs::path> paths;
+    std::error_code problem;
+    for (fs::directory_iterator entry(folder, problem); !problem && entry != end(entry);
+         entry.increment(problem)) {
+        paths.push_back(entry->path());
+    }
+    return paths;
+}
+
+fs::path absoluteFolder(const fs::path& folder) {
+    std::error_code problem;
+    fs::path path = absolute(folder, problem);
+    if (fs::path real = weakly_canonical(path, problem); !problem) {
+        path = std::move(real);
+    }
+    return path.has_filename() ? path : path.parent_path();
+}
+
+std::int64_t secondsSince1970() {
+    return std::time(nullptr);
+}
+
+RunManifest newManifest(std::string name) {
+    std::random_device entropy;
+    return {.id = fmt::format("{:08x}{:08x}", entropy(), entropy()),
+            .name = std::move(name),
+            .created = secondsSince1970()};
+}
+
+fs::path manifestFile(const fs::path& run) {
+    return run / "run.json";
+}
+
+RunManifest readManifest(const fs::path& run) {
+    const std::string file = manifestFile(run);
+    std::int64_t format = kRunFormat;
+    try {
+        const std::string text = readFile(file, std::size_t{16} << 20);
+        format = parseJson(text, file).at("format").asInteger(1);
+        if (const auto table = unsealLine(text, file); table && format <= kRunFormat) {
+            return manifestFrom(*table);
+        }
+    } catch (const Error&) {
+        return guessManifest(run);
+    }
+    if (format > kRunFormat) {
+        fail({file}, "run format {} is from a later version of Thaw; this one reads format {}",
+             format, kRunFormat);
+    }
+    return guessManifest(run);
+}
+
+void writeManifest(const fs::path& run, const RunManifest& manifest) {
+    Value table(Value::Table{{"format", kRunFormat},
+                             {"id", manifest.id},
+                             {"name", manifest.name},
+                             {"created", manifest.created},
+                             {"first_step", manifest.firstStep}});
+    if (const auto& parent = manifest.parent) {
+        table.set("parent",
+                  Value::Table{{"id", parent->id}, {"name", parent->name}, {"step", parent->step}});
+    }
+    table.set("setup", manifest.setup);
+    writeFile(manifestFile(run), sealedLine(table));
+}
+
+std::optional<std::string> readRunExperiment(const fs::path& run) {
+    try {
+        const std::string bytes = readFile(experimentFile(run), kMostTomlBytes);
+        std::string text = bytes.substr(bytes.find('\n') + 1);
+        return bytes.starts_with(experimentHeading(text)) ? std::optional(std::move(text))
+                                                          : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void writeRunExperiment(const fs::path& run, std::string_view text) {
+    writeFile(experimentFile(run), experimentHeading(text).append(text));
+}
+
+void removeRunFiles(const fs::path& run) {
+    std::error_code ignored;
+    for (const fs::path& entry : {manifestFile(run), checkpointFolder(run), experimentFile(run),
+                                  journalFile(run), metricsFile(run), run / "lock"}) {
+        remove_all(entry, ignored);
+    }
+}
+
+void requireOutsideRun(const fs::path& file, const fs::path& run) {
+    std::error_code ignored;
+    if (equivalent(file, run, ignored) || equivalent(file, experimentFile(run), ignored) ||
+        equivalent(absoluteFolder(file).parent_path(), checkpointFolder(run), ignored)) {
+        fail({file.string()}, "is a part of the run itself; export to another place");
+    }
+}
+
+std::int64_t lastMetricsStep(const fs::path& run) {
+    try {
+        return latestMetrics(metricsFile(run)).step;
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+std::string lostMetricsWarning(const fs::path& run, std::int64_t step) {
+    return fmt::format(
+        "{} is damaged: the metrics after step {} are lost, and a replay makes them again.",
+        metricsFile(run).string(), grouped(step));
+}
+
+void requireStepOfRun(const fs::path& run, std::int64_t step, std::int64_t first,
+                      std::int64_t last) {
+    if (step < first || step > last) {
+        fail({run.string()}, "has no step {}: it goes from step {} to step {}", grouped(step),
+             grouped(first), grouped(last));
+    }
+}
+
+} // namespace thaw

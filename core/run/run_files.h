@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/run/run_folder.h"
+
+namespace thaw {
+
+/// The paths in a folder; none if it cannot be read.
+std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder);
+
+/// Absolute, and without a slash at its end.
+std::filesystem::path absoluteFolder(const std::filesystem::path& folder);
+
+std::int64_t secondsSince1970();
+
+/// What "run.json" holds.
+struct RunManifest {
+    std::string id;
+    std::string name;
+    std::int64_t created = 0;
+    std::optional<RunParent> parent;
+    std::int64_t firstStep = 0;
+    Value setup;          ///< The version, threads, kernels and data hashes that it began with.
+    bool damaged = false; ///< Then the rest is made up from the folder.
+};
+
+/// With a new id and the present time.
+RunManifest newManifest(std::string name);
+
+std::filesystem::path manifestFile(const std::filesystem::path& run);
+
+/// Throws if the folder is not a run, or is of a later format.
+RunManifest readManifest(const std::filesystem::path& run);
+void writeManifest(const std::filesystem::path& run, const RunManifest& manifest);
+
+/// The run's experiment file, unless it is damaged or was edited.
+std::optional<std::string> readRunExperiment(const std::filesystem::path& run);
+void writeRunExperiment(const std::filesystem::path& run, std::string_view text);
+
+/// Removes what Thaw itself keeps in a run's folder.
+void removeRunFiles(const std::filesystem::path& run);
+
+/// Throws if writing `file` would overwrite a part of `run`, a folder or a lone checkpoint.
+void requireOutsideRun(const std::filesystem::path& file, const std::filesystem::path& run);
+
+/// The step of the last row of metrics, or 0.
+std::int64_t lastMetricsStep(const std::filesystem::path& run);
+
+/// Says that a run has no metrics after `step`, although it went further.
+std::string lostMetricsWarning(const std::filesystem::path& run, std::int64_t step);
+
+/// Throws unless `step` is one from `first` to `last`.
+void requireStepOfRun(const std::filesystem::path& run, std::int64_t step, std::int64_t first,
+                      std::int64_t last);
+
+} // namespace thaw
