@@ -1,10 +1,12 @@
 #include "core/data/classes.h"
 
+#include "core/formats/cell_text.h"
+
 #include <algorithm>
+#include <utility>
 #include <charconv>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 namespace thaw {
 
@@ -59,8 +61,23 @@ float classMeant(const Value& item, const Names& names) {
     return static_cast<float>(std::ranges::find(names, item.asChoice(names)) - names.begin());
 }
 
-} // namespace
+/// Labels that differ only as a slip of the hand makes them differ.
+Names lookalikeNotes(const Names& names) {
+    std::map<std::string, std::string> firstOfForm;
+    for (const std::string& name : names) {
+        std::string form = foldedText(name);
+        form.resize(form.size() - (form.ends_with('.') ? 1 : 0));
+        const auto [first, isNew] = firstOfForm.emplace(form, name);
+        if (!isNew && form.size() > 1) {
+            return {fmt::format(
+                "{} and {} count as different classes; if they are one, spell them alike",
+                quotedCell(first->second), quotedCell(name))};
+        }
+    }
+    return {};
+}
 
+/// `values` holds indices into `labels` before, and class numbers after.
 Names numberClasses(const Names& labels, const std::vector<Place>& places, Floats& values,
                     const Names* training) {
     const Names& known = training != nullptr ? *training : labels;
@@ -79,7 +96,7 @@ Names numberClasses(const Names& labels, const std::vector<Place>& places, Float
     for (std::size_t i = 0; i < labels.size(); ++i) {
         const auto found = classOf.find(labelKey(labels[i], numeric));
         if (found == classOf.end()) {
-            fail(places[i], "the class \"{}\" is not in the training data{}", labels[i],
+            fail(places[i], "the class {} is not in the training data{}", quotedCell(labels[i]),
                  didYouMean(labels[i], names));
         }
         numbers.push_back(static_cast<float>(found->second));
@@ -90,12 +107,18 @@ Names numberClasses(const Names& labels, const std::vector<Place>& places, Float
     return names;
 }
 
-Source classSource(Floats values, Names names, Place place) {
-    const Shape shape{std::ssize(values)};
-    return {.array = {.shape = shape, .whole = true, .floats = std::move(values)},
-            .place = std::move(place),
-            .kind = FieldInfo::Kind::Classes,
-            .classNames = std::move(names)};
+} // namespace
+
+Source classSource(ExampleLabels labels, const FieldInfo* training, Place place) {
+    const bool known = training != nullptr && !training->classNames.empty();
+    Source source{.array = {.shape = {std::ssize(labels.values)}, .whole = true},
+                  .place = std::move(place),
+                  .kind = FieldInfo::Kind::Classes};
+    source.classNames = numberClasses(labels.names, labels.places, labels.values,
+                                      known ? &training->classNames : nullptr);
+    source.array.floats = std::move(labels.values);
+    source.notes = known ? Names() : lookalikeNotes(source.classNames);
+    return source;
 }
 
 void nameClasses(Source& source, const Value& keys, const Place& place) {
@@ -116,7 +139,7 @@ void nameClasses(Source& source, const Value& keys, const Place& place) {
     }
 }
 
-std::vector<Index> keepClasses(Source& source, const Value& kept, const Place& place) {
+std::vector<bool> keepClasses(Source& source, const Value& kept, const Place& place) {
     requireClassNumbers(source, "keep_classes", place);
     std::map<float, float> renumbered;
     Names names;
@@ -129,16 +152,13 @@ std::vector<Index> keepClasses(Source& source, const Value& kept, const Place& p
                             ? fmt::format("{}", number)
                             : source.classNames[static_cast<std::size_t>(number)]);
     }
-    std::vector<Index> examples;
-    Floats values(static_cast<std::size_t>(source.array.shape[0]));
+    std::vector<bool> examples(static_cast<std::size_t>(source.array.shape[0]));
+    Floats values(examples.size());
     for (Index i = 0; i < std::ssize(values); ++i) {
         if (const auto found = renumbered.find(source.array.at(i)); found != renumbered.end()) {
             values[static_cast<std::size_t>(i)] = found->second;
-            examples.push_back(i);
+            examples[static_cast<std::size_t>(i)] = true;
         }
-    }
-    if (examples.empty()) {
-        fail(place, "no example has one of the classes in \"keep_classes\"");
     }
     source.array = {.shape = source.array.shape, .whole = true, .floats = std::move(values)};
     source.kind = FieldInfo::Kind::Classes;

@@ -4,21 +4,15 @@
 
 namespace thaw {
 
-/// Numbers classes by their labels: in numeric order if all are numbers, else bytewise. With
-/// `training` they take the numbers that they have there, and one that is new is refused at its
-/// entry of `places`. `values` holds indices into `labels` before, and class numbers after.
-/// Returns the names by class number.
-Names numberClasses(const Names& labels, const std::vector<Place>& places, Floats& values,
-                    const Names* training);
-
-/// A field that holds these class numbers.
-Source classSource(Floats values, Names names, Place place);
+/// A field of class numbers. They follow the labels' numeric order if all are numbers, else their
+/// bytewise order. With `training` they are as there, and a new label is refused.
+Source classSource(ExampleLabels labels, const FieldInfo* training, Place place);
 
 /// Applies the key `class_names`, if it is there.
 void nameClasses(Source& source, const Value& keys, const Place& place);
 
-/// Applies the key `keep_classes`: renumbers the classes in the order listed, and returns the
-/// examples that have one of them.
-std::vector<Index> keepClasses(Source& source, const Value& kept, const Place& place);
+/// Applies the key `keep_classes`: renumbers the classes in the order listed, and returns
+/// whether each example has one of them.
+std::vector<bool> keepClasses(Source& source, const Value& kept, const Place& place);
 
 } // namespace thaw

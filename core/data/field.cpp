@@ -1,24 +1,18 @@
 #include "core/data/field.h"
 
-#include "core/base/text.h"
 #include "core/data/classes.h"
 #include "core/data/hold_out.h"
+#include "core/data/line_up.h"
 #include "core/data/treatment.h"
 #include "core/formats/hash.h"
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace thaw {
 
 namespace {
-
-/// Keys that say what the model is given, and so hold for the validation examples too.
-const Names& inheritedKeys() {
-    static const Names kKeys{"scale",       "shape",       "standardize", "mean",        "std",
-                             "independent", "paired_with", "class_names", "keep_classes"};
-    return kKeys;
-}
 
 void addExamples(Hasher& hasher, const Selection& examples) {
     hasher.addText(std::to_string(examples.count()));
@@ -146,7 +140,7 @@ private:
                      "[data.validation] lacks the field \"{}\"", field.info.name);
             }
             Value& keys = all.emplace_back(match->source);
-            for (const std::string& key : inheritedKeys()) {
+            for (const std::string& key : treatmentKeys()) {
                 const Value* inherited = field.keys.find(key);
                 if (inherited != nullptr && keys.find(key) == nullptr) {
                     keys.set(key, *inherited);
@@ -156,40 +150,39 @@ private:
         return all;
     }
 
-    Source labelsOf(const Value& keys, std::size_t field,
-                    const std::vector<Source>& sources) const {
+    Source labelsOf(const Value& keys, std::size_t field, const std::vector<Source>& sources,
+                    const FieldInfo* training) const {
         const Value& name = keys.at("labels_of");
         const Source& owner = sources[indexOf(name)];
-        if (owner.classOfExample.empty()) {
-            fail(fieldPlace(keys, m_names[field]),
-                 "\"{}\" has no classes; \"labels_of\" needs images in one subfolder a class, or "
-                 "generated points",
-                 name.asString());
+        if (owner.labels.values.empty()) {
+            fail(fieldPlace(keys, m_names[field]), "\"{}\" has no classes: {}", name.asString(),
+                 owner.labels.whyNone);
         }
-        return classSource(owner.classOfExample, owner.classNames, owner.place);
+        Source source = classSource(owner.labels, training, owner.place);
+        source.clips = owner.clips;
+        source.clipsCut = owner.clipsCut;
+        return source;
     }
 
     std::vector<Source> readSources(const std::vector<Value>& keys, bool training) {
         std::vector<Source> sources(m_fields.size());
         m_asRead.resize(m_fields.size());
-        for (std::size_t i = 0; i < keys.size(); ++i) {
-            if (keys[i].find("labels_of") != nullptr) {
-                continue;
-            }
+        std::vector<std::size_t> order(m_fields.size());
+        std::iota(order.begin(), order.end(), 0);
+        const auto isDerived = [&](std::size_t i) { return keys[i].find("labels_of") != nullptr; };
+        std::ranges::stable_sort(order, {}, isDerived);
+        for (const std::size_t i : order) {
             const Value* seed = keys[i].find("seed");
             const Random random(seed != nullptr ? static_cast<std::uint64_t>(seed->asInteger(0))
                                                 : m_spec.seed);
-            sources[i] = readSource(keys[i], m_names[i],
-                                    {random.derive(training ? "train" : "held").derive(m_names[i]),
-                                     training ? nullptr : &m_asRead[i], m_sampleRate, m_progress});
+            const SourceContext context{
+                random.derive(training ? "train" : "held").derive(m_names[i]),
+                training ? nullptr : &m_asRead[i], m_sampleRate, false, m_progress};
+            sources[i] = isDerived(i) ? labelsOf(keys[i], i, sources, context.training)
+                                      : readSource(keys[i], m_names[i], context);
             m_sampleRate = m_sampleRate != 0 ? m_sampleRate : sources[i].sampleRate;
             if (training) {
                 m_asRead[i] = describeField(m_names[i], keys[i], sources[i]);
-            }
-        }
-        for (std::size_t i = 0; i < keys.size(); ++i) {
-            if (keys[i].find("labels_of") != nullptr) {
-                sources[i] = labelsOf(keys[i], i, sources);
             }
         }
         return sources;
@@ -198,14 +191,15 @@ private:
     void readSplit(const std::vector<Value>& keys, Side side) {
         const bool training = side == &Field::train;
         std::vector<Source> sources = readSources(keys, training);
-        std::map<std::string, std::vector<Index>> keptOfGroup;
+        std::map<std::string, ChosenRows> keptOfGroup;
         for (std::size_t i = 0; i < keys.size(); ++i) {
             Field& field = m_fields[i];
             const Place place = fieldPlace(keys[i], m_names[i]);
             nameClasses(sources[i], keys[i], place);
             if (const Value* kept = keys[i].find("keep_classes")) {
                 if (!keptOfGroup
-                         .emplace(field.info.drawGroup(), keepClasses(sources[i], *kept, place))
+                         .emplace(field.info.drawGroup(),
+                                  ChosenRows{&field, keepClasses(sources[i], *kept, place)})
                          .second) {
                     fail(place, "only one of the fields drawn together can have \"keep_classes\"");
                 }
@@ -216,12 +210,10 @@ private:
             const FieldInfo found = describeField(m_names[i], keys[i], sources[i]);
             training ? adopt(field.info, found) : requireAlike(field, found, keys[i]);
             (field.*side).source = std::make_shared<Source>(std::move(sources[i]));
-            requireSameLength(field, side, place);
         }
-        for (const auto& [group, kept] : keptOfGroup) {
-            for (Field* field : m_groups[group]) {
-                (field->*side).narrowTo(kept);
-            }
+        for (const auto& [name, group] : m_groups) {
+            const auto kept = keptOfGroup.find(name);
+            lineUp(group, side, kept != keptOfGroup.end() ? &kept->second : nullptr);
         }
     }
 
@@ -248,16 +240,6 @@ private:
         }
     }
 
-    void requireSameLength(const Field& field, Side side, const Place& place) {
-        const Field& first = *m_groups[field.info.drawGroup()].front();
-        if ((field.*side).count() != (first.*side).count()) {
-            fail(place,
-                 "it has {} examples and \"{}\" has {}; fields that are drawn together need "
-                 "as many, unless one has independent = true",
-                 grouped((field.*side).count()), first.info.name, grouped((first.*side).count()));
-        }
-    }
-
     void finish(Field& field) const {
         field.info.trainCount = field.train.count();
         field.info.validationCount = field.validation.count();
@@ -269,9 +251,6 @@ private:
             requireFiniteResults(field.info, *field.validation.source, field.place());
         }
         field.info.hash = hashOf(field);
-        if (field.info.kind != FieldInfo::Kind::Classes) {
-            field.info.classNames.clear();
-        }
     }
 
     const DataSpec& m_spec;

@@ -13,13 +13,13 @@ namespace {
 std::vector<Index> unitBounds(const std::vector<Field*>& group) {
     const Index count = group.front()->train.count();
     const auto sound = std::ranges::find_if(
-        group, [](const Field* field) { return !field->train.source->fileOfExample.empty(); });
+        group, [](const Field* field) { return !field->train.source->clips.empty(); });
     const auto unitOf = [&](Index example) {
         if (sound == group.end()) {
             return example;
         }
         const Selection& clips = (*sound)->train;
-        return clips.source->fileOfExample[static_cast<std::size_t>(clips.storedRow(example))];
+        return clips.source->clips[static_cast<std::size_t>(clips.storedRow(example))].file;
     };
     std::vector<Index> bounds{0};
     for (Index example = 1; example <= count; ++example) {

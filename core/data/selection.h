@@ -3,6 +3,7 @@
 #include "core/data/source.h"
 
 #include <memory>
+#include <span>
 
 namespace thaw {
 

@@ -1,26 +1,45 @@
 #include "core/data/field.h"
 #include "core/data/packages.h"
 #include "core/data/sources.h"
-#include "core/formats/table.h"
+#include "core/data/survey.h"
+#include "core/formats/file_names.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace thaw {
 
 namespace {
 
-/// The keys that belong to each kind of source.
-const std::map<std::string, Names>& keysOfSources() {
-    static const std::map<std::string, Names> kKeys{
-        {"file", {"key", "columns", "labels", "separator", "decimal"}},
-        {"audio", {"samples", "sample_rate"}},
-        {"images", {"size", "channels"}},
-        {"labels_of", {}},
-        {"values", {}},
-        {"generate", {"count", "seed"}}};
+const Names& tableKeys() {
+    static const Names kKeys{"columns", "labels", "separator", "decimal", "header"};
     return kKeys;
+}
+
+const Names& sourceKeys() {
+    static const Names kKeys{"file", "audio", "images", "labels_of", "values", "generate"};
+    return kKeys;
+}
+
+/// The keys of a field with one of these sources.
+Names keysTakenWith(const Names& sources, const Value* generator) {
+    static const std::multimap<std::string, std::string> kOwnKeys{
+        {"file", "key"},        {"audio", "samples"},  {"audio", "sample_rate"}, {"images", "size"},
+        {"images", "channels"}, {"generate", "count"}, {"generate", "seed"}};
+    std::set<std::string> keys(treatmentKeys().begin(), treatmentKeys().end());
+    for (const std::string& source : sources) {
+        keys.insert(source);
+        for (auto [own, end] = kOwnKeys.equal_range(source); own != end; ++own) {
+            keys.insert(own->second);
+        }
+        const Names more = source == "file"       ? tableKeys()
+                           : source == "generate" ? generatorKeys(generator)
+                                                  : Names();
+        keys.insert(more.begin(), more.end());
+    }
+    return {keys.begin(), keys.end()};
 }
 
 /// A missing file is the experiment's fault, and so is reported at its line.
@@ -63,33 +82,49 @@ Source readByKey(const std::string& key, const Value& keys, const SourceContext&
     if (key == "values") {
         return readValues(keys, context);
     }
-    return readFileSource(keys, context);
+    if (key == "generate") {
+        return generate(keys, context);
+    }
+    if (key == "images") {
+        return readImages(keys, context);
+    }
+    if (key == "audio") {
+        return readAudio(keys, context);
+    }
+    const bool table = isTableName(keys.at("file").asString()) ||
+                       std::ranges::any_of(tableKeys(), [&](const auto& name) {
+                           return keys.find(name) != nullptr;
+                       });
+    if (table && keys.find("key") != nullptr) {
+        fail(keys.place(), R"("key" is for archives; a table takes "columns" or "labels")");
+    }
+    return table ? readTableSource(keys, context) : readFileSource(keys, context);
 }
 
 } // namespace
 
+const Names& treatmentKeys() {
+    static const Names kKeys{"scale",       "shape",       "standardize", "mean",        "std",
+                             "independent", "paired_with", "class_names", "keep_classes"};
+    return kKeys;
+}
+
+Names allFieldKeys() {
+    return keysTakenWith(sourceKeys(), nullptr);
+}
+
 std::string sourceKey(const Value& field, std::string_view name) {
-    Names known{"scale",       "shape",       "standardize", "mean",        "std",
-                "independent", "paired_with", "class_names", "keep_classes"};
-    Names all;
-    Names present;
-    for (const auto& [key, others] : keysOfSources()) {
-        all.push_back(key);
-        if (field.find(key) != nullptr) {
-            present.push_back(key);
-        }
-    }
+    Names present = sourceKeys();
+    std::erase_if(present, [&](const std::string& key) { return field.find(key) == nullptr; });
     if (present.size() > 1) {
         fail(fieldPlace(field, name), "a field has one source, found {}", listNames(present));
     }
     // Without a source, a misspelt one is the likely fault, so any source's keys may stand.
-    for (const std::string& key : present.empty() ? all : present) {
-        known.push_back(key);
-        std::ranges::copy(keysOfSources().at(key), std::back_inserter(known));
-    }
-    field.allowKeys(known, fmt::format("field \"{}\"", name));
+    field.allowKeys(present.empty() ? allFieldKeys()
+                                    : keysTakenWith(present, field.find("generate")),
+                    fmt::format("field \"{}\"", name));
     if (present.empty()) {
-        fail(fieldPlace(field, name), "expected one of the keys {}", listNames(all));
+        fail(fieldPlace(field, name), "expected one of the keys {}", fmt::join(sourceKeys(), ", "));
     }
     return present.front();
 }

@@ -5,20 +5,33 @@
 #include "core/data/field_info.h"
 #include "core/formats/array.h"
 
-#include <span>
+#include <vector>
 
 namespace thaw {
 
+/// The classes of some examples by name, before they have their numbers.
+struct ExampleLabels {
+    Names names;
+    std::vector<Place> places; ///< Where each name was first found.
+    Floats values;             ///< For each example, an index into `names`.
+    std::string whyNone = "it is neither a folder nor generated points";
+};
+
 /// The examples that one field of one split reads, before `scale` and the like.
 struct Source {
+    struct Clip {
+        Index file = 0;
+        Index number = 0; ///< Among all that were cut.
+    };
+
     Array array; ///< Its first axis counts examples.
     Place place; ///< The file or folder, or else the line of the experiment.
     FieldInfo::Kind kind = FieldInfo::Kind::Numbers;
-    Names classNames;
-    Floats classOfExample; ///< What `labels_of` gives. Empty if its examples have no classes.
+    Names classNames;     ///< If its own numbers are classes.
+    ExampleLabels labels; ///< What `labels_of` gives.
     int sampleRate = 0;
-    /// Of sound: the file of each clip, counted from 0. A file's clips are held out together.
-    std::vector<Index> fileOfExample;
+    std::vector<Clip> clips; ///< Of sound from files: one for each example.
+    Index clipsCut = 0;      ///< Silent ones too.
     /// Stands for generated numbers in the hash. Their last bits depend on the system's
     /// mathematical library, which must not keep a run from resuming on another machine.
     std::string recipe;
@@ -31,8 +44,13 @@ struct SourceContext {
     /// The training data's description, when reading examples that must agree with it.
     const FieldInfo* training = nullptr;
     int sampleRate = 0; ///< Of the sound read so far, so that all fields share one.
+    bool keepSilence = false;
     Progress progress;
 };
+
+/// The keys that any field takes. They say what the model is given, and so hold for the
+/// validation examples too.
+const Names& treatmentKeys();
 
 /// Which key says where a field comes from, such as "file". Checks that the others belong to it.
 std::string sourceKey(const Value& field, std::string_view name);

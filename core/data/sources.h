@@ -14,7 +14,7 @@ Source readImages(const Value& keys, const SourceContext& context);
 Source readAudio(const Value& keys, const SourceContext& context);
 Source generate(const Value& keys, const SourceContext& context);
 
-/// The keys that the generator named in `keys` takes.
-Names generatorKeys(const Value& keys);
+/// The keys of the generator with that name, or without one those of all.
+Names generatorKeys(const Value* name);
 
 } // namespace thaw

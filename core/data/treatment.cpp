@@ -138,6 +138,10 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
     if (const Value* shape = keys.find("shape")) {
         info.shape = shapeAskedFor(*shape, info.shape, place);
     }
+    if (keys.find("images") != nullptr ||
+        (source.kind == FieldInfo::Kind::Image && keys.find("generate") != nullptr)) {
+        info.scale = 1.0F / 255;
+    }
     if (const Value* scale = keys.find("scale")) {
         info.scale = static_cast<float>(scale->asNumber(-kLargestFloat, kLargestFloat));
     }

@@ -12,6 +12,8 @@ namespace thaw {
 /// Splits UTF-8 text into rows of cells, a row at a time.
 class CsvRecords {
 public:
+    static constexpr std::size_t kMostColumns = 1U << 20;
+
     /// `text` must outlive it. A space as separator stands for any run of spaces.
     CsvRecords(std::string_view text, char separator) : m_text(text), m_separator(separator) {}
 
@@ -27,10 +29,12 @@ public:
     /// From 1, counting empty rows too.
     Index row() const { return m_row; }
 
-    /// Whether a quote in this row is never closed, or has text after it.
+    /// Whether a quote in this row is not closed where its cell ends.
     bool badQuote() const { return m_badQuote; }
 
-    double shareRead() const;
+    double shareRead() const {
+        return static_cast<double>(m_at) / static_cast<double>(m_text.size() + 1);
+    }
 
 private:
     void readRow();
@@ -45,5 +49,8 @@ private:
     std::vector<std::string_view> m_cells;
     std::deque<std::string> m_unescaped;
 };
+
+/// Without the spaces around it, no-break ones included.
+std::string_view trimmedCell(std::string_view text);
 
 } // namespace thaw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/file_names.h"
 #include "core/tensor/shape.h"
 
 #include <cstdint>
@@ -16,14 +17,11 @@ struct Image {
     std::vector<std::uint8_t> pixels;
 };
 
-/// Whether a file's name ends in .png, .jpg or .jpeg.
-bool isImageName(const std::filesystem::path& file);
-
 /// A PNG or JPEG file, turned upright as its EXIF data says. Transparent parts lie on white.
 Image readImage(const std::filesystem::path& file);
 
-/// 1 if the file is stored in greys, else 3. It reads only the header.
-Index imageChannels(const std::filesystem::path& file);
+/// Whether the file is stored in colour. It decodes only the header.
+bool isColourImage(const std::filesystem::path& file);
 
 /// Writes the image stretched to `shape` (channels, height, width), channels first. The filter is
 /// bilinear, and widens when it shrinks so that fine patterns do not alias.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/formats/file_names.h"
+
 #include <filesystem>
 #include <span>
 #include <vector>
@@ -10,9 +12,6 @@ struct SoundHeader {
     int sampleRate = 0;
     double seconds = 0;
 };
-
-/// Whether a file's name ends as a WAV, FLAC, Ogg, Opus, MP3, AIFF or like file's does.
-bool isSoundName(const std::filesystem::path& file);
 
 SoundHeader readSoundHeader(const std::filesystem::path& file);
 

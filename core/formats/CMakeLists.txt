@@ -1,0 +1,2 @@
+pkg_check_modules(FormatLibraries REQUIRED IMPORTED_TARGET GLOBAL libexif libutf8proc)
+target_link_libraries(thaw_formats PRIVATE PkgConfig::FormatLibraries)

@@ -1,0 +1,148 @@
+#include "core/formats/cell_text.h"
+
+#include "core/formats/csv_records.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <memory>
+
+namespace thaw {
+
+namespace {
+
+std::optional<double> plainNumber(std::string_view text) {
+    double number = 0;
+    const char* end = text.data() + text.size();
+    const auto read = std::from_chars(text.data(), end, number);
+    if (read.ptr != end || read.ec != std::errc{} || !std::isfinite(number)) {
+        return std::nullopt;
+    }
+    return number;
+}
+
+/// Whether `digits` is parted into thousands by one mark: 1,234,567.
+bool isWellGrouped(std::string_view digits, char mark) {
+    const std::size_t first = digits.find(mark);
+    if (first == 0 || first > 3 || digits.front() == '0' || (digits.size() - first) % 4 != 0) {
+        return false;
+    }
+    for (std::size_t i = 0; i < digits.size(); ++i) {
+        const bool markHere = i >= first && (i - first) % 4 == 0;
+        if (markHere ? digits[i] != mark : digits[i] < '0' || digits[i] > '9') {
+            return false;
+        }
+    }
+    return true;
+}
+
+std::optional<double> numberWithMark(std::string text, char decimal, bool& grouped) {
+    const std::size_t sign = text.starts_with('-') ? 1 : 0;
+    const std::size_t wholeEnd = std::min(text.find(decimal), text.size());
+    const char other = decimal == '.' ? ',' : '.';
+    const std::string_view whole = std::string_view(text).substr(sign, wholeEnd - sign);
+    const std::size_t groupAt = whole.find_first_of(std::string{other, ' ', '\''});
+    const char group = groupAt != std::string_view::npos ? whole[groupAt] : '\0';
+    if (text.find(other, wholeEnd) != std::string::npos ||
+        (group != '\0' && !isWellGrouped(whole, group))) {
+        return std::nullopt;
+    }
+    const auto wholeLast = text.begin() + static_cast<std::ptrdiff_t>(wholeEnd);
+    text.erase(std::remove(text.begin(), wholeLast, group), wholeLast);
+    std::ranges::replace(text, decimal, '.');
+    const std::optional<double> number = plainNumber(text);
+    grouped = grouped || (number && group == other);
+    return number;
+}
+
+bool isAscii(std::string_view text) {
+    return std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; });
+}
+
+/// Bytes that are not UTF-8, as a file's name may be, stay as they are.
+std::string mappedText(std::string_view text, int options) {
+    utf8proc_uint8_t* mapped = nullptr;
+    const utf8proc_ssize_t size = utf8proc_map(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+        static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+    const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+    return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
+}
+
+std::string withPlainSigns(std::string_view cell) {
+    std::string text(cell.substr(cell.starts_with('+') && !cell.starts_with("+-") ? 1 : 0));
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSigns{
+        {{"\u2212", "-"}, {"\u00A0", " "}, {"\u202F", " "}, {"\u2009", " "}, {"\u2019", "'"}}};
+    for (const auto& [typographic, plain] : kSigns) {
+        for (std::size_t at = 0; (at = text.find(typographic, at)) != std::string::npos;) {
+            text.replace(at, typographic.size(), plain);
+        }
+    }
+    return text;
+}
+
+} // namespace
+
+CellNumber readCellNumber(std::string_view text) {
+    if (text.size() < 4 || text[text.size() - 4] != '.') {
+        if (const std::optional<double> plain = plainNumber(text)) {
+            return {plain, text.find('.') == std::string_view::npos ? plain : std::nullopt};
+        }
+    }
+    for (const std::string_view flag : {"true", "True", "TRUE", "false", "False", "FALSE"}) {
+        if (text == flag) {
+            const double value = flag.size() == 4 ? 1 : 0;
+            return {value, value};
+        }
+    }
+    constexpr std::size_t kLongestNumber = 400;
+    if (text.empty() || text.size() > kLongestNumber) {
+        return {};
+    }
+    const std::string plain =
+        isAscii(text) && text[0] != '+' ? std::string(text) : withPlainSigns(text);
+    CellNumber number;
+    number.withPoint = numberWithMark(plain, '.', number.grouped);
+    number.withComma = numberWithMark(plain, ',', number.grouped);
+    return number;
+}
+
+std::string composedText(std::string_view text) {
+    return isAscii(text) ? std::string(text) : mappedText(text, 0);
+}
+
+std::string foldedText(std::string_view text) {
+    std::string folded;
+    for (const char letter :
+         mappedText(trimmedCell(text), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT | UTF8PROC_IGNORE)) {
+        const bool blank = letter == ' ' || letter == '\n' || letter == '\t';
+        if (!blank || !folded.ends_with(' ')) {
+            folded.push_back(blank ? ' ' : letter);
+        }
+    }
+    return folded;
+}
+
+std::string quotedCell(std::string_view text) {
+    std::size_t kept = std::min<std::size_t>(text.size(), 60);
+    while (kept > 0 && kept < text.size() && (text[kept] & 0xC0) == 0x80) {
+        --kept;
+    }
+    std::string shown(text.substr(0, kept));
+    std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
+    return '"' + shown + (kept < text.size() ? "...\"" : "\"");
+}
+
+std::string csvCell(std::string_view text) {
+    std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+    for (const char letter : text) {
+        cell.append(letter == '"' ? 2 : 1, letter);
+    }
+    return cell.find_first_of(",;\t\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+} // namespace thaw

@@ -1,0 +1,100 @@
+#include "core/formats/csv_records.h"
+
+#include <algorithm>
+#include <array>
+
+namespace thaw {
+
+std::string_view trimmedCell(std::string_view text) {
+    const auto isPlain = [](char letter) { return letter > ' ' && letter < '\x7F'; };
+    if (text.empty() || (isPlain(text.front()) && isPlain(text.back()))) {
+        return text;
+    }
+    // The last is the mark that ends a DOS text file.
+    static constexpr std::array<std::string_view, 9> kBlanks{
+        " ", "\t", "\n", "\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF", "\x1A"};
+    for (std::size_t before = 0; before != text.size();) {
+        before = text.size();
+        for (const std::string_view blank : kBlanks) {
+            text.remove_prefix(text.starts_with(blank) ? blank.size() : 0);
+            text.remove_suffix(text.ends_with(blank) ? blank.size() : 0);
+        }
+    }
+    return text;
+}
+
+bool CsvRecords::next() {
+    while (m_at < m_text.size()) {
+        readRow();
+        if (m_badQuote || filledWidth() > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::size_t CsvRecords::filledWidth() const {
+    std::size_t width = m_cells.size();
+    while (width > 0 && m_cells[width - 1].empty()) {
+        --width;
+    }
+    return width;
+}
+
+void CsvRecords::readRow() {
+    m_cells.clear();
+    m_unescaped.clear();
+    m_badQuote = false;
+    ++m_row;
+    do {
+        while (m_at < m_text.size() && m_text[m_at] == ' ') {
+            ++m_at;
+        }
+        const bool quoted = m_at < m_text.size() && m_text[m_at] == '"';
+        const std::string_view cell = trimmedCell(quoted ? readQuoted() : readBare());
+        // A row past the limit is refused by its width, which need not be counted to the end.
+        if (m_cells.size() <= kMostColumns) {
+            m_cells.push_back(cell);
+        }
+    } while (m_at < m_text.size() && m_text[m_at++] != '\n');
+}
+
+std::string_view CsvRecords::readBare() {
+    const std::size_t first = m_at;
+    while (m_at < m_text.size() && m_text[m_at] != m_separator && m_text[m_at] != '\n') {
+        ++m_at;
+    }
+    return m_text.substr(first, m_at - first);
+}
+
+std::string_view CsvRecords::readQuoted() {
+    const std::size_t first = m_at + 1;
+    std::size_t close = m_text.find('"', first);
+    bool doubled = false;
+    while (close != std::string_view::npos && m_text.substr(close + 1).starts_with('"')) {
+        doubled = true;
+        close = m_text.find('"', close + 2);
+    }
+    if (close == std::string_view::npos) {
+        m_badQuote = true;
+        return readBare();
+    }
+    m_at = close + 1;
+    const std::string_view inner = m_text.substr(first, close - first);
+    if (!trimmedCell(readBare()).empty()) {
+        // Within one line this is text that begins with a quotation. Over several, the quote has
+        // most likely swallowed rows.
+        m_badQuote = m_badQuote || inner.find('\n') != std::string_view::npos;
+        return m_text.substr(first - 1, m_at - first + 1);
+    }
+    if (!doubled) {
+        return inner;
+    }
+    std::string& plain = m_unescaped.emplace_back();
+    for (std::size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2 : 1) {
+        plain.push_back(inner[i]);
+    }
+    return plain;
+}
+
+} // namespace thaw

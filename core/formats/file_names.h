@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+// What the ending of a file's name says that it holds, in any letter case.
+
+namespace thaw {
+
+/// In lower case, such as ".png".
+std::string endingOf(const std::filesystem::path& file);
+
+/// .csv, .tsv, .tab or .txt, gzipped or not.
+bool isTableName(const std::filesystem::path& file);
+
+/// PNG or JPEG.
+bool isImageName(const std::filesystem::path& file);
+
+/// WAV, FLAC, Ogg, Opus, MP3, AIFF and the like.
+bool isSoundName(const std::filesystem::path& file);
+
+} // namespace thaw

@@ -1,0 +1,168 @@
+#include "core/formats/table_layout.h"
+
+#include "core/base/text.h"
+#include "core/formats/cell_text.h"
+#include "core/formats/csv_records.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace thaw {
+
+namespace {
+
+constexpr std::size_t kSampledRows = 200;
+constexpr std::size_t kSampledCells = 100'000;
+
+struct SampledRow {
+    Index row = 0;
+    Names cells;
+    std::size_t width = 0; ///< Up to the last cell that is filled.
+    std::size_t filled = 0;
+    std::size_t numbers = 0;
+    std::size_t wanted = 0;
+
+    bool allNumbers() const { return numbers == filled; }
+};
+
+/// The first rows as one separator splits them.
+struct SeparatorTrial {
+    char separator = 0;
+    std::vector<SampledRow> rows;
+    std::size_t width = 0; ///< Of a typical row.
+    std::size_t top = 0;   ///< The header, or the first row of a table that has none.
+
+    /// The right separator finds the wanted names, and leaves numbers below words.
+    std::tuple<std::size_t, double, std::size_t> merit() const {
+        const auto shareOfNumbers = [](auto first, auto last) {
+            double numbers = 0;
+            double filled = 0;
+            for (; first != last; ++first) {
+                numbers += static_cast<double>(first->numbers);
+                filled += static_cast<double>(first->filled);
+            }
+            return filled > 0 ? numbers / filled : 0;
+        };
+        const auto header = rows.begin() + static_cast<std::ptrdiff_t>(top);
+        const double below = shareOfNumbers(header + 1, rows.end());
+        // Numbers in the first row are suspect where a line of text was passed over to reach it.
+        const double suspect = top > 0 ? shareOfNumbers(header, header + 1) / 2 : 0;
+        return {header->wanted, below - suspect, width};
+    }
+};
+
+std::vector<SampledRow> sampleRows(std::string_view text, char separator,
+                                   const std::set<std::string>& wanted) {
+    std::vector<SampledRow> rows;
+    std::size_t cells = 0;
+    for (CsvRecords records(text, separator); rows.size() < kSampledRows &&
+                                              (cells < kSampledCells || rows.size() < 3) &&
+                                              records.next();) {
+        SampledRow row{records.row(), Names(records.cells().begin(), records.cells().end()),
+                       records.filledWidth()};
+        // NumPy writes its header as a comment.
+        if (row.cells[0].starts_with("# ") && !wanted.contains(foldedText(row.cells[0]))) {
+            row.cells[0].erase(0, 2);
+        }
+        std::set<std::string> matched;
+        for (const std::string& cell : row.cells) {
+            row.filled += cell.empty() ? 0 : 1;
+            row.numbers += readCellNumber(cell).isNumber() ? 1 : 0;
+            if (!wanted.empty() && wanted.contains(foldedText(cell))) {
+                matched.insert(foldedText(cell));
+            }
+        }
+        row.wanted = matched.size();
+        cells += row.cells.size();
+        rows.push_back(std::move(row));
+    }
+    return rows;
+}
+
+/// The commonest width in the lower half, which is clear of any title.
+std::size_t typicalWidth(const std::vector<SampledRow>& rows) {
+    std::map<std::size_t, std::size_t, std::greater<>> counts;
+    for (std::size_t i = rows.size() / 2; i < rows.size(); ++i) {
+        ++counts[rows[i].width];
+    }
+    return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
+        ->first;
+}
+
+std::size_t findTop(const std::vector<SampledRow>& rows, std::size_t width) {
+    const auto named = std::ranges::max_element(rows, {}, [&](const SampledRow& row) {
+        return std::pair(row.wanted, std::min(row.width, width));
+    });
+    if (named->wanted > 0) {
+        return static_cast<std::size_t>(named - rows.begin());
+    }
+    // A short row of numbers is no title: it is kept, and so refused later instead of lost.
+    std::size_t top = 0;
+    while (rows[top].width < width && !rows[top].allNumbers()) {
+        ++top;
+    }
+    // Names of groups of columns stand above the names of the columns.
+    const bool groups = top + 1 < rows.size() && rows[top].numbers + rows[top + 1].numbers == 0 &&
+                        rows[top].filled + 1 < rows[top + 1].filled;
+    return groups ? top + 1 : top;
+}
+
+SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, const Place& place) {
+    std::set<std::string> wanted;
+    std::ranges::transform(options.wanted, std::inserter(wanted, wanted.end()), foldedText);
+    std::optional<SeparatorTrial> best;
+    for (const char separator :
+         options.separator != 0 ? std::string{options.separator} : ",;\t| ") {
+        // Spaces also stand within cells, so they are the last resort.
+        if (separator == ' ' && best && best->width > 1) {
+            break;
+        }
+        SeparatorTrial trial{separator, sampleRows(text, separator, wanted)};
+        if (trial.rows.empty()) {
+            fail(place, "is empty");
+        }
+        trial.width = typicalWidth(trial.rows);
+        trial.top = findTop(trial.rows, trial.width);
+        if (!best || trial.merit() > best->merit()) {
+            best = std::move(trial);
+        }
+    }
+    return std::move(*best);
+}
+
+bool isHeader(const SampledRow& top, const Place& place) {
+    if (top.wanted > 0 || !top.allNumbers()) {
+        return true;
+    }
+    // Unnamed columns are written as 0, 1, 2 by pandas.
+    for (std::size_t i = 0, next = 0; i < top.width; ++i) {
+        if (!top.cells[i].empty() && top.cells[i] != std::to_string(next++)) {
+            return false;
+        }
+    }
+    fail(place.in(fmt::format("row {}", top.row)),
+         "it counts from 0, so it may be the header or the first example; say which with "
+         "header = true or header = false");
+}
+
+} // namespace
+
+TableLayout findTableLayout(std::string_view text, const TableOptions& options,
+                            const Place& place) {
+    const SeparatorTrial trial = bestTrial(text, options, place);
+    const SampledRow& top = trial.rows[trial.top];
+    if (top.cells.size() > CsvRecords::kMostColumns) {
+        fail(place, "has more than {} columns, which is the limit",
+             grouped(CsvRecords::kMostColumns));
+    }
+    const bool hasHeader = options.header ? *options.header : isHeader(top, place);
+    TableLayout layout{trial.separator, top.row + (hasHeader ? 1 : 0), {}, top.cells.size()};
+    for (std::size_t i = 0; i < top.width; ++i) {
+        layout.header.push_back(
+            hasHeader && !top.cells[i].empty() ? top.cells[i] : fmt::format("column {}", i + 1));
+    }
+    return layout;
+}
+
+} // namespace thaw
