@@ -3,10 +3,10 @@
 #include "core/formats/cell_text.h"
 
 #include <algorithm>
-#include <utility>
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace thaw {
 
@@ -66,7 +66,7 @@ Names lookalikeNotes(const Names& names) {
     std::map<std::string, std::string> firstOfForm;
     for (const std::string& name : names) {
         std::string form = foldedText(name);
-        form.resize(form.size() - (form.ends_with('.') ? 1 : 0));
+        form.erase(form.find_last_not_of('.') + 1);
         const auto [first, isNew] = firstOfForm.emplace(form, name);
         if (!isNew && form.size() > 1) {
             return {fmt::format(

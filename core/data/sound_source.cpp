@@ -5,9 +5,9 @@
 #include "core/formats/sound.h"
 
 #include <algorithm>
-#include <utility>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace thaw {
 

@@ -1,10 +1,10 @@
 #include "core/data/voice.h"
 
 #include <algorithm>
-#include <utility>
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace thaw {
 
