@@ -9,6 +9,9 @@
 
 namespace thaw {
 
+class Chart;
+struct Scene;
+
 /// The three plots of a run. It follows the run's folder on a thread of its own, whoever writes it.
 class PlotsWidget : public QWidget {
     Q_OBJECT
@@ -42,6 +45,12 @@ public:
     /// Opens the dialog that previews and saves a figure, and returns at once.
     void openExportDialog();
 
+    /// What is on screen, and where.
+    const Chart& chart() const;
+
+    QSize sizeHint() const override { return {860, 700}; }
+    QSize minimumSizeHint() const override { return {400, 330}; }
+
 signals:
     /// The user chose "Branch from step N".
     void branchRequested(qint64 step);
@@ -52,7 +61,16 @@ signals:
     /// A new frame is on screen.
     void drawn();
 
+protected:
+    bool event(QEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
 private:
+    void settingsChanged();
+    void draw(std::shared_ptr<const Scene> scene);
+    void report(const Scene& scene);
+    void openLegendList(std::size_t plot, QPoint at);
+
     struct Parts;
     std::unique_ptr<Parts> m_parts;
 };

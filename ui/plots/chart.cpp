@@ -1,0 +1,366 @@
+#include "ui/plots/chart.h"
+
+#include "ui/plots/scene_feed.h"
+
+#include <qcustomplot.h>
+
+namespace thaw {
+
+namespace {
+
+constexpr std::size_t kMostBoldCurves = 24;
+constexpr std::int64_t kLeastBandBucket = 4; // Below this, raw values are drawn as a line.
+
+/// Qt takes some fifty times as long over a smooth line that is more than a pixel wide. So on the
+/// screen a bold line is a hairline, drawn a few times side by side.
+class HairlineGraph : public QCPGraph {
+public:
+    using QCPGraph::QCPGraph;
+
+    std::vector<QPointF> offsets; ///< None: the pen is used as it is.
+
+protected:
+    QRect clipRect() const override { return QCPGraph::clipRect().adjusted(-5, -5, 5, 5); }
+
+    void drawLinePlot(QCPPainter* painter, const QVector<QPointF>& lines) const override {
+        if (painter->pen().style() == Qt::NoPen) {
+            return;
+        }
+        painter->save();
+        applyDefaultAntialiasingHint(painter);
+        if (offsets.empty()) {
+            drawStretches(*painter, lines);
+        }
+        for (const QPointF& offset : offsets) {
+            painter->translate(offset);
+            drawStretches(*painter, lines);
+            painter->translate(-offset);
+        }
+        painter->restore();
+    }
+
+private:
+    static void drawStretches(QPainter& painter, const QVector<QPointF>& points) {
+        for (auto start = points.begin(); start < points.end();) {
+            const auto end = std::find_if(
+                start, points.end(), [](const QPointF& point) { return std::isnan(point.y()); });
+            painter.drawPolyline(&*start, static_cast<int>(end - start));
+            start = end == points.end() ? end : end + 1;
+        }
+    }
+};
+
+/// Lets a function paint on one of the plot's layers.
+class PaintedLayer : public QCPLayerable {
+public:
+    PaintedLayer(QCustomPlot* plot, const QString& layerName, std::function<void(QPainter&)> paint)
+        : QCPLayerable(plot, layerName), m_paint(std::move(paint)) {}
+
+protected:
+    void applyDefaultAntialiasingHint(QCPPainter*) const override {}
+    void draw(QCPPainter* painter) override { m_paint(*painter); }
+
+private:
+    std::function<void(QPainter&)> m_paint;
+};
+
+void setUpAxis(QCPAxis* target, const Axis& axis, const ChartLook& look, bool labelled) {
+    target->setScaleType(QCPAxis::stLinear);
+    target->setRange(axis.low, axis.high);
+    target->setScaleType(axis.log ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    target->ticker().staticCast<QCPAxisTickerText>()->setTicks(axis.ticks);
+    target->setVisible(labelled);
+    target->setTickLabelFont(look.font);
+    target->setTickLabelColor(look.colors.muted);
+    target->grid()->setPen(QPen(look.colors.grid, look.paper ? 0.7 : 1));
+}
+
+/// One number of each sample. Values are bounded here, since not every file format clips.
+QVector<QCPGraphData> graphData(const Curve& curve, const Axis& axis, double Sample::* number) {
+    QVector<QCPGraphData> data;
+    data.reserve(std::ssize(curve.samples));
+    for (const Sample& sample : curve.samples) {
+        data.append({sample.step, sample.isGap() ? NAN : axis.bounded(sample.*number)});
+    }
+    return data;
+}
+
+/// A line through the least and the greatest value of each sample.
+QVector<QCPGraphData> zigzagData(const Curve& curve, const Axis& axis) {
+    const auto lows = graphData(curve, axis, &Sample::low);
+    const auto highs = graphData(curve, axis, &Sample::high);
+    QVector<QCPGraphData> data;
+    data.reserve(2 * lows.size());
+    for (qsizetype index = 0; index < lows.size(); ++index) {
+        const bool rising = index % 2 == 0;
+        data.append(rising ? lows[index] : highs[index]);
+        if (lows[index].value < highs[index].value) {
+            data.append(rising ? highs[index] : lows[index]);
+        }
+    }
+    return data;
+}
+
+} // namespace
+
+class Chart::Canvas : public QCustomPlot {
+public:
+    explicit Canvas(QWidget* parent) : QCustomPlot(parent) {
+        setAttribute(Qt::WA_TransparentForMouseEvents);
+        setFocusPolicy(Qt::NoFocus);
+        setAutoAddPlottableToLegend(false);
+        setPlottingHints(QCP::phNone);
+        layer("overlay")->setMode(QCPLayer::lmLogical);
+        addLayer("raw", layer("main"), limBelow);
+        addLayer("below", layer("main"), limBelow);
+        plotLayout()->clear();
+        for (QCPAxisRect*& rect : m_rects) {
+            rect = new QCPAxisRect(this);
+            rect->setAutoMargins(QCP::msNone);
+            rect->setMargins({});
+            for (QCPAxis* axis : rect->axes()) {
+                axis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
+                axis->setBasePen(Qt::NoPen);
+                axis->setTickPen(Qt::NoPen);
+                axis->setSubTicks(false);
+                axis->setTickLabelPadding(7);
+                axis->setLayer("axes");
+                axis->grid()->setLayer("grid");
+                axis->grid()->setZeroLinePen(Qt::NoPen);
+                axis->grid()->setVisible(axis->axisType() == QCPAxis::atLeft);
+            }
+            rect->axis(QCPAxis::atTop)->setVisible(false);
+        }
+        new PaintedLayer(this, "below", [this](QPainter& to) { paintBelowCurves(to, frame()); });
+        new PaintedLayer(this, "legend", [this](QPainter& to) { paintAboveCurves(to, frame()); });
+    }
+
+    ChartFrame frame() const { return {*scene, placed, look}; }
+
+    void arrange(QSize size) {
+        placed = layOutChart(*scene, look, size);
+        setBackground(look.colors.card);
+        m_used = {};
+        for (std::size_t index = 0; index < kPlotCount; ++index) {
+            const PlotLayout& plot = placed.plots.at(index);
+            QCPAxisRect* rect = m_rects.at(index);
+            rect->setVisible(!plot.area.isEmpty());
+            rect->setOuterRect(plot.area);
+            setUpAxis(rect->axis(QCPAxis::atBottom), placed.steps, look,
+                      plot.area.bottom() == placed.span.bottom());
+            setUpAxis(rect->axis(QCPAxis::atLeft), plot.left, look, true);
+            setUpAxis(rect->axis(QCPAxis::atRight), plot.right.value_or(Axis()), look,
+                      plot.right.has_value());
+            rect->update(QCPLayoutElement::upPreparation);
+            for (const Curve& curve : scene->plots.at(index).curves) {
+                if (!curve.samples.empty()) {
+                    addCurve(index, curve);
+                }
+            }
+        }
+        for (std::size_t pool = 0; pool < m_graphs.size(); ++pool) {
+            for (std::size_t index = m_used.at(pool); index < m_graphs.at(pool).size(); ++index) {
+                m_graphs.at(pool)[index]->setVisible(false);
+            }
+        }
+    }
+
+    void redraw(QSize size) {
+        const auto start = threadTime();
+        setBufferDevicePixelRatio(devicePixelRatioF());
+        resize(size);
+        setViewport(rect());
+        arrange(size);
+        replot(rpQueuedRefresh);
+        drawingCost = threadTime() - start;
+    }
+
+    std::shared_ptr<const Scene> scene = std::make_shared<Scene>();
+    ChartLook look;
+    ChartLayout placed;
+    QString emphasis;
+    std::optional<Crosshair> crosshair;
+    std::optional<StepRange> selection;
+    std::chrono::nanoseconds drawingCost{};
+    std::chrono::nanoseconds paintingCost{};
+
+protected:
+    // `redraw` has drawn for the new size already.
+    void resizeEvent(QResizeEvent*) override {}
+
+    void paintEvent(QPaintEvent* event) override {
+        if (!qFuzzyCompare(bufferDevicePixelRatio(), devicePixelRatioF())) {
+            redraw(size());
+        }
+        const auto start = threadTime();
+        QCustomPlot::paintEvent(event);
+        QPainter painter(this);
+        if (selection) {
+            QColor tint = look.colors.accent;
+            tint.setAlpha(40);
+            painter.fillRect(QRectF(QPointF(placed.xOf(selection->from), placed.span.top()),
+                                    QPointF(placed.xOf(selection->to), placed.span.bottom())),
+                             tint);
+        } else if (crosshair) {
+            paintCrosshair(painter, frame(), *crosshair);
+        }
+        paintingCost = threadTime() - start;
+    }
+
+private:
+    /// A blank graph. They are kept from frame to frame, in a pool for each layer.
+    HairlineGraph* takeGraph(std::size_t plot, const Curve& curve, bool raw,
+                             const QVector<QCPGraphData>& points) {
+        QCPAxis* keys = m_rects.at(plot)->axis(QCPAxis::atBottom);
+        QCPAxis* values =
+            m_rects.at(plot)->axis(curve.onRight ? QCPAxis::atRight : QCPAxis::atLeft);
+        auto& pool = m_graphs.at(raw ? 1 : 0);
+        std::size_t& used = m_used.at(raw ? 1 : 0);
+        if (used == pool.size()) {
+            pool.push_back(new HairlineGraph(keys, values));
+            pool.back()->setLayer(raw ? "raw" : "main");
+            pool.back()->setAdaptiveSampling(false);
+            pool.back()->setAntialiasedFill(false);
+        }
+        HairlineGraph* blank = pool[used++];
+        blank->setKeyAxis(keys);
+        blank->setValueAxis(values);
+        blank->setVisible(true);
+        blank->setPen(Qt::NoPen);
+        blank->setBrush(Qt::NoBrush);
+        blank->setChannelFillGraph(nullptr);
+        blank->setScatterStyle(QCPScatterStyle());
+        blank->data()->set(points, true);
+        return blank;
+    }
+
+    void setLine(HairlineGraph* target, const Stroke& stroke, bool bold) const {
+        target->offsets.clear();
+        if (look.paper) {
+            target->setPen(penOf(stroke, bold ? 1.15 : 0.6));
+            return;
+        }
+        const double ratio = bufferDevicePixelRatio();
+        QPen pen = penOf(stroke, 1);
+        pen.setCosmetic(true);
+        if (pen.style() != Qt::SolidLine) {
+            QList<qreal> dashes = pen.dashPattern();
+            for (qreal& dash : dashes) {
+                dash *= 1.3 * ratio;
+            }
+            pen.setDashPattern(dashes);
+        }
+        target->setPen(pen);
+        if (bold && ratio >= 1.5) {
+            target->offsets = {{-0.3, 0}, {0.3, 0}, {0, -0.35}, {0, 0.35}, {0, 0}};
+        } else if (bold) {
+            target->offsets = {{-0.15, -0.2}, {0.15, 0.2}};
+        }
+    }
+
+    void addRaw(std::size_t plot, const Curve& curve, const Axis& axis) {
+        Stroke faint = curve.stroke;
+        if (scene->bucket < kLeastBandBucket) {
+            faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.42F : 0.27F);
+            setLine(takeGraph(plot, curve, true, zigzagData(curve, axis)), faint, false);
+            return;
+        }
+        faint.color.setAlphaF(0.16F);
+        HairlineGraph* lows = takeGraph(plot, curve, true, graphData(curve, axis, &Sample::low));
+        HairlineGraph* highs = takeGraph(plot, curve, true, graphData(curve, axis, &Sample::high));
+        highs->setBrush(faint.color);
+        highs->setAntialiasedFill(look.paper);
+        highs->setChannelFillGraph(lows);
+    }
+
+    void addCurve(std::size_t plot, const Curve& curve) {
+        const PlotLayout& area = placed.plots.at(plot);
+        const Axis& axis = curve.onRight && area.right ? *area.right : area.left;
+        const std::vector<Curve>& all = scene->plots.at(plot).curves;
+        const bool chosen = curve.keys.contains(emphasis);
+        const bool pale =
+            !chosen && !emphasis.isEmpty() && std::ranges::any_of(all, [this](const Curve& other) {
+                return other.keys.contains(emphasis);
+            });
+        if (curve.showsRaw && !pale) {
+            addRaw(plot, curve, axis);
+        }
+        Stroke stroke = curve.stroke;
+        stroke.color.setAlphaF(pale ? 0.15F : 1.0F);
+        HairlineGraph* line = takeGraph(plot, curve, false, graphData(curve, axis, &Sample::value));
+        if (stroke.kind == Stroke::Kind::Dots) {
+            const double diameter = look.paper ? 4.5 : 6;
+            line->setScatterStyle(
+                stroke.run == 0
+                    ? QCPScatterStyle(QCPScatterStyle::ssCircle, QPen(look.colors.card, 0.6),
+                                      stroke.color, diameter)
+                    : QCPScatterStyle(QCPScatterStyle::ssCircle, QPen(stroke.color, 1),
+                                      look.colors.card, diameter - 1.5));
+        } else {
+            setLine(line, stroke, chosen || (!pale && all.size() <= kMostBoldCurves));
+        }
+    }
+
+    std::array<QCPAxisRect*, kPlotCount> m_rects{};
+    std::array<std::vector<HairlineGraph*>, 2> m_graphs;
+    std::array<std::size_t, 2> m_used{};
+};
+
+Chart::Chart(QWidget* parent) : m_canvas(std::make_unique<Canvas>(parent)) {}
+
+Chart::~Chart() = default;
+
+void Chart::show(std::shared_ptr<const Scene> scene, const ChartLook& look, QSize size) {
+    m_canvas->scene = std::move(scene);
+    m_canvas->look = look;
+    m_canvas->redraw(size);
+}
+
+void Chart::emphasize(const QString& key) {
+    if (std::exchange(m_canvas->emphasis, key) != key) {
+        m_canvas->redraw(m_canvas->size());
+    }
+}
+
+void Chart::setCrosshair(std::optional<Crosshair> crosshair) {
+    if (std::exchange(m_canvas->crosshair, crosshair) || crosshair) {
+        m_canvas->update();
+    }
+}
+
+const std::optional<Crosshair>& Chart::crosshair() const {
+    return m_canvas->crosshair;
+}
+
+void Chart::setSelection(std::optional<StepRange> steps) {
+    m_canvas->selection = steps;
+    m_canvas->update();
+}
+
+const std::shared_ptr<const Scene>& Chart::scene() const {
+    return m_canvas->scene;
+}
+
+ChartFrame Chart::frame() const {
+    return m_canvas->frame();
+}
+
+std::chrono::nanoseconds Chart::frameCost() const {
+    return m_canvas->drawingCost + m_canvas->paintingCost;
+}
+
+QPicture Chart::record(std::shared_ptr<const Scene> scene, QSize size) {
+    Canvas canvas(nullptr);
+    canvas.scene = std::move(scene);
+    canvas.look = paperLook();
+    canvas.arrange(size);
+    QPicture picture;
+    QCPPainter painter(&picture);
+    painter.setMode(QCPPainter::pmVectorized);
+    painter.setMode(QCPPainter::pmNonCosmetic);
+    canvas.toPainter(&painter, size.width(), size.height());
+    painter.end();
+    return picture;
+}
+
+} // namespace thaw

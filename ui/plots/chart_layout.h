@@ -1,0 +1,66 @@
+#pragma once
+
+#include "ui/plots/axis.h"
+#include "ui/plots/scene.h"
+#include "ui/style/theme.h"
+
+#include <QRect>
+
+namespace thaw {
+
+/// How a chart looks, on the screen or on paper.
+struct ChartLook {
+    Theme colors;
+    QFont font;
+    QFont heading;
+    bool paper = false;
+    /// Kept free for buttons, at the right of each plot's title.
+    std::array<int, kPlotCount> controlsWidth{};
+};
+
+ChartLook screenLook();
+ChartLook paperLook();
+
+/// A piece of text that has been shortened to fit, and where it goes.
+struct PlacedText {
+    std::size_t index = 0; ///< Of its legend entry or marker.
+    QRect rect;
+    QString text;
+};
+
+struct PlotLayout {
+    QRect title;
+    QRect area;
+    std::vector<PlacedText> legend; ///< Each rectangle begins with the sample of its stroke.
+    PlacedText more;                ///< Stands for the entries that found no room.
+    Axis left;
+    std::optional<Axis> right;
+
+    double yOf(double value, bool onRight) const;
+};
+
+/// Where everything in a scene goes. Plots that are not shown have empty rectangles.
+struct ChartLayout {
+    static constexpr int kSampleWidth = 24; ///< In the legend, with the space after it.
+
+    QSize size;
+    std::array<PlotLayout, kPlotCount> plots;
+    QRect span; ///< From the top of the first plot's area to the bottom of the last.
+    QRect stepTitle;
+    Axis steps;
+    std::size_t laneCount = 0;
+    std::vector<PlacedText> markerLabels;
+    bool crowded = false; ///< There are too many markers to draw them across the plots.
+
+    double xOf(double step) const;
+    double stepAt(double x) const;
+    QRectF laneRect(std::size_t lane) const;
+    std::optional<std::size_t> laneAt(QPoint point) const;
+};
+
+ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size);
+
+/// The height at which a figure of this width looks its best.
+int fittingHeight(const Scene& scene, const ChartLook& look, int width);
+
+} // namespace thaw

@@ -1,0 +1,75 @@
+#include "ui/plots/markers.h"
+
+#include "core/base/text.h"
+#include "ui/style/text.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+constexpr double kMarkerPixels = 3;
+constexpr std::size_t kMarkerLines = 5;
+
+/// `others` are events that are marked already.
+void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
+                std::span<const RunEvent> others, const QString& prefix, const StepRange& steps,
+                double stepsPerPixel) {
+    const auto stepOf = [](const RunEvent& event) { return static_cast<double>(event.step); };
+    const auto shared = std::ranges::mismatch(events, others).in1;
+    auto at = std::ranges::lower_bound(shared, events.end(), steps.from, {}, stepOf);
+    while (at != events.end() && stepOf(*at) <= steps.to) {
+        const double reach = std::min(stepOf(*at) + kMarkerPixels * stepsPerPixel, steps.to);
+        const std::span group(at, std::ranges::upper_bound(at, events.end(), reach, {}, stepOf));
+        at += std::ssize(group);
+        Marker marker{stepOf(group.front()), prefix + plotLabel(group.front().text)};
+        marker.muted = !prefix.isEmpty() || (group.size() == 1 && group.front().note);
+        if (group.size() == 2) {
+            marker.label += "; " + plotLabel(group.back().text);
+        } else if (group.size() > 2) {
+            marker.label += QStringLiteral(" +%1").arg(group.size() - 1);
+        }
+        for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
+            marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));
+        }
+        if (group.size() > kMarkerLines) {
+            marker.lines << QStringLiteral("and %1 more").arg(group.size() - kMarkerLines);
+        }
+        markers.push_back(std::move(marker));
+    }
+}
+
+} // namespace
+
+QString plotLabel(std::string_view text) {
+    QString label = qt(text);
+    for (QChar& letter : label) {
+        if (letter.category() == QChar::Other_Control || letter.isNonCharacter()) {
+            letter = u' ';
+        }
+    }
+    return label;
+}
+
+QString runKey(const RunSeries& run) {
+    return "run:" + qtPath(run.folder());
+}
+
+std::vector<Marker> markersOf(std::span<const RunSeries> runs, const QSet<QString>& hidden,
+                              const StepRange& steps, double stepsPerPixel) {
+    std::vector<Marker> markers;
+    std::span<const RunEvent> marked;
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+        if (!hidden.contains(runKey(runs[index]))) {
+            addMarkers(markers, runs[index].events(), marked,
+                       index == 0 ? QString() : QStringLiteral("Run %1: ").arg(index + 1), steps,
+                       stepsPerPixel);
+            marked = index == 0 ? runs[0].events() : marked;
+        }
+    }
+    std::ranges::stable_sort(markers, {}, &Marker::step);
+    return markers;
+}
+
+} // namespace thaw

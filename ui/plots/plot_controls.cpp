@@ -1,0 +1,134 @@
+#include "ui/plots/plot_controls.h"
+
+#include "ui/style/widgets.h"
+
+#include <QActionGroup>
+#include <QMenu>
+#include <QToolButton>
+
+namespace thaw {
+
+namespace {
+
+QString smoothingText(double smoothing) {
+    return smoothing > 0 ? QString::number(smoothing) : "off";
+}
+
+} // namespace
+
+PlotControls::PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings& settings)
+    : m_host(host), m_settings(settings) {
+    connect(addAction("Zoom &In", "Show fewer steps", QKeySequence::ZoomIn), &QAction::triggered,
+            this, [&navigator] { navigator.zoom(0.5); });
+    connect(addAction("Zoom &Out", "Show more steps", QKeySequence::ZoomOut), &QAction::triggered,
+            this, [&navigator] { navigator.zoom(2); });
+    QAction* all =
+        addAction("Show &All Steps", "Show the whole run (Ctrl+0)", Qt::CTRL | Qt::Key_0);
+    all->setIconText("Show all");
+    connect(all, &QAction::triggered, &navigator, &PlotNavigator::showAll);
+    QAction* newest = addAction("Follow the &Newest Step", "Keep the newest step in view (End)");
+    newest->setIconText("Follow newest");
+    connect(newest, &QAction::triggered, this, [&navigator] { navigator.setFollowing(true); });
+    addSmoothing();
+    addLog(kLossPlot, "&Log Axis for Losses");
+    addLog(kGradientPlot, "Log Axis for &Gradients");
+    m_showAll = addButton(all, "showAllSteps");
+    m_follow = addButton(newest, "followNewest");
+    m_follow->setAutoRaise(false);
+    makePrimary(m_follow);
+}
+
+QAction* PlotControls::addAction(const QString& text, const QString& tip,
+                                 const QKeySequence& keys) {
+    auto* action = new QAction(text, this);
+    action->setToolTip(tip);
+    action->setShortcut(keys);
+    m_host->addAction(action);
+    m_actions << action;
+    return action;
+}
+
+QToolButton* PlotControls::addButton(QAction* action, const QString& name) {
+    auto* button = new QToolButton(m_host);
+    button->setObjectName(name);
+    button->setDefaultAction(action);
+    button->setAutoRaise(true);
+    button->setFont(smallFont());
+    button->setCursor(Qt::ArrowCursor);
+    button->setFocusPolicy(Qt::TabFocus);
+    button->hide();
+    return button;
+}
+
+void PlotControls::addSmoothing() {
+    auto* menu = new QMenu("&Smoothing", m_host);
+    auto* choices = new QActionGroup(menu);
+    for (const double smoothing : {0.0, 0.6, 0.9, 0.97, 0.99, 0.999}) {
+        QAction* choice = menu->addAction(smoothing > 0 ? QStringLiteral("%1 (about %2 steps)")
+                                                              .arg(smoothing)
+                                                              .arg(qRound(1 / (1 - smoothing)))
+                                                        : "Off");
+        choice->setCheckable(true);
+        choice->setChecked(smoothing == m_settings.smoothing);
+        choices->addAction(choice);
+        connect(choice, &QAction::triggered, this, [this, smoothing] {
+            m_settings.smoothing = smoothing;
+            m_smoothing->defaultAction()->setIconText("Smoothing " + smoothingText(smoothing));
+            emit settingsChanged();
+        });
+    }
+    m_actions << menu->menuAction();
+    auto* open = new QAction(this);
+    open->setIconText("Smoothing " + smoothingText(m_settings.smoothing));
+    open->setToolTip("How much of the past each point of a curve keeps");
+    m_smoothing = addButton(open, "smoothing");
+    connect(open, &QAction::triggered, this, [this, menu] {
+        menu->popup(m_smoothing->mapToGlobal(m_smoothing->rect().bottomLeft()));
+    });
+}
+
+void PlotControls::addLog(std::size_t plot, const QString& text) {
+    QAction* action =
+        addAction(text, "Use a logarithmic axis. Values of zero or less then lie on its floor");
+    action->setIconText("Log");
+    action->setCheckable(true);
+    connect(action, &QAction::triggered, this, [this, plot](bool log) {
+        m_settings.log.at(plot) = log;
+        emit settingsChanged();
+    });
+    m_log.at(plot) = addButton(action, plot == kLossPlot ? "logLosses" : "logGradients");
+}
+
+std::array<int, kPlotCount> PlotControls::widths() const {
+    const int log = m_log[0]->sizeHint().width() + 4;
+    return {log + m_smoothing->sizeHint().width() + 4, log, 0};
+}
+
+void PlotControls::follow(const ChartFrame& frame) {
+    const bool shown = frame.scene.hasColumns;
+    const int height = QFontMetrics(frame.look.font).height() + 8;
+    int right = 0;
+    const auto place = [&](QToolButton* button, int middle, bool wanted) {
+        const int width = button->sizeHint().width();
+        button->setGeometry(right - width, middle - height / 2, width, height);
+        button->setVisible(shown && wanted);
+        right -= wanted ? width + 4 : 0;
+    };
+    const int edge = frame.layout.size.width() - 10;
+    for (const std::size_t plot : {kGradientPlot, kLossPlot}) {
+        const Plot& content = frame.scene.plots.at(plot);
+        m_log.at(plot)->defaultAction()->setChecked(
+            m_settings.log.at(plot).value_or(content.left.log));
+        right = edge;
+        place(m_log.at(plot), frame.layout.plots.at(plot).title.center().y() + 1, true);
+    }
+    place(m_smoothing, frame.layout.plots[kLossPlot].title.center().y() + 1, true);
+    const StepWindow& window = m_settings.window;
+    m_follow->defaultAction()->setEnabled(window.end.has_value());
+    m_showAll->defaultAction()->setEnabled(window.span.has_value());
+    right = edge;
+    place(m_follow, frame.layout.stepTitle.center().y() + 3, window.end.has_value());
+    place(m_showAll, frame.layout.stepTitle.center().y() + 3, window.span.has_value());
+}
+
+} // namespace thaw

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ui/plots/plot_navigator.h"
+
+class QAction;
+class QMenu;
+class QToolButton;
+
+namespace thaw {
+
+/// The actions of the plots, and the buttons for them that lie on the chart.
+class PlotControls : public QObject {
+    Q_OBJECT
+
+public:
+    PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings& settings);
+
+    const QList<QAction*>& actions() const { return m_actions; }
+
+    /// The room that the buttons need beside each title.
+    std::array<int, kPlotCount> widths() const;
+
+    /// Puts the buttons in their places, and lets them show the state of the view.
+    void follow(const ChartFrame& frame);
+
+signals:
+    void settingsChanged();
+
+private:
+    QAction* addAction(const QString& text, const QString& tip, const QKeySequence& keys = {});
+    QToolButton* addButton(QAction* action, const QString& name);
+    void addSmoothing();
+    void addLog(std::size_t plot, const QString& text);
+
+    QWidget* m_host;
+    PlotSettings& m_settings;
+    QList<QAction*> m_actions;
+    QToolButton* m_smoothing = nullptr;
+    std::array<QToolButton*, 2> m_log{};
+    QToolButton* m_follow = nullptr;
+    QToolButton* m_showAll = nullptr;
+};
+
+} // namespace thaw

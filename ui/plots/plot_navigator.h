@@ -1,0 +1,73 @@
+#pragma once
+
+#include "ui/plots/chart.h"
+
+#include <QObject>
+
+class QKeyEvent;
+class QMouseEvent;
+class QWheelEvent;
+
+namespace thaw {
+
+/// Turns the mouse and the keys on a chart into zooming, panning, the crosshair and clicks on the
+/// legend.
+class PlotNavigator : public QObject {
+    Q_OBJECT
+
+public:
+    /// Watches the events of `host`, which shows `chart`, and changes `settings`.
+    PlotNavigator(QWidget* host, Chart& chart, PlotSettings& settings);
+
+    /// A factor below 1 zooms in. Without an anchor, a view that follows goes on following.
+    void zoom(double factor, std::optional<double> anchor = {});
+    void showAll();
+    void setFollowing(bool following);
+    void showStep(std::int64_t step);
+
+    /// Hides or shows the curves of a legend entry.
+    void setShown(const QString& key, bool shown);
+
+    /// Keeps the crosshair under a pointer that rests while the curves move.
+    void sceneChanged();
+
+signals:
+    void settingsChanged();
+    void legendListWanted(std::size_t plot, QPoint at);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    struct Drag {
+        int startX = 0;
+        StepRange steps;
+        bool selects = false;
+        bool moved = false;
+    };
+
+    struct LegendHit {
+        std::size_t plot = 0;
+        const LegendEntry* entry = nullptr; ///< Null on "and 5 more".
+    };
+
+    StepRange steps() const;
+    void moveTo(const StepRange& wanted);
+    std::optional<LegendHit> legendAt(QPoint point) const;
+    QString tipAt(QPoint point) const;
+    void hover(std::optional<QPoint> point);
+    void moveCrosshair(int pixels);
+    void clickLegend(const LegendHit& hit, const QMouseEvent& event);
+    bool press(const QMouseEvent& event);
+    void drag(int x, bool released);
+    bool wheel(const QWheelEvent& event);
+    bool key(const QKeyEvent& event);
+
+    QWidget* m_host;
+    Chart& m_chart;
+    PlotSettings& m_settings;
+    std::optional<QPoint> m_pointer;
+    std::optional<Drag> m_drag;
+};
+
+} // namespace thaw

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ui/plots/run_series.h"
+#include "ui/plots/scene.h"
+#include "ui/style/theme.h"
+
+namespace thaw {
+
+/// The first run is the one that is open, and the others are overlaid. Works on any thread.
+Scene buildScene(std::span<RunSeries> runs, const PlotSettings& settings, const Theme& colors);
+
+} // namespace thaw
