@@ -1,0 +1,87 @@
+#include "ui/panels/runs/run_listing.h"
+
+#include "ui/style/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace thaw {
+
+namespace {
+
+LatestMetrics latestIfReadable(const std::filesystem::path& run) {
+    try {
+        return latestMetrics(metricsFile(run));
+    } catch (const Error&) {
+        return {}; // The run can still be opened, renamed and deleted.
+    }
+}
+
+} // namespace
+
+std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folders,
+                                std::vector<std::filesystem::path> runs,
+                                const std::vector<ListedRun>& known) {
+    std::error_code ignored;
+    for (const std::filesystem::path& folder : folders) {
+        for (std::filesystem::directory_iterator entry(folder, ignored), end; entry != end;
+             entry.increment(ignored)) {
+            runs.push_back(entry->path());
+        }
+    }
+    std::map<std::filesystem::path, const ListedRun*> before;
+    for (const ListedRun& run : known) {
+        before[run.summary.folder] = &run;
+    }
+    std::map<std::filesystem::path, ListedRun> found;
+    for (const std::filesystem::path& path : runs) {
+        if (!exists(journalFile(path), ignored)) {
+            continue;
+        }
+        const std::filesystem::path folder = weakly_canonical(path, ignored);
+        const std::pair written(last_write_time(folder, ignored),
+                                last_write_time(metricsFile(folder), ignored));
+        if (const auto old = before.find(folder);
+            old != before.end() && old->second->written == written) {
+            found[folder] = *old->second;
+            continue;
+        }
+        try {
+            ListedRun run{summarizeRun(folder), latestIfReadable(folder), written};
+            run.summary.folder = folder;
+            found[folder] = std::move(run);
+        } catch (const Error&) {
+            continue; // Not a run, or one that is just being made.
+        }
+    }
+    std::vector<ListedRun> listed;
+    listed.reserve(found.size());
+    for (auto& [folder, run] : found) {
+        listed.push_back(std::move(run));
+    }
+    std::ranges::stable_sort(listed, std::greater(),
+                             [](const ListedRun& run) { return run.summary.created; });
+    return listed;
+}
+
+std::vector<RunResult> resultsOf(const LatestMetrics& latest) {
+    std::vector<RunResult> results;
+    for (std::size_t index = 0; index < latest.columns.size(); ++index) {
+        const Column& column = latest.columns[index];
+        const double value = latest.values[index];
+        const bool validated = column.kind == Column::Kind::Validation ||
+                               column.kind == Column::Kind::ValidationAccuracy;
+        const bool share = column.kind == Column::Kind::Accuracy ||
+                           column.kind == Column::Kind::ValidationAccuracy;
+        if ((validated || share || column.kind == Column::Kind::Loss) && !std::isnan(value)) {
+            results.push_back({column,
+                               qt(column.subject) + (share ? " accuracy" : "") +
+                                   (validated ? ", validation" : ""),
+                               share ? numberText(100 * value) + "%" : numberText(value)});
+        }
+    }
+    return results;
+}
+
+} // namespace thaw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/run/metrics_reader.h"
+#include "core/run/run_folder.h"
+
+#include <QString>
+
+namespace thaw {
+
+/// A run as the Runs panel lists it.
+struct ListedRun {
+    RunSummary summary;
+    LatestMetrics latest;
+    /// When its folder and its metrics were last written.
+    std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> written;
+};
+
+/// The runs directly in `folders`, and `runs` themselves, newest first. Those of `known` whose
+/// files have not changed are not read again. Never throws.
+std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folders,
+                                std::vector<std::filesystem::path> runs,
+                                const std::vector<ListedRun>& known);
+
+/// A last loss or accuracy.
+struct RunResult {
+    Column column;
+    QString label; ///< "error, validation".
+    QString value; ///< "0.0123", "87.1%".
+};
+
+std::vector<RunResult> resultsOf(const LatestMetrics& latest);
+
+} // namespace thaw
