@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/error.h"
 #include "core/base/names.h"
 
 #include <cstdint>
@@ -24,6 +25,9 @@ int defaultThreads();
 /// The kernel builds that this processor runs, fastest first, out of "avx512", "avx2" and
 /// "baseline".
 Names availableKernels();
+
+/// Throws unless this processor runs the build of that name.
+void requireKernels(const std::string& name, const Place& place);
 
 /// The build that the environment variable THAW_KERNELS names, or else the fastest. Throws if it
 /// names one that is unknown or that this processor cannot run.

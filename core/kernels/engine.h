@@ -1,0 +1,98 @@
+#pragma once
+
+#include "core/kernels/engine_settings.h"
+#include "core/kernels/kernels.h"
+#include "core/kernels/thread_pool.h"
+#include "core/tensor/pages.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+/// The share of a range of items that one thread works on.
+struct Part {
+    Index begin = 0;
+    Index end = 0;
+    int number = 0;
+
+    Index size() const { return end - begin; }
+};
+
+/// Costs are in multiply-adds of a large product. Reading and writing one number costs this much.
+constexpr double kTouchCost = 8;
+/// And an exponential or the like of one, this much.
+constexpr double kFunctionCost = 32;
+
+/// The kernels and threads that a run computes with.
+class Engine {
+public:
+    /// Floats of workspace that each part has to itself.
+    static constexpr Index kWorkspace = Index{1} << 17;
+
+    explicit Engine(const EngineSettings& settings);
+
+    /// With the defaults filled in.
+    const EngineSettings& settings() const { return m_settings; }
+    int threads() const { return m_settings.threads; }
+    const Kernels& kernels() const { return m_kernels; }
+    float* workspace(int part) const { return m_workspaces.data() + part * kWorkspace; }
+
+    /// Into how many parts `split` cuts this work. Tiny work is not worth waking a thread for.
+    int partsFor(Index count, double costOfEach) const {
+        constexpr double kLeastCost = 100'000;
+        const double worthwhile = static_cast<double>(count) * costOfEach / kLeastCost;
+        if (worthwhile < 2) {
+            return 1;
+        }
+        return static_cast<int>(std::min<double>(worthwhile, std::min<Index>(count, threads())));
+    }
+
+    /// Calls body(Part) on even shares of `count` items, and returns how many there were. The
+    /// shares depend on the arguments and the thread count alone.
+    template <typename Body>
+    int split(Index count, double costOfEach, const Body& body) {
+        const int parts = partsFor(count, costOfEach);
+        if (parts == 1) {
+            body(Part{0, count, 0});
+            return 1;
+        }
+        const auto share = [&](int part) {
+            body(Part{count * part / parts, count * (part + 1) / parts, part});
+        };
+        const auto job = [](const void* context, int part) {
+            (*static_cast<const decltype(share)*>(context))(part);
+        };
+        m_pool.run(parts, job, &share);
+        return parts;
+    }
+
+    /// The same for the numbers of an array, in shares that start on a cache line.
+    template <typename Body>
+    int splitNumbers(Index count, double costOfEach, const Body& body) {
+        constexpr Index kLine = 16;
+        return split((count + kLine - 1) / kLine, costOfEach * kLine, [&](Part part) {
+            body(Part{part.begin * kLine, std::min(count, part.end * kLine), part.number});
+        });
+    }
+
+    /// Adds up what body(Part) returns for the shares of `count` items, in their order.
+    template <typename Body>
+    double sum(Index count, double costOfEach, const Body& body) {
+        const int parts =
+            split(count, costOfEach, [&](Part part) { m_sums[part.number] = body(part); });
+        double total = 0;
+        for (int part = 0; part < parts; ++part) {
+            total += m_sums[part];
+        }
+        return total;
+    }
+
+private:
+    EngineSettings m_settings;
+    Kernels m_kernels;
+    Pages m_workspaces;
+    std::vector<double> m_sums;
+    ThreadPool m_pool;
+};
+
+} // namespace thaw

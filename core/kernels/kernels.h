@@ -1,0 +1,218 @@
+#pragma once
+
+// The vector code includes this header under other compiler flags, so it holds plain data only: an
+// inline function here could reach the rest of the program with instructions that it cannot run.
+
+#include <cstdint>
+
+namespace thaw {
+
+using Index = std::int64_t;
+
+/// An entry of a table of positions, in floats.
+using Offset = std::int32_t;
+
+/// c = a * b for one panel of b: at most Kernels::panelWidth columns. Each element is one chain of
+/// multiply-adds in order of depth, so its bits do not depend on its row.
+struct PanelProduct {
+    Index rows = 0;
+    Index columns = 0;
+    Index depth = 0;
+    /// a(i, k) is a[i * aRowStep + k * aDepthStep], or with tables a[aRows[i] + aDepths[k]].
+    const float* a = nullptr;
+    Index aRowStep = 0;
+    Index aDepthStep = 0;
+    const Offset* aRows = nullptr;
+    const Offset* aDepths = nullptr;
+    const float* b = nullptr; ///< Its rows are read in whole vectors.
+    Index bStep = 0;
+    float* c = nullptr;
+    Index cStep = 0;
+    const Offset* cRows = nullptr; ///< Replaces cStep.
+    const float* bias = nullptr;   ///< One a column; unused when accumulating.
+    bool accumulate = false;
+    bool relu = false;
+};
+
+/// A product in which each channel meets only itself: a depthwise convolution.
+struct ChannelProduct {
+    Index rows = 0;
+    Index channels = 0;
+    Index depth = 0;
+    const float* a = nullptr; ///< a(i, k, channel) is a[aRows[i] + aDepths[k] + channel].
+    const Offset* aRows = nullptr;
+    const Offset* aDepths = nullptr;
+    const float* b = nullptr; ///< [depth, channels]
+    float* c = nullptr;
+    const Offset* cRows = nullptr; ///< Without it, the rows follow each other.
+    const float* bias = nullptr;
+    bool accumulate = false;
+    bool relu = false;
+};
+
+/// A function of each number alone, with up to two constants.
+struct Pointwise {
+    enum class Kind {
+        Relu,
+        LeakyRelu, ///< a: the slope
+        Tanh,
+        Sigmoid,
+        Gelu,
+        GeluTanh,
+        Silu,
+        Elu, ///< a: alpha
+        Softplus,
+        HardSigmoid,
+        HardSwish,
+        Clamp,  ///< between a and b
+        Affine, ///< a * x + b
+        Exp,
+        Log,
+        Sqrt,
+        Abs,
+        Square,
+    };
+
+    Kind kind = Kind::Relu;
+    float a = 0;
+    float b = 0;
+};
+
+enum class Arithmetic { Add, Subtract, Multiply, Divide };
+
+/// Rows of channels, each mapped to x * scale + shift, as batch norm does.
+struct ChannelMap {
+    Index rows = 0;
+    Index channels = 0;
+    const float* x = nullptr;
+    const float* mean = nullptr;
+    const float* scale = nullptr;
+    const float* shift = nullptr;
+    bool relu = false;
+};
+
+/// The pixels of one image that each of its output pixels pools. Channels come last.
+struct PoolWindows {
+    Index inputs = 0;
+    Index outputs = 0;
+    Index channels = 0;
+    const Offset* starts = nullptr; ///< outputs + 1 places in `pixels`.
+    const Offset* pixels = nullptr; ///< In floats from the image's start.
+    const float* factors = nullptr; ///< Of an average: one over its divisor, for each output.
+    bool tiled = false;             ///< Every pixel lies in exactly one window.
+};
+
+/// One time step of one example of a recurrent layer. Gates are in PyTorch's order.
+struct Cell {
+    enum class Kind { Tanh, Relu, Gru, Lstm };
+
+    Kind kind = Kind::Tanh;
+    Index units = 0;
+    float* gates = nullptr;          ///< The input's share at first; then the activated gates.
+    const float* previous = nullptr; ///< The state before.
+    /// An LSTM's memory, or the state's share of a GRU's candidate.
+    float* extra = nullptr;
+    const float* previousExtra = nullptr; ///< An LSTM's memory before; null at the first step.
+};
+
+struct CellGradients {
+    const float* output = nullptr; ///< From above; may be null.
+    /// From the step after. Becomes the part that goes to the step before without passing weights.
+    float* state = nullptr;
+    float* memory = nullptr; ///< The same for an LSTM's memory.
+    float* inputGates = nullptr;
+    float* stateGates = nullptr; ///< Written for a GRU only: elsewhere the two are equal.
+};
+
+/// The coefficients of one optimizer step on one variable.
+struct Update {
+    float gradientScale = 1; ///< From clipping.
+    float decay = 0;         ///< Times the weight, added to the gradient.
+    float shrink = 1;        ///< Multiplies the weight first.
+    float rate = 0;
+    float momentum = 0;
+    bool nesterov = false;
+    float firstShare = 0; ///< How far the first moment moves towards its new value.
+    float secondShare = 0;
+    float rootScale = 1;
+    float eps = 0;
+};
+
+/// One build of the vector code. Every kernel runs on the calling thread, and its results do not
+/// depend on where in memory its arrays lie.
+struct Kernels {
+    /// A moment that the optimizer lacks is null.
+    using UpdateKernel = void (*)(const Update& update, const float* gradient, float* weights,
+                                  float* first, float* second, Index count);
+
+    Index vectorWidth = 0;
+    Index panelWidth = 0;
+
+    void (*multiplyPanel)(const PanelProduct& product) = nullptr;
+    void (*multiplyChannels)(const ChannelProduct& product) = nullptr;
+    /// Copies rows, and fills each up to a whole vector with zeros.
+    void (*copyPadded)(const float* from, Index fromStep, Index rows, Index columns, float* to,
+                       Index toStep) = nullptr;
+    /// Column j of `from` becomes row j of `to`, or row toRows[j]. With `pad`, each of those rows
+    /// is filled up to a whole vector with zeros.
+    void (*transpose)(const float* from, Index fromStep, Index rows, Index columns, float* to,
+                      Index toStep, const Offset* toRows, bool pad) = nullptr;
+
+    void (*pointwise)(const Pointwise& function, const float* x, float* y, Index count) = nullptr;
+    /// `at` is the output for relu, tanh, sigmoid, exp and sqrt, and the input for the others.
+    void (*pointwiseBack)(const Pointwise& function, const float* at, const float* dy, float* dx,
+                          Index count) = nullptr;
+    void (*arithmetic)(Arithmetic operation, const float* a, const float* b, float* out,
+                       Index count) = nullptr;
+    double (*sum)(const float* x, Index count) = nullptr;
+    double (*dot)(const float* a, const float* b, Index count) = nullptr;
+    void (*columnSums)(const float* x, Index rows, Index columns, Index step,
+                       float* sums) = nullptr;
+
+    /// Of one row. Returns the logarithm of the sum of exponentials.
+    float (*softmax)(const float* x, float* y, Index count) = nullptr;
+    void (*softmaxBack)(const float* y, const float* dy, float* dx, Index count) = nullptr;
+
+    /// The sums of x - mean and of its square; any rough `mean` keeps them from cancelling.
+    void (*channelMoments)(const ChannelMap& map, float* sums, float* squares) = nullptr;
+    void (*mapChannels)(const ChannelMap& map, float* y) = nullptr;
+    /// With g the gradient that passes the relu: the sums of g and of g * (x - mean).
+    void (*channelGradientSums)(const ChannelMap& map, const float* dy, float* sums,
+                                float* products) = nullptr;
+    /// dx = g * scale + (x - mean) * slope + offset.
+    void (*mapChannelsBack)(const ChannelMap& map, const float* dy, const float* slope,
+                            const float* offset, float* dx) = nullptr;
+
+    /// Of one row. Writes its mean and the inverse of its deviation to `moments`.
+    void (*layerNorm)(const float* x, const float* weight, const float* bias, float eps, float* y,
+                      float* moments, Index count) = nullptr;
+    /// Adds to the gradients of weight and bias. `dx` may be null.
+    void (*layerNormBack)(const float* x, const float* weight, const float* moments,
+                          const float* dy, float* dx, float* dWeight, float* dBias,
+                          Index count) = nullptr;
+
+    /// `winners`, which may be null, gets the place of each maximum within its window.
+    void (*maxPool)(const PoolWindows& windows, const float* x, float* y, float* winners) = nullptr;
+    void (*averagePool)(const PoolWindows& windows, const float* x, float* y) = nullptr;
+    /// Of a maximum if there are `winners`, else of an average.
+    void (*poolBack)(const PoolWindows& windows, const float* dy, const float* winners,
+                     float* dx) = nullptr;
+
+    void (*cell)(const Cell& cell, const float* stateGates, float* state) = nullptr;
+    void (*cellBack)(const Cell& cell, const CellGradients& gradients) = nullptr;
+
+    /// log(1 + magnitude) of complex numbers, stored as pairs.
+    void (*logMagnitude)(const float* pairs, float* out, Index count) = nullptr;
+    /// Each complex number times a real one.
+    void (*scalePairs)(const float* pairs, const float* factors, float* out, Index count) = nullptr;
+    /// The real part of each a * conj(b).
+    void (*dotPairs)(const float* a, const float* b, float* out, Index count) = nullptr;
+    /// sum += a * b.
+    void (*addProducts)(const float* a, const float* b, float* sum, Index count) = nullptr;
+
+    UpdateKernel adam = nullptr;
+    UpdateKernel sgd = nullptr;
+    UpdateKernel rmsProp = nullptr;
+};
+
+} // namespace thaw

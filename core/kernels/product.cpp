@@ -1,0 +1,197 @@
+#include "core/kernels/product.h"
+
+namespace thaw {
+
+namespace {
+
+// A part's workspace holds a panel of b in its first half, and partial sums in its second.
+constexpr Index kPartialSums = Engine::kWorkspace / 2;
+
+// Blocks of a and panels of b of these sizes stay in the second-level cache together.
+constexpr Index kMostDepth = 512;
+constexpr Index kMostBlock = Index{96} * 1024;
+
+Index roundUp(Index count, Index multiple) {
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+/// The length of the fewest equal pieces of at most `most`.
+Index evenPiece(Index count, Index most) {
+    if (count <= most) {
+        return count;
+    }
+    const Index pieces = (count + most - 1) / most;
+    return (count + pieces - 1) / pieces;
+}
+
+void packPanel(const Kernels& kernels, Matrix b, Index depth, Index columns, float* panel,
+               Index step, const Offset* rowOrder) {
+    if (b.columnStep == 1 && rowOrder == nullptr) {
+        kernels.copyPadded(b.data, b.rowStep, depth, columns, panel, step);
+    } else {
+        kernels.transpose(b.data, b.columnStep, columns, depth, panel, step, rowOrder, true);
+    }
+}
+
+/// The rows, columns and depth of a product that one call works on.
+struct Region {
+    Part rows;
+    Part columns; ///< Begins on a panel if b is packed.
+    Part depth;
+};
+
+/// Points `tile` at the panel of b from (k, column) on, packing it first if that pays.
+void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column, float* workspace,
+                 PanelProduct& tile) {
+    if (p.packedB != nullptr) {
+        tile.bStep = p.packedB->step(column);
+        tile.b = p.packedB->panel(column) + k * tile.bStep;
+        return;
+    }
+    const Matrix b{p.b.data + k * p.b.rowStep + column * p.b.columnStep, p.b.rowStep,
+                   p.b.columnStep};
+    const Index padded = (tile.columns + kernels.vectorWidth - 1) & -kernels.vectorWidth;
+    constexpr Index kFewRows = 24;
+    if (b.columnStep == 1 && padded == tile.columns &&
+        (b.rowStep <= kernels.panelWidth || tile.rows <= kFewRows)) {
+        tile.b = b.data;
+        tile.bStep = b.rowStep;
+        return;
+    }
+    packPanel(kernels, b, tile.depth, tile.columns, workspace, padded, nullptr);
+    tile.b = workspace;
+    tile.bStep = padded;
+}
+
+void multiplyRegion(const Kernels& kernels, const Product& p, const Region& region,
+                    float* workspace) {
+    const Index cStep = p.cStep != 0 ? p.cStep : p.columns;
+    const Index depthBlock = evenPiece(region.depth.size(), kMostDepth);
+    const Index rowBlock =
+        region.rows.size() * depthBlock <= kMostBlock
+            ? region.rows.size()
+            : roundUp(evenPiece(region.rows.size(), kMostBlock / depthBlock), 24);
+    PanelProduct tile{.aRowStep = p.a.rowStep, .aDepthStep = p.a.columnStep, .cStep = cStep};
+    for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
+        tile.rows = std::min(rowBlock, region.rows.end - row);
+        tile.cRows = p.cRows != nullptr ? p.cRows + row : nullptr;
+        Index k = region.depth.begin;
+        do { // Once even without depth, which leaves the bias.
+            tile.depth = std::min(depthBlock, region.depth.end - k);
+            tile.accumulate = p.accumulate || k > region.depth.begin;
+            tile.relu = p.relu && k + tile.depth == region.depth.end;
+            if (p.aRows != nullptr) {
+                tile.a = p.a.data;
+                tile.aRows = p.aRows + row;
+                tile.aDepths = p.aDepths + k;
+            } else {
+                tile.a = p.a.data + row * p.a.rowStep + k * p.a.columnStep;
+            }
+            for (Index column = region.columns.begin; column < region.columns.end;
+                 column += kernels.panelWidth) {
+                tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
+                tile.c = p.c + (p.cRows != nullptr ? 0 : row * cStep) + column;
+                tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
+                selectPanel(kernels, p, k, column, workspace, tile);
+                kernels.multiplyPanel(tile);
+            }
+            k += depthBlock;
+        } while (k < region.depth.end);
+    }
+}
+
+Region wholeOf(const Product& p) {
+    return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
+}
+
+double costOf(const Product& p) {
+    return static_cast<double>(p.rows) * static_cast<double>(p.columns) *
+           (static_cast<double>(p.depth) + kTouchCost);
+}
+
+} // namespace
+
+void PackedMatrix::resize(const Kernels& kernels, Index depth, Index columns) {
+    m_depth = depth;
+    m_paddedColumns = roundUp(columns, kernels.vectorWidth);
+    m_panelWidth = kernels.panelWidth;
+    m_values.resize(static_cast<std::size_t>(depth * m_paddedColumns));
+}
+
+void PackedMatrix::pack(Engine& engine, Matrix b, Index depth, Index columns,
+                        const Offset* rowOrder) {
+    resize(engine.kernels(), depth, columns);
+    const Index panels = (columns + m_panelWidth - 1) / m_panelWidth;
+    engine.split(panels, kTouchCost * depth * m_panelWidth, [&](Part part) {
+        for (Index column = part.begin * m_panelWidth; column < part.end * m_panelWidth;
+             column += m_panelWidth) {
+            packPanel(engine.kernels(), {b.data + column * b.columnStep, b.rowStep, b.columnStep},
+                      depth, std::min(m_panelWidth, columns - column), panel(column), step(column),
+                      rowOrder);
+        }
+    });
+}
+
+void multiply(Engine& engine, const Product& product) {
+    const Kernels& kernels = engine.kernels();
+    const double cost = costOf(product);
+    const int parts = engine.partsFor(kMostThreads, cost / kMostThreads);
+    if (parts == 1) {
+        multiplyInPart(engine, 0, product);
+        return;
+    }
+    // Threads share out the larger of a and b, so that neither is read or packed twice.
+    const Index unit = product.packedB != nullptr ? kernels.panelWidth : kernels.vectorWidth;
+    const Index units = (product.columns + unit - 1) / unit;
+    const Index widest = (units + parts - 1) / parts * unit;
+    const bool even = widest * parts * 8 <= product.columns * 9 && widest >= kernels.panelWidth;
+    if (product.columns >= product.rows && (even || product.rows < 6 * parts)) {
+        engine.split(units, cost / static_cast<double>(units), [&](Part part) {
+            Region region = wholeOf(product);
+            region.columns = {part.begin * unit, std::min(product.columns, part.end * unit)};
+            multiplyRegion(kernels, product, region, engine.workspace(part.number));
+        });
+        return;
+    }
+    engine.split(product.rows, cost / static_cast<double>(product.rows), [&](Part part) {
+        Region region = wholeOf(product);
+        region.rows = part;
+        multiplyRegion(kernels, product, region, engine.workspace(part.number));
+    });
+}
+
+void multiplyOverBatch(Engine& engine, const Product& product) {
+    const Index size = product.rows * product.columns;
+    if (size > kPartialSums || product.depth < std::max(product.rows, product.columns)) {
+        multiply(engine, product);
+        return;
+    }
+    const Kernels& kernels = engine.kernels();
+    const int parts = engine.split(product.depth, static_cast<double>(size), [&](Part part) {
+        Product share = product;
+        if (part.number > 0) {
+            share.c = engine.workspace(part.number) + kPartialSums;
+            share.cStep = 0;
+            share.cRows = nullptr;
+            share.accumulate = false;
+        }
+        Region region = wholeOf(product);
+        region.depth = part;
+        multiplyRegion(kernels, share, region, engine.workspace(part.number));
+    });
+    const Index cStep = product.cStep != 0 ? product.cStep : product.columns;
+    for (int part = 1; part < parts; ++part) {
+        const float* sums = engine.workspace(part) + kPartialSums;
+        for (Index row = 0; row < product.rows; ++row) {
+            float* c = product.c + (product.cRows != nullptr ? product.cRows[row] : row * cStep);
+            kernels.arithmetic(Arithmetic::Add, c, sums + row * product.columns, c,
+                               product.columns);
+        }
+    }
+}
+
+void multiplyInPart(const Engine& engine, int part, const Product& product) {
+    multiplyRegion(engine.kernels(), product, wholeOf(product), engine.workspace(part));
+}
+
+} // namespace thaw

@@ -1,0 +1,18 @@
+#include "core/kernels/vector/vec.h"
+
+namespace thaw::THAW_BUILD {
+
+void fillKernels(Kernels& kernels) {
+    kernels.vectorWidth = kWidth;
+    addProductKernels(kernels);
+    addPackingKernels(kernels);
+    addPointwiseKernels(kernels);
+    addReductionKernels(kernels);
+    addNormKernels(kernels);
+    addPoolKernels(kernels);
+    addCellKernels(kernels);
+    addSpectrumKernels(kernels);
+    addUpdateKernels(kernels);
+}
+
+} // namespace thaw::THAW_BUILD
