@@ -25,6 +25,7 @@ struct LayerType {
     std::unique_ptr<Layer> (*make)(LayerSetup& setup) = nullptr;
     int leastInputs = 1;
     int mostInputs = 1;
+    bool activation = false; ///< A layer's `activation` may name it.
 };
 
 } // namespace thaw

@@ -28,7 +28,7 @@ struct Outline {
         std::string summary; ///< "Dense 129, relu"; "Calls D".
         Names inputs;        ///< Layers and fields; a submodel is given as its last layer.
         Shape shape;         ///< Of its output, batch axis included.
-        std::vector<Slot> slots;
+        std::vector<Slot> bindings;
         std::string calls;       ///< The layer or submodel that a call runs.
         bool switchable = false; ///< It takes the `gradient` command.
         int line = 0;

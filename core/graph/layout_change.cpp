@@ -1,0 +1,53 @@
+#include "core/graph/layout_change.h"
+
+#include "core/kernels/arrays.h"
+
+namespace thaw {
+
+namespace {
+
+class LayoutChange final : public Layer {
+public:
+    LayoutChange(Index count, Index rows, Index columns)
+        : m_count(count), m_rows(rows), m_columns(columns) {}
+
+    void forward(const Pass& pass) override {
+        arrays::transposeEach(pass.engine(), pass.input(), m_count, m_rows, m_columns,
+                              pass.output());
+    }
+
+    void backward(const Pass& pass) override {
+        arrays::transposeEach(pass.engine(), pass.outputGradient(), m_count, m_columns, m_rows,
+                              pass.inputGradient());
+    }
+
+private:
+    Index m_count;
+    Index m_rows;
+    Index m_columns;
+};
+
+Index pixelsOf(const Port& port) {
+    return elementCount(port.shape, 2, port.shape.size());
+}
+
+} // namespace
+
+std::unique_ptr<Layer> makeLayoutChange(const Port& from) {
+    const Index pixels = pixelsOf(from);
+    if (pixels == 1 || from.shape[1] == 1) {
+        return nullptr;
+    }
+    return from.channelsLast ? std::make_unique<LayoutChange>(from.shape[0], pixels, from.shape[1])
+                             : std::make_unique<LayoutChange>(from.shape[0], from.shape[1], pixels);
+}
+
+void copyPlain(Engine& engine, const Port& port, const float* from, Index examples, float* to) {
+    if (port.channelsLast && port.shape.size() > 2) {
+        arrays::transposeEach(engine, from, examples, pixelsOf(port), port.shape[1], to);
+    } else {
+        arrays::copy(engine, from, to, examples * elementCount(port.shape, 1, port.shape.size()));
+    }
+}
+
+} // namespace thaw
