@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/graph/layer_type.h"
+
+#include <vector>
+
+namespace thaw {
+
+using LayerTypes = std::vector<LayerType>;
+
+/// The catalogue entries of each source file.
+LayerTypes denseLayers();
+LayerTypes convolutionLayers();
+LayerTypes poolLayers();
+LayerTypes recurrentLayers();
+LayerTypes attentionLayers();
+LayerTypes embeddingLayers();
+LayerTypes batchNormLayers();
+LayerTypes layerNormLayers();
+LayerTypes randomLayers();
+LayerTypes pointwiseLayers();
+LayerTypes softmaxLayers();
+LayerTypes arithmeticLayers();
+LayerTypes joinLayers();
+LayerTypes shapeLayers();
+LayerTypes discreteLayers();
+LayerTypes spectralLayers();
+
+} // namespace thaw
