@@ -102,6 +102,14 @@ std::size_t findTop(const std::vector<SampledRow>& rows, std::size_t width) {
     while (rows[top].width < width && !rows[top].allNumbers()) {
         ++top;
     }
+    // A title may be as wide as the table, but then an empty row parts it from the header.
+    for (std::size_t i = top + 1; i + 1 < rows.size() && rows[i - 1].numbers + rows[i].numbers == 0;
+         ++i) {
+        if (rows[i].row > rows[i - 1].row + 1 && rows[i].width >= width &&
+            rows[i + 1].numbers > 0) {
+            top = i;
+        }
+    }
     // Names of groups of columns stand above the names of the columns.
     const bool groups = top + 1 < rows.size() && rows[top].numbers + rows[top + 1].numbers == 0 &&
                         rows[top].filled + 1 < rows[top + 1].filled;

@@ -1,0 +1,208 @@
+#include "core/base/files.h"
+#include "core/data/prediction_files.h"
+#include "core/formats/image.h"
+#include "core/formats/sound.h"
+#include "tests/core/data/loading.h"
+
+#include <QImage>
+#include <QImageReader>
+#include <QTest>
+
+#include <sndfile.h>
+
+#include <numbers>
+
+using namespace thaw;
+using namespace thaw::test;
+using namespace std::string_literals;
+
+namespace {
+
+namespace fs = std::filesystem;
+
+void saveImage(const fs::path& file, const QImage& image, const char* format = nullptr) {
+    create_directories(file.parent_path());
+    QVERIFY(image.save(file.c_str(), format, 100));
+}
+
+QImage flatImage(const QColor& colour, QImage::Format format, int side = 8) {
+    QImage image(side, side, QImage::Format_RGBA64);
+    image.fill(colour);
+    return image.convertToFormat(format);
+}
+
+std::vector<float> tone(int rate, int samples, float level = 0.5F) {
+    std::vector<float> sound;
+    for (int i = 0; i < samples; ++i) {
+        sound.push_back(level *
+                        static_cast<float>(std::sin(2 * std::numbers::pi * 200 * i / rate)));
+    }
+    return sound;
+}
+
+/// Only the first channel sounds.
+void saveSound(const fs::path& file, const std::vector<float>& sound, int rate = 8000,
+               int format = SF_FORMAT_WAV | SF_FORMAT_PCM_16, int channels = 1) {
+    create_directories(file.parent_path());
+    SF_INFO info{.samplerate = rate, .channels = channels, .format = format};
+    SNDFILE* out = sf_open(file.c_str(), SFM_WRITE, &info);
+    QVERIFY(out != nullptr);
+    for (const float sample : sound) {
+        sf_writef_float(out, std::array{sample, 0.0F}.data(), 1);
+    }
+    sf_close(out);
+}
+
+} // namespace
+
+class FoldersTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void everyKindOfPngGivesItsColour() {
+        const Scratch scratch;
+        const auto firstPixel = [&](const QColor& colour, QImage::Format format) {
+            saveImage(scratch / "a.png", flatImage(colour, format));
+            const Image image = readImage(scratch / "a.png");
+            return std::vector<int>(image.pixels.end() - image.channels, image.pixels.end());
+        };
+        for (const auto format :
+             {QImage::Format_RGB888, QImage::Format_ARGB32, QImage::Format_RGBA64}) {
+            QCOMPARE(firstPixel({10, 128, 250}, format), std::vector({10, 128, 250}));
+        }
+        QCOMPARE(firstPixel(Qt::red, QImage::Format_Indexed8), std::vector({255, 0, 0}));
+        QCOMPARE(firstPixel(Qt::white, QImage::Format_Mono), std::vector({255}));
+        QCOMPARE(firstPixel({90, 90, 90}, QImage::Format_Grayscale8), std::vector({90}));
+        QCOMPARE(firstPixel({90, 90, 90}, QImage::Format_Grayscale16), std::vector({90}));
+        QCOMPARE(firstPixel({0, 0, 0, 51}, QImage::Format_ARGB32), std::vector({204, 204, 204}));
+    }
+
+    void photographsAreTurnedUpright() {
+        const Scratch scratch;
+        QImage stored(16, 24, QImage::Format_Grayscale8);
+        for (int i = 0; i < 16 * 24; ++i) {
+            stored.bits()[i] = static_cast<uchar>(i % 16 / 8 * 30 + i / 128 * 70);
+        }
+        saveImage(scratch / "a.jpg", stored);
+        for (char orientation = 1; orientation <= 8; ++orientation) {
+            std::string bytes = readFile(scratch / "a.jpg", 10000);
+            bytes.insert(2, "\xFF\xE1\0\x22"
+                            "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s +
+                                orientation + std::string(6, '\0'));
+            const Image image = readImage(scratch.write("b.jpg", bytes));
+            QImageReader reader((scratch / "b.jpg").c_str());
+            reader.setAutoTransform(true);
+            const QImage expected = reader.read();
+            QCOMPARE(image.width, orientation < 5 ? 16 : 24);
+            for (int i = 0; i < 16 * 24; ++i) {
+                QCOMPARE(int{image.pixels.begin()[i]},
+                         qGray(expected.pixel(i % expected.width(), i / expected.width())));
+            }
+        }
+    }
+
+    void shrinkingAveragesFinePatterns() {
+        Image stripes{1, 64, 1};
+        for (int x = 0; x < 64; ++x) {
+            stripes.pixels.push_back(x % 2 == 0 ? 0 : 200);
+        }
+        std::array<std::uint8_t, 4> out{};
+        resizeImage(stripes, {1, 1, 4}, out.data());
+        QCOMPARE(int{out[1]}, 100);
+        QCOMPARE(int{out[2]}, 100);
+    }
+
+    void subfoldersAreClasses() {
+        const Loading files;
+        saveImage(files / "train/dog/deep/a.PNG",
+                  flatImage({51, 51, 51}, QImage::Format_Grayscale8, 5));
+        saveImage(files / "train/cat/b.jpg", flatImage(Qt::red, QImage::Format_RGB888), "png");
+        saveImage(files / "held/dog/c.png", flatImage(Qt::white, QImage::Format_Grayscale8));
+        files.write("train/cat/._b.jpg", "not an image");
+        files.write("train/cat/c.webp", "");
+        create_directory_symlink(files / "train", files / "train/cat/loop");
+        const char* train = "x = { images = '@/train', size = [1, 2] }\ny = { labels_of = 'x' }";
+        const auto data = files.load(train, "x = { images = '@/held' }\ny = { labels_of = 'x' }");
+        QCOMPARE(data->info()[0].shape, Shape({3, 1, 2}));
+        const float grey = 51 * (1.0F / 255);
+        QCOMPARE(numbersOf(*data, "x"),
+                 Floats({1, 1, 0, 0, 0, 0, grey, grey, grey, grey, grey, grey}));
+        QCOMPARE(data->info()[1].classNames, Names({"cat", "dog"}));
+        QCOMPARE(numbersOf(*data, "y", Split::Validation), Floats({1}));
+        VERIFY_CONTAINS(QString::fromStdString(data->notes().at(0)), "c.webp");
+        QVERIFY(
+            loadPredictionInput(files.spec(train), data->info(), "x", files / "held/dog/c.png") ==
+            (Tensor{{1, 3, 1, 2}, Floats(6, 1)}));
+        QCOMPARE(
+            numbersOf(*files.load("x = { images = '@/train', size = 1, channels = 1, scale = 1 }"),
+                      "x"),
+            Floats({76, 51}));
+        VERIFY_CONTAINS(files.problem("x = { images = '@/train' }"),
+                        "a.PNG: is [5, 5] and the first image is [8, 8]");
+    }
+
+    void cutOffImagesAreNamed() {
+        const Loading files;
+        for (const std::string name : {"a.png", "a.jpg"}) {
+            saveImage(files / name, flatImage(Qt::red, QImage::Format_RGB888, 64));
+            const std::string bytes = readFile(files / name, 100000);
+            const fs::path cut = files.write("cut/" + name, bytes.substr(0, bytes.size() - 30));
+            VERIFY_CONTAINS(errorOf([&] { readImage(cut); }), (name + ": is a damaged").c_str());
+        }
+    }
+
+    void soundIsMixedDownAndResampled() {
+        const Scratch scratch;
+        const std::vector<float> expected = tone(8000, 2000, 0.25);
+        for (const int format :
+             {SF_FORMAT_WAV | SF_FORMAT_PCM_U8, SF_FORMAT_WAV | SF_FORMAT_FLOAT,
+              SF_FORMAT_FLAC | SF_FORMAT_PCM_24, SF_FORMAT_OGG | SF_FORMAT_VORBIS}) {
+            saveSound(scratch / "a", tone(44100, 11025), 44100, format, 2);
+            const std::vector<float> read = readSound(scratch / "a", 8000);
+            QCOMPARE(read.size(), expected.size());
+            for (std::size_t i = 200; i < 1800; ++i) {
+                QVERIFY(std::abs(read[i] - expected[i]) < 0.02F);
+            }
+            const std::string bytes = readFile(scratch / "a", 1000000);
+            const fs::path cut = scratch.write("cut", bytes.substr(0, bytes.size() * 9 / 10));
+            VERIFY_CONTAINS(errorOf([&] { readSound(cut, 8000); }), "cut: ");
+        }
+    }
+
+    void writtenWavReadsBack() {
+        const Scratch scratch;
+        writeWav(scratch / "a.wav", std::array{0.5F, -3.0F, 0.0F}, 16000);
+        QCOMPARE(readSoundHeader(scratch / "a.wav").sampleRate, 16000);
+        QCOMPARE(readSound(scratch / "a.wav", 16000), std::vector<float>({0.5, -1, 0}));
+    }
+
+    void silentClipsAreLeftOutAndCounted() {
+        const Loading files;
+        std::vector<float> sound = tone(8000, 450);
+        saveSound(files / "noisy/a.wav", sound);
+        std::fill_n(sound.begin() + 100, 100, 0.0F);
+        saveSound(files / "clean/a.wav", sound);
+        const auto data = files.load("clean = { audio = '@/clean', samples = 100 }\nnoisy = { "
+                                     "audio = '@/noisy', samples = 100 }");
+        QCOMPARE(data->info()[0].trainCount, 3);
+        QCOMPARE(numbersOf(*data, "noisy"), numbersOf(*data, "clean"));
+        VERIFY_CONTAINS(QString::fromStdString(data->notes().at(0)), "left out 1 silent clip of 4");
+        VERIFY_CONTAINS(files.problem("x = { audio = '@/clean', samples = 999 }"),
+                        "the longest has 450");
+    }
+
+    void splitHoldsOutWholeFiles() {
+        const Loading files;
+        for (int i = 0; i < 10; ++i) {
+            saveSound(files / fmt::format("s/{}/a.wav", i), tone(8000, 300));
+        }
+        const auto data =
+            files.load("x = { audio = '@/s', samples = 100 }\nfile = { labels_of = 'x' }", "", 0.2);
+        const Floats held = numbersOf(*data, "file", Split::Validation);
+        QCOMPARE(held.size(), 6U);
+        QCOMPARE(std::set(held.begin(), held.end()).size(), 2U);
+    }
+};
+
+QTEST_GUILESS_MAIN(FoldersTest)
+#include "folders_test.moc"
