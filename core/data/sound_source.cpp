@@ -34,11 +34,21 @@ public:
         }
         m_source.notes = m_found.notes("sound files");
         readHeaders();
-        std::vector<std::vector<float>> sounds(m_found.files.size());
-        forEachFile(sounds.size(), readingTask(m_folder), m_context.progress, [&](std::size_t i) {
-            sounds[i] = readSound(m_found.files[i], m_source.sampleRate);
-        });
-        cut(sounds);
+        // A few files at a time, so that little is held beside the clips.
+        constexpr std::size_t kFilesAtOnce = 32;
+        const std::size_t files = m_found.files.size();
+        for (std::size_t first = 0; first < files; first += kFilesAtOnce) {
+            m_context.progress.report(readingTask(m_folder),
+                                      static_cast<double>(first) / static_cast<double>(files));
+            std::vector<std::vector<float>> sounds(std::min(kFilesAtOnce, files - first));
+            forEachFile(sounds.size(), "", {}, [&](std::size_t i) {
+                sounds[i] = readSound(m_found.files[first + i], m_source.sampleRate);
+            });
+            for (std::size_t i = 0; i < sounds.size(); ++i) {
+                cut(sounds[i], static_cast<Index>(first + i));
+            }
+        }
+        countClips();
         label();
         return std::move(m_source);
     }
@@ -68,29 +78,26 @@ private:
             m_source.notes.push_back(
                 fmt::format("sound at other rates is resampled to {} Hz", rate));
         }
-        // Whole files and their clips are both held for a while.
-        requireMemory(2 * seconds * rate * sizeof(float), m_source.place, "reading its sound");
+        requireMemory(seconds * rate * sizeof(float), m_source.place, "reading its sound");
         m_source.array.floats.reserve(static_cast<std::size_t>(seconds * rate) + 1);
     }
 
-    void cut(std::vector<std::vector<float>>& sounds) {
-        Index longest = 0;
-        for (std::size_t file = 0; file < sounds.size(); ++file) {
-            const std::vector<float> sound = std::move(sounds[file]);
-            longest = std::max(longest, std::ssize(sound));
-            for (auto clip = sound.begin(); sound.end() - clip >= m_samples; clip += m_samples) {
-                if (m_context.keepSilence || !isSilentClip({clip, clip + m_samples})) {
-                    m_source.array.floats.insert(m_source.array.floats.end(), clip,
-                                                 clip + m_samples);
-                    m_source.clips.push_back({static_cast<Index>(file), m_source.clipsCut});
-                }
-                ++m_source.clipsCut;
+    void cut(const std::vector<float>& sound, Index file) {
+        m_longest = std::max(m_longest, std::ssize(sound));
+        for (auto clip = sound.begin(); sound.end() - clip >= m_samples; clip += m_samples) {
+            if (m_context.keepSilence || !isSilentClip({clip, clip + m_samples})) {
+                m_source.array.floats.insert(m_source.array.floats.end(), clip, clip + m_samples);
+                m_source.clips.push_back({file, m_source.clipsCut});
             }
+            ++m_source.clipsCut;
         }
+    }
+
+    void countClips() {
         const Index kept = std::ssize(m_source.clips);
         if (m_source.clipsCut == 0) {
             fail(m_source.place, "no file has the {} samples of a clip; the longest has {}",
-                 grouped(m_samples), grouped(longest));
+                 grouped(m_samples), grouped(m_longest));
         }
         if (kept == 0) {
             fail(m_source.place, "all its clips are silent (RMS below {})", kSilentRms);
@@ -116,6 +123,7 @@ private:
     const SourceContext& m_context;
     std::filesystem::path m_folder;
     Index m_samples;
+    Index m_longest = 0;
     FolderFiles m_found;
     Source m_source;
 };

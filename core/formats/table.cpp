@@ -198,7 +198,7 @@ void Table::checkWidth(const CsvRecords& record) const {
              cells);
     }
     if (record.filledWidth() > width && cells != m_layout.headerCells) {
-        fail(placeOf(record), "expected {} cells, found {}{}", width, record.filledWidth(),
+        fail(placeOf(record), "it has {} cells and the table {}{}", record.filledWidth(), width,
              m_layout.separator == ',' ? "; a cell with a comma in it needs quotes" : "");
     }
 }

@@ -48,7 +48,8 @@ struct SeparatorTrial {
         const double below = shareOfNumbers(header + 1, rows.end());
         // Numbers in the first row are suspect where a line of text was passed over to reach it.
         const double suspect = top > 0 ? shareOfNumbers(header, header + 1) / 2 : 0;
-        return {header->wanted, below - suspect, width};
+        const double misfit = header->width < width ? 0.5 : 0;
+        return {header->wanted, below - suspect - misfit, width};
     }
 };
 
@@ -64,6 +65,9 @@ std::vector<SampledRow> sampleRows(std::string_view text, char separator,
         // NumPy writes its header as a comment.
         if (row.cells[0].starts_with("# ") && !wanted.contains(foldedText(row.cells[0]))) {
             row.cells[0].erase(0, 2);
+        } else if (separator == ' ' && row.cells[0] == "#" && row.width > 1) {
+            row.cells.erase(row.cells.begin());
+            --row.width;
         }
         std::set<std::string> matched;
         for (const std::string& cell : row.cells) {

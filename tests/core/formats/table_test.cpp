@@ -70,7 +70,7 @@ private slots:
         add("a;b\n1;12,34,5\n", R"(found "12,34,5")");
         add("a;b\n950;1\n1,200;2\n", R"(row 3, column "a": "1,200" may mean 1200 or 1.2)");
         add("a,b\n0.5,1\n\"3,125\",2\n", R"("3,125" may mean)");
-        add("a,b\n1,2\n1,5,2\n", "row 3: expected 2 cells, found 3");
+        add("a,b\n1,2\n1,5,2\n", "row 3: it has 3 cells and the table 2");
         add("a,b,c\n1,2,3\n1,2\n", R"(row 3, column "c": the row ends before it)");
         add("a,b,c\n1,2,\"x\n3,4,y\n5,6,\"z\"\n", "row 2: a cell starts with a quote");
         add("a,b,a\n1,2,3\n", "columns 1 and 3 are both called");

@@ -1,0 +1,11 @@
+#include "core/formats/npy.h"
+#include "tests/fuzz/support.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace thaw;
+    return fuzz::tryReading(data, size, [](std::string_view bytes) {
+        MemorySource source(bytes);
+        const Tensor tensor = readElements(source, readNpyHeader(source)).toTensor();
+        THAW_ASSERT(tensor.size() == elementCount(tensor.shape));
+    });
+}

@@ -1,0 +1,12 @@
+#include "core/formats/safetensors.h"
+#include "tests/fuzz/support.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace thaw;
+    return fuzz::tryReading(data, size, [](std::string_view bytes) {
+        MemorySource source(bytes);
+        for (const auto& [name, tensor] : readSafetensors(source).tensors) {
+            THAW_ASSERT(tensor.size() == elementCount(tensor.shape));
+        }
+    });
+}

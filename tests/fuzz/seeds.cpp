@@ -1,0 +1,64 @@
+// Writes a valid file for each fuzzer to start from, into the folder given.
+
+#include "core/base/files.h"
+#include "core/formats/npy.h"
+#include "core/run/checkpoint.h"
+#include "core/run/journal.h"
+#include "core/run/metrics_writer.h"
+#include "tests/support/array_bytes.h"
+
+namespace {
+
+using namespace thaw;
+using namespace std::string_literals;
+
+void writeJournalSeed(const std::filesystem::path& file) {
+    const std::vector<ScheduleEntry> entries{{5, command::Rotate{{{"A"}, {"B", "C"}}}},
+                                             {6, command::LossWeight{{{"error", 0.5}}}},
+                                             {7, command::Gradient{{{"pick", true}}}},
+                                             {8, command::LearningRate{0.1, "total"}}};
+    using Kind = JournalRecord::Kind;
+    JournalWriter journal(file, 0);
+    journal.add({.number = 0, .command = command::Freeze{{"A"}}});
+    journal.add({.kind = Kind::ScheduleEdit, .number = 1, .edit = {0, {}, entries}});
+    journal.add({.kind = Kind::StepLimit, .number = 2, .stepLimit = 9});
+    journal.add({.kind = Kind::Note, .number = 3, .note = "a note"});
+    journal.flush();
+}
+
+void writeMetricsSeed(const std::filesystem::path& file) {
+    MetricsWriter metrics(file, {{Column::Kind::Loss, "error"}, {Column::Kind::Frozen, "A"}});
+    for (int step = 1; step <= 9; ++step) {
+        metrics.append(std::vector{static_cast<float>(step), 1.0F});
+        if (step % 3 == 0) {
+            metrics.flush();
+        }
+    }
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+    THAW_ASSERT(count == 2);
+    const auto seed = [&](const char* target, const char* name = "seed") {
+        const std::filesystem::path folder = std::filesystem::path(arguments[1]) / target;
+        create_directories(folder);
+        return folder / name;
+    };
+    const Tensor tensor{{2, 2}, {1, 2, 3, 4}};
+    writeNpy(seed("npy"), tensor);
+    writeFile(seed("npy", "fortran"), test::npyBytes(">i2", "(2, 1, 2)", "abcdefgh", true, 2));
+    writeFile(seed("idx"), "\0\0\x08\2\0\0\0\1\0\0\0\2ab"s);
+    writeWeights(seed("safetensors"), {{"a", tensor}, {"b", tensor}});
+    writeFile(seed("table"),
+              "Title\r\n\r\na;b;c\r\n1,5;\"1.234,5\";\"x \"\"y\"\"\"\r\n2;1.250;é\r\n");
+    writeFile(seed("table", "plain"), "a,b,c\n1.5,-2e3,x\n2,+4,y\n");
+    writeJournalSeed(seed("journal"));
+    writeMetricsSeed(seed("metrics"));
+    const FieldInfo field{
+        .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
+    writeCheckpoint(seed("checkpoint"), {.state = {7, {{"a", tensor}}},
+                                         .data = {field},
+                                         .engine = {1, "portable"},
+                                         .stepLimit = 9});
+}
