@@ -1,0 +1,125 @@
+#include "ui/panels/flow/flow_rows.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace thaw {
+
+namespace {
+
+int rowNamed(std::string_view name, std::vector<FlowRow>& rows,
+             std::map<std::string, int, std::less<>>& known) {
+    if (const auto found = known.find(name); found != known.end()) {
+        return found->second;
+    }
+    const int parent = rowNamed(parentName(name), rows, known);
+    const int row = static_cast<int>(rows.size());
+    rows.push_back({std::string(name), parent, static_cast<int>(rows[parent].children.size())});
+    rows[parent].children.push_back(row);
+    known.emplace(name, row);
+    return row;
+}
+
+/// The cut that matters most to the row, among those of the objective's losses.
+void findCut(const Outline& outline, const Status& status, const FlowRow& row,
+             std::size_t objective, FlowCell& cell) {
+    const auto below = [&](const std::string& name) { return selects(row.name, name); };
+    for (const Cut& cut : status.cuts) {
+        const bool own = std::ranges::any_of(outline.objectives[objective].losses, [&](int loss) {
+            return outline.losses[loss].name == cut.loss && status.losses[loss].enabled;
+        });
+        if (own && cut.layer == row.name) {
+            cell.cut = &cut;
+            cell.cutsHere = true;
+            return;
+        }
+        if (own && cell.flow == Flow::Cut && std::ranges::any_of(cut.starved, below) &&
+            (cell.cut == nullptr || cell.cut->intended)) {
+            cell.cut = &cut;
+        }
+    }
+}
+
+} // namespace
+
+std::vector<FlowRow> flowRows(const Outline& outline) {
+    std::vector<FlowRow> rows(1);
+    std::map<std::string, int, std::less<>> known{{"", 0}};
+    for (std::size_t index = 0; index < outline.layers.size(); ++index) {
+        const auto& layer = outline.layers[index];
+        if (layer.bindings.empty() && !layer.switchable && layer.calls.empty() &&
+            layer.type != "stop_gradient") {
+            continue;
+        }
+        const int own = rowNamed(layer.name, rows, known);
+        rows[own].layer = static_cast<int>(index);
+        for (int row = own; row > 0; row = rows[row].parent) {
+            rows[row].layers.push_back(static_cast<int>(index));
+        }
+    }
+    return rows;
+}
+
+FlowCell flowCell(const Outline& outline, const Status& status, const FlowRow& row,
+                  std::size_t objective) {
+    const Status::Objective& state = status.objectives[objective];
+    std::set<Flow> learners;
+    std::set<Flow> others;
+    std::set<bool> listed;
+    FlowCell cell;
+    cell.frozen = true;
+    for (const int layer : row.layers) {
+        const auto& bindings = outline.layers[layer].bindings;
+        (bindings.empty() ? others : learners).insert(state.flow[layer]);
+        for (const auto& slot : bindings) {
+            listed.insert(state.lists[slot.variable]);
+            if (state.flow[layer] == Flow::Held && state.lists[slot.variable]) {
+                cell.frozen = cell.frozen && status.variables[slot.variable].frozen;
+            }
+        }
+    }
+    const std::set<Flow>& flows = learners.empty() ? others : learners;
+    cell.flow = *flows.begin();
+    if (flows.contains(Flow::Cut) && cell.flow != Flow::Updates) {
+        cell.flow = Flow::Cut;
+    }
+    cell.partly = flows.size() > 1 && (cell.flow == Flow::Updates || cell.flow == Flow::Cut);
+    if (!listed.empty()) {
+        cell.listed = listed.size() > 1 ? Qt::PartiallyChecked
+                      : *listed.begin() ? Qt::Checked
+                                        : Qt::Unchecked;
+    }
+    findCut(outline, status, row, objective, cell);
+    return cell;
+}
+
+Names namesSelecting(const Outline& outline, const std::vector<bool>& lists) {
+    // A name is spoilt if it selects an unlisted variable, under any of that variable's names.
+    std::set<std::string_view> spoilt;
+    for (const auto& layer : outline.layers) {
+        for (const auto& slot : layer.bindings) {
+            for (std::string_view name = slot.name; !lists[slot.variable] && !name.empty();
+                 name = parentName(name)) {
+                spoilt.insert(name);
+            }
+        }
+    }
+    if (spoilt.empty()) {
+        return {"*"};
+    }
+    Names names;
+    std::set<std::string_view> taken;
+    for (std::size_t variable = 0; variable < lists.size(); ++variable) {
+        std::string_view name = outline.variables[variable].name;
+        while (!parentName(name).empty() && !spoilt.contains(parentName(name))) {
+            name = parentName(name);
+        }
+        if (lists[variable] && taken.insert(name).second) {
+            names.emplace_back(name);
+        }
+    }
+    return names;
+}
+
+} // namespace thaw

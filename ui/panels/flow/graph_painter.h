@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/train/status.h"
+#include "ui/panels/flow/model_drawing.h"
+
+class QPainter;
+
+namespace thaw {
+
+/// What the training does to a node of the drawing.
+struct NodeState {
+    enum class Look { Plain, Training, Held, Frozen, Starved, Off };
+
+    Look look = Look::Plain;
+    bool blocks = false;   ///< The gradient stops here, against the user's intention.
+    bool stops = false;    ///< It stops here as intended.
+    bool straight = false; ///< It passes straight through an argmax or a round.
+    QString words;
+
+    bool operator==(const NodeState&) const = default;
+};
+
+std::vector<NodeState> nodeStates(const ModelDrawing& drawing, const Outline& outline,
+                                  const Status& status);
+
+DrawingFonts drawingFonts();
+
+/// Paints what lies within `visible`, in the drawing's own coordinates. `current` is a node or -1.
+void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& drawing,
+                const Outline& outline, const std::vector<NodeState>& states, int current);
+
+/// The colour of the submodel that holds `name`; grey if it has no variables.
+QColor submodelColor(const Outline& outline, std::string_view name);
+
+} // namespace thaw

@@ -1,0 +1,114 @@
+#include "ui/panels/histograms/histogram_panel.h"
+
+#include "ui/panels/histograms/histogram_view.h"
+#include "ui/panels/live/paced_refresh.h"
+#include "ui/style/text.h"
+#include "ui/style/widgets.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QScrollArea>
+#include <QToolButton>
+
+namespace thaw {
+
+HistogramPanel::HistogramPanel(Controller& controller, QWidget* parent)
+    : QWidget(parent), m_controller(controller), m_refresh(new PacedRefresh(controller, this)),
+      m_layers(new QComboBox), m_view(new HistogramView) {
+    m_layers->setToolTip("The layer to show. It follows the selection in the model tree.");
+    m_layers->setAccessibleName("Layer");
+    m_layers->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    m_layers->setMaximumWidth(280);
+    QToolButton* logarithmic =
+        smallButton("Log", "Logarithmic counts, which show rare values", "logarithmic");
+    logarithmic->setCheckable(true);
+    auto* scroll = new QScrollArea;
+    scroll->setFrameShape(QFrame::NoFrame);
+    scroll->setWidgetResizable(true);
+    scroll->setWidget(m_view);
+    scroll->viewport()->setAutoFillBackground(false);
+    m_view->setAutoFillBackground(false);
+    m_empty = new EmptyState(scroll, {}, {});
+    auto* bar = new QHBoxLayout;
+    bar->addWidget(m_layers);
+    bar->addStretch();
+    bar->addWidget(logarithmic);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(10, 4, 10, 6);
+    layout->setSpacing(5);
+    layout->addLayout(bar);
+    layout->addWidget(scroll, 1);
+
+    connect(&controller, &Controller::runChanged, this, &HistogramPanel::offerLayers);
+    connect(m_refresh, &PacedRefresh::due, this, &HistogramPanel::refresh);
+    connect(m_layers, &QComboBox::currentIndexChanged, m_refresh, &PacedRefresh::invalidate);
+    connect(logarithmic, &QToolButton::toggled, m_view, &HistogramView::setLogarithmic);
+    // A command changes the gradients, even while no step is taken.
+    connect(&controller, &Controller::statusChanged, this,
+            [this, seen = std::int64_t{0}]() mutable {
+                const std::int64_t records = m_controller.state().recordCount;
+                if (!m_controller.isTraining() && std::exchange(seen, records) != records) {
+                    m_refresh->invalidate();
+                }
+            });
+    offerLayers();
+}
+
+void HistogramPanel::offerLayers() {
+    const QSignalBlocker quiet(m_layers);
+    const QString before = m_layers->currentText();
+    QStringList names;
+    QString first;
+    std::set<std::string_view> known{""};
+    for (const auto& layer : m_controller.outline().layers) {
+        const qsizetype end = names.size();
+        for (std::string_view name = layer.name;
+             !layer.bindings.empty() && known.insert(name).second; name = parentName(name)) {
+            names.insert(end, qt(name));
+        }
+        first = first.isEmpty() && !names.isEmpty() ? names.back() : first;
+    }
+    m_layers->clear();
+    m_layers->addItems(names);
+    m_layers->setCurrentText(names.contains(before) ? before : first);
+    m_layers->setEnabled(!names.isEmpty());
+    m_view->setRows({}, 0);
+    m_empty->setText("No weights yet", "Open an experiment, and select a layer in the model tree.");
+    m_empty->setVisible(names.isEmpty());
+}
+
+void HistogramPanel::showLayer(const QString& name) {
+    const auto& variables = m_controller.outline().variables;
+    const std::string wanted = name.toStdString();
+    const auto variable = std::ranges::find(variables, wanted, &Outline::Variable::name);
+    m_layers->setCurrentText(variable == variables.end()
+                                 ? name
+                                 : qt(m_controller.outline().layers[variable->layer].name));
+}
+
+void HistogramPanel::refresh() {
+    const std::string name = m_layers->currentText().toStdString();
+    if (name.empty()) {
+        return;
+    }
+    std::vector<bool> training;
+    for (const auto& variable : m_controller.status().variables) {
+        training.push_back(variable.role == Role::Training);
+    }
+    const Names& submodels = m_controller.outline().submodels;
+    const auto submodel =
+        static_cast<std::size_t>(std::ranges::find(submodels, topLevel(name)) - submodels.begin());
+    m_refresh->run(
+        [name, training](Trainer& trainer) { return measureHistograms(trainer, name, training); },
+        [this, submodel](std::vector<HistogramRow> rows) {
+            m_view->setRows(std::move(rows), submodel);
+            m_empty->hide();
+            emit refreshed();
+        },
+        [this](const QString& message) {
+            m_empty->setText("The histograms could not be made", message);
+            m_empty->show();
+        });
+}
+
+} // namespace thaw

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "ui/controller/controller.h"
+
+#include <QElapsedTimer>
+#include <QTimer>
+
+class QWidget;
+
+namespace thaw {
+
+/// Keeps a panel that looks into the trainer up to date: never while the panel is out of sight,
+/// and during training so seldom that it takes about 3% of the time.
+class PacedRefresh : public QObject {
+    Q_OBJECT
+
+public:
+    PacedRefresh(Controller& controller, QWidget* panel);
+
+    /// The panel wants something else now, and `due` comes without the usual wait.
+    void invalidate();
+
+    /// Answers `due`. The callbacks are skipped if `invalidate` has been called meanwhile.
+    template <typename Work, typename Done>
+    void run(Work work, Done done, const std::function<void(const QString&)>& onError) {
+        m_busy = true;
+        m_controller.withTrainer(
+            this,
+            [work](Trainer& trainer) {
+                QElapsedTimer clock;
+                clock.start();
+                auto result = work(trainer);
+                return std::pair(std::move(result), clock.elapsed());
+            },
+            [this, done](auto timed) {
+                if (finish(timed.second)) {
+                    done(std::move(timed.first));
+                }
+            },
+            [this, onError](const QString& message) {
+                if (finish(kFailureCost)) {
+                    onError(message);
+                }
+            });
+    }
+
+signals:
+    void due();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    static constexpr qint64 kFailureCost = 100;
+
+    void consider();
+    bool finish(qint64 milliseconds);
+
+    Controller& m_controller;
+    QWidget* m_panel;
+    QTimer m_rest;
+    bool m_busy = false;
+    std::optional<std::int64_t> m_shownStep;
+};
+
+/// Whether any of a widget can be seen. A dock behind another's tab counts as visible to Qt.
+bool inSight(const QWidget& widget);
+
+} // namespace thaw

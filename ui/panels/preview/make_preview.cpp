@@ -1,0 +1,338 @@
+#include "ui/panels/preview/make_preview.h"
+
+#include "ui/panels/preview/preview_measures.h"
+#include "ui/panels/preview/preview_sampler.h"
+#include "ui/style/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace thaw {
+
+namespace {
+
+using PreviewKind = PreviewChoice::Kind;
+using Track = SoundContents::Track;
+
+constexpr Index kMostJudged = 2000;
+constexpr Index kMostPoints = 800;
+constexpr int kMostClasses = 60;
+constexpr int kRegionSide = 56;
+constexpr int kAssumedRate = 16000;
+
+class PreviewMaker {
+public:
+    PreviewMaker(Trainer& trainer, const PreviewChoice& choice, const PreviewPage& page)
+        : m_trainer(trainer), m_choice(choice), m_pair(choice.pairs[0]), m_page(page),
+          m_sampler(trainer, choice) {}
+
+    PreviewContents make() {
+        switch (m_choice.kind) {
+        case PreviewKind::Sound:
+            return sound();
+        case PreviewKind::Samples:
+            return samples();
+        case PreviewKind::Boundary:
+            return boundary();
+        case PreviewKind::Images:
+            return images();
+        case PreviewKind::Reconstructions:
+            return galleries("True", "Predicted");
+        case PreviewKind::Confusion:
+            return confusion();
+        case PreviewKind::Curve:
+        case PreviewKind::Scatter:
+            break;
+        }
+        return regression();
+    }
+
+private:
+    void sample(Index first, Index most) { m_values = m_sampler.sample(first, most); }
+    Tensor& prediction() { return m_values.at(m_pair.prediction); }
+    Tensor& target() { return m_values.at(m_pair.target); }
+    QString examples() { return countText(target().shape[0], m_sampler.noun()); }
+
+    void restoreUnits() {
+        m_sampler.restoreUnits(prediction(), m_pair.target);
+        m_sampler.restoreUnits(target(), m_pair.target);
+    }
+
+    Index logits() { return prediction().size() / target().size(); }
+    int classCount() { return static_cast<int>(std::max<Index>(logits(), 2)); }
+
+    int trueClass(std::size_t example) {
+        const float label = target().values[example];
+        return label > 0 ? qRound(std::min(label, static_cast<float>(classCount() - 1))) : 0;
+    }
+
+    std::string className(int label) const {
+        const FieldInfo* field = m_sampler.field(m_pair.target);
+        return field && label < std::ssize(field->classNames) ? field->classNames[label]
+                                                              : std::to_string(label);
+    }
+
+    QString accuracyText(const std::vector<Verdict>& verdicts) {
+        double right = 0;
+        for (std::size_t i = 0; i < verdicts.size(); ++i) {
+            right += verdicts[i].label == trueClass(i) ? 1 : 0;
+        }
+        return QString("%1% right on %2")
+            .arg(numberText(100 * right / static_cast<double>(verdicts.size())), examples());
+    }
+
+    /// A column's heading, if the field is of a table.
+    QString axisName(const std::string& name, std::size_t column, std::size_t columns) const {
+        for (const FieldSpec& spec : m_trainer.experiment().data.train) {
+            const Value* headings = spec.name == name ? spec.source.find("columns") : nullptr;
+            if (headings != nullptr && headings->asNames().size() == columns) {
+                return qt(headings->asNames()[column]);
+            }
+        }
+        return columns == 1 ? qt(name) : qt(fmt::format("{}[{}]", name, column));
+    }
+
+    std::vector<Track> tracksOf(const std::string& name, Track::Kind kind) const {
+        constexpr Index kMostChannels = 8;
+        const Tensor& values = m_values.at(name);
+        const Index length = values.shape.back();
+        std::vector<Track> tracks;
+        for (Index row = 0; row < std::min(values.size() / length, kMostChannels); ++row) {
+            const float* start = values.data() + row * length;
+            tracks.push_back({kind,
+                              values.size() > length ? fmt::format("{}[{}]", name, row) : name, 0,
+                              std::vector<float>(start, start + length)});
+        }
+        return tracks;
+    }
+
+    PreviewContents sound() {
+        sample(m_page.first, 1);
+        SoundContents contents;
+        if (!m_choice.input.empty()) {
+            contents.tracks = tracksOf(m_choice.input, Track::Kind::Mixture);
+        }
+        std::vector<Track> targets;
+        std::vector<Track> outputs;
+        bool permute = false;
+        for (const auto& pair : m_choice.pairs) {
+            std::ranges::move(tracksOf(pair.target, Track::Kind::Target), back_inserter(targets));
+            std::ranges::move(tracksOf(pair.prediction, Track::Kind::Output),
+                              back_inserter(outputs));
+            const Value* setting = m_trainer.experiment().losses[pair.loss].table.find("permute");
+            permute = permute || (setting != nullptr && setting->asBool());
+        }
+        for (std::size_t i = 0; i < std::min(targets.size(), outputs.size()); ++i) {
+            const auto score = [&](const Track& output) {
+                return output.samples.size() == targets[i].samples.size()
+                           ? siSdrOf(output.samples, targets[i].samples)
+                           : -HUGE_VAL;
+            };
+            if (permute) {
+                const auto rest = std::span(outputs).subspan(i);
+                std::swap(outputs[i], *std::ranges::max_element(rest, {}, score));
+            }
+            outputs[i].siSdr = score(outputs[i]);
+            targets[i].source = outputs[i].source = static_cast<int>(i);
+            contents.tracks.insert(contents.tracks.end(), {targets[i], outputs[i]});
+        }
+        for (const auto& name : m_choice.fields) {
+            contents.sampleRate = std::max(contents.sampleRate, m_sampler.field(name)->sampleRate);
+        }
+        const bool known = contents.sampleRate > 0;
+        contents.sampleRate = known ? contents.sampleRate : kAssumedRate;
+        QString summary = qt(fmt::format(
+            "{} {} of {}, {}{:g} kHz", m_sampler.noun(), m_page.first % m_sampler.available() + 1,
+            m_sampler.available(), known ? "" : "taken as ", contents.sampleRate / 1000.0));
+        summary[0] = summary[0].toUpper();
+        return {summary, contents};
+    }
+
+    PictureLayout layoutOf(const std::string& name) const {
+        return pictureLayout(exampleShape(m_values.at(name).shape), m_sampler.field(name));
+    }
+
+    PreviewContents images() {
+        sample(m_page.first, m_page.count);
+        Tensor& input = m_values.at(m_choice.input);
+        m_sampler.restoreUnits(input, m_choice.input);
+        auto pictures = picturesOf(input, layoutOf(m_choice.input), finiteRange(input.values));
+        const std::vector<Verdict> verdicts = verdictsOf(prediction(), logits());
+        for (std::size_t i = 0; i < pictures.size(); ++i) {
+            pictures[i].caption = qt(className(verdicts[i].label));
+            pictures[i].wrong = verdicts[i].label != trueClass(i);
+            pictures[i].tip =
+                qt(fmt::format("Predicted: {} ({:.0f}%)\nTrue: {}", className(verdicts[i].label),
+                               100 * verdicts[i].confidence, className(trueClass(i))));
+        }
+        return {accuracyText(verdicts) + "; wrong ones in red",
+                PictureContents{{{{}, std::move(pictures)}}}};
+    }
+
+    PreviewContents galleries(const QString& real, const QString& made) {
+        sample(m_page.first, m_page.count);
+        restoreUnits();
+        const PictureLayout shape = layoutOf(m_pair.target);
+        const auto range = finiteRange(target().values);
+        return {"Against " + examples(),
+                PictureContents{{{real, picturesOf(target(), shape, range)},
+                                 {made, picturesOf(prediction(), shape, range)}}}};
+    }
+
+    PreviewContents confusion() {
+        sample(0, kMostJudged);
+        const std::vector<Verdict> verdicts = verdictsOf(prediction(), logits());
+        // Past the limit, the rarest classes share the last row and column.
+        std::vector<int> seen(classCount());
+        for (std::size_t i = 0; i < verdicts.size(); ++i) {
+            ++seen[trueClass(i)];
+        }
+        std::vector<int> order(seen.size());
+        std::iota(order.begin(), order.end(), 0);
+        const int shown = std::min(classCount(), kMostClasses);
+        if (shown < classCount()) {
+            std::ranges::stable_sort(order, std::greater(), [&](int label) { return seen[label]; });
+        }
+        ConfusionContents contents{{}, std::vector<int>(static_cast<std::size_t>(shown) * shown)};
+        std::vector<int> place(seen.size(), shown - 1);
+        for (int i = 0; i < shown; ++i) {
+            place[order[i]] = i;
+            contents.classes.push_back(
+                i == shown - 1 && shown < classCount() ? "(others)" : className(order[i]));
+        }
+        for (std::size_t i = 0; i < verdicts.size(); ++i) {
+            ++contents.counts[place[trueClass(i)] * shown + place[verdicts[i].label]];
+        }
+        return {accuracyText(verdicts), contents};
+    }
+
+    PreviewContents boundary() {
+        sample(0, kMostPoints);
+        const Tensor& input = m_values.at(m_choice.input);
+        PointContents contents{axisName(m_choice.input, 0, 2), axisName(m_choice.input, 1, 2)};
+        const auto place = [&](const Tensor& points) {
+            contents.series.assign(classCount(), {});
+            for (Index i = 0; i < points.shape[0]; ++i) {
+                contents.series[trueClass(i)].points.emplace_back(points.values[2 * i],
+                                                                  points.values[2 * i + 1]);
+            }
+            contents.bounds = boundsOf(contents.series, false);
+        };
+        place(input);
+        Tensor grid =
+            Tensor::zeros(withBatch(Index{kRegionSide} * kRegionSide, exampleShape(input.shape)));
+        const QSizeF cell = contents.bounds.size() / kRegionSide;
+        float* next = grid.data();
+        for (int row = 0; row < kRegionSide; ++row) {
+            for (int column = 0; column < kRegionSide; ++column) {
+                *next++ =
+                    static_cast<float>(contents.bounds.left() + (column + 0.5) * cell.width());
+                *next++ =
+                    static_cast<float>(contents.bounds.bottom() - (row + 0.5) * cell.height());
+            }
+        }
+        contents.regions.side = kRegionSide;
+        for (const Verdict& verdict : verdictsOf(m_sampler.predictAt(grid), logits())) {
+            contents.regions.classes.push_back(verdict.label);
+            contents.regions.confidence.push_back(verdict.confidence);
+        }
+        Tensor inUnits = input;
+        m_sampler.restoreUnits(inUnits, m_choice.input);
+        place(inUnits);
+        for (int label = 0; label < classCount(); ++label) {
+            contents.series[label].name = qt(className(label));
+        }
+        return {accuracyText(verdictsOf(prediction(), logits())), contents};
+    }
+
+    PreviewContents regression() {
+        sample(0, kMostPoints);
+        const bool logit = m_trainer.outline().losses[m_pair.loss].type == "binary_cross_entropy";
+        for (float& value : prediction().values) {
+            value = logit ? 1 / (1 + std::exp(-value)) : value;
+        }
+        restoreUnits();
+        const Floats& truth = target().values;
+        const Floats& guess = prediction().values;
+        const std::size_t count = std::min(truth.size(), guess.size());
+        const std::size_t width = count / target().shape[0];
+        double error = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+            error += std::pow(guess[i] - truth[i], 2) / static_cast<double>(count);
+        }
+        PointContents contents;
+        if (m_choice.kind == PreviewKind::Curve) {
+            Tensor& input = m_values.at(m_choice.input);
+            m_sampler.restoreUnits(input, m_choice.input);
+            contents = {axisName(m_choice.input, 0, 1),
+                        axisName(m_pair.target, 0, 1),
+                        {},
+                        {{"true"}, {"predicted", {}, true}}};
+            for (std::size_t i = 0; i < count; ++i) {
+                contents.series[0].points.emplace_back(input.values[i], truth[i]);
+                contents.series[1].points.emplace_back(input.values[i], guess[i]);
+            }
+            std::ranges::sort(contents.series[1].points, {}, &QPointF::x);
+        } else {
+            const std::size_t columns = width <= 6 ? width : 1;
+            const QString name = axisName(m_pair.target, 0, 1);
+            contents = {.across = "true " + name, .up = "predicted", .diagonal = true};
+            for (std::size_t column = 0; column < columns; ++column) {
+                contents.series.push_back({axisName(m_pair.target, column, columns)});
+            }
+            const std::size_t stride = count / (4 * kMostPoints) | 1;
+            for (std::size_t i = 0; i < count; i += stride) {
+                contents.series[i % columns].points.emplace_back(truth[i], guess[i]);
+            }
+        }
+        contents.bounds = boundsOf(contents.series, contents.diagonal);
+        return {QString("RMS error %1 on %2").arg(numberText(std::sqrt(error)), examples()),
+                contents};
+    }
+
+    PreviewContents samples() {
+        sample(0, 1);
+        if (!layoutOf(m_pair.target).shape.empty()) {
+            return galleries("Real", "Generated");
+        }
+        sample(0, kMostPoints * 2 / 3);
+        restoreUnits();
+        const auto width = static_cast<std::size_t>(target().size() / target().shape[0]);
+        PointContents contents{width == 1 ? "quantile" : axisName(m_pair.target, 0, width),
+                               axisName(m_pair.target, width == 1 ? 0 : 1, width),
+                               {},
+                               {{"real"}, {"generated"}}};
+        for (std::size_t side = 0; side < 2; ++side) {
+            Floats& values = (side == 0 ? target() : prediction()).values;
+            if (width == 1) {
+                std::erase_if(values, [](float value) { return std::isnan(value); });
+                std::ranges::sort(values);
+            }
+            for (std::size_t i = 0; i < values.size(); i += width) {
+                contents.series[side].points.emplace_back(
+                    width == 1 ? static_cast<double>(i) / static_cast<double>(values.size())
+                               : values[i],
+                    values[width == 1 ? i : i + 1]);
+            }
+        }
+        contents.bounds = boundsOf(contents.series, false);
+        return {"Against " + examples(), contents};
+    }
+
+    Trainer& m_trainer;
+    const PreviewChoice& m_choice;
+    const PreviewChoice::Pair& m_pair;
+    PreviewPage m_page;
+    PreviewSampler m_sampler;
+    TensorMap m_values;
+};
+
+} // namespace
+
+PreviewContents makePreview(Trainer& trainer, const PreviewChoice& choice,
+                            const PreviewPage& page) {
+    return PreviewMaker(trainer, choice, page).make();
+}
+
+} // namespace thaw

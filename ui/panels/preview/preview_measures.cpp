@@ -1,0 +1,93 @@
+#include "ui/panels/preview/preview_measures.h"
+
+#include <QMarginsF>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace thaw {
+
+std::vector<Verdict> verdictsOf(const Tensor& logits, Index width) {
+    std::vector<Verdict> verdicts;
+    for (Index start = 0; start + width <= logits.size(); start += width) {
+        const std::span<const float> row(logits.data() + start, width);
+        const auto best = std::ranges::max_element(row);
+        float sum = width == 1 ? std::exp(-std::abs(row[0])) : 0;
+        for (const float logit : row) {
+            sum += std::exp(logit - *best);
+        }
+        verdicts.push_back({static_cast<int>(width == 1 ? row[0] > 0 : best - row.begin()),
+                            std::isfinite(sum) ? 1 / sum : 0});
+    }
+    return verdicts;
+}
+
+double siSdrOf(std::span<const float> output, std::span<const float> target) {
+    const auto count = static_cast<double>(target.size());
+    const double outputMean = std::accumulate(output.begin(), output.end(), 0.0) / count;
+    const double targetMean = std::accumulate(target.begin(), target.end(), 0.0) / count;
+    double shared = 0;
+    double ofOutput = 0;
+    double ofTarget = 1e-8;
+    for (std::size_t i = 0; i < target.size(); ++i) {
+        shared += (output[i] - outputMean) * (target[i] - targetMean);
+        ofOutput += (output[i] - outputMean) * (output[i] - outputMean);
+        ofTarget += (target[i] - targetMean) * (target[i] - targetMean);
+    }
+    const double signal = shared * shared / ofTarget;
+    return 10 * std::log10((signal + 1e-8) / (std::max(ofOutput - signal, 0.0) + 1e-8));
+}
+
+std::pair<double, double> finiteRange(std::span<const float> values) {
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (std::isfinite(values[i])) {
+            low = std::min<double>(low, values[i]);
+            high = std::max<double>(high, values[i]);
+        }
+    }
+    return low < high    ? std::pair(low, high)
+           : low == high ? std::pair(low - 0.5 - std::abs(low) / 2, high + 0.5 + std::abs(low) / 2)
+                         : std::pair(0.0, 1.0);
+}
+
+QRectF boundsOf(const std::vector<PointContents::Series>& all, bool square) {
+    std::vector<float> across;
+    std::vector<float> up;
+    for (const auto& series : all) {
+        for (const QPointF& point : series.points) {
+            across.push_back(static_cast<float>(point.x()));
+            (square ? across : up).push_back(static_cast<float>(point.y()));
+        }
+    }
+    const auto [left, right] = finiteRange(across);
+    const auto [low, high] = finiteRange(square ? across : up);
+    const QRectF tight(left, low, right - left, high - low);
+    return tight + QMarginsF(tight.width(), tight.height(), tight.width(), tight.height()) * 0.06;
+}
+
+std::vector<PictureContents::Picture> picturesOf(const Tensor& values, const PictureLayout& layout,
+                                                 std::pair<double, double> range) {
+    std::vector<PictureContents::Picture> pictures;
+    const Shape& shape = layout.shape;
+    const Index plane = shape[1] * shape[2];
+    const Index nextPixel = layout.channelsLast ? shape[0] : 1;
+    const Index nextChannel = shape[0] != 3 ? 0 : layout.channelsLast ? 1 : plane;
+    const auto level = [&](Index at) {
+        const double share = (values.values[at] - range.first) / (range.second - range.first);
+        return share > 0 ? qRound(255 * std::min(share, 1.0)) : 0;
+    };
+    for (Index start = 0; start < values.size(); start += shape[0] * plane) {
+        QImage image(static_cast<int>(shape[2]), static_cast<int>(shape[1]), QImage::Format_RGB32);
+        auto* pixels = reinterpret_cast<QRgb*>(image.bits());
+        for (Index at = start; at < start + plane * nextPixel; at += nextPixel) {
+            *pixels++ = qRgb(level(at), level(at + nextChannel), level(at + 2 * nextChannel));
+        }
+        pictures.push_back({image});
+    }
+    return pictures;
+}
+
+} // namespace thaw
