@@ -1,0 +1,289 @@
+#include "ui/editor/new_experiment_dialog.h"
+
+#include "ui/editor/card_frame.h"
+#include "ui/editor/message_bar.h"
+#include "ui/editor/wizard/data_preview.h"
+#include "ui/editor/wizard/recipe_form.h"
+#include "ui/style/text.h"
+#include "ui/style/widgets.h"
+
+#include <QDropEvent>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QPushButton>
+#include <QStandardPaths>
+
+namespace thaw {
+
+namespace {
+
+constexpr double kSteerableSeconds = 40;
+
+/// Beside the data if that can be written, under a name that is not taken.
+QString freeFileBeside(const std::filesystem::path& data) {
+    const QFileInfo source(qtPath(data));
+    QDir folder = source.dir();
+    if (!QFileInfo(folder.path()).isWritable() || folder.path().startsWith("/usr/")) {
+        folder.setPath(QStandardPaths::writableLocation(QStandardPaths::DocumentsLocation));
+        folder = folder.exists() ? folder : QDir::home();
+    }
+    const QString stem = source.baseName().isEmpty() ? "experiment" : source.baseName();
+    QString file = folder.filePath(stem + ".toml");
+    for (int number = 2; QFileInfo::exists(file); ++number) {
+        file = folder.filePath(stem + '-' + QString::number(number) + ".toml");
+    }
+    return file;
+}
+
+} // namespace
+
+NewExperimentDialog::NewExperimentDialog(QWidget* parent)
+    : QDialog(parent), m_preview(new DataPreview), m_form(new RecipeForm(m_offer)),
+      m_source(new ElidedLabel), m_message(new MessageBar), m_destination(new QLineEdit) {
+    setWindowTitle("New Experiment");
+    setAcceptDrops(true);
+    m_message->setObjectName("verdict");
+    m_form->setFixedWidth(24 * fontMetrics().height());
+    auto* middle = new QHBoxLayout;
+    auto* layout = new QVBoxLayout(this);
+    layout->setSpacing(8);
+    layout->addLayout(makeSourceRow());
+    layout->addLayout(middle, 1);
+    middle->addWidget(new CardFrame(m_preview), 1);
+    middle->addWidget(new CardFrame(m_form, 12));
+    layout->addWidget(m_message);
+    layout->addLayout(makeFinishRow());
+    resize(1000, 580);
+
+    connect(m_form, &RecipeForm::changed, this, &NewExperimentDialog::review);
+    connect(m_destination, &QLineEdit::textChanged, this, &NewExperimentDialog::review);
+    connect(m_form, &RecipeForm::importRequested, this, [this] {
+        const QString picked = QFileDialog::getOpenFileName(
+            this, "Pick a Model", qtPath(m_offer.source.parent_path()), "ONNX models (*.onnx)");
+        if (!picked.isEmpty()) {
+            pickModel(toPath(picked));
+        }
+    });
+    for (LatestJob* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
+        connect(job, &LatestJob::progressed, this, [this](const QString& task, int percent) {
+            m_message->say(task + QString("… %1%").arg(percent), MessageBar::Tone::Plain);
+        });
+    }
+    review();
+}
+
+QPushButton* NewExperimentDialog::makeButton(const char* name, const QString& text,
+                                             const QString& tip) {
+    auto* button = new QPushButton(text, this);
+    button->setObjectName(name);
+    button->setToolTip(tip);
+    button->setAutoDefault(false);
+    return button;
+}
+
+QBoxLayout* NewExperimentDialog::makeSourceRow() {
+    QPushButton* files = makeButton("pickFiles", "Table or Array &Files…",
+                                    "One table or .npz archive, or several .npy or IDX files");
+    QPushButton* folder = makeButton("pickFolder", "&Image Folder…",
+                                     "PNG and JPEG files, in a subfolder for each class");
+    connect(files, &QPushButton::clicked, this, [this] {
+        std::vector<std::filesystem::path> paths;
+        for (const QString& picked : QFileDialog::getOpenFileNames(
+                 this, "Pick Data", qtPath(m_offer.source.parent_path()),
+                 "Tables and arrays (*.csv *.tsv *.tab *.txt *.npy *.npz *.gz *.idx *ubyte);;"
+                 "All files (*)")) {
+            paths.push_back(toPath(picked));
+        }
+        pickData(paths);
+    });
+    connect(folder, &QPushButton::clicked, this, [this] {
+        const QString picked = QFileDialog::getExistingDirectory(
+            this, "Pick a Folder of Images", qtPath(m_offer.source.parent_path()));
+        if (!picked.isEmpty()) {
+            pickData({toPath(picked)});
+        }
+    });
+    files->setFocus();
+    auto* row = new QHBoxLayout;
+    row->addWidget(files);
+    row->addWidget(folder);
+    row->addSpacing(6);
+    row->addWidget(m_source, 1);
+    return row;
+}
+
+QBoxLayout* NewExperimentDialog::makeFinishRow() {
+    QLabel* caption = mutedLabel("Sa&ve as");
+    caption->setBuddy(m_destination);
+    m_destination->setObjectName("destination");
+    m_destination->setToolTip("The experiment is a plain text file, which you can edit");
+    QPushButton* browse = makeButton("browse", "Browse…", "Choose where the file goes");
+    QPushButton* cancel = makeButton("cancel", "Cancel", "Write nothing");
+    m_create = makeButton("create", "&Create", "Write the file and open it, paused");
+    m_start = makeButton("train", "&Train", "Write the file and start training");
+    m_start->setDefault(true);
+    makePrimary(m_start);
+    connect(browse, &QPushButton::clicked, this, [this] {
+        const QString picked = QFileDialog::getSaveFileName(
+            this, "Save Experiment", m_destination->text(), "Experiments (*.toml)", nullptr,
+            QFileDialog::DontConfirmOverwrite);
+        if (!picked.isEmpty()) {
+            m_destination->setText(picked);
+            m_destination->setModified(true);
+        }
+    });
+    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    connect(m_create, &QPushButton::clicked, this, [this] { finish(false); });
+    connect(m_start, &QPushButton::clicked, this, [this] { finish(true); });
+    auto* row = new QHBoxLayout;
+    row->addWidget(caption);
+    row->addWidget(m_destination, 1);
+    row->addWidget(browse);
+    row->addSpacing(24);
+    for (QPushButton* button : {cancel, m_create, m_start}) {
+        row->addWidget(button);
+    }
+    return row;
+}
+
+void NewExperimentDialog::pickData(const std::vector<std::filesystem::path>& paths) {
+    if (paths.empty()) {
+        return;
+    }
+    m_writeJob.cancel();
+    m_dataJob.start(
+        [paths](const Progress& progress) {
+            const DataOffer offer = offerData(paths, progress);
+            return std::pair(offer, thumbnailsOf(offer, progress));
+        },
+        [this](std::pair<DataOffer, PictureContents> found) {
+            m_offer = std::move(found.first);
+            m_preview->showOffer(m_offer, std::move(found.second));
+            m_form->offerChanged();
+            m_source->setText(qtPath(m_offer.source.filename()) + ": " + qt(m_offer.summary));
+            if (!m_destination->isModified()) {
+                m_destination->setText(freeFileBeside(m_offer.source));
+            }
+        },
+        [this](const Error& error) { showProblem(error); });
+    review();
+}
+
+void NewExperimentDialog::pickModel(const std::filesystem::path& onnxFile) {
+    m_writeJob.cancel();
+    m_modelJob.start(
+        [onnxFile](const Progress& progress) {
+            return std::make_shared<const ImportedModel>(convertOnnx(onnxFile, progress));
+        },
+        [this, onnxFile](std::shared_ptr<const ImportedModel> model) {
+            m_form->setImported(std::move(model), qtPath(onnxFile.filename()));
+        },
+        [this](const Error& error) { showProblem(error); });
+    review();
+}
+
+std::filesystem::path NewExperimentDialog::destination() const {
+    QString text = m_destination->text().trimmed();
+    text = text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text;
+    return (m_offer.source.parent_path() / toPath(text.endsWith(".toml") ? text : text + ".toml"))
+        .lexically_normal();
+}
+
+void NewExperimentDialog::review() {
+    const Recipe& recipe = m_form->recipe();
+    bool ready = false;
+    m_preview->markColumns(recipe.inputs, recipe.target);
+    m_form->setEnabled(!m_offer.items.empty() && !m_writeJob.busy());
+    if (m_dataJob.busy() || m_modelJob.busy() || m_writeJob.busy()) {
+        m_message->say("Reading…", MessageBar::Tone::Plain);
+    } else if (m_offer.items.empty()) {
+        m_message->say("Start by picking the data.", MessageBar::Tone::Plain);
+    } else if (m_destination->text().trimmed().isEmpty()) {
+        m_message->say("Say where to save the experiment.", MessageBar::Tone::Warning);
+    } else {
+        try {
+            const Value document = composeExperiment(m_offer, recipe, destination());
+            const Names warnings =
+                recipe.model == Recipe::Model::Imported ? recipe.imported->warnings : Names();
+            const Value* split = document.at("training").find("validation_split");
+            m_message->say(
+                QString("Ready: %1, %2. %3 %4")
+                    .arg(
+                        countText(std::ssize(document.at("model").at("layers").asArray()), "layer"),
+                        countText(document.at("training").at("steps").asInteger(), "step"),
+                        split ? QString("%1% of the examples are held out for validation.")
+                                    .arg(100 * split->asNumber())
+                              : QString(),
+                        qtList(warnings).join(' ')),
+                warnings.empty() ? MessageBar::Tone::Good : MessageBar::Tone::Warning);
+            ready = true;
+        } catch (const Error& error) {
+            const QString text = qt(error.what());
+            m_message->say(text.endsWith('.') ? text : text + '.', MessageBar::Tone::Warning);
+        }
+    }
+    m_create->setEnabled(ready);
+    m_start->setEnabled(ready);
+}
+
+void NewExperimentDialog::showProblem(const Error& error) {
+    review();
+    // A file that was never written is no place to look.
+    const bool own = error.place().line > 0 && error.place().file == destination().string();
+    m_message->say(
+        qt(own ? Error({{}, 0, error.place().within}, error.cause()).what() : error.what()),
+        MessageBar::Tone::Danger);
+}
+
+void NewExperimentDialog::finish(bool train) {
+    const std::filesystem::path file = destination();
+    const Recipe recipe = m_form->recipe();
+    const std::filesystem::path taken =
+        QFileInfo::exists(qtPath(file)) || recipe.model != Recipe::Model::Imported
+            ? file
+            : weightsFileFor(file);
+    if (QFileInfo::exists(qtPath(taken)) &&
+        ask(this, "Replace File", shortPath(taken) + " exists. Replace it?", {"Replace"}) != 0) {
+        return;
+    }
+    m_writeJob.start(
+        [offer = m_offer, recipe, file](const Progress& progress) {
+            return writeExperiment(offer, recipe, file, progress);
+        },
+        [this, file, train](std::int64_t steps) {
+            m_file = file;
+            m_train = train;
+            m_pace = std::ceil(static_cast<double>(steps) / kSteerableSeconds / 50) * 50;
+            accept();
+        },
+        [this](const Error& error) { showProblem(error); });
+    review();
+}
+
+void NewExperimentDialog::reject() {
+    for (LatestJob* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
+        job->cancel();
+    }
+    QDialog::reject();
+}
+
+void NewExperimentDialog::dragEnterEvent(QDragEnterEvent* event) {
+    if (std::ranges::any_of(event->mimeData()->urls(), &QUrl::isLocalFile)) {
+        event->acceptProposedAction();
+    }
+}
+
+void NewExperimentDialog::dropEvent(QDropEvent* event) {
+    std::vector<std::filesystem::path> paths;
+    for (const QUrl& url : event->mimeData()->urls()) {
+        if (url.toLocalFile().endsWith(".onnx", Qt::CaseInsensitive)) {
+            pickModel(toPath(url.toLocalFile()));
+        } else if (url.isLocalFile()) {
+            paths.push_back(toPath(url.toLocalFile()));
+        }
+    }
+    pickData(paths);
+}
+
+} // namespace thaw

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "ui/editor/latest_job.h"
+#include "ui/editor/wizard/data_offer.h"
+
+#include <QDialog>
+
+class QBoxLayout;
+class QLineEdit;
+
+namespace thaw {
+
+class DataPreview;
+class ElidedLabel;
+class MessageBar;
+class RecipeForm;
+
+/// Takes a user from their data to an experiment file. Once it is accepted, the file is written.
+class NewExperimentDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    explicit NewExperimentDialog(QWidget* parent = nullptr);
+
+    /// As if the user had picked them: a table, a folder of images, or files of arrays.
+    void pickData(const std::vector<std::filesystem::path>& paths);
+    void pickModel(const std::filesystem::path& onnxFile);
+
+    const std::filesystem::path& file() const { return m_file; }
+    /// Whether the user pressed Train, and not just Create.
+    bool startTraining() const { return m_train; }
+    /// Steps a second at which the run lasts long enough to be steered.
+    double pace() const { return m_pace; }
+
+    void reject() override;
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    QBoxLayout* makeSourceRow();
+    QBoxLayout* makeFinishRow();
+    QPushButton* makeButton(const char* name, const QString& text, const QString& tip);
+    std::filesystem::path destination() const;
+    void review();
+    void showProblem(const Error& error);
+    void finish(bool train);
+
+    DataOffer m_offer;
+    std::filesystem::path m_file;
+    bool m_train = false;
+    double m_pace = 0;
+    DataPreview* m_preview;
+    RecipeForm* m_form;
+    ElidedLabel* m_source;
+    MessageBar* m_message;
+    QLineEdit* m_destination;
+    QPushButton* m_create = nullptr;
+    QPushButton* m_start = nullptr;
+    LatestJob m_dataJob;
+    LatestJob m_modelJob;
+    LatestJob m_writeJob;
+};
+
+} // namespace thaw

@@ -1,0 +1,198 @@
+#include "ui/editor/wizard/data_offer.h"
+
+#include "core/base/text.h"
+#include "core/data/survey.h"
+#include "core/formats/array_file.h"
+#include "core/formats/file_names.h"
+#include "core/formats/image.h"
+#include "core/formats/npz.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace thaw {
+
+namespace {
+
+using Item = DataOffer::Item;
+
+constexpr Index kRowsShown = 50;
+constexpr Index kMostLikelyClasses = 20;
+constexpr std::size_t kImagesShown = 48;
+constexpr std::size_t kMostNeighbours = 7;
+
+Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
+    const TableSurvey::Column& column = survey.columns[index];
+    Item item{.name = column.name, .count = survey.rowCount, .numeric = column.numeric};
+    const bool whole = std::ranges::all_of(survey.firstRows, [&](const Names& row) {
+        return row[index].find_first_of(".,eE") == std::string::npos;
+    });
+    const bool many = column.distinct >= TableSurvey::kMostDistinct;
+    const bool unique = survey.rowCount > 10 && (many || column.distinct == survey.rowCount);
+    std::string lower = column.name;
+    std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+    const bool idName = lower == "id" || lower.ends_with("_id") || lower.ends_with(" id") ||
+                        column.name.ends_with("Id") || column.name.ends_with("ID") ||
+                        lower == "index" || lower == "column 1" || lower.starts_with("unnamed");
+    item.identifier = unique && (!column.numeric || (whole && idName));
+    item.classes = many || column.distinct < 2 ? 0 : column.distinct;
+    item.likelyClasses =
+        item.classes > 0 && (!column.numeric || item.classes == 2 ||
+                             (whole && item.classes <= kMostLikelyClasses && !unique));
+    item.summary = column.numeric ? "numbers" : fmt::format("{} labels", column.distinct);
+    if (column.gaps > 0) {
+        item.summary = fmt::format("{} missing", grouped(column.gaps));
+        item.problem =
+            fmt::format("It is empty{} in {} of its rows. Fill those in to use it.",
+                        column.numeric ? ", or not a number," : "", grouped(column.gaps));
+    } else if (!column.numeric && item.classes == 0) {
+        item.summary = "text";
+        item.problem = many ? "It is text, with too many different values to be classes."
+                            : "It is the same in every row.";
+    }
+    return item;
+}
+
+DataOffer offerTable(const std::filesystem::path& file, const Progress& progress) {
+    const TableSurvey survey = surveyTable(file, kRowsShown, progress);
+    DataOffer offer{
+        DataOffer::Kind::Table, file,
+        fmt::format("{} rows, {} columns", grouped(survey.rowCount), survey.columns.size())};
+    for (std::size_t index = 0; index < survey.columns.size(); ++index) {
+        offer.items.push_back(itemOfColumn(survey, index));
+        offer.items.back().file = file;
+    }
+    offer.firstRows = survey.firstRows;
+    return offer;
+}
+
+DataOffer offerImages(const std::filesystem::path& folder, const Progress& progress) {
+    const ImageSurvey survey = surveyImages(folder, progress);
+    const Index count = std::ssize(survey.files);
+    const Index classes = std::ssize(survey.classNames);
+    if (classes < 2) {
+        fail(
+            {folder.string()},
+            "expected every image in a subfolder named after its class, and at least two of those");
+    }
+    DataOffer offer{DataOffer::Kind::Images, folder,
+                    fmt::format("{} images in {} classes", grouped(count), classes)};
+    Shape shape = survey.first;
+    const std::size_t shown = std::min(kImagesShown, survey.files.size());
+    for (std::size_t i = 0; i < shown; ++i) {
+        const std::size_t at = i * survey.files.size() / shown;
+        offer.samples.emplace_back(survey.files[at], survey.classNames[survey.classOfFile[at]]);
+        shape[0] = isColourImage(survey.files[at]) ? 3 : shape[0];
+    }
+    offer.items = {{.name = "image",
+                    .file = folder,
+                    .shape = shape,
+                    .count = count,
+                    .bytes = true,
+                    .summary = fmt::format("{} × {}, {}", shape[2], shape[1],
+                                           shape[0] == 1 ? "grey" : "colour")},
+                   {.name = "subfolder",
+                    .count = count,
+                    .numeric = false,
+                    .classes = classes,
+                    .likelyClasses = true,
+                    .summary = fmt::format("{} classes", classes)}};
+    return offer;
+}
+
+/// 0 for a file that is not an array.
+Index examplesIn(const std::filesystem::path& file) {
+    try {
+        const Shape shape = readArrayHeader(*openBytes(file)).shape;
+        return shape.empty() ? 0 : shape[0];
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+std::vector<std::filesystem::path> withNeighbours(const std::filesystem::path& file) {
+    constexpr int kMostLookedAt = 500;
+    const Index count = examplesIn(file);
+    std::vector<std::filesystem::path> found;
+    std::error_code ignored;
+    int looked = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
+        if (++looked > kMostLookedAt || count == 0) {
+            break;
+        }
+        if (entry.path() != file && entry.path().extension() == file.extension() &&
+            entry.is_regular_file(ignored) && examplesIn(entry.path()) == count) {
+            found.push_back(entry.path());
+        }
+    }
+    std::ranges::sort(found);
+    found.resize(std::min(found.size(), kMostNeighbours));
+    found.insert(found.begin(), file);
+    return found;
+}
+
+Item itemOfArray(const std::filesystem::path& file, const ArraySurvey& array) {
+    Item item{.name = array.key.empty() ? file.filename().string() : array.key,
+              .file = file,
+              .key = array.key,
+              .problem = array.problem};
+    if (array.shape.empty() || !array.problem.empty()) {
+        item.problem = array.problem.empty() ? "It is a single number." : array.problem;
+        item.summary = "unusable";
+        return item;
+    }
+    item.shape = exampleShape(array.shape);
+    item.count = array.shape[0];
+    const bool natural = array.whole && array.least >= 0;
+    item.bytes = natural && array.most <= 255 && array.most > 1;
+    if (natural && elementCount(item.shape) == 1 && array.most >= 1 && array.most < 100'000) {
+        item.classes = static_cast<Index>(array.most) + 1;
+        item.likelyClasses = item.classes <= std::max(kMostLikelyClasses, item.count / 20);
+    }
+    item.summary =
+        fmt::format("{}, {:.3g} to {:.3g}", shapeText(array.shape), array.least, array.most);
+    return item;
+}
+
+} // namespace
+
+DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress) {
+    const std::filesystem::path first = std::filesystem::absolute(paths.at(0)).lexically_normal();
+    if (std::filesystem::is_directory(first)) {
+        return offerImages(first.has_filename() ? first : first.parent_path(), progress);
+    }
+    if (isTableName(first)) {
+        return offerTable(first, progress);
+    }
+    if (isImageName(first)) {
+        fail({first.string()}, "expected a table or arrays; for images, pick the folder that holds "
+                               "a subfolder for each class");
+    }
+    DataOffer offer{DataOffer::Kind::Arrays, first};
+    for (const auto& file : paths.size() > 1 || isNpz(first) ? paths : withNeighbours(first)) {
+        for (const ArraySurvey& array : surveyArrays(file, progress)) {
+            offer.items.push_back(itemOfArray(file, array));
+        }
+    }
+    offer.summary =
+        fmt::format("{} array{}", offer.items.size(), offer.items.size() == 1 ? "" : "s");
+    return offer;
+}
+
+Shape pictureOf(const DataOffer::Item& item, bool* channelsLast) {
+    constexpr Index kLeastSide = 8;
+    const Shape& shape = item.shape;
+    const auto colours = [](Index size) { return size == 1 || size == 3; };
+    const bool last = shape.size() == 3 && !colours(shape[0]) && colours(shape[2]);
+    if (channelsLast != nullptr) {
+        *channelsLast = last;
+    }
+    if (shape.size() == 3) {
+        return last ? Shape{shape[2], shape[0], shape[1]} : shape;
+    }
+    const bool plane = shape.size() == 2 && std::min(shape[0], shape[1]) >= kLeastSide &&
+                       (item.bytes || shape[0] == shape[1]);
+    return plane ? Shape{1, shape[0], shape[1]} : Shape();
+}
+
+} // namespace thaw

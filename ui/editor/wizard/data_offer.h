@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/base/names.h"
+#include "core/base/progress.h"
+#include "core/tensor/shape.h"
+
+#include <filesystem>
+
+namespace thaw {
+
+/// What the files that a user has picked hold, as things that can be an input or the target.
+struct DataOffer {
+    enum class Kind { Table, Arrays, Images };
+
+    /// A column, an array, the images or their classes.
+    struct Item {
+        std::string name;
+        std::filesystem::path file;
+        std::string key; ///< In an archive.
+        Shape shape;     ///< Of one example.
+        Index count = 0;
+        bool numeric = true;
+        bool bytes = false; ///< Whole numbers from 0 to 255.
+        Index classes = 0;  ///< How many there are if it is taken as classes; 0 if it cannot be.
+        bool likelyClasses = false;
+        bool identifier = false; ///< It only numbers or names the rows.
+        std::string summary;
+        std::string problem; ///< Why it cannot be used, if so.
+    };
+
+    Kind kind = Kind::Table;
+    std::filesystem::path source; ///< The first file, or the folder.
+    std::string summary;
+    std::vector<Item> items;
+    std::vector<Names> firstRows;                                       ///< Of a table.
+    std::vector<std::pair<std::filesystem::path, std::string>> samples; ///< Images and classes.
+};
+
+/// Looks at a table, a folder of images, or files of arrays. A single array comes with those beside
+/// it that have as many examples. Throws on bad input.
+DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress = {});
+
+/// Channels, height and width, if the item holds images. `channelsLast` tells how they are stored.
+Shape pictureOf(const DataOffer::Item& item, bool* channelsLast = nullptr);
+
+} // namespace thaw

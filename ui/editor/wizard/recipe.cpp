@@ -1,0 +1,95 @@
+#include "ui/editor/wizard/recipe.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace thaw {
+
+namespace {
+
+bool soundsLikeTarget(std::string name) {
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    return name == "y" || name == "class" || name == "species" || name == "outcome" ||
+           name == "survived" || name.starts_with("y_") || name.starts_with("y.") ||
+           name.find("label") != std::string::npos || name.starts_with("target");
+}
+
+} // namespace
+
+Recipe suggestRecipe(const DataOffer& offer) {
+    const auto& items = offer.items;
+    const bool table = offer.kind == DataOffer::Kind::Table;
+    Index most = 0;
+    for (const auto& item : items) {
+        most = std::max(most, item.count);
+    }
+    Recipe recipe;
+    std::vector<std::size_t> usable;
+    for (std::size_t index = 0; index < items.size(); ++index) {
+        if (items[index].problem.empty() && !items[index].identifier &&
+            items[index].count == most) {
+            usable.push_back(index);
+        }
+    }
+    if (usable.empty()) {
+        return recipe;
+    }
+    const auto size = [&](std::size_t index) { return elementCount(items[index].shape); };
+    recipe.target = std::ranges::max(usable, {}, [&](std::size_t index) {
+        return std::tuple(soundsLikeTarget(items[index].name), -size(index), index);
+    });
+    std::erase(usable, recipe.target);
+    recipe.inputs =
+        table || usable.empty() ? usable : std::vector{std::ranges::max(usable, {}, size)};
+    recipe.classify = items[recipe.target].likelyClasses;
+    recipe.model = startersFor(offer, recipe).front();
+    return recipe;
+}
+
+std::vector<Recipe::Model> startersFor(const DataOffer& offer, const Recipe& recipe) {
+    std::vector starters{Recipe::Model::Small, Recipe::Model::Large, Recipe::Model::Linear};
+    if (recipe.inputs.size() == 1) {
+        const DataOffer::Item& input = offer.items[recipe.inputs[0]];
+        if (input.shape.size() == 2) {
+            starters.insert(starters.begin(), Recipe::Model::Recurrent);
+        }
+        if (!pictureOf(input).empty()) {
+            starters.insert(starters.begin(), Recipe::Model::Convolutional);
+        }
+    }
+    return starters;
+}
+
+Recipe::Scaling scalingFor(const DataOffer& offer, const Recipe& recipe) {
+    if (!recipe.imported || recipe.imported->inputs.empty() || recipe.inputs.empty()) {
+        return Recipe::Scaling::Fitting;
+    }
+    const ImportedModel::Input& wanted = recipe.imported->inputs[0];
+    const DataOffer::Item& given = offer.items[recipe.inputs[0]];
+    if (wanted.indices > 0 || !given.bytes || pictureOf(given).empty()) {
+        return Recipe::Scaling::None;
+    }
+    const bool photographs =
+        wanted.shape.size() == 3 && wanted.shape[0] == 3 && wanted.shape[1] >= 64;
+    return photographs ? Recipe::Scaling::ImageNet : Recipe::Scaling::Unit;
+}
+
+Index outputWidth(const DataOffer& offer, const Recipe& recipe) {
+    const DataOffer::Item& target = offer.items[recipe.target];
+    return recipe.classify ? target.classes : elementCount(target.shape);
+}
+
+bool needsNewHead(const DataOffer& offer, const Recipe& recipe) {
+    if (!recipe.imported || recipe.imported->outputs.empty()) {
+        return false;
+    }
+    const Index width = elementCount(recipe.imported->outputs[0].shape);
+    const Index wanted = outputWidth(offer, recipe);
+    return width != wanted && !(recipe.classify && wanted == 2 && width == 1);
+}
+
+std::filesystem::path weightsFileFor(const std::filesystem::path& file) {
+    return file.parent_path() / (file.stem().string() + "-start.safetensors");
+}
+
+} // namespace thaw
