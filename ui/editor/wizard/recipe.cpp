@@ -1,5 +1,11 @@
 #include "ui/editor/wizard/recipe.h"
 
+#include "core/base/files.h"
+#include "core/data/data.h"
+#include "core/formats/safetensors.h"
+#include "core/train/inspection.h"
+#include "ui/editor/wizard/composer.h"
+
 #include <algorithm>
 #include <cctype>
 
@@ -90,6 +96,26 @@ bool needsNewHead(const DataOffer& offer, const Recipe& recipe) {
 
 std::filesystem::path weightsFileFor(const std::filesystem::path& file) {
     return file.parent_path() / (file.stem().string() + "-start.safetensors");
+}
+
+Value composeExperiment(const DataOffer& offer, const Recipe& recipe,
+                        const std::filesystem::path& file) {
+    return Composer(offer, recipe, file).compose();
+}
+
+std::int64_t writeExperiment(const DataOffer& offer, const Recipe& recipe,
+                             const std::filesystem::path& file, const Progress& progress) {
+    const std::string text = experimentText(composeExperiment(offer, recipe, file));
+    const Experiment experiment = parseExperiment(text, file);
+    inspect(experiment, Data::load(experiment.data, progress)->info());
+    progress.report("Writing the experiment", 1);
+    std::error_code ignored; // Writing names the fault better.
+    std::filesystem::create_directories(file.parent_path(), ignored);
+    if (recipe.model == Recipe::Model::Imported) {
+        writeSafetensors(weightsFileFor(file), {recipe.imported->weights});
+    }
+    writeFile(file, text);
+    return experiment.training.steps.value_or(0);
 }
 
 } // namespace thaw

@@ -1,0 +1,116 @@
+#include "ui/editor/wizard/composer.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+void Composer::addImportedColumns(const ImportedModel::Input& wanted) {
+    Names columns;
+    for (const std::size_t index : m_recipe.inputs) {
+        if (!item(index).numeric) {
+            fail({}, "The model takes numbers, and {} is text", item(index).name);
+        }
+        columns.push_back(item(index).name);
+    }
+    if (std::ssize(columns) != elementCount(wanted.shape)) {
+        fail({}, "The model takes {} numbers, and {} columns are ticked",
+             elementCount(wanted.shape), columns.size());
+    }
+    addColumnsField(wanted.field, columns);
+    if (wanted.shape.size() != 1) {
+        m_train.back().second.set("shape", wanted.shape);
+    }
+}
+
+void Composer::addImportedInput(const ImportedModel::Input& wanted, const DataOffer::Item& given) {
+    bool wantsLast = false;
+    bool givenLast = false;
+    const Shape picture = pictureOf({.shape = wanted.shape, .bytes = true}, &wantsLast);
+    const bool folder = m_offer.kind == DataOffer::Kind::Images;
+    const bool turned = pictureOf(given, &givenLast) == picture && !picture.empty() &&
+                        picture[0] > 1 && wantsLast != givenLast;
+    if (folder ? picture.empty() : elementCount(given.shape) != elementCount(wanted.shape)) {
+        fail({}, "The model takes examples of shape {}, and {} has {}", shapeText(wanted.shape),
+             given.name, shapeText(given.shape));
+    }
+    if (folder ? picture == wanted.shape : !turned) {
+        addArrayField(wanted.field, given, wanted.shape);
+        return;
+    }
+    // A layer stands in for the model's own field, and puts the numbers in its order.
+    m_next = {freeName("image")};
+    addArrayField(m_next[0], given, folder ? picture : given.shape);
+    if (wanted.shape.size() == 3) {
+        addLayer(wanted.field, "transpose",
+                 {{"axes", wantsLast ? Shape{0, 2, 3, 1} : Shape{0, 3, 1, 2}}});
+    } else {
+        addLayer(wanted.field, "reshape", {{"shape", wanted.shape}});
+    }
+}
+
+bool Composer::fitHead() {
+    const ImportedModel::Output& output = m_recipe.imported->outputs[0];
+    const bool fresh = m_recipe.newHead || needsNewHead(m_offer, m_recipe);
+    m_head = output.head;
+    m_prediction = fresh || m_recipe.classify ? m_head : output.layer;
+    if (m_head.empty()) {
+        m_prediction = output.layer;
+        if (!fresh && !m_recipe.freezeBody) {
+            return false;
+        }
+        m_next = {output.layer};
+        if (output.shape.size() > 1) {
+            addLayer(freeName("features"),
+                     output.shape.size() == 3 ? "global_avg_pool" : "flatten");
+        }
+        m_prediction = m_head = freeName("head");
+        addLayer(m_head, "dense", {{"units", outputWidth(m_offer, m_recipe)}});
+        return true;
+    }
+    Value& head = *std::ranges::find_if(
+        m_layers, [&](const Value& layer) { return layer.at("name").asString() == m_head; });
+    if (fresh) {
+        head.set("units", outputWidth(m_offer, m_recipe));
+    }
+    if (fresh || m_recipe.classify) {
+        head.erase("activation"); // The loss takes logits.
+    }
+    return fresh;
+}
+
+Value Composer::importedModel() {
+    const ImportedModel& imported = *m_recipe.imported;
+    Value model = imported.document.at("model");
+    const Value::Array layers = model.at("layers").asArray();
+    for (const Value& layer : layers) {
+        m_taken.emplace(topLevel(layer.at("name").asString()));
+    }
+    for (const auto& input : imported.inputs) {
+        m_taken.insert(input.field);
+    }
+    if (imported.inputs.size() != (isTable() ? 1 : m_recipe.inputs.size())) {
+        fail({}, "The model takes {} inputs, and the data gives {}", imported.inputs.size(),
+             isTable() ? 1 : m_recipe.inputs.size());
+    }
+    for (std::size_t i = 0; i < imported.inputs.size(); ++i) {
+        if (isTable()) {
+            addImportedColumns(imported.inputs[i]);
+        } else {
+            addImportedInput(imported.inputs[i], item(m_recipe.inputs[i]));
+        }
+    }
+    m_layers.insert(m_layers.end(), layers.begin(), layers.end());
+    const bool fresh = fitHead();
+    addTarget(fresh);
+    if (m_recipe.classify && !fresh && elementCount(imported.outputs[0].shape) == 1) {
+        m_lossType = "binary_cross_entropy";
+    }
+    model.erase("layers");
+    model.set("weights", weightsFileFor(m_file).filename().string());
+    if (fresh) {
+        model.set("fresh", Names{m_head});
+    }
+    return model;
+}
+
+} // namespace thaw
