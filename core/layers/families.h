@@ -25,5 +25,10 @@ LayerTypes joinLayers();
 LayerTypes shapeLayers();
 LayerTypes discreteLayers();
 LayerTypes spectralLayers();
+LayerTypes groupNormLayers();
+LayerTypes functionLayers();
+LayerTypes matmulLayers();
+LayerTypes samplingLayers();
+LayerTypes constantLayers();
 
 } // namespace thaw
