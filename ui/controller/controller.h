@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/controller/run_state.h"
+#include "ui/controller/task_list.h"
 
 #include <QObject>
 
@@ -22,12 +23,8 @@ struct OpenOptions {
     bool start = false;       ///< Train as soon as it is open.
     bool keepWeights = false; ///< An experiment starts with the open run's weights that fit.
     Names dataPaths;          ///< As in RunOptions.
-};
-
-/// Long work that is under way.
-struct TaskState {
-    QString text;
-    double share = 0; ///< From 0 to 1.
+    /// A pace that suits this experiment. It lasts until another is opened.
+    std::optional<double> pace;
 };
 
 /// The open run as the window sees it. It owns the training thread: commands go in, values come
@@ -64,8 +61,10 @@ public:
     void open(const std::filesystem::path& path, const OpenOptions& options = {});
     void openExperiment(const Experiment& experiment, const OpenOptions& options = {});
     void openExample(const Example& example, const OpenOptions& options = {});
-    /// A new run that shares the first `step` steps with the open one, and then gets `commands`.
-    void branch(std::int64_t step, const std::vector<Command>& commands = {});
+    /// A new run that shares the first `step` steps with the open one.
+    void branch(std::int64_t step);
+    /// The same, with each learning rate at most a tenth of what it is now.
+    void rewindWithLowerRate(std::int64_t step);
     /// A new run from the same start.
     void restart();
 

@@ -23,7 +23,8 @@ struct OpenRun {
 
     /// The experiment file that it was opened from. Empty for an example, a run or a checkpoint.
     std::filesystem::path sourceFile;
-    std::string exampleText; ///< The file of the built-in example that it was opened from.
+    std::string exampleText;          ///< The file of the built-in example that it was opened from.
+    bool fromExperimentAlone = false; ///< Its experiment is all that it takes to start it again.
 };
 
 /// How far the open run is. It changes together with the Status.

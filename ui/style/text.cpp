@@ -65,6 +65,12 @@ QString exactText(double number) {
     return text.contains('e') ? withShortExponent(text) : text;
 }
 
+std::optional<double> parseNumber(const QString& text) {
+    bool good = false;
+    const double number = text.trimmed().replace(',', '.').toDouble(&good);
+    return good && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
 QString durationText(double seconds) {
     const qint64 whole = qRound64(std::min(seconds, 1e12));
     if (whole < 90) {
@@ -77,6 +83,18 @@ QString durationText(double seconds) {
 
 QString countText(std::int64_t count, const QString& noun) {
     return qt(grouped(count)) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+QString sentence(QString cause) {
+    if (cause.isEmpty()) {
+        return cause;
+    }
+    // A name or a path keeps its spelling.
+    const QString first = cause.section(' ', 0, 0);
+    if (std::ranges::all_of(first, [](QChar letter) { return letter.isLetter(); })) {
+        cause[0] = cause[0].toUpper();
+    }
+    return cause.endsWith('.') || cause.endsWith('?') ? cause : cause + '.';
 }
 
 QString plainTip(const QString& text) {

@@ -6,6 +6,7 @@
 #include <QStringList>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,11 +27,17 @@ QString numberText(double number, int digits = 3);
 /// The shortest text that reads back as the same number: "0.003", "1e-5".
 QString exactText(double number);
 
+/// A finite number as people type it, with a point or a decimal comma.
+std::optional<double> parseNumber(const QString& text);
+
 /// "3 s", "12 min", "1 h 5 min".
 QString durationText(double seconds);
 
 /// "1 step", "2,400 steps".
 QString countText(std::int64_t count, const QString& noun);
+
+/// The cause of an error with a capital letter and a full stop.
+QString sentence(QString cause);
 
 /// A tooltip that shows `text` as it is, wrapped, even if it looks like markup.
 QString plainTip(const QString& text);

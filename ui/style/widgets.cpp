@@ -6,6 +6,7 @@
 
 #include <QAbstractButton>
 #include <QHelpEvent>
+#include <QLayout>
 #include <QPainter>
 #include <QToolTip>
 
@@ -32,6 +33,13 @@ QLabel* headingLabel(const QString& text, QWidget* parent) {
 
 void makePrimary(QAbstractButton* button) {
     button->setProperty(FlatStyle::kPrimary, true);
+}
+
+void clearLayout(QLayout& layout) {
+    while (const std::unique_ptr<QLayoutItem> item{layout.takeAt(0)}) {
+        item->widget()->hide();
+        item->widget()->deleteLater();
+    }
 }
 
 EmptyState::EmptyState(QWidget* host, QString title, QString hint) : QWidget(host) {

@@ -19,6 +19,9 @@ QLabel* headingLabel(const QString& text, QWidget* parent = nullptr);
 /// Fills a button with the accent colour.
 void makePrimary(QAbstractButton* button);
 
+/// Takes every widget out of a layout, and deletes it once the present event is over.
+void clearLayout(QLayout& layout);
+
 /// Says what would fill a panel that is empty. It covers `host`, follows its size, and starts
 /// visible: hide it while there is something to show.
 class EmptyState : public QWidget {

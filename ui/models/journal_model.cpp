@@ -1,0 +1,88 @@
+#include "ui/models/journal_model.h"
+
+#include "core/base/text.h"
+#include "core/run/run_folder.h"
+#include "ui/controller/controller.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+
+#include <QDateTime>
+
+#include <array>
+
+namespace thaw {
+namespace {
+
+constexpr std::array<Heading, 4> kJournalHeadings{{
+    {"Step", "The steps that were done by then", Qt::AlignRight},
+    {"Event", "Double-click an event to see its step on the plots"},
+    {"By", "Whether you or the schedule did it"},
+    {"Time", "When it happened", Qt::AlignRight},
+}};
+
+} // namespace
+
+JournalModel::JournalModel(Controller& controller, QObject* parent)
+    : ListModel(kJournalHeadings, parent), m_controller(controller) {
+    connect(&controller, &Controller::runChanged, this, &JournalModel::rebuild);
+    connect(&controller, &Controller::statusChanged, this, &JournalModel::readOn);
+    rebuild();
+}
+
+void JournalModel::rebuild() {
+    beginResetModel();
+    m_records.clear();
+    m_askedAt = -1;
+    m_reader = std::make_shared<JournalReader>(journalFile(m_controller.folder()));
+    endResetModel();
+    readOn();
+}
+
+void JournalModel::readOn() {
+    const std::int64_t count = m_controller.state().recordCount;
+    if (std::exchange(m_askedAt, count) == count) {
+        return;
+    }
+    m_controller.withSession(
+        this, [reader = m_reader](Session&) { return reader->read(); },
+        [this](std::vector<JournalRecord> records) {
+            if (!records.empty()) {
+                beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(records.size()) - 1);
+                std::ranges::move(records, std::back_inserter(m_records));
+                endInsertRows();
+            }
+        });
+}
+
+QVariant JournalModel::cell(std::size_t row, int column, int role) const {
+    const JournalRecord& item = m_records[row];
+    const bool note = item.kind == JournalRecord::Kind::Note;
+    const auto when = [&] { return QDateTime::fromSecsSinceEpoch(item.time); };
+    if (role == Qt::ForegroundRole && column >= Origin) {
+        return theme().muted;
+    }
+    if (role == Qt::FontRole && column == Event && note) {
+        QFont font;
+        font.setItalic(true);
+        return font;
+    }
+    if (role == Qt::ToolTipRole) {
+        return plainTip(column == When ? when().toString("yyyy-MM-dd HH:mm:ss")
+                                       : qt(describe(item)));
+    }
+    if (role != Qt::DisplayRole) {
+        return {};
+    }
+    switch (column) {
+    case Step:
+        return qt(grouped(item.step));
+    case Event:
+        return qt(describe(item)).simplified();
+    case Origin:
+        return item.byHand ? tr("hand") : tr("schedule");
+    default:
+        return when().toString(when().date() == QDate::currentDate() ? "HH:mm" : "d MMM");
+    }
+}
+
+} // namespace thaw

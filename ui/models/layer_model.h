@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ui/models/node_state.h"
+
+#include <QAbstractItemModel>
+
+namespace thaw {
+
+class Controller;
+
+/// The open run's submodels, layers and variables. Ticking a box sends a command.
+class LayerModel : public QAbstractItemModel {
+    Q_OBJECT
+
+public:
+    enum Section { Name, Frozen, State, Output, Parameters, Gradient, Moved, Time, SectionCount };
+
+    explicit LayerModel(Controller& controller, QObject* parent = nullptr);
+
+    const LayerNode& node(const QModelIndex& index) const;
+    /// Not valid if the model has no such name.
+    QModelIndex find(const QString& name, int column = Name) const;
+    /// "A.rnn: GRU 64, output [16, 63, 64]".
+    QString description(const QModelIndex& index) const;
+
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& child) const override;
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    bool setData(const QModelIndex& index, const QVariant& value, int role) override;
+    Qt::ItemFlags flags(const QModelIndex& index) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    void rebuild();
+    void refresh();
+    QModelIndex indexOf(std::size_t number, int column) const;
+    QString text(const QModelIndex& index) const;
+    QString detail(const LayerNode& node) const;
+    QString shape(const LayerNode& node) const;
+    QString tip(const QModelIndex& index) const;
+    QVariant color(const QModelIndex& index) const;
+
+    Controller& m_controller;
+    Outline m_outline;
+    std::vector<LayerNode> m_nodes;
+    std::vector<NodeState> m_states;
+};
+
+} // namespace thaw

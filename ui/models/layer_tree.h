@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/train/outline.h"
+
+#include <optional>
+#include <vector>
+
+namespace thaw {
+
+/// A submodel, a layer or a variable in the tree of dotted names.
+struct LayerNode {
+    enum class Kind { Group, Layer, Variable };
+
+    Kind kind = Kind::Group;
+    std::string name;
+    std::size_t parent = 0;
+    int row = 0;
+    std::vector<std::size_t> children;
+    std::vector<std::size_t> variables; ///< All that its name selects, once each.
+    std::vector<std::size_t> layers;    ///< Itself, or those below it.
+    Index parameters = 0;               ///< A tied variable counts under its owner.
+    std::optional<std::size_t> submodel;
+    /// It has variables, or may cut the gradient of some. The tree hides the others at first.
+    bool matters = false;
+
+    std::string_view label() const;
+};
+
+/// The root comes first, and a node before those below it.
+std::vector<LayerNode> layerTree(const Outline& outline);
+
+/// The submodels and layers that have variables, each before those below it.
+Names trainableNodes(const Outline& outline);
+
+/// The largest parts that the model falls into, from its input to its head: the submodels, or if
+/// there is only one, the parts of that.
+Names mainParts(const Outline& outline);
+
+} // namespace thaw

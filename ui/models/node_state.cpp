@@ -1,0 +1,167 @@
+#include "ui/models/node_state.h"
+
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+
+#include <cmath>
+
+namespace thaw {
+
+QColor NodeState::color() const {
+    switch (tone) {
+    case Tone::Good:
+        return theme().good;
+    case Tone::Frozen:
+        return theme().link;
+    case Tone::Warning:
+        return theme().warning;
+    case Tone::Muted:
+        break;
+    }
+    return theme().muted;
+}
+
+StateTeller::StateTeller(const Outline& outline, const Status& status)
+    : m_outline(outline), m_status(status) {
+    for (const Cut& cut : status.cuts) {
+        if (!cut.intended) {
+            m_behindCuts.insert(cut.starved.begin(), cut.starved.end());
+            m_behindCuts.insert(cut.partial.begin(), cut.partial.end());
+        }
+    }
+}
+
+NodeState StateTeller::stateOf(const LayerNode& node) const {
+    NodeState state;
+    for (const std::size_t layer : node.layers) {
+        state.timeShare += m_status.layers[layer].timeShare;
+    }
+    if (node.variables.empty()) {
+        nameCut(node, state);
+        return state;
+    }
+    std::optional<double> applied;
+    std::optional<double> probed;
+    double moved = 0;
+    double length = 0;
+    std::size_t frozen = 0;
+    for (const std::size_t index : node.variables) {
+        const Status::Variable& variable = m_status.variables[index];
+        if (variable.gradientNorm && !variable.frozen) {
+            applied = std::hypot(applied.value_or(0), *variable.gradientNorm);
+        } else if (variable.probeNorm) {
+            probed = std::hypot(probed.value_or(0), *variable.probeNorm);
+        }
+        moved = std::hypot(moved, variable.moved);
+        length = std::hypot(length, variable.length);
+        frozen += variable.frozen ? 1 : 0;
+    }
+    if (frozen > 0) {
+        state.frozen = frozen == node.variables.size() ? Qt::Checked : Qt::PartiallyChecked;
+    }
+    state.gradient = applied ? applied : probed;
+    state.probed = !applied;
+    state.moved = length > 0 ? moved / length : 0;
+    nameRole(node, state);
+    return state;
+}
+
+void StateTeller::nameRole(const LayerNode& node, NodeState& state) const {
+    std::set<Role> roles;
+    std::set<double> scales;
+    bool behindCut = false;
+    for (const std::size_t index : node.variables) {
+        roles.insert(m_status.variables[index].role);
+        scales.insert(m_status.variables[index].rateScale);
+        behindCut = behindCut || m_behindCuts.contains(m_outline.variables[index].name);
+    }
+    const auto say = [&](const QString& text, NodeState::Tone tone) {
+        state.text = text;
+        state.tone = tone;
+    };
+    if (roles.contains(Role::Training)) {
+        if (behindCut) {
+            say("Partly cut off", NodeState::Tone::Warning);
+        } else if (roles.size() > 1) {
+            say("Partly training", NodeState::Tone::Good);
+        } else {
+            const bool scaled = scales.size() == 1 && *scales.begin() != 1;
+            say(scaled ? "Training ×" + numberText(*scales.begin()) : "Training",
+                NodeState::Tone::Good);
+        }
+    } else if (roles.contains(Role::Waiting)) {
+        say("Waiting its turn", NodeState::Tone::Muted);
+    } else if (roles.contains(Role::NoGradient)) {
+        say("No gradient", NodeState::Tone::Warning);
+    } else if (roles.contains(Role::InNoObjective)) {
+        say("In no objective", NodeState::Tone::Muted);
+    } else {
+        say("Frozen", NodeState::Tone::Frozen);
+    }
+}
+
+void StateTeller::nameCut(const LayerNode& node, NodeState& state) const {
+    if (node.kind != LayerNode::Kind::Layer) {
+        return;
+    }
+    const auto cut = std::ranges::find(m_status.cuts, node.name, &Cut::layer);
+    if (cut != m_status.cuts.end()) {
+        state.text = cut->intended ? "Stops gradient" : "Cuts gradient";
+        state.tone = cut->intended ? NodeState::Tone::Muted : NodeState::Tone::Warning;
+    } else if (m_status.layers[node.layers.front()].straightThrough) {
+        state.text = "Straight-through";
+    }
+}
+
+QString StateTeller::reasonFor(Role role) const {
+    switch (role) {
+    case Role::Training:
+        return "the next step updates it";
+    case Role::Frozen:
+        return "frozen, so it keeps its weights and optimizer state; gradients pass through it";
+    case Role::Waiting:
+        return m_status.turn < 0
+                   ? "waiting for its turn"
+                   : "waiting while it is the turn of " +
+                         qt(listNames(
+                             m_status.rotation.members[static_cast<std::size_t>(m_status.turn)]));
+    case Role::InNoObjective:
+        return "no objective that is on lists it; see Gradient flow";
+    case Role::NoGradient:
+        break;
+    }
+    return "no loss that is on reaches it with a gradient";
+}
+
+QString StateTeller::reasonFor(const LayerNode& node) const {
+    std::map<Role, Names> byRole;
+    for (const std::size_t index : node.variables) {
+        byRole[m_status.variables[index].role].push_back(m_outline.variables[index].name);
+    }
+    QStringList lines;
+    for (const auto& [role, names] : byRole) {
+        lines << qt(byRole.size() == 1 ? node.name : listNames(names, 3)) + ": " + reasonFor(role) +
+                     '.';
+    }
+    const auto below = [&](const Names& names) {
+        return std::ranges::any_of(names, [&](auto& name) { return selects(node.name, name); });
+    };
+    for (const Cut& cut : m_status.cuts) {
+        if (cut.layer != node.name && !below(cut.starved) && !below(cut.partial)) {
+            continue;
+        }
+        QString line =
+            QString("The gradient of %1 %2 at %3")
+                .arg(qt(cut.loss), cut.intended ? "is stopped" : "is cut", qt(cut.layer));
+        if (!cut.starved.empty()) {
+            line += ", and does not reach " + qt(listNames(cut.starved, 3));
+        }
+        if (!cut.partial.empty()) {
+            line += "; only a part of it reaches " + qt(listNames(cut.partial, 3));
+        }
+        lines << line + '.';
+    }
+    return lines.join('\n');
+}
+
+} // namespace thaw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/train/status.h"
+#include "ui/models/layer_tree.h"
+
+#include <QColor>
+#include <QString>
+
+#include <set>
+
+namespace thaw {
+
+/// What the tree says of a node at one moment.
+struct NodeState {
+    enum class Tone { Muted, Good, Frozen, Warning };
+
+    Qt::CheckState frozen = Qt::Unchecked;
+    QString text;
+    Tone tone = Tone::Muted;
+    std::optional<double> gradient;
+    bool probed = false; ///< The gradient is one that was not applied.
+    double moved = 0;
+    double timeShare = 0;
+
+    QColor color() const;
+    bool operator==(const NodeState&) const = default;
+};
+
+/// Puts a Status into words. It must not outlive its arguments.
+class StateTeller {
+public:
+    StateTeller(const Outline& outline, const Status& status);
+
+    NodeState stateOf(const LayerNode& node) const;
+
+    /// Why the node is in that state, in sentences.
+    QString reasonFor(const LayerNode& node) const;
+
+private:
+    void nameRole(const LayerNode& node, NodeState& state) const;
+    void nameCut(const LayerNode& node, NodeState& state) const;
+    QString reasonFor(Role role) const;
+
+    const Outline& m_outline;
+    const Status& m_status;
+    std::set<std::string_view> m_behindCuts; ///< Variables below a cut that is not intended.
+};
+
+} // namespace thaw

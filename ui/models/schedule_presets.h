@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/experiment/command.h"
+
+#include <vector>
+
+namespace thaw {
+
+enum class Preset { Rotation, HeadFirst, GradualUnfreezing, ProgressiveFreezing };
+
+/// The ordinary entries that a preset stands for. `stages` run from the input to the head, the
+/// plan begins at step `first`, and a turn or stage lasts `every` steps. It takes two stages.
+std::vector<ScheduleEntry> presetEntries(Preset preset, const std::vector<Names>& stages,
+                                         std::int64_t first, std::int64_t every);
+
+} // namespace thaw

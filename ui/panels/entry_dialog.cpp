@@ -1,0 +1,105 @@
+#include "ui/panels/entry_dialog.h"
+
+#include "ui/controller/controller.h"
+#include "ui/models/schedule_model.h"
+#include "ui/panels/name_picker.h"
+#include "ui/style/fields.h"
+#include "ui/style/text.h"
+#include "ui/style/widgets.h"
+
+#include <QComboBox>
+#include <QFormLayout>
+
+namespace thaw {
+namespace {
+
+/// A round step that leaves time to fill in the form.
+std::int64_t stepAhead(const RunState& state) {
+    constexpr double kSeconds = 30;
+    const auto ahead = static_cast<std::int64_t>(state.stepsPerSecond * kSeconds);
+    const std::int64_t step = ((state.stepsDone + ahead) / 100 + 1) * 100;
+    return state.stepLimit && step >= *state.stepLimit ? (state.stepsDone + *state.stepLimit) / 2
+                                                       : step;
+}
+
+} // namespace
+
+EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEntry>& entry,
+                         QWidget* parent)
+    : FormDialog(entry ? tr("Edit a command") : tr("Schedule a command"),
+                 entry ? tr("Change") : tr("Add"), parent),
+      m_controller(controller), m_shown(entry ? CommandForm::of(entry->command) : CommandForm()),
+      m_step(new StepBox(controller.state().stepsDone,
+                         entry ? entry->at : stepAhead(controller.state()))),
+      m_kind(new QComboBox), m_names(new NamePicker), m_numberLabel(plainLabel()),
+      m_number(new QLineEdit), m_objective(new QComboBox) {
+    m_step->setObjectName("step");
+    m_step->setToolTip(tr("It applies once this many steps are done"));
+    m_kind->setObjectName("kind");
+    m_kind->setMaxVisibleItems(static_cast<int>(commandKinds().size()));
+    for (const CommandKind& kind : commandKinds()) {
+        m_kind->addItem(kind.title);
+    }
+    m_kind->setCurrentIndex(static_cast<int>(m_shown.kind));
+    m_number->setObjectName("number");
+    m_number->setText(m_shown.number ? exactText(*m_shown.number) : QString());
+    m_number->setPlaceholderText(entry && !m_shown.number ? tr("each as it is") : QString());
+    m_objective->addItem(tr("Every objective"), QString());
+    for (const Outline::Objective& objective : controller.outline().objectives) {
+        m_objective->addItem(qt(objective.name), qt(objective.name));
+    }
+    m_objective->setCurrentIndex(m_objective->findData(qt(m_shown.objective)));
+    form().addRow(tr("At step"), m_step);
+    form().addRow(tr("Command"), m_kind);
+    form().addRow(tr("Of"), m_names);
+    form().addRow(m_numberLabel, m_number);
+    form().addRow(tr("Objective"), m_objective);
+    m_verdict = addHint({});
+
+    showKind();
+    connect(m_kind, &QComboBox::currentIndexChanged, this, &EntryDialog::showKind);
+    connect(m_names, &NamePicker::changed, this, &EntryDialog::check);
+    connect(m_number, &QLineEdit::textChanged, this, &EntryDialog::check);
+    connect(m_objective, &QComboBox::currentIndexChanged, this, &EntryDialog::check);
+    connect(&controller, &Controller::runChanged, this, &QDialog::reject);
+    connect(this, &QDialog::accepted, this, [this, entry] {
+        m_controller.editSchedule(entry ? std::vector{*entry} : std::vector<ScheduleEntry>(),
+                                  {{m_step->steps(), m_command}});
+    });
+    m_step->setFocus();
+    m_step->selectAll();
+}
+
+void EntryDialog::showKind() {
+    const CommandKind& before = commandKinds()[m_shown.kind];
+    m_shown.kind = static_cast<std::size_t>(m_kind->currentIndex());
+    const CommandKind& kind = commandKinds()[m_shown.kind];
+    const bool members = kind.takes == CommandKind::Takes::Members;
+    const std::vector<Names> kept =
+        kind.takes == before.takes ? m_shown.rows : std::vector<Names>();
+    m_names->offer(m_shown.offered(m_controller.outline()), kept, members);
+    m_numberLabel->setText(kind.number);
+    if (members && m_number->text().isEmpty()) {
+        m_number->setText(QString::number(command::Rotate{}.every));
+    }
+    form().setRowVisible(m_names, kind.takes != CommandKind::Takes::Nothing);
+    form().setRowVisible(m_number, kind.number != nullptr);
+    form().setRowVisible(m_objective, kind.objective && m_objective->count() > 2);
+    check();
+}
+
+void EntryDialog::check() {
+    m_shown.rows = m_names->chosen();
+    m_shown.number = parseNumber(m_number->text());
+    m_shown.objective = m_objective->currentData().toString().toStdString();
+    try {
+        m_command = m_shown.command();
+        m_verdict->setText(orderText(m_command) + '.');
+        setAcceptable(true);
+    } catch (const Error& error) {
+        m_verdict->setText(sentence(qt(error.cause())));
+        setAcceptable(false);
+    }
+}
+
+} // namespace thaw

@@ -1,0 +1,164 @@
+#include "ui/panels/layer_view.h"
+
+#include "ui/controller/controller.h"
+#include "ui/models/roles.h"
+#include "ui/style/text.h"
+
+#include <QHeaderView>
+#include <QMenu>
+
+namespace thaw {
+namespace {
+
+const QList<double> kLayerColumnDigits{0, 5.2, 12.4, 14, 5.6, 6.6, 5.4, 4.2};
+constexpr double kLeastNameDigits = 16.5;
+
+} // namespace
+
+LayerView::LayerView(Controller& controller, QWidget* parent)
+    : RowView(new LayerModel(controller, parent), parent), m_controller(controller),
+      m_layers(static_cast<LayerModel*>(model())) {
+    setObjectName("layers");
+    setAccessibleName(tr("Model tree"));
+    setRootIsDecorated(true);
+    setCheckColumn(LayerModel::Frozen);
+    setColumnDigits(kLayerColumnDigits);
+    header()->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(header(), &QWidget::customContextMenuRequested, this, &LayerView::offerColumns);
+    connect(m_layers, &LayerModel::modelReset, this, &LayerView::startOver);
+    startOver();
+}
+
+void LayerView::startOver() {
+    // A large model opens on its outline, and a small one on its layers.
+    constexpr std::size_t kMostLayersOpened = 40;
+    const Outline& outline = m_controller.outline();
+    if (outline.layers.size() <= kMostLayersOpened) {
+        expandGroups();
+    } else if (outline.submodels.size() == 1) {
+        expand(m_layers->find(qt(outline.submodels.front())));
+    }
+    hideRows();
+    fitColumns();
+}
+
+void LayerView::expandGroups(const QModelIndex& parent) {
+    for (int row = 0; row < m_layers->rowCount(parent); ++row) {
+        const QModelIndex index = m_layers->index(row, 0, parent);
+        if (m_layers->node(index).kind == LayerNode::Kind::Group) {
+            scheduleDelayedItemsLayout();
+            expand(index);
+            expandGroups(index);
+        }
+    }
+}
+
+void LayerView::reveal(const QString& name) {
+    if (const QModelIndex index = m_layers->find(name); index.isValid()) {
+        for (QModelIndex row = index; row.isValid(); row = row.parent()) {
+            setRowHidden(row.row(), row.parent(), false);
+        }
+        setCurrentIndex(index);
+        scrollTo(index);
+    }
+}
+
+void LayerView::setFilter(const QString& text) {
+    m_filter = text.trimmed();
+    hideRows();
+}
+
+void LayerView::setWeightlessShown(bool shown) {
+    m_weightlessShown = shown;
+    hideRows();
+}
+
+void LayerView::hideRows() {
+    m_anyShown = hideBelow({}, m_filter.isEmpty());
+    if (currentIndex().isValid() && !visualRect(currentIndex()).isEmpty()) {
+        return;
+    }
+    selectionModel()->clear();
+    for (int row = 0; row < m_layers->rowCount(); ++row) {
+        if (!isRowHidden(row, {})) {
+            selectionModel()->setCurrentIndex(m_layers->index(row, 0),
+                                              QItemSelectionModel::NoUpdate);
+            return;
+        }
+    }
+}
+
+bool LayerView::hideBelow(const QModelIndex& parent, bool parentMatches) {
+    bool any = false;
+    for (int row = 0; row < m_layers->rowCount(parent); ++row) {
+        const QModelIndex index = m_layers->index(row, 0, parent);
+        const auto holds = [&](int role) {
+            return index.data(role).toString().contains(m_filter, Qt::CaseInsensitive);
+        };
+        const bool matches = parentMatches || holds(NameRole) || holds(DetailRole);
+        const bool below = hideBelow(index, matches);
+        const bool listed =
+            m_weightlessShown || !m_filter.isEmpty() || m_layers->node(index).matters;
+        const bool shown = below || (matches && listed);
+        setRowHidden(row, parent, !shown);
+        if (below && !matches) {
+            expand(index);
+        }
+        any = any || shown;
+    }
+    return any;
+}
+
+Names LayerView::namesOf(const QModelIndexList& rows) const {
+    Names names;
+    for (const QModelIndex& row : rows) {
+        const LayerNode& node = m_layers->node(row);
+        if (!node.variables.empty() && (names.empty() || !selects(names.back(), node.name))) {
+            names.push_back(node.name);
+        }
+    }
+    return names;
+}
+
+Names LayerView::chosenNames() const {
+    return namesOf(chosenRows());
+}
+
+void LayerView::setChecked(const QModelIndexList& rows, bool checked) {
+    const Names names = namesOf(rows);
+    m_controller.send(checked ? Command(command::Freeze{names}) : command::Unfreeze{names});
+}
+
+void LayerView::resizeEvent(QResizeEvent* event) {
+    RowView::resizeEvent(event);
+    fitColumns();
+}
+
+void LayerView::fitColumns() {
+    int room = width() - widthOfDigits(kLeastNameDigits);
+    for (const int column :
+         {LayerModel::Frozen, LayerModel::State, LayerModel::Gradient, LayerModel::Parameters,
+          LayerModel::Moved, LayerModel::Time, LayerModel::Output}) {
+        const bool wanted = m_chosenColumns.value(column, true);
+        room -= wanted ? widthOfDigits(kLayerColumnDigits[column]) : 0;
+        setColumnHidden(column, !m_chosenColumns.value(column, room >= 0));
+    }
+}
+
+void LayerView::offerColumns(const QPoint& position) {
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    for (int column = LayerModel::State; column < LayerModel::SectionCount; ++column) {
+        QAction* action = menu->addAction(
+            m_layers->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+        action->setCheckable(true);
+        action->setChecked(!isColumnHidden(column));
+        connect(action, &QAction::toggled, this, [this, column](bool shown) {
+            m_chosenColumns[column] = shown;
+            fitColumns();
+        });
+    }
+    menu->popup(header()->mapToGlobal(position));
+}
+
+} // namespace thaw

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ui/models/layer_model.h"
+#include "ui/panels/row_view.h"
+
+#include <QMap>
+
+namespace thaw {
+
+/// The model tree. It shows as many columns as its width allows, unless the user has chosen.
+class LayerView : public RowView {
+    Q_OBJECT
+
+public:
+    LayerView(Controller& controller, QWidget* parent);
+
+    const LayerModel& layers() const { return *m_layers; }
+
+    /// The chosen rows that have variables, without those below another of them.
+    Names chosenNames() const;
+
+    /// Shows only the rows whose name or type holds `text`, and those above and below them.
+    void setFilter(const QString& text);
+    void setWeightlessShown(bool shown);
+    bool showsNothing() const { return !m_anyShown; }
+
+    /// Opens the submodels down to their layers.
+    void expandGroups(const QModelIndex& parent = {});
+    void reveal(const QString& name);
+
+protected:
+    void setChecked(const QModelIndexList& rows, bool checked) override;
+    void resizeEvent(QResizeEvent* event) override;
+
+private:
+    Names namesOf(const QModelIndexList& rows) const;
+    void startOver();
+    void hideRows();
+    bool hideBelow(const QModelIndex& parent, bool parentMatches);
+    void fitColumns();
+    void offerColumns(const QPoint& position);
+
+    Controller& m_controller;
+    LayerModel* m_layers;
+    QString m_filter;
+    bool m_weightlessShown = false;
+    bool m_anyShown = false;
+    QMap<int, bool> m_chosenColumns;
+};
+
+} // namespace thaw

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/base/names.h"
+
+#include <QWidget>
+
+class QListWidget;
+class QPushButton;
+
+namespace thaw {
+
+/// A list of names to tick. Where the order matters, rows can be moved, and joined into one.
+class NamePicker : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit NamePicker(QWidget* parent = nullptr);
+
+    /// Lists `offered`, and ticks `chosen`, which may hold other names too.
+    void offer(const Names& offered, const std::vector<Names>& chosen, bool ordered);
+
+    /// The ticked rows, from the top.
+    std::vector<Names> chosen() const;
+    Names chosenNames() const;
+
+signals:
+    void changed();
+
+private:
+    void insertRow(int row, const Names& names, bool ticked);
+    Names namesAt(int row) const;
+    void moveCurrent(int by);
+    void joinOrSplit();
+    void updateButtons();
+
+    QListWidget* m_list;
+    QWidget* m_buttons;
+    QAction* m_up;
+    QAction* m_down;
+    QAction* m_join;
+    QPushButton* m_joinButton;
+};
+
+/// Each name as a row of its own.
+std::vector<Names> oneEach(const Names& names);
+
+} // namespace thaw

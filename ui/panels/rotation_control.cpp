@@ -1,0 +1,91 @@
+#include "ui/panels/rotation_control.h"
+
+#include "ui/controller/controller.h"
+#include "ui/models/layer_tree.h"
+#include "ui/models/schedule_model.h"
+#include "ui/panels/name_picker.h"
+#include "ui/panels/rotation_dialog.h"
+#include "ui/style/fields.h"
+#include "ui/style/text.h"
+#include "ui/style/widgets.h"
+
+#include <QCheckBox>
+#include <QHBoxLayout>
+#include <QPushButton>
+
+namespace thaw {
+
+RotationControl::RotationControl(Controller& controller, QWidget* parent)
+    : QWidget(parent), m_controller(controller), m_rotating(new QCheckBox(tr("Rotate"))),
+      m_members(new QPushButton), m_every(new StepBox(1, m_rotation.every)) {
+    m_rotating->setObjectName("rotate");
+    m_rotating->setToolTip(tr("Let parts of the model take turns to train"));
+    m_rotating->setFocusPolicy(Qt::TabFocus);
+    m_members->setObjectName("members");
+    m_members->setFocusPolicy(Qt::TabFocus);
+    m_every->setObjectName("turn");
+    m_every->setAccessibleName(tr("Steps a turn"));
+    m_every->setToolTip(tr("How many steps each member trains before the next"));
+    m_every->setKeyboardTracking(false);
+    m_every->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    m_every->setAlignment(Qt::AlignCenter);
+    m_every->setFixedWidth(fontMetrics().horizontalAdvance(QString(7, '0')));
+
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(6);
+    row->addWidget(m_rotating);
+    row->addWidget(m_members);
+    row->addWidget(mutedLabel(tr("every")));
+    row->addWidget(m_every);
+    row->addWidget(mutedLabel(tr("steps")));
+    setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+
+    connect(m_rotating, &QCheckBox::clicked, this, &RotationControl::setRotating);
+    connect(m_members, &QPushButton::clicked, this,
+            [this] { askForRotation(m_controller, {}, window()); });
+    connect(m_every, &StepBox::valueChanged, this, [this] {
+        if (std::exchange(m_rotation.every, m_every->steps()) != m_every->steps() &&
+            m_rotating->isChecked()) {
+            setRotating(true);
+        }
+    });
+    connect(&controller, &Controller::runChanged, this, &RotationControl::startOver);
+    connect(&controller, &Controller::statusChanged, this, &RotationControl::follow);
+    startOver();
+}
+
+void RotationControl::startOver() {
+    m_rotation = {oneEach(mainParts(m_controller.outline()))};
+    setEnabled(m_controller.canSteer() && trainableNodes(m_controller.outline()).size() > 1);
+    showRotation();
+    follow();
+}
+
+void RotationControl::follow() {
+    const command::Rotate& now = m_controller.status().rotation;
+    m_rotating->setChecked(!now.members.empty());
+    if (!now.members.empty() && now != m_rotation) {
+        m_rotation = now;
+        showRotation();
+    }
+}
+
+void RotationControl::showRotation() {
+    const QString members = membersText(m_rotation.members);
+    const bool fits = fontMetrics().horizontalAdvance(members) <=
+                      fontMetrics().horizontalAdvance(QString(12, '0'));
+    m_members->setText(fits && !members.isEmpty()
+                           ? plainCaption(members)
+                           : countText(std::ssize(m_rotation.members), "part"));
+    m_members->setToolTip(
+        plainTip(tr("Choose who takes turns (Ctrl+R)") + '\n' + members.left(400)));
+    m_every->setSteps(m_rotation.every);
+}
+
+void RotationControl::setRotating(bool rotating) {
+    m_rotation.start = std::max(m_controller.status().turn, 0);
+    m_controller.send(rotating ? m_rotation : command::Rotate{});
+}
+
+} // namespace thaw

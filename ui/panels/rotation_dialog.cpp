@@ -1,0 +1,38 @@
+#include "ui/panels/rotation_dialog.h"
+
+#include "ui/controller/controller.h"
+#include "ui/models/layer_tree.h"
+#include "ui/panels/name_picker.h"
+#include "ui/style/fields.h"
+#include "ui/style/form_dialog.h"
+
+#include <QFormLayout>
+
+namespace thaw {
+
+void askForRotation(Controller& controller, const Names& suggested, QWidget* parent) {
+    const command::Rotate& now = controller.status().rotation;
+    auto* dialog = new FormDialog(QObject::tr("Take turns"), QObject::tr("Rotate"), parent);
+    auto* members = new NamePicker;
+    auto* every = new StepBox(1, now.every);
+    every->setToolTip(QObject::tr("How many steps each member trains before the next"));
+    dialog->addHint(QObject::tr("The ticked parts train one at a time, from the top. Joined rows "
+                                "share a turn. Other parts train all the time."));
+    dialog->form().addRow(members);
+    dialog->form().addRow(QObject::tr("Steps a turn"), every);
+
+    QObject::connect(members, &NamePicker::changed, dialog,
+                     [dialog, members] { dialog->setAcceptable(members->chosen().size() > 1); });
+    QObject::connect(&controller, &Controller::runChanged, dialog, &QDialog::reject);
+    QObject::connect(dialog, &QDialog::accepted, &controller, [&controller, members, every] {
+        controller.send(command::Rotate{members->chosen(), every->steps()});
+    });
+    std::vector<Names> chosen = suggested.empty() ? now.members : oneEach(suggested);
+    if (chosen.empty()) {
+        chosen = oneEach(mainParts(controller.outline()));
+    }
+    members->offer(trainableNodes(controller.outline()), chosen, true);
+    dialog->open();
+}
+
+} // namespace thaw

@@ -1,0 +1,80 @@
+#include "ui/panels/schedule_panel.h"
+
+#include "ui/controller/controller.h"
+#include "ui/models/schedule_model.h"
+#include "ui/panels/entry_dialog.h"
+#include "ui/panels/preset_dialog.h"
+#include "ui/panels/row_view.h"
+#include "ui/style/actions.h"
+#include "ui/style/widgets.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+
+namespace thaw {
+
+SchedulePanel::SchedulePanel(Controller& controller, QWidget* parent)
+    : QWidget(parent), m_controller(controller), m_model(new ScheduleModel(controller, this)),
+      m_view(new RowView(m_model, this)) {
+    m_view->setObjectName("schedule");
+    m_view->setAccessibleName(tr("Schedule"));
+    m_view->setColumnDigits({8, 0, 13});
+    setFocusProxy(m_view);
+
+    QAction* add = makeAction(this, tr("Add…"), tr("Schedule a command for a later step"), {},
+                              [this] { edit(std::nullopt); });
+    QAction* change = makeAction(this, tr("Edit…"), tr("Change the selected command"), {},
+                                 [this] { edit(selectedEntries().front()); });
+    QAction* remove =
+        makeAction(this, tr("Remove"), tr("Remove the selected commands"), QKeySequence::Delete,
+                   [this] { m_controller.editSchedule(selectedEntries(), {}); });
+    QAction* presets =
+        makeAction(this, tr("Presets…"), tr("Rotation, head first, gradual unfreezing and more"),
+                   {}, [this] { (new PresetDialog(m_controller, this))->open(); });
+    remove->setShortcutContext(Qt::WidgetShortcut);
+    m_view->addActions({add, change, remove});
+    m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
+
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(4, 0, 4, 0);
+    for (QAction* action : {add, change, remove}) {
+        row->addWidget(buttonFor(action, action->text()));
+    }
+    row->addStretch();
+    row->addWidget(buttonFor(presets, presets->text()));
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(6, 2, 6, 10);
+    layout->addWidget(m_view, 1);
+    layout->addLayout(row);
+
+    auto* empty = new EmptyState(m_view, tr("Nothing is scheduled"),
+                                 tr("Add a command for a later step, or let a preset plan the "
+                                    "thawing for you."));
+    const auto update = [this, empty, add, change, remove, presets] {
+        const bool steerable = m_controller.canSteer();
+        const qsizetype selected = m_view->selectionModel()->selectedRows().size();
+        empty->setVisible(m_model->rowCount() == 0);
+        add->setEnabled(steerable);
+        presets->setEnabled(steerable);
+        change->setEnabled(steerable && selected == 1);
+        remove->setEnabled(steerable && selected > 0);
+    };
+    connect(&controller, &Controller::statusChanged, this, update);
+    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this, update);
+    connect(m_view, &RowView::activated, change, &QAction::trigger);
+    update();
+}
+
+std::vector<ScheduleEntry> SchedulePanel::selectedEntries() const {
+    std::vector<ScheduleEntry> entries;
+    for (const QModelIndex& row : m_view->chosenRows()) {
+        entries.push_back(m_model->entry(row.row()));
+    }
+    return entries;
+}
+
+void SchedulePanel::edit(const std::optional<ScheduleEntry>& entry) {
+    (new EntryDialog(m_controller, entry, this))->open();
+}
+
+} // namespace thaw

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/experiment/command.h"
+
+#include <QWidget>
+
+#include <optional>
+
+namespace thaw {
+
+class Controller;
+class RowView;
+class ScheduleModel;
+
+/// The commands that are still to come, to add to, edit and remove.
+class SchedulePanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit SchedulePanel(Controller& controller, QWidget* parent = nullptr);
+
+private:
+    std::vector<ScheduleEntry> selectedEntries() const;
+    void edit(const std::optional<ScheduleEntry>& entry);
+
+    Controller& m_controller;
+    ScheduleModel* m_model;
+    RowView* m_view;
+};
+
+} // namespace thaw
