@@ -81,9 +81,9 @@ const UpdateRule& ruleIn(const Value& table, const UpdateRule& fallback) {
 
 } // namespace
 
-double OptimizerSettings::rateAt(std::int64_t stepsDone) const {
+double OptimizerSettings::shareAt(std::int64_t stepsDone) const {
     const auto done = static_cast<double>(stepsDone);
-    double rate = learningRate;
+    double rate = 1;
     if (warmupSteps > 0) {
         rate *= std::min(1.0, (done + 1) / static_cast<double>(warmupSteps));
     }

@@ -22,8 +22,8 @@ struct OptimizerSettings {
     std::int64_t warmupSteps = 0; ///< 0: no warm-up.
     std::int64_t cosineSteps = 0; ///< 0: no decay.
 
-    /// The learning rate with warm-up and decay, once `stepsDone` steps are done.
-    double rateAt(std::int64_t stepsDone) const;
+    /// What warm-up and decay leave of the learning rate, once `stepsDone` steps are done.
+    double shareAt(std::int64_t stepsDone) const;
 };
 
 /// Reads `[optimizer]` (`shared`) with an objective's `optimizer` table (`own`) laid over it.

@@ -40,10 +40,7 @@ Variable& Registry::declare(const std::string& name, const Shape& shape, Initial
     const std::string& owner = tie == m_ties.end() ? name : tie->second.asString();
     Variable*& variable = m_byOwner[owner];
     if (variable == nullptr) {
-        variable = &m_variables.emplace_back();
-        variable->name = owner;
-        variable->shape = shape;
-        variable->index = static_cast<int>(m_variables.size()) - 1;
+        variable = &m_variables.emplace_back(owner, shape, static_cast<int>(m_variables.size()));
     }
     if (variable->shape != shape) {
         fail({},
@@ -60,11 +57,8 @@ Variable& Registry::declare(const std::string& name, const Shape& shape, Initial
 Variable& Registry::declareStatistic(const std::string& name, const Shape& shape, Initial initial) {
     Variable*& statistic = m_byName[name];
     if (statistic == nullptr) {
-        statistic = &m_statistics.emplace_back();
-        statistic->name = name;
-        statistic->shape = shape;
+        statistic = &m_statistics.emplace_back(name, shape, static_cast<int>(m_statistics.size()));
         statistic->initial = initial;
-        statistic->index = static_cast<int>(m_statistics.size()) - 1;
     }
     if (statistic->shape != shape) {
         fail({}, "\"{}\" needs the shape {} here, but has the shape {} elsewhere", name,

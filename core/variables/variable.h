@@ -24,14 +24,18 @@ struct Initial {
 /// Named numbers that outlive a step: a variable, or a statistic, which no optimizer touches.
 class Variable {
 public:
-    std::string name;
-    Shape shape;
+    Variable(std::string fullName, Shape sizes, int place)
+        : name(std::move(fullName)), shape(std::move(sizes)), index(place),
+          m_size(elementCount(shape)) {}
+
+    const std::string name;
+    const Shape shape;
+    const int index; ///< Among the registry's variables, or among its statistics.
     Initial initial;
-    int index = 0; ///< Among the registry's variables, or among its statistics.
     bool frozen = false;
     double rateScale = 1;
 
-    Index size() const { return elementCount(shape); }
+    Index size() const { return m_size; }
     const float* data() const { return m_values.data(); }
 
     /// The only way to change the numbers, so that whatever was derived from them can tell.
@@ -46,6 +50,7 @@ public:
     Tensor tensor() const { return {shape, m_values}; }
 
 private:
+    Index m_size;
     Floats m_values;
     std::uint64_t m_version = 1;
 };

@@ -1,0 +1,128 @@
+#include "core/train/prober.h"
+
+#include "core/base/memory.h"
+#include "core/kernels/arrays.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace thaw {
+
+namespace {
+
+/// Probes are given half of the 5% of the time that they may take, as the costs are estimates.
+constexpr double kProbeShare = 0.025;
+
+} // namespace
+
+Prober::Prober(Workbench& bench) : m_bench(bench), m_squares(bench.model.variableCount(), -1) {
+    constexpr double kPlanningCost = 100'000; // Of a node.
+    for (const Node& node : bench.model.graph.nodes) {
+        m_cost += 3 * node.cost() + kPlanningCost;
+    }
+    forget();
+}
+
+void Prober::forget() {
+    m_nextLook = m_bench.experiment.training.probes ? 0 : std::numeric_limits<std::int64_t>::max();
+}
+
+void Prober::setLastProbe(std::int64_t stepsDone) {
+    m_lastProbe = stepsDone;
+    std::ranges::fill(m_squares, -1);
+    forget();
+}
+
+std::optional<float> Prober::norm(int variable) const {
+    const double squares = m_squares[variable];
+    return squares >= 0 ? std::optional(static_cast<float>(std::sqrt(squares))) : std::nullopt;
+}
+
+std::int64_t Prober::interval(const StepPlan& plan) const {
+    const Outline& outline = m_bench.model.outline;
+    const bool seenAll = m_bench.stepsDone >= outline.examples / outline.batchSize;
+    const double stepCost = std::max(seenAll ? plan.costOfRest : plan.cost, 1.0);
+    const double probeCost = m_cost * static_cast<double>(plan.passes.size());
+    auto steps = static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
+    // With no factor in common with a rotation's period, probes meet every turn.
+    const command::Rotate& rotate = m_bench.steering.rotation().command();
+    while (!rotate.members.empty() &&
+           (std::gcd(steps, rotate.every) > 1 || std::gcd(steps, std::ssize(rotate.members)) > 1)) {
+        ++steps;
+    }
+    return steps;
+}
+
+template <typename Use>
+void Prober::run(const VariableSet& wanted, Use use) {
+    const Steering& steering = m_bench.steering;
+    const Index before = m_bench.arena.size();
+    for (int objective = 0; objective < std::ssize(steering.objectives()); ++objective) {
+        const Steering::Objective& settings = steering.objectives()[objective];
+        VariableSet own = steering.reachOfObjective(objective);
+        for (int variable = 0; variable < std::ssize(own); ++variable) {
+            // One that no objective lists is shown what any would teach it.
+            own[variable] = own[variable] && wanted[variable] && settings.enabled &&
+                            (settings.listed[variable] || !steering.listedAnywhere(variable));
+        }
+        if (std::ranges::count(own, true) == 0) {
+            continue;
+        }
+        Plan plan = m_bench.planner.probe(objective, own);
+        if (plan.size() > m_bench.arena.size() &&
+            static_cast<double>(plan.size()) * sizeof(float) > availableMemory() / 2) {
+            continue; // A model may fit only while it is frozen.
+        }
+        plan.run(m_bench.trainingRun(objective, plan.size()));
+        for (const Variable& variable : m_bench.model.registry.variables()) {
+            if (own[variable.index]) {
+                use(variable, plan.gradient(variable.index));
+            }
+        }
+    }
+    m_bench.arena.trim(before);
+}
+
+bool Prober::look(const StepPlan& plan) {
+    const Steering& steering = m_bench.steering;
+    const std::int64_t now = m_bench.stepsDone;
+    const bool rotates = !steering.rotation().command().members.empty();
+    if (m_lastProbe >= 0 && now - m_lastProbe < interval(plan)) {
+        // The interval can only grow before the next command, but for a change of turn.
+        m_nextLook = rotates ? now + 1 : m_lastProbe + interval(plan);
+        return false;
+    }
+    VariableSet held(m_squares.size());
+    for (const Variable& variable : m_bench.model.registry.variables()) {
+        held[variable.index] =
+            steering.held(variable, plan.turn) || !steering.listedAnywhere(variable.index);
+    }
+    if (std::ranges::count(held, true) == 0) {
+        m_nextLook = rotates ? now + 1 : std::numeric_limits<std::int64_t>::max();
+        return false;
+    }
+    std::vector<double> squares(held.size(), -1);
+    run(held, [&](const Variable& variable, const float* gradient) {
+        double& sum = squares[variable.index];
+        sum = std::max(sum, 0.0) + arrays::sumOfSquares(m_bench.engine, gradient, variable.size());
+    });
+    for (std::size_t variable = 0; variable < held.size(); ++variable) {
+        m_squares[variable] = held[variable] ? squares[variable] : m_squares[variable];
+    }
+    m_bench.row.setProbe(squares);
+    m_lastProbe = now;
+    return true;
+}
+
+TensorMap Prober::gradients(const VariableSet& wanted) {
+    TensorMap sums;
+    run(wanted, [&](const Variable& variable, const float* gradient) {
+        Tensor& sum = sums.try_emplace(variable.name, Tensor::zeros(variable.shape)).first->second;
+        arrays::combine(m_bench.engine, Arithmetic::Add, sum.data(), gradient, sum.data(),
+                        sum.size());
+    });
+    return sums;
+}
+
+} // namespace thaw

@@ -1,0 +1,298 @@
+#include "core/train/stepper.h"
+
+#include "core/base/memory.h"
+#include "core/base/text.h"
+#include "core/kernels/arrays.h"
+#include "core/train/trainer.h"
+
+#include <cmath>
+#include <limits>
+
+namespace thaw {
+
+namespace {
+
+bool finiteAsFloat(double number) {
+    return std::abs(number) <= std::numeric_limits<float>::max();
+}
+
+} // namespace
+
+Stepper::Stepper(Workbench& bench)
+    : m_bench(bench), m_prober(bench), m_squares(bench.model.variableCount()),
+      m_zeroStreaks(bench.model.variableCount()), m_seconds(bench.model.graph.nodes.size()) {}
+
+void Stepper::forgetPlans() {
+    m_plans.clear();
+    m_prober.forget();
+}
+
+void Stepper::restart(std::int64_t lastProbe) {
+    forgetPlans();
+    m_prober.setLastProbe(lastProbe);
+    std::ranges::fill(m_zeroStreaks, 0);
+    m_bench.cache.clear();
+    m_open = false;
+}
+
+const std::vector<double>& Stepper::nodeSeconds() {
+    m_timed = true;
+    return m_seconds;
+}
+
+double Stepper::bytesToStart(const StepPlan& plan) const {
+    double bytes = 0;
+    for (const PassPlan& pass : plan.passes) {
+        for (const Variable* variable : pass.updated) {
+            bytes += m_bench.optimizers[pass.objective].bytesToStart(*variable);
+        }
+    }
+    return bytes;
+}
+
+void Stepper::requireRoomToStart() {
+    double bytes = m_bench.model.registry.bytes();
+    if (m_bench.data->loaded()) {
+        // A model may fit only with what its schedule freezes from the start.
+        Steering& steering = m_bench.steering;
+        const Value before = steering.toValue();
+        for (const ScheduleEntry& entry : m_bench.experiment.schedule) {
+            if (entry.at == 0) {
+                steering.apply(entry.command);
+            }
+        }
+        m_bench.cache.refresh();
+        const StepPlan plan = m_bench.planner.step(steering.rotation().nextTurn());
+        steering.restore(before, {});
+        bytes += bytesToStart(plan) + static_cast<double>(plan.size) * sizeof(float);
+        for (const Node& node : m_bench.model.graph.nodes) {
+            bytes += node.signature.ownFloats * sizeof(float);
+        }
+    }
+    requireMemory(bytes, m_bench.experiment.model.place,
+                  fmt::format("the model, at a batch size of {},", m_bench.model.graph.batchSize));
+}
+
+StepPlan& Stepper::currentPlan() {
+    const Rotation& rotation = m_bench.steering.rotation();
+    if (m_plans.empty()) {
+        m_bench.requireData();
+        m_bench.cache.refresh();
+        m_bench.row.noticeFlags();
+        m_plans.resize(rotation.command().members.size() + 1);
+    }
+    std::optional<StepPlan>& plan = m_plans[rotation.nextTurn() + 1];
+    if (!plan) {
+        StepPlan made = m_bench.planner.step(rotation.nextTurn());
+        requireMemory(bytesToStart(made), m_bench.experiment.model.place,
+                      "the optimizer state of the layers that now train");
+        plan = std::move(made);
+        if (plan->turn < 0) {
+            m_bench.arena.trim(plan->size);
+        }
+    }
+    return *plan;
+}
+
+void Stepper::open(const StepPlan& plan) {
+    if (std::exchange(m_open, true)) {
+        return;
+    }
+    m_hasLosses = false;
+    m_probeBefore = m_prober.lastProbe();
+    m_rollback.start();
+    m_bench.row.start();
+    m_prober.probeIfDue(plan);
+    if (m_timed) {
+        constexpr double kMemory = 0.9;
+        std::ranges::for_each(m_seconds, [](double& seconds) { seconds *= kMemory; });
+    }
+}
+
+void Stepper::abandon() {
+    if (std::exchange(m_open, false)) {
+        m_rollback.undo();
+        m_prober.setLastProbe(m_probeBefore);
+    }
+}
+
+void Stepper::finishStep() {
+    if (!m_open || !m_hasLosses) {
+        const FlushDenormals flush;
+        StepPlan& plan = currentPlan();
+        open(plan);
+        requireLosses(plan, nullptr);
+    }
+    m_bench.row.finish();
+    m_bench.steering.rotation().advance();
+    ++m_bench.stepsDone;
+    m_open = false;
+    m_timed = false;
+}
+
+Plan& Stepper::runPass(PassPlan& pass, bool first) {
+    for (Variable* statistic : pass.moved) {
+        m_rollback.save(*statistic);
+    }
+    m_bench.feed.moveTo(m_bench.stepsDone);
+    Plan& plan =
+        pass.shortened && m_bench.feed.canFeed(*pass.shortened) ? *pass.shortened : pass.whole;
+    const Plan::Run run = m_bench.trainingRun(pass.objective, plan.size());
+    m_timed ? plan.runTimed(run, m_seconds) : plan.run(run);
+    if (first && !std::exchange(m_hasLosses, true)) {
+        m_bench.row.setLosses(plan);
+    }
+    double total = 0;
+    for (const int loss : pass.losses) {
+        total += run.lossWeights[loss] * *plan.result(m_bench.model.graph.losses[loss].node);
+    }
+    if (!finiteAsFloat(total)) {
+        diverge(pass);
+    }
+    if (pass.objective >= 0) {
+        m_bench.row.setObjective(pass.objective, total);
+    }
+    return plan;
+}
+
+template <typename GradientOf>
+bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gradientOf) {
+    if (pass.updated.empty()) {
+        return true;
+    }
+    Engine& engine = m_bench.engine;
+    double total = 0;
+    for (const Variable* variable : pass.updated) {
+        if (const float* gradient = gradientOf(*variable)) {
+            total += m_squares[variable->index] =
+                arrays::sumOfSquares(engine, gradient, variable->size());
+        }
+    }
+    if (!std::isfinite(total)) {
+        return false;
+    }
+    Optimizer& optimizer = m_bench.optimizers[pass.objective];
+    const float clip = optimizer.clipFactor(total);
+    const double rate = m_bench.steering.objectives()[pass.objective].learningRate *
+                        optimizer.settings().shareAt(m_bench.stepsDone);
+    for (Variable* variable : pass.updated) {
+        const float* gradient = gradientOf(*variable);
+        if (gradient == nullptr) {
+            continue;
+        }
+        const int index = variable->index;
+        if (revocable) {
+            m_rollback.save(*variable, &optimizer.moments()[index]);
+        }
+        optimizer.update(engine, *variable, gradient, rate, clip);
+        m_bench.row.addUpdate(pass.objective, index, m_squares[index]);
+        m_zeroStreaks[index] = m_squares[index] == 0 ? m_zeroStreaks[index] + 1 : 0;
+    }
+    return true;
+}
+
+void Stepper::step() {
+    const FlushDenormals flush;
+    abandon();
+    StepPlan& plan = currentPlan();
+    try {
+        open(plan);
+        for (PassPlan& pass : plan.passes) {
+            const Plan& done = runPass(pass, &pass == &plan.passes.front());
+            if (!update(pass, &pass != &plan.passes.back(),
+                        [&](const Variable& variable) { return done.gradient(variable.index); })) {
+                diverge(pass);
+            }
+        }
+    } catch (...) {
+        abandon();
+        throw;
+    }
+    finishStep();
+}
+
+void Stepper::diverge(PassPlan& pass) {
+    // The pass is run again with every buffer checked, before earlier updates are taken back.
+    const Graph& graph = m_bench.model.graph;
+    const std::vector<int> losses = m_bench.model.lossNodes(pass.losses);
+    const auto found = pass.whole.runChecked(m_bench.trainingRun(pass.objective, pass.whole.size()),
+                                             graph.ancestors(losses));
+    const std::string& objective = m_bench.model.outline.objectives[pass.objective].name;
+    std::string culprit = objective;
+    std::string cause = "the weighted sum of its losses is too large for a float";
+    if (found) {
+        const Node& node = graph.nodes[found->node];
+        culprit = node.kind == Node::Kind::Layer ? graph.layers[node.origin].name : node.name;
+        cause = fmt::format("the first numbers that are not finite are in the {} of {}",
+                            found->backward ? "gradient" : "value", graph.describe(found->node));
+    }
+    abandon();
+    throw Divergence(fmt::format("objective \"{}\" diverged in step {}: {}", objective,
+                                 grouped(m_bench.stepsDone + 1), cause),
+                     culprit);
+}
+
+void Stepper::requireLosses(StepPlan& plan, const PassPlan* next) {
+    if (!m_hasLosses && next != &plan.passes.front()) {
+        PassPlan pass = m_bench.planner.lossesOnly();
+        runPass(pass, true);
+    }
+}
+
+PassPlan* Stepper::passOf(int objective) {
+    StepPlan& plan = currentPlan();
+    open(plan);
+    const auto found = std::ranges::find(plan.passes, objective, &PassPlan::objective);
+    return found == plan.passes.end() ? nullptr : &*found;
+}
+
+TensorMap Stepper::gradients(int objective) {
+    const FlushDenormals flush;
+    TensorMap gradients;
+    PassPlan* pass = passOf(objective);
+    if (pass == nullptr) {
+        return gradients;
+    }
+    requireLosses(currentPlan(), pass);
+    const Plan& done = runPass(*pass, !m_hasLosses);
+    for (const Variable* variable : pass->updated) {
+        const float* gradient = done.gradient(variable->index);
+        if (!std::isfinite(arrays::sumOfSquares(m_bench.engine, gradient, variable->size()))) {
+            diverge(*pass);
+        }
+        gradients[variable->name] = {variable->shape,
+                                     Floats(gradient, gradient + variable->size())};
+    }
+    return gradients;
+}
+
+void Stepper::applyGradients(int objective, const TensorMap& gradients) {
+    const FlushDenormals flush;
+    const PassPlan* pass = passOf(objective);
+    const Place place{.within = fmt::format("objective \"{}\"",
+                                            m_bench.model.outline.objectives[objective].name)};
+    const auto& byName = m_bench.model.registry.byName();
+    for (const auto& [name, gradient] : gradients) {
+        const auto found = byName.find(name);
+        if (pass == nullptr || found == byName.end() || found->second->name != name ||
+            std::ranges::count(pass->updated, found->second) == 0) {
+            fail(place, "\"{}\" is not among the variables that it updates in this step", name);
+        }
+        if (gradient.shape != found->second->shape || gradient.size() != found->second->size()) {
+            fail(place, "the gradient of \"{}\" must have the shape {}, found {} with {} numbers",
+                 name, shapeText(found->second->shape), shapeText(gradient.shape), gradient.size());
+        }
+    }
+    const auto gradientOf = [&](const Variable& variable) {
+        const auto found = gradients.find(variable.name);
+        return found == gradients.end() ? nullptr : found->second.data();
+    };
+    if (pass != nullptr) {
+        requireLosses(currentPlan(), nullptr);
+        if (!update(*pass, true, gradientOf)) {
+            fail(place, "the gradients given are not all finite");
+        }
+    }
+}
+
+} // namespace thaw
