@@ -29,6 +29,17 @@ Value setupOf(const Checkpoint& first) {
                         {"data", hashes}};
 }
 
+/// What does not make a folder taken: a file system's own, and the first traces of a run whose
+/// process was killed before it had a checkpoint.
+bool isLeftOver(const fs::path& entry) {
+    std::error_code ignored;
+    if (entry == checkpointFolder(entry.parent_path())) {
+        return is_directory(entry, ignored) && std::ranges::all_of(entriesOf(entry), isPartialFile);
+    }
+    return entry.filename() == "lost+found" ||
+           (entry.filename() == "lock" && fs::is_empty(entry, ignored));
+}
+
 [[noreturn]] void refuseTakenFolder(const fs::path& folder) {
     std::error_code ignored;
     if (exists(manifestFile(folder), ignored)) {
@@ -48,8 +59,7 @@ void requireFreeFolder(const fs::path& folder) {
     if (!exists(symlink_status(folder, problem))) {
         return;
     }
-    const auto leftOver = [](const fs::path& entry) { return entry.filename() == "lost+found"; };
-    if (!is_directory(folder, problem) || !std::ranges::all_of(entriesOf(folder), leftOver)) {
+    if (!is_directory(folder, problem) || !std::ranges::all_of(entriesOf(folder), isLeftOver)) {
         refuseTakenFolder(folder);
     }
 }
@@ -63,15 +73,16 @@ NewRun::NewRun(const fs::path& folder, Checkpoint first)
         makeFolders(m_draft, folder);
     }
     m_lock = std::make_unique<RunLock>(m_draft);
-    if (std::error_code ignored; exists(checkpointFolder(m_draft), ignored)) {
+    if (!listCheckpoints(m_draft).empty()) {
         refuseTakenFolder(folder);
     }
     try {
         m_manifest.firstStep = first.state.stepsDone;
         m_manifest.setup = setupOf(first);
         makeFolders(checkpointFolder(m_draft), folder);
-        writeRunExperiment(m_draft, first.experiment);
+        const std::string experiment = first.experiment;
         writeCheckpoint(checkpointFile(m_draft, {m_manifest.firstStep}), std::move(first));
+        writeRunExperiment(m_draft, experiment);
     } catch (const WriteError& error) {
         removeDraft();
         throw WriteError(folder, error.diskFull() ? ENOSPC : EIO);

@@ -17,7 +17,7 @@ constexpr double kCheckpointShare = 0.02;
 /// Removes what a killed process left half written.
 void removePartialFiles(const std::filesystem::path& folder) {
     for (const std::filesystem::path& file : entriesOf(folder)) {
-        if (file.filename().string().starts_with(".thaw-") && file.extension() == ".partial") {
+        if (isPartialFile(file)) {
             std::error_code ignored;
             remove(file, ignored);
         }

@@ -66,6 +66,10 @@ std::vector<fs::path> entriesOf(const fs::path& folder) {
     return paths;
 }
 
+bool isPartialFile(const fs::path& file) {
+    return file.filename().string().starts_with(".thaw-") && file.extension() == ".partial";
+}
+
 fs::path absoluteFolder(const fs::path& folder) {
     std::error_code problem;
     fs::path path = absolute(folder, problem);

@@ -7,6 +7,9 @@ namespace thaw {
 /// The paths in a folder; none if it cannot be read.
 std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder);
 
+/// Whether it is named as AtomicFile names a file that is not whole yet.
+bool isPartialFile(const std::filesystem::path& file);
+
 /// Absolute, and without a slash at its end.
 std::filesystem::path absoluteFolder(const std::filesystem::path& folder);
 

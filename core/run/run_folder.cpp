@@ -1,13 +1,13 @@
 #include "core/run/run_folder.h"
 
+#include "core/experiment/user_folder.h"
+#include "core/formats/file_names.h"
 #include "core/run/checkpoint_folder.h"
 #include "core/run/run_files.h"
 #include "core/run/run_lock.h"
 #include "core/run/stored_run.h"
 
-#include <pwd.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -60,7 +60,7 @@ PathKind kindOfPath(const fs::path& path) {
     if (is_directory(path, ignored)) {
         return PathKind::Run;
     }
-    return path.extension() == ".safetensors" ? PathKind::Checkpoint : PathKind::Experiment;
+    return endingOf(path) == ".safetensors" ? PathKind::Checkpoint : PathKind::Experiment;
 }
 
 RunSummary summarizeRun(const fs::path& run) {
@@ -110,16 +110,7 @@ Experiment runExperiment(const fs::path& run) {
 }
 
 fs::path standardRunsFolder() {
-    const char* data = std::getenv("XDG_DATA_HOME");
-    if (data != nullptr && fs::path(data).is_absolute()) {
-        return fs::path(data) / "thaw/runs";
-    }
-    const char* home = std::getenv("HOME");
-    if (home == nullptr || *home == '\0') {
-        const passwd* user = getpwuid(getuid());
-        home = user == nullptr ? "." : user->pw_dir;
-    }
-    return fs::path(home) / ".local/share/thaw/runs";
+    return userDataFolder() / "runs";
 }
 
 fs::path freshRunFolder(const fs::path& folder, std::string_view name) {
