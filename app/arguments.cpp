@@ -1,0 +1,301 @@
+#include "app/arguments.h"
+
+#include "app/console.h"
+#include "app/subcommands.h"
+#include "core/base/value.h"
+#include "core/base/version.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <charconv>
+#include <filesystem>
+#include <span>
+
+namespace thaw::app {
+
+namespace {
+
+/// A number as a Value whose errors name the option. Text that is no number stays text.
+Value optionValue(const std::string& option, std::string text) {
+    std::erase(text, '_');
+    const auto readsAs = [&](auto& number) {
+        const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+        return problem == std::errc() && end == text.data() + text.size();
+    };
+    std::int64_t whole = 0;
+    double real = 0;
+    Value value = text;
+    if (readsAs(whole)) {
+        value = whole;
+    } else if (readsAs(real)) {
+        value = real;
+    }
+    value.locate(nullptr, 0, option);
+    return value;
+}
+
+/// Declares the options of one form of the command line.
+class Form {
+public:
+    Form(CLI::App& parser, Arguments& arguments) : m_parser(parser), m_arguments(arguments) {}
+
+    Form subcommand(const std::string& name, const std::string& help,
+                    int (*run)(const Arguments&)) const {
+        CLI::App* parser = m_parser.add_subcommand(name, help);
+        parser->group("Commands")->footer("")->callback([&arguments = m_arguments, run] {
+            arguments.run = run;
+        });
+        return {*parser, m_arguments};
+    }
+
+    CLI::Option* text(const std::string& name, const std::string& what, std::string& target,
+                      const std::string& help) const {
+        const auto store = [&target, name](const std::string& word) {
+            if (word.empty()) {
+                fail({}, "{} is empty", name);
+            }
+            target = word;
+        };
+        return option(name, what, store, help);
+    }
+
+    CLI::Option* subject(const std::string& what, const std::string& help) const {
+        return text(what, "", m_arguments.subject, help)->required();
+    }
+
+    /// An option that may be given many times, with one word each time.
+    CLI::Option* list(const std::string& name, const std::string& what, Names& target,
+                      const std::string& help) const {
+        return m_parser.add_option(name, target, help)->type_name(what)->allow_extra_args(false);
+    }
+
+    template <typename Target>
+    CLI::Option* whole(const std::string& name, Target& target, std::int64_t least,
+                       std::int64_t most, const std::string& help) const {
+        const auto store = [=, &target](const std::string& word) {
+            target = optionValue(name, word).asInteger(least, most);
+        };
+        return option(name, "N", store, help);
+    }
+
+    void real(const std::string& name, const std::string& what, std::optional<double>& target,
+              double least, double most, const std::string& help) const {
+        const auto store = [=, &target](const std::string& word) {
+            target = optionValue(name, word).asNumber(least, most);
+        };
+        option(name, what, store, help);
+    }
+
+    void choice(const std::string& name, std::string& target, const Names& choices,
+                const std::string& help) const {
+        const auto store = [=, &target](const std::string& word) {
+            target = optionValue(name, word).asChoice(choices);
+        };
+        option(name, "NAME", store, fmt::format("{}: {}", help, fmt::join(choices, ", ")));
+    }
+
+    void flag(const std::string& name, bool& target, const std::string& help) const {
+        m_parser.add_flag(name, target, help);
+    }
+
+    void engine() const {
+        whole("--threads", m_arguments.engine.threads, 1, kMostThreads,
+              "Threads to compute with (default: the run's, or all cores)");
+        choice("--kernels", m_arguments.engine.kernels, {"avx512", "avx2", "baseline"},
+               "The instruction set (default: the run's, or the fastest)");
+    }
+
+    void overrides() const {
+        list("--set", "KEY=VALUE", m_arguments.overrides,
+             "Change a key of the experiment, such as optimizer.learning_rate=0.01");
+    }
+
+    /// The options of all that may train a stored run.
+    void storedRun() const {
+        list("--data", "FIELD=PATH", m_arguments.dataPaths, "Where a field's data has moved to");
+        engine();
+    }
+
+    void quiet() const { flag("-q,--quiet", m_arguments.quiet, "Print only warnings and errors"); }
+
+private:
+    CLI::Option* option(const std::string& name, const std::string& what,
+                        const std::function<void(const std::string&)>& store,
+                        const std::string& help) const {
+        return m_parser.add_option_function<std::string>(name, store, help)->type_name(what);
+    }
+
+    CLI::App& m_parser;
+    Arguments& m_arguments;
+};
+
+void declareTraining(const Form& top, Arguments& a) {
+    const std::string outHelp = "The new run's folder, which must be missing or empty";
+    const Form train = top.subcommand("train", "Train an experiment into a new run", runTrain);
+    train.subject("EXPERIMENT", "An experiment file");
+    train.text("--out", "RUN", a.out, outHelp)->required();
+    train.whole("--steps", a.steps, 0, Value::kMost, "The steps to train, in place of the file's");
+    train.overrides();
+    train.engine();
+    train.quiet();
+
+    const Form resume = top.subcommand("resume", "Go on training a run", runResume);
+    resume.subject("RUN", "A run's folder, or with --out a checkpoint file");
+    resume.whole("--steps", a.steps, 0, Value::kMost, "The step to end at, from the run's start");
+    resume.text("--out", "RUN", a.out, "For a checkpoint file: the folder of its new run");
+    resume.storedRun();
+    resume.quiet();
+
+    const Form replay =
+        top.subcommand("replay", "Run a run's experiment and journal again", runReplay);
+    replay.subject("RUN", "A run's folder");
+    replay.text("--out", "RUN2", a.out, outHelp)->required();
+    replay.storedRun();
+    replay.quiet();
+
+    const Form branch =
+        top.subcommand("branch", "Make a new run that shares a run's first steps", runBranch);
+    branch.subject("RUN", "A run's folder");
+    branch.whole("--step", a.step, 0, Value::kMost, "The steps to share")->required();
+    branch.text("--out", "RUN2", a.out, outHelp)->required();
+    branch.storedRun();
+    branch.quiet();
+}
+
+void declareExport(const Form& top, Arguments& a) {
+    const Form form = top.subcommand(
+        "export", "Write a run's figure, metrics, weights, checkpoint or experiment", runExport);
+    form.subject("RUN", "A run's folder, or a checkpoint file");
+    form.text("--to", "FILE", a.to,
+              ".png, .svg or .pdf (a figure), .csv (the metrics), .safetensors (the weights) or "
+              ".toml (the experiment as steered)")
+        ->required();
+    form.whole("--step", a.step, 0, Value::kMost, "As the run was at this step");
+    form.flag("--checkpoint", a.checkpoint, "A whole checkpoint in place of the weights");
+    form.choice("--plot", a.plot, {"losses", "gradients", "timeline", "all"}, "What to draw");
+    form.list("--with", "RUN2", a.overlays, "Another run to draw in the figure");
+    form.real("--width", "MM", a.widthMm, 40, 2000, "The figure's width in millimetres");
+    form.real("--height", "MM", a.heightMm, 25, 2000, "The figure's height in millimetres");
+    form.whole("--dpi", a.dpi, 30, 2400, "The dots an inch of a .png figure (default: 300)");
+    form.real("--smoothing", "X", a.smoothing, 0, 0.999, "The curves' smoothing, from 0 (none)");
+    form.storedRun();
+}
+
+void declareTools(const Form& top, Arguments& a) {
+    const Form check = top.subcommand(
+        "check", "Show an experiment's shapes, and which loss reaches which variable", runCheck);
+    check.subject("EXPERIMENT", "An experiment file");
+    check.overrides();
+    check.engine();
+
+    declareExport(top, a);
+
+    const Form import =
+        top.subcommand("import", "Turn an ONNX model into an experiment and weights", runImport);
+    import.subject("MODEL", "An .onnx file");
+    import.text("--to", "FOLDER", a.to, "Where experiment.toml and weights.safetensors go")
+        ->required();
+
+    const Form predict = top.subcommand("predict", "Run a model on new inputs", runPredict);
+    predict.subject("SOURCE", "An experiment file, a run's folder or a checkpoint file");
+    predict.list("--input", "FIELD=FILE", a.inputs, "The examples of a field")->allow_extra_args();
+    predict.text("--output", "LAYER", a.output, "The layer to write (default: the last)");
+    predict.text("--to", "FILE", a.to, ".npy, .csv or .safetensors")->required();
+    predict.whole("--step", a.step, 0, Value::kMost, "With a run's weights at this step");
+    predict.storedRun();
+
+    const Form examples =
+        top.subcommand("examples", "List the built-in examples, or write them out", runExamples);
+    examples.list("NAME", "", a.examples, "Those to print or write")->allow_extra_args();
+    examples.text("--to", "FOLDER", a.to, "Write their files here (default: all of them)");
+}
+
+/// A first word that names no file was probably meant as a command.
+void refuseUnknownCommand(const CLI::App& parser, const std::string& word) {
+    Names commands;
+    for (const CLI::App* command : parser.get_subcommands({})) {
+        commands.push_back(command->get_name());
+    }
+    std::error_code ignored;
+    if (!word.starts_with('-') && word.find_first_of("./") == std::string::npos &&
+        std::ranges::count(commands, word) == 0 && !std::filesystem::exists(word, ignored)) {
+        fail({}, "\"{}\" is neither a command nor a file{}", word, didYouMean(word, commands));
+    }
+}
+
+/// Before CLI11 looks, which would sooner report the option that the misspelt one leaves missing.
+void refuseUnknownOptions(const CLI::App& form, std::span<char*> words) {
+    Names known;
+    for (const CLI::Option* option : form.get_options()) {
+        for (const std::string& name : option->get_lnames()) {
+            known.push_back("--" + name);
+        }
+    }
+    for (const std::string_view word : words) {
+        const std::string_view name = word.substr(0, word.find('='));
+        if (word == "--") {
+            break;
+        }
+        if (name.starts_with("--") && std::ranges::count(known, name) == 0) {
+            fail({}, "unknown option {}{}", name, didYouMean(name, known));
+        }
+    }
+}
+
+} // namespace
+
+Arguments parseArguments(int count, char** words) {
+    Arguments arguments{.run = runWindow};
+    CLI::App parser("Thaw: steer a neural network while it trains. Without a command, it opens "
+                    "the window.",
+                    "thaw");
+    parser.get_formatter()->column_width(26);
+    parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    parser.get_formatter()->label("REQUIRED", "(required)");
+    parser.require_subcommand(0, 1);
+    const Form top(parser, arguments);
+    declareTraining(top, arguments);
+    declareTools(top, arguments);
+    parser.footer("\"thaw COMMAND --help\" lists a command's options.\nExit status: 0 success, "
+                  "1 a failed run or a finding of check, 2 bad input or usage.");
+
+    const std::span<char*> rest(words + 1, words + std::max(count, 1));
+    const auto chosen = parser.get_subcommands(
+        [&](const CLI::App* command) { return !rest.empty() && command->get_name() == rest[0]; });
+    bool version = false;
+    if (chosen.empty()) {
+        top.text("FILE", "", arguments.subject, "An experiment, run, checkpoint or ONNX model");
+        top.text("--out", "RUN", arguments.out, "The new run's folder (default: a per-user one)");
+        top.flag("--start", arguments.start, "Begin training at once");
+        top.engine();
+        top.flag("--version", version, "Print the version and the kernels in use");
+    }
+    if (!rest.empty()) {
+        refuseUnknownCommand(parser, rest[0]);
+    }
+    refuseUnknownOptions(chosen.empty() ? parser : *chosen[0], rest);
+    try {
+        parser.parse(count, words);
+    } catch (const CLI::Success&) {
+        print(parser.help());
+        return {};
+    } catch (const CLI::ParseError& error) {
+        fail({}, "{}; see \"thaw {}--help\"", error.what(),
+             chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    }
+
+    const std::string& kernels = arguments.engine.kernels;
+    if (!kernels.empty() && std::ranges::count(availableKernels(), kernels) == 0) {
+        fail({}, "this processor cannot run the {} kernels, only {}", kernels,
+             listNames(availableKernels()));
+    }
+    if (version) {
+        say("thaw {}\nkernels: {}", thaw::version(), kernels.empty() ? defaultKernels() : kernels);
+        return {};
+    }
+    return arguments;
+}
+
+} // namespace thaw::app

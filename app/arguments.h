@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/base/names.h"
+#include "core/kernels/engine_settings.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace thaw::app {
+
+/// The exit statuses.
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1; ///< A run failed, or `check` found something.
+constexpr int kBadInput = 2;
+
+/// What was typed. Each subcommand reads the members that it has options for.
+struct Arguments {
+    int (*run)(const Arguments&) = nullptr; ///< Null if help or the version was printed.
+
+    std::string subject; ///< The experiment, run, checkpoint or model.
+    std::string out;
+    std::string to;
+    std::optional<std::int64_t> steps;
+    std::optional<std::int64_t> step;
+    EngineSettings engine;
+    Names overrides;
+    Names dataPaths;
+    bool start = false;
+    bool quiet = false;
+
+    bool checkpoint = false;
+    std::string plot;
+    Names overlays;
+    std::optional<double> widthMm;
+    std::optional<double> heightMm;
+    std::optional<int> dpi;
+    std::optional<double> smoothing;
+
+    Names inputs;
+    std::string output;
+    Names examples;
+};
+
+/// Throws an Error for bad usage.
+Arguments parseArguments(int count, char** words);
+
+} // namespace thaw::app

@@ -1,0 +1,174 @@
+#include "app/console.h"
+
+#include "core/base/text.h"
+#include "core/run/coarse_clock.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <utility>
+
+namespace thaw::app {
+
+namespace {
+
+struct ConsoleState {
+    bool quiet = false;
+    bool barShown = false;
+    double nextBarTime = 0;
+    std::atomic<double> stopTime = 0; ///< When a stop was first asked for.
+} console;
+
+bool startsCharacter(char c) {
+    return (static_cast<unsigned char>(c) & 0xC0) != 0x80;
+}
+
+std::size_t widthOf(std::string_view text) {
+    return static_cast<std::size_t>(std::ranges::count_if(text, startsCharacter));
+}
+
+std::string printable(std::string_view text) {
+    std::string result(text);
+    std::ranges::replace_if(
+        result, [](unsigned char c) { return (c < 0x20 && c != '\n' && c != '\t') || c == 0x7F; },
+        '?');
+    return result;
+}
+
+/// A closed pipe or a full disk under the output must not end a run.
+void put(std::FILE* stream, std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stream);
+    std::fflush(stream);
+}
+
+std::size_t terminalWidth() {
+    winsize size{};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void onStopSignal(int number) {
+    // Wrappers such as `timeout` send one signal twice, which is not yet impatience.
+    constexpr double kPatience = 2;
+    if (console.stopTime == 0) {
+        console.stopTime = coarseSeconds();
+    } else if (number == SIGINT && coarseSeconds() - console.stopTime > kPatience) {
+        std::signal(number, SIG_DFL);
+        std::raise(number);
+    }
+}
+
+} // namespace
+
+void print(std::string_view text) {
+    if (!console.quiet) {
+        hideProgress();
+        put(stdout, printable(text));
+    }
+}
+
+void printTable(const std::vector<Names>& rows) {
+    constexpr std::size_t kWidest = 48; // One long cell does not push all the other rows aside.
+    std::vector<std::size_t> widths;
+    for (const Names& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            widths[i] = std::max(widths[i], std::min(widthOf(row[i]), kWidest));
+        }
+    }
+    std::string text;
+    for (const Names& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            text += "  " + row[i];
+            text.append(widths[i] - std::min(widths[i], widthOf(row[i])), ' ');
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    }
+    print(text);
+}
+
+void warn(std::string_view message) {
+    complain(fmt::format("warning: {}", message));
+}
+
+void warn(const Names& messages) {
+    for (const std::string& message : messages) {
+        warn(message);
+    }
+}
+
+void complain(std::string_view message) {
+    hideProgress();
+    put(stderr, fmt::format("thaw: {}\n", printable(message)));
+}
+
+void showProgress(std::string_view task, double share, std::string_view detail) {
+    constexpr int kBarWidth = 20;
+    constexpr double kInterval = 0.08;
+    static const bool kTerminal = isatty(STDERR_FILENO) != 0;
+    if (!kTerminal || console.quiet || coarseSeconds() < console.nextBarTime) {
+        return;
+    }
+    console.nextBarTime = coarseSeconds() + kInterval;
+    std::string bar;
+    if (share >= 0) {
+        share = std::min(share, 1.0);
+        const std::string filled(static_cast<std::size_t>(share * kBarWidth), '#');
+        bar = fmt::format("[{:.<{}}] {:3.0f}%  ", filled, kBarWidth, 100 * share);
+    }
+    std::string line = printable(fmt::format("{}{}  {}", bar, task, detail));
+    std::ranges::replace(line, '\n', ' ');
+    std::size_t room = terminalWidth();
+    line.erase(
+        std::ranges::find_if(line, [&](char c) { return startsCharacter(c) && --room == 0; }),
+        line.end());
+    put(stderr, "\r" + line + "\x1B[K");
+    console.barShown = true;
+}
+
+void hideProgress() {
+    if (std::exchange(console.barShown, false)) {
+        put(stderr, "\r\x1B[K");
+    }
+}
+
+Progress consoleProgress() {
+    return Progress([](std::string_view task, double share) {
+        showProgress(task, share);
+        return !stopAsked();
+    });
+}
+
+void beQuiet() {
+    console.quiet = true;
+}
+
+void catchStopSignals() {
+    std::signal(SIGINT, onStopSignal);
+    std::signal(SIGTERM, onStopSignal);
+    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) { // Under `nohup` it stays ignored.
+        std::signal(SIGHUP, onStopSignal);
+    }
+}
+
+bool stopAsked() {
+    return console.stopTime.load(std::memory_order_relaxed) != 0;
+}
+
+std::string durationText(double seconds) {
+    if (seconds < 60) {
+        return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
+    }
+    const auto whole = static_cast<std::int64_t>(std::min(seconds, 1e15));
+    return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                        : fmt::format("{} h {} min", grouped(whole / 3600), whole / 60 % 60);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+} // namespace thaw::app

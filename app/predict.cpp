@@ -1,0 +1,69 @@
+#include "app/console.h"
+#include "app/subcommands.h"
+#include "app/training.h"
+#include "core/data/prediction_files.h"
+#include "core/run/run_folder.h"
+#include "core/train/predictor.h"
+
+namespace thaw::app {
+
+namespace {
+
+struct PredictionModel {
+    Experiment experiment;
+    DataInfo data;
+    std::optional<TensorMap> weights;
+};
+
+PredictionModel modelOf(const Arguments& arguments) {
+    RunMoment moment{arguments.subject, arguments.step};
+    std::optional<Experiment> experiment;
+    if (kindOfPath(arguments.subject) == PathKind::Experiment) {
+        if (arguments.step || !arguments.dataPaths.empty()) {
+            fail({arguments.subject}, "--step and --data are for a run, and not an experiment");
+        }
+        experiment = experimentOf(arguments);
+        if (!experiment->training.fromCheckpoint) {
+            if (!experiment->model.weights) {
+                warn("The experiment names no weights, so its model is untrained.");
+            }
+            return {std::move(*experiment)};
+        }
+        moment.run = *experiment->training.fromCheckpoint;
+    }
+    TrainedModel trained = trainedModel(moment, runOptions(arguments));
+    warn(trained.warnings);
+    return {experiment.value_or(trained.experiment), std::move(trained.data),
+            std::move(trained.weights)};
+}
+
+} // namespace
+
+int runPredict(const Arguments& arguments) {
+    checkPredictionFile(arguments.to);
+    const PredictionModel model = modelOf(arguments);
+    TensorMap inputs;
+    for (const std::string& input : arguments.inputs) {
+        const std::size_t equals = input.find('=');
+        if (equals == 0 || equals == std::string::npos || equals + 1 == input.size()) {
+            fail({"--input " + input}, "expected FIELD=FILE");
+        }
+        const std::string field = input.substr(0, equals);
+        if (inputs.contains(field)) {
+            fail({"--input " + input}, "the field \"{}\" is given twice", field);
+        }
+        inputs[field] = loadPredictionInput(model.experiment.data, model.data, field,
+                                            input.substr(equals + 1), consoleProgress());
+    }
+    const Tensor output = predict(model.experiment, model.weights, inputs, arguments.output,
+                                  arguments.engine, consoleProgress());
+    const std::string layer = arguments.output.empty()
+                                  ? model.experiment.model.layers.back().at("name").asString()
+                                  : arguments.output;
+    writePrediction(arguments.to, layer, output);
+    say("Wrote {}: the output of \"{}\", of shape {}.", arguments.to, layer,
+        shapeText(output.shape));
+    return kSuccess;
+}
+
+} // namespace thaw::app

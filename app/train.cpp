@@ -1,0 +1,14 @@
+#include "app/console.h"
+#include "app/subcommands.h"
+#include "app/training.h"
+
+namespace thaw::app {
+
+int runTrain(const Arguments& arguments) {
+    catchStopSignals();
+    const auto session =
+        Session::create(experimentOf(arguments), arguments.out, runOptions(arguments));
+    return trainToTheEnd(*session, arguments.out);
+}
+
+} // namespace thaw::app

@@ -1,0 +1,200 @@
+#include "app/training.h"
+
+#include "app/console.h"
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/formats/toml.h"
+#include "core/run/coarse_clock.h"
+#include "core/run/metrics_reader.h"
+#include "core/run/run_folder.h"
+
+#include <chrono>
+#include <cmath>
+#include <set>
+
+namespace thaw::app {
+
+namespace {
+
+/// Tells the user how a session is doing, between its steps.
+class TrainingWatch {
+public:
+    explicit TrainingWatch(Session& session)
+        : m_session(session), m_firstStep(session.stepsDone()),
+          m_asideAtStart(session.secondsAside()) {}
+
+    /// Costs next to nothing unless a command was applied or the bar is due.
+    void look() {
+        constexpr double kInterval = 0.1;
+        const double now = coarseSeconds();
+        if (now >= m_nextTime || m_session.recordCount() != m_records) {
+            m_records = m_session.recordCount();
+            warnOfFindings();
+        }
+        if (now >= m_nextTime) {
+            m_nextTime = now + kInterval;
+            drawBar();
+        }
+    }
+
+    void warnOfFindings() {
+        warn(m_session.takeWarnings());
+        for (const Finding& finding : m_session.trainer().findings()) {
+            if (m_told.insert(finding.message).second) {
+                warn(findingText(finding, m_session.stepsDone()));
+            }
+        }
+    }
+
+    void printSpeed() const {
+        const std::int64_t steps = m_session.stepsDone() - m_firstStep;
+        if (steps > 0) {
+            const double stepping = seconds() - (m_session.secondsAside() - m_asideAtStart);
+            say("Trained {} in {}, at {:.4g} ms a step.", counted(steps, "step"),
+                durationText(seconds()), 1e3 * stepping / static_cast<double>(steps));
+        }
+    }
+
+private:
+    double seconds() const {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - m_start).count();
+    }
+
+    void drawBar() const {
+        const std::int64_t done = m_session.stepsDone();
+        if (done == m_firstStep) {
+            return;
+        }
+        const Trainer& trainer = m_session.trainer();
+        std::string task = "step " + grouped(done);
+        double share = -1;
+        if (const auto limit = m_session.stepLimit()) {
+            share = static_cast<double>(done) / static_cast<double>(*limit);
+            const double left = seconds() * static_cast<double>(*limit - done) /
+                                static_cast<double>(done - m_firstStep);
+            task += fmt::format(", {} left", durationText(left));
+        } else {
+            task += ", until Ctrl+C";
+        }
+        std::string values;
+        for (std::size_t i = 0; i < trainer.columns().size(); ++i) {
+            if (trainer.columns()[i].kind == Column::Kind::Loss) {
+                values +=
+                    fmt::format("{} {:<9.4g} ", trainer.columns()[i].subject, trainer.row()[i]);
+            }
+        }
+        showProgress(task, share, values);
+    }
+
+    Session& m_session;
+    std::int64_t m_firstStep;
+    double m_asideAtStart;
+    std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
+    double m_nextTime = 0;
+    std::int64_t m_records = -1;
+    std::set<std::string> m_told;
+};
+
+/// Returns the message of a divergence, if there was one.
+std::optional<std::string> takeSteps(Session& session) {
+    // Validation is never cut short, so that a stop leaves no trace in the metrics.
+    const Progress validation([](std::string_view task, double share) {
+        showProgress(task, share);
+        return true;
+    });
+    warn(session.takeWarnings());
+    if (session.finished()) {
+        return std::nullopt;
+    }
+    session.applyDue();
+    TrainingWatch watch(session);
+    try {
+        while (!session.finished() && !stopAsked()) {
+            watch.look();
+            session.step(validation);
+        }
+    } catch (const Divergence& divergence) {
+        return divergence.what();
+    }
+    watch.warnOfFindings();
+    watch.printSpeed();
+    return std::nullopt;
+}
+
+} // namespace
+
+RunOptions runOptions(const Arguments& arguments) {
+    return {arguments.engine, arguments.dataPaths, consoleProgress()};
+}
+
+Experiment experimentOf(const Arguments& arguments) {
+    const std::filesystem::path file = arguments.subject;
+    if (kindOfPath(file) == PathKind::Checkpoint || file.extension() == ".onnx") {
+        fail({arguments.subject}, "expected an experiment file; \"thaw {}\" takes this kind",
+             file.extension() == ".onnx" ? "import" : "resume");
+    }
+    Names overrides = arguments.overrides;
+    if (arguments.steps) {
+        overrides.push_back(fmt::format("training.steps={}", *arguments.steps));
+    }
+    return loadExperiment(file, overrides);
+}
+
+int trainToTheEnd(Session& session, const std::string& shown) {
+    std::optional<std::string> divergence;
+    try {
+        divergence = takeSteps(session);
+        session.close();
+    } catch (const WriteError& error) {
+        complain(fmt::format("{}. The run has stopped at step {}. Once {}, \"thaw resume {}\" goes "
+                             "on with it.",
+                             error.what(), grouped(session.stepsDone()),
+                             error.diskFull() ? "the disk has room" : "that is mended", shown));
+        return kFailure;
+    }
+    if (divergence) {
+        complain(fmt::format("{}\nThe run is saved as it was at step {}. A lower learning rate or "
+                             "clip_norm may help.",
+                             *divergence, grouped(session.stepsDone())));
+        return kFailure;
+    }
+    printLastValues(session.folder());
+    if (session.finished()) {
+        say("Finished at step {}. The run is in {}.", grouped(session.stepsDone()), shown);
+    } else {
+        say("Stopped and saved at step {}. \"thaw resume {}\" goes on from there.",
+            grouped(session.stepsDone()), shown);
+    }
+    return kSuccess;
+}
+
+void printLastValues(const std::filesystem::path& run) {
+    using enum Column::Kind;
+    const LatestMetrics latest = latestMetrics(metricsFile(run));
+    std::vector<Names> rows;
+    for (const Column::Kind kind : {Loss, Accuracy, Validation, ValidationAccuracy}) {
+        for (std::size_t i = 0; i < latest.columns.size(); ++i) {
+            if (latest.columns[i].kind == kind && !std::isnan(latest.values[i])) {
+                rows.push_back(
+                    {latest.columns[i].heading(), fmt::format("{:.6g}", latest.values[i])});
+            }
+        }
+    }
+    printTable(rows);
+}
+
+std::string findingText(const Finding& finding, std::int64_t step) {
+    std::string text = step == 0 ? "" : fmt::format("At step {}: ", grouped(step));
+    text += finding.message;
+    if (finding.remedy) {
+        text += "\n  Remedy: a [[schedule]] entry with";
+        const Value entry = toValue(*finding.remedy);
+        text += fmt::format(" at = {}", step);
+        for (const auto& [key, value] : entry.asTable()) {
+            text += fmt::format(" and {} = {}", key, inlineToml(value));
+        }
+    }
+    return text;
+}
+
+} // namespace thaw::app

@@ -1,0 +1,10 @@
+#include "app/subcommands.h"
+#include "ui/window/launch.h"
+
+namespace thaw::app {
+
+int runWindow(const Arguments& arguments) {
+    return launch({arguments.subject, arguments.out, arguments.start, arguments.engine});
+}
+
+} // namespace thaw::app

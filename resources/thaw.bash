@@ -1,0 +1,47 @@
+# Bash completion for thaw.
+# shellcheck shell=bash
+
+_thaw() {
+    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
+    local commands='train resume replay branch check export import predict examples'
+    local engine='--threads --kernels' command='' options choices=''
+    if ((COMP_CWORD > 1)); then
+        command=${COMP_WORDS[1]}
+    fi
+    case $command in
+        train) options="--out --steps --set --quiet $engine" ;;
+        resume) options="--out --steps --data --quiet $engine" ;;
+        replay) options="--out --data --quiet $engine" ;;
+        branch) options="--out --step --data --quiet $engine" ;;
+        check) options="--set $engine" ;;
+        export)
+            options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
+            options+=" --data $engine"
+            ;;
+        import | examples) options='--to' ;;
+        predict) options="--input --output --to --step --data $engine" ;;
+        *) options="--out --start --version $engine" ;;
+    esac
+
+    case $before in
+        --kernels) choices='avx512 avx2 baseline' ;;
+        --plot) choices='losses gradients timeline all' ;;
+        --steps | --step | --threads | --width | --height | --dpi | --smoothing | --set | --output)
+            compopt +o default 2>/dev/null
+            ;;
+        --out | --to | --with | --data | --input | =) ;;
+        *)
+            if [[ $word == -* ]]; then
+                choices="--help $options"
+            elif ((COMP_CWORD == 1)); then
+                choices=$commands
+            elif [[ $command == examples ]]; then
+                choices=$("$1" examples 2>/dev/null | sed -n 's/^\([a-z0-9-]*\): .*/\1/p')
+            fi
+            ;;
+    esac
+    # Where nothing matches, bash completes the names of files.
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _thaw thaw
