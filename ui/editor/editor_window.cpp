@@ -5,6 +5,7 @@
 #include "ui/editor/message_bar.h"
 #include "ui/editor/shape_tree.h"
 #include "ui/editor/text/toml_edit.h"
+#include "ui/models/layer_tree.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -217,19 +218,16 @@ void ExperimentEditor::textEdited() {
 
 void ExperimentEditor::showOutline(const Outline& outline, const DataInfo& fields) {
     KnownNames names;
-    std::set<std::string_view> seen{""};
-    for (const auto& layer : outline.layers) {
-        const qsizetype end = names.nodes.size();
-        for (std::string_view name = layer.name; seen.insert(name).second;
-             name = parentName(name)) {
-            names.nodes.insert(end, qt(name));
-        }
-    }
     const auto collect = [](const auto& parts, QStringList& list) {
         for (const auto& part : parts) {
             list << qt(part.name);
         }
     };
+    for (const LayerNode& node : layerTree(outline)) {
+        if (!node.name.empty() && node.name != "*" && node.kind != LayerNode::Kind::Variable) {
+            names.nodes << qt(node.name);
+        }
+    }
     collect(fields, names.fields);
     collect(outline.losses, names.losses);
     collect(outline.objectives, names.objectives);

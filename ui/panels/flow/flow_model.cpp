@@ -1,5 +1,6 @@
 #include "ui/panels/flow/flow_model.h"
 
+#include "ui/controller/steering.h"
 #include "ui/panels/flow/graph_painter.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
@@ -246,7 +247,9 @@ bool FlowModel::setData(const QModelIndex& index, const QVariant& value, int rol
             objective.lists[slot.variable] = on;
         }
     }
-    Command wanted = command::Trains{namesSelecting(m_outline, objective.lists), name};
+    const bool all = std::ranges::count(objective.lists, false) == 0;
+    Command wanted =
+        command::Trains{all ? Names{"*"} : namesOfVariables(m_outline, objective.lists), name};
     if (row.name.empty()) {
         objective.enabled = on;
         wanted = on ? Command(command::Enable{{name}}) : Command(command::Disable{{name}});

@@ -94,32 +94,4 @@ FlowCell flowCell(const Outline& outline, const Status& status, const FlowRow& r
     return cell;
 }
 
-Names namesSelecting(const Outline& outline, const std::vector<bool>& lists) {
-    // A name is spoilt if it selects an unlisted variable, under any of that variable's names.
-    std::set<std::string_view> spoilt;
-    for (const auto& layer : outline.layers) {
-        for (const auto& slot : layer.bindings) {
-            for (std::string_view name = slot.name; !lists[slot.variable] && !name.empty();
-                 name = parentName(name)) {
-                spoilt.insert(name);
-            }
-        }
-    }
-    if (spoilt.empty()) {
-        return {"*"};
-    }
-    Names names;
-    std::set<std::string_view> taken;
-    for (std::size_t variable = 0; variable < lists.size(); ++variable) {
-        std::string_view name = outline.variables[variable].name;
-        while (!parentName(name).empty() && !spoilt.contains(parentName(name))) {
-            name = parentName(name);
-        }
-        if (lists[variable] && taken.insert(name).second) {
-            names.emplace_back(name);
-        }
-    }
-    return names;
-}
-
 } // namespace thaw

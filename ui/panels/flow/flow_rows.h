@@ -34,7 +34,4 @@ struct FlowCell {
 FlowCell flowCell(const Outline& outline, const Status& status, const FlowRow& row,
                   std::size_t objective);
 
-/// The fewest names that select just the variables in `lists`.
-Names namesSelecting(const Outline& outline, const std::vector<bool>& lists);
-
 } // namespace thaw

@@ -13,7 +13,7 @@ namespace thaw {
 
 namespace {
 
-using Look = NodeState::Look;
+using Look = GraphNodeState::Look;
 using NodeKind = ModelDrawing::Node::Kind;
 
 /// A layer is starved if some enabled objective is cut off from it, and none reaches it.
@@ -29,8 +29,9 @@ bool starved(const Status& status, int layer) {
     return cut;
 }
 
-NodeState layerState(const ModelDrawing::Node& node, const Outline& outline, const Status& status) {
-    NodeState state;
+GraphNodeState layerState(const ModelDrawing::Node& node, const Outline& outline,
+                          const Status& status) {
+    GraphNodeState state;
     std::set<Role> roles;
     bool allStarved = true;
     QStringList words;
@@ -85,9 +86,9 @@ QPainterPath curveThrough(const QPolygonF& route, bool down) {
 }
 
 void paintEdge(QPainter& painter, const ModelDrawing& drawing, const ModelDrawing::Edge& edge,
-               const std::vector<NodeState>& states, bool current) {
+               const std::vector<GraphNodeState>& states, bool current) {
     const bool down = drawing.direction == Qt::Vertical;
-    const NodeState& end = states[edge.to];
+    const GraphNodeState& end = states[edge.to];
     const bool blocked = end.blocks && drawing.nodes[edge.to].kind == NodeKind::Layer;
     const bool dead = blocked || end.stops || end.look == Look::Starved || end.look == Look::Off;
     const QColor color = blocked   ? theme().danger
@@ -121,7 +122,7 @@ void paintCutMark(QPainter& painter, const QPointF& centre, bool intended, bool 
     }
 }
 
-void paintNode(QPainter& painter, const ModelDrawing::Node& node, const NodeState& state,
+void paintNode(QPainter& painter, const ModelDrawing::Node& node, const GraphNodeState& state,
                const QColor& color, const DrawingFonts& fonts) {
     QColor fill = theme().card;
     QPen pen(mixed(theme().muted, theme().card, 0.45), 1);
@@ -182,9 +183,9 @@ void paintGroupName(QPainter& painter, const ModelDrawing::Group& group, const Q
 
 } // namespace
 
-std::vector<NodeState> nodeStates(const ModelDrawing& drawing, const Outline& outline,
-                                  const Status& status) {
-    std::vector<NodeState> states;
+std::vector<GraphNodeState> nodeStates(const ModelDrawing& drawing, const Outline& outline,
+                                       const Status& status) {
+    std::vector<GraphNodeState> states;
     for (const auto& node : drawing.nodes) {
         if (node.kind == NodeKind::Loss && !status.losses[node.members[0]].enabled) {
             states.push_back({.look = Look::Off, .words = "Switched off: it gives no gradient."});
@@ -212,7 +213,7 @@ DrawingFonts drawingFonts() {
 }
 
 void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& drawing,
-                const Outline& outline, const std::vector<NodeState>& states, int current) {
+                const Outline& outline, const std::vector<GraphNodeState>& states, int current) {
     const DrawingFonts fonts = drawingFonts();
     const bool down = drawing.direction == Qt::Vertical;
     const auto seen = [&](const QRectF& box) {

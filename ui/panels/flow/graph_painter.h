@@ -8,7 +8,7 @@ class QPainter;
 namespace thaw {
 
 /// What the training does to a node of the drawing.
-struct NodeState {
+struct GraphNodeState {
     enum class Look { Plain, Training, Held, Frozen, Starved, Off };
 
     Look look = Look::Plain;
@@ -17,17 +17,17 @@ struct NodeState {
     bool straight = false; ///< It passes straight through an argmax or a round.
     QString words;
 
-    bool operator==(const NodeState&) const = default;
+    bool operator==(const GraphNodeState&) const = default;
 };
 
-std::vector<NodeState> nodeStates(const ModelDrawing& drawing, const Outline& outline,
-                                  const Status& status);
+std::vector<GraphNodeState> nodeStates(const ModelDrawing& drawing, const Outline& outline,
+                                       const Status& status);
 
 DrawingFonts drawingFonts();
 
 /// Paints what lies within `visible`, in the drawing's own coordinates. `current` is a node or -1.
 void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& drawing,
-                const Outline& outline, const std::vector<NodeState>& states, int current);
+                const Outline& outline, const std::vector<GraphNodeState>& states, int current);
 
 /// The colour of the submodel that holds `name`; grey if it has no variables.
 QColor submodelColor(const Outline& outline, std::string_view name);

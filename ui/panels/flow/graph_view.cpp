@@ -58,7 +58,7 @@ void GraphView::setModel(const Outline& outline, const Status& status) {
 
 void GraphView::setStatus(const Status& status) {
     m_status = status;
-    std::vector<NodeState> states = nodeStates(m_drawing, m_outline, m_status);
+    std::vector<GraphNodeState> states = nodeStates(m_drawing, m_outline, m_status);
     if (states != m_states) {
         m_states = std::move(states);
         viewport()->update();
@@ -91,7 +91,7 @@ void GraphView::refit() {
     }
     const double least = m_fitting == Fitting::Whole ? kLeastZoom : kLegibleZoom;
     setZoom(std::clamp(fittingZoom(m_drawing, room), least, kLargestFit), {});
-    const auto blocked = std::ranges::find(m_states, true, &NodeState::blocks);
+    const auto blocked = std::ranges::find(m_states, true, &GraphNodeState::blocks);
     const QPointF middle = QRectF(viewport()->rect()).center();
     if (blocked != m_states.end()) {
         scrollTo(m_drawing.nodes[blocked - m_states.begin()].box.center(), middle);
@@ -306,11 +306,11 @@ void GraphView::contextMenuEvent(QContextMenuEvent* event) {
     if (index >= 0 && m_drawing.nodes[index].kind != GraphNode::Kind::Field &&
         m_drawing.nodes[index].kind != GraphNode::Kind::Loss) {
         const GraphNode& node = m_drawing.nodes[index];
-        const NodeState& state = m_states[index];
+        const GraphNodeState& state = m_states[index];
         if (node.kind == GraphNode::Kind::Layer && m_outline.layers[node.members[0]].switchable) {
             offer(state.straight ? "Cut the gradient here" : "Pass the gradient straight through",
                   command::Gradient{{{node.name, !state.straight}}});
-        } else if (state.look == NodeState::Look::Frozen) {
+        } else if (state.look == GraphNodeState::Look::Frozen) {
             offer("Unfreeze " + qt(node.name), command::Unfreeze{{node.name}});
         } else if (std::ranges::any_of(node.members, [&](int layer) {
                        return !m_outline.layers[layer].bindings.empty();

@@ -26,7 +26,7 @@ public:
 
     double zoom() const { return m_zoom; }
     const ModelDrawing& drawing() const { return m_drawing; }
-    const std::vector<NodeState>& states() const { return m_states; }
+    const std::vector<GraphNodeState>& states() const { return m_states; }
     /// From the drawing's coordinates to the viewport's.
     QTransform transform() const;
 
@@ -64,7 +64,7 @@ private:
     std::set<std::string> m_folded;
     ModelDrawing m_drawing;
     ModelDrawing m_turned; ///< The same in the other direction.
-    std::vector<NodeState> m_states;
+    std::vector<GraphNodeState> m_states;
     Fitting m_fitting = Fitting::Readable;
     double m_zoom = 1;
     int m_current = -1;

@@ -1,5 +1,6 @@
 #include "ui/panels/histograms/histogram_panel.h"
 
+#include "ui/models/layer_tree.h"
 #include "ui/panels/histograms/histogram_view.h"
 #include "ui/panels/live/paced_refresh.h"
 #include "ui/style/text.h"
@@ -57,17 +58,10 @@ HistogramPanel::HistogramPanel(Controller& controller, QWidget* parent)
 void HistogramPanel::offerLayers() {
     const QSignalBlocker quiet(m_layers);
     const QString before = m_layers->currentText();
-    QStringList names;
-    QString first;
-    std::set<std::string_view> known{""};
-    for (const auto& layer : m_controller.outline().layers) {
-        const qsizetype end = names.size();
-        for (std::string_view name = layer.name;
-             !layer.bindings.empty() && known.insert(name).second; name = parentName(name)) {
-            names.insert(end, qt(name));
-        }
-        first = first.isEmpty() && !names.isEmpty() ? names.back() : first;
-    }
+    const Outline& outline = m_controller.outline();
+    const QStringList names = qtList(trainableNodes(outline));
+    const QString first =
+        outline.variables.empty() ? QString() : qt(outline.layers[outline.variables[0].layer].name);
     m_layers->clear();
     m_layers->addItems(names);
     m_layers->setCurrentText(names.contains(before) ? before : first);
