@@ -61,7 +61,7 @@ void LayerModel::refresh() {
     for (const LayerNode& parent : m_nodes) {
         bool changed = false;
         for (const std::size_t child : parent.children) {
-            NodeState state = teller.stateOf(m_nodes[child]);
+            RowState state = teller.stateOf(m_nodes[child]);
             changed = changed || state != m_states[child];
             m_states[child] = std::move(state);
         }
@@ -140,7 +140,7 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const {
 
 QString LayerModel::text(const QModelIndex& index) const {
     const LayerNode& item = node(index);
-    const NodeState& state = m_states[index.internalId()];
+    const RowState& state = m_states[index.internalId()];
     switch (index.column()) {
     case Name:
         return qt(item.label());
@@ -166,7 +166,7 @@ QString LayerModel::text(const QModelIndex& index) const {
 }
 
 QVariant LayerModel::color(const QModelIndex& index) const {
-    const NodeState& state = m_states[index.internalId()];
+    const RowState& state = m_states[index.internalId()];
     const int column = index.column();
     if (column == State) {
         return state.color();

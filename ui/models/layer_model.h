@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/models/node_state.h"
+#include "ui/models/row_state.h"
 
 #include <QAbstractItemModel>
 
@@ -45,7 +45,7 @@ private:
     Controller& m_controller;
     Outline m_outline;
     std::vector<LayerNode> m_nodes;
-    std::vector<NodeState> m_states;
+    std::vector<RowState> m_states;
 };
 
 } // namespace thaw

@@ -11,7 +11,7 @@
 namespace thaw {
 
 /// What the tree says of a node at one moment.
-struct NodeState {
+struct RowState {
     enum class Tone { Muted, Good, Frozen, Warning };
 
     Qt::CheckState frozen = Qt::Unchecked;
@@ -23,7 +23,7 @@ struct NodeState {
     double timeShare = 0;
 
     QColor color() const;
-    bool operator==(const NodeState&) const = default;
+    bool operator==(const RowState&) const = default;
 };
 
 /// Puts a Status into words. It must not outlive its arguments.
@@ -31,14 +31,14 @@ class StateTeller {
 public:
     StateTeller(const Outline& outline, const Status& status);
 
-    NodeState stateOf(const LayerNode& node) const;
+    RowState stateOf(const LayerNode& node) const;
 
     /// Why the node is in that state, in sentences.
     QString reasonFor(const LayerNode& node) const;
 
 private:
-    void nameRole(const LayerNode& node, NodeState& state) const;
-    void nameCut(const LayerNode& node, NodeState& state) const;
+    void nameRole(const LayerNode& node, RowState& state) const;
+    void nameCut(const LayerNode& node, RowState& state) const;
     QString reasonFor(Role role) const;
 
     const Outline& m_outline;

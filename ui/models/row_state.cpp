@@ -1,4 +1,4 @@
-#include "ui/models/node_state.h"
+#include "ui/models/row_state.h"
 
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
@@ -7,7 +7,7 @@
 
 namespace thaw {
 
-QColor NodeState::color() const {
+QColor RowState::color() const {
     switch (tone) {
     case Tone::Good:
         return theme().good;
@@ -31,8 +31,8 @@ StateTeller::StateTeller(const Outline& outline, const Status& status)
     }
 }
 
-NodeState StateTeller::stateOf(const LayerNode& node) const {
-    NodeState state;
+RowState StateTeller::stateOf(const LayerNode& node) const {
+    RowState state;
     for (const std::size_t layer : node.layers) {
         state.timeShare += m_status.layers[layer].timeShare;
     }
@@ -66,7 +66,7 @@ NodeState StateTeller::stateOf(const LayerNode& node) const {
     return state;
 }
 
-void StateTeller::nameRole(const LayerNode& node, NodeState& state) const {
+void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
     std::set<Role> roles;
     std::set<double> scales;
     bool behindCut = false;
@@ -75,39 +75,39 @@ void StateTeller::nameRole(const LayerNode& node, NodeState& state) const {
         scales.insert(m_status.variables[index].rateScale);
         behindCut = behindCut || m_behindCuts.contains(m_outline.variables[index].name);
     }
-    const auto say = [&](const QString& text, NodeState::Tone tone) {
+    const auto say = [&](const QString& text, RowState::Tone tone) {
         state.text = text;
         state.tone = tone;
     };
     if (roles.contains(Role::Training)) {
         if (behindCut) {
-            say("Partly cut off", NodeState::Tone::Warning);
+            say("Partly cut off", RowState::Tone::Warning);
         } else if (roles.size() > 1) {
-            say("Partly training", NodeState::Tone::Good);
+            say("Partly training", RowState::Tone::Good);
         } else {
             const bool scaled = scales.size() == 1 && *scales.begin() != 1;
             say(scaled ? "Training ×" + numberText(*scales.begin()) : "Training",
-                NodeState::Tone::Good);
+                RowState::Tone::Good);
         }
     } else if (roles.contains(Role::Waiting)) {
-        say("Waiting its turn", NodeState::Tone::Muted);
+        say("Waiting its turn", RowState::Tone::Muted);
     } else if (roles.contains(Role::NoGradient)) {
-        say("No gradient", NodeState::Tone::Warning);
+        say("No gradient", RowState::Tone::Warning);
     } else if (roles.contains(Role::InNoObjective)) {
-        say("In no objective", NodeState::Tone::Muted);
+        say("In no objective", RowState::Tone::Muted);
     } else {
-        say("Frozen", NodeState::Tone::Frozen);
+        say("Frozen", RowState::Tone::Frozen);
     }
 }
 
-void StateTeller::nameCut(const LayerNode& node, NodeState& state) const {
+void StateTeller::nameCut(const LayerNode& node, RowState& state) const {
     if (node.kind != LayerNode::Kind::Layer) {
         return;
     }
     const auto cut = std::ranges::find(m_status.cuts, node.name, &Cut::layer);
     if (cut != m_status.cuts.end()) {
         state.text = cut->intended ? "Stops gradient" : "Cuts gradient";
-        state.tone = cut->intended ? NodeState::Tone::Muted : NodeState::Tone::Warning;
+        state.tone = cut->intended ? RowState::Tone::Muted : RowState::Tone::Warning;
     } else if (m_status.layers[node.layers.front()].straightThrough) {
         state.text = "Straight-through";
     }
