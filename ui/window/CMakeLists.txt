@@ -1,0 +1,1 @@
+target_sources(thaw_ui_window PRIVATE window.qrc)

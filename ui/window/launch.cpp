@@ -1,0 +1,89 @@
+#include "ui/window/launch.h"
+
+#include "core/experiment/examples.h"
+#include "ui/style/text.h"
+#include "ui/window/app_menus.h"
+#include "ui/window/main_window.h"
+
+#include <QApplication>
+#include <QSocketNotifier>
+
+#include <sys/eventfd.h>
+
+#include <array>
+#include <csignal>
+
+/// Outside any namespace, as Qt demands.
+static void loadWindowResources() { // NOLINT(misc-use-anonymous-namespace)
+    Q_INIT_RESOURCE(window);
+}
+
+namespace thaw {
+namespace {
+
+constexpr const char* kNoDisplay =
+    "the window needs a display, and none could be opened; \"thaw train\" works without one";
+
+int terminationBell = -1;
+
+void ringTerminationBell(int /*signal*/) {
+    eventfd_write(terminationBell, 1);
+}
+
+/// Qt aborts if it cannot reach the display that the environment names.
+void exitOnFatal(QtMsgType type, const QMessageLogContext& /*context*/, const QString& text) {
+    fmt::print(stderr, "thaw: {}\n", type == QtFatalMsg ? kNoDisplay : text.toStdString());
+    if (type == QtFatalMsg) {
+        std::_Exit(2);
+    }
+}
+
+} // namespace
+
+int launch(const LaunchOptions& options) {
+    if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
+                            qEnvironmentVariableIsEmpty)) {
+        fail({}, "{}", kNoDisplay);
+    }
+    std::string program = "thaw";
+    std::array<char*, 2> arguments{program.data(), nullptr};
+    int count = 1;
+    const QtMessageHandler usual = qInstallMessageHandler(exitOnFatal);
+    QApplication application(count, arguments.data());
+    qInstallMessageHandler(usual);
+    // Qt has taken the user's locale, and files must not get decimal commas.
+    std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe)
+    loadWindowResources();
+    QApplication::setOrganizationName("thaw");
+    QApplication::setDesktopFileName("thaw");
+    QApplication::setWindowIcon(QIcon(":/thaw.svg"));
+    applyStoredAppearance();
+
+    // Leaving this scope saves the run, which is all that a termination signal has to bring about.
+    Controller controller({}, options.engine);
+    MainWindow window(controller);
+    terminationBell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    QSocketNotifier termination(terminationBell, QSocketNotifier::Read);
+    QObject::connect(&termination, &QSocketNotifier::activated, &window, [&] {
+        termination.setEnabled(false);
+        window.saveSettings();
+        QApplication::exit();
+    });
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        std::signal(signal, ringTerminationBell);
+    }
+    QObject::connect(&controller, &Controller::failed, &window, [](auto&, const QString& message) {
+        qWarning("thaw: %s", qUtf8Printable(message));
+    });
+
+    const OpenOptions opening{.folder = options.out, .start = options.start};
+    if (options.open.empty()) {
+        controller.openExample(examples().front(), opening);
+    } else {
+        window.open(options.open, opening);
+    }
+    window.show();
+    return QApplication::exec();
+}
+
+} // namespace thaw

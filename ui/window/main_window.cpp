@@ -1,0 +1,199 @@
+#include "ui/window/main_window.h"
+
+#include "ui/panels/model_panel.h"
+#include "ui/plots/plots_widget.h"
+#include "ui/style/actions.h"
+#include "ui/style/text.h"
+#include "ui/window/app_menus.h"
+#include "ui/window/export_menu.h"
+#include "ui/window/file_actions.h"
+#include "ui/window/message_area.h"
+#include "ui/window/run_actions.h"
+#include "ui/window/run_bar.h"
+#include "ui/window/start_page.h"
+#include "ui/window/status_line.h"
+#include "ui/window/workbench.h"
+
+#include <QCloseEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPushButton>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+#include <QUndoStack>
+#include <QVBoxLayout>
+
+namespace thaw {
+namespace {
+
+constexpr const char* kGeometryKey = "window/geometry";
+constexpr const char* kPanelsKey = "window/panels";
+
+std::vector<std::filesystem::path> droppedFiles(const QDropEvent& event) {
+    std::vector<std::filesystem::path> files;
+    for (const QUrl& url : event.mimeData()->urls()) {
+        if (url.isLocalFile()) {
+            files.push_back(toPath(url.toLocalFile()));
+        }
+    }
+    return files;
+}
+
+} // namespace
+
+MainWindow::MainWindow(Controller& controller)
+    : m_controller(controller), m_pages(new QStackedWidget),
+      m_workbench(new Workbench(controller)) {
+    auto* messages = new MessageArea(controller);
+    m_files = new FileActions(controller, *messages, this);
+    m_startPage = new StartPage(controller, *m_files);
+    m_pages->addWidget(m_workbench);
+    m_pages->addWidget(m_startPage);
+    setCentralWidget(new QWidget);
+    auto* column = new QVBoxLayout(centralWidget());
+    column->setContentsMargins(10, 0, 10, 0);
+    column->setSpacing(0);
+    column->addWidget(messages);
+    column->addWidget(m_pages, 1);
+    column->addWidget(new StatusLine(controller));
+
+    auto* run = new RunActions(controller, this);
+    auto* exports = new ExportMenu(controller, m_workbench->plots(), this);
+    QAction* startPage = makeAction(this, tr("&Start page"), tr("Examples and recent runs"),
+                                    tr("Alt+Home"), [this] { showPage(m_startPage); });
+    m_runBar = new RunBar(controller, *run, startPage, exports, this);
+    addToolBar(m_runBar);
+    addMenus(*run, startPage, exports);
+    setAcceptDrops(true);
+
+    const auto showWorkbench = [this] { showPage(m_workbench); };
+    connect(m_startPage, &StartPage::left, this, showWorkbench);
+    connect(m_workbench, &Workbench::wanted, this, showWorkbench);
+    connect(m_workbench, &Workbench::runRenamed, this, &MainWindow::showTitle);
+    connect(&controller, &Controller::runChanged, this, &MainWindow::showRun);
+    connect(&controller, &Controller::closeFailed, this, &MainWindow::askToQuitUnsaved);
+    connect(&controller, &Controller::failed, this, [this] {
+        if (!m_controller.hasRun()) {
+            showPage(m_startPage);
+        }
+    });
+
+    const QSettings settings;
+    if (!restoreGeometry(settings.value(kGeometryKey).toByteArray())) {
+        resize(QSize(1440, 860).boundedTo(screen()->availableSize()));
+    }
+    m_workbench->restoreArrangement(settings.value(kPanelsKey).toByteArray());
+    showRun();
+}
+
+void MainWindow::addMenus(const RunActions& run, QAction* startPage, QMenu* exports) {
+    const auto addMenu = [this](const QString& title) {
+        QMenu* menu = menuBar()->addMenu(title);
+        menu->setToolTipsVisible(true);
+        return menu;
+    };
+    QMenu* file = addMenu(tr("&File"));
+    m_files->fill(*file);
+    file->addMenu(exports);
+    file->addSeparator();
+    file->addAction(startPage);
+    file->addAction(makeAction(this, tr("&Quit"), tr("Save a checkpoint and quit"), tr("Ctrl+Q"),
+                               [this] { close(); }));
+
+    addMenu(tr("&Run"))->addActions(run.all());
+
+    QAction* undo = m_controller.undoStack().createUndoAction(this, tr("&Undo:"));
+    QAction* redo = m_controller.undoStack().createRedoAction(this, tr("Re&do:"));
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
+    QMenu* model = addMenu(tr("&Model"));
+    model->addActions({undo, redo, makeSeparator(this)});
+    model->addActions(m_workbench->model().actions());
+
+    QMenu* view = addMenu(tr("&View"));
+    view->addActions(m_workbench->plots().viewActions());
+    view->addSeparator();
+    view->addActions(m_workbench->panelActions());
+    addAppearanceMenu(*view);
+    fillHelpMenu(*addMenu(tr("&Help")), this);
+}
+
+void MainWindow::open(const std::filesystem::path& path, const OpenOptions& options) {
+    m_files->open(path, options);
+}
+
+void MainWindow::showPage(QWidget* page) {
+    m_pages->setCurrentWidget(page);
+    m_runBar->setVisible(page == m_workbench);
+    (page == m_workbench ? &m_workbench->model() : page)->setFocus();
+}
+
+void MainWindow::showRun() {
+    if (m_closing) {
+        close();
+        return;
+    }
+    showTitle(qt(m_controller.run().name));
+    showPage(m_workbench);
+}
+
+void MainWindow::showTitle(QString name) {
+    // Qt takes "[*]" in a title for the mark of unsaved changes, unless it is doubled.
+    setWindowTitle(name.isEmpty() ? "Thaw" : name.replace("[*]", "[*][*]") + " — Thaw");
+}
+
+void MainWindow::saveSettings() const {
+    QSettings settings;
+    settings.setValue(kGeometryKey, saveGeometry());
+    settings.setValue(kPanelsKey, m_workbench->arrangement());
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    if (!m_closing && !m_files->mayQuit()) {
+        event->ignore();
+        return;
+    }
+    if (m_controller.hasRun() && !m_abandoned) {
+        event->ignore();
+        m_closing = true;
+        emit m_controller.notice(tr("Saving the run…"));
+        m_controller.closeRun();
+        return;
+    }
+    saveSettings();
+}
+
+void MainWindow::askToQuitUnsaved(const QString& message) {
+    m_closing = false;
+    auto* box = new QMessageBox(QMessageBox::Warning, tr("The run could not be saved"), {},
+                                QMessageBox::Cancel, this);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->setTextFormat(Qt::PlainText);
+    box->setText(sentence(message) +
+                 tr("\n\nIf you quit now, the run goes on from its last checkpoint next time."));
+    connect(box->addButton(tr("Quit anyway"), QMessageBox::DestructiveRole), &QPushButton::clicked,
+            this, [this] {
+                m_closing = m_abandoned = true;
+                close();
+            });
+    box->open();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (!droppedFiles(*event).empty()) {
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    if (const auto files = droppedFiles(*event); !files.empty()) {
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+        m_files->takeDropped(files);
+    }
+}
+
+} // namespace thaw

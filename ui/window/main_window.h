@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ui/controller/controller.h"
+
+#include <QMainWindow>
+
+class QStackedWidget;
+
+namespace thaw {
+
+class FileActions;
+class RunActions;
+class RunBar;
+class StartPage;
+class Workbench;
+
+/// Puts the menus, the bars, the workbench and the start page together.
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    explicit MainWindow(Controller& controller);
+
+    /// An experiment, a run, a checkpoint or an ONNX model.
+    void open(const std::filesystem::path& path, const OpenOptions& options = {});
+
+    void saveSettings() const;
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void addMenus(const RunActions& run, QAction* startPage, QMenu* exports);
+    void showPage(QWidget* page);
+    void showRun();
+    void showTitle(QString name);
+    void askToQuitUnsaved(const QString& message);
+
+    Controller& m_controller;
+    QStackedWidget* m_pages;
+    Workbench* m_workbench;
+    FileActions* m_files = nullptr;
+    StartPage* m_startPage = nullptr;
+    RunBar* m_runBar = nullptr;
+    bool m_closing = false;   ///< The window closes once the run has been saved.
+    bool m_abandoned = false; ///< The user chose to quit although it could not be.
+};
+
+} // namespace thaw

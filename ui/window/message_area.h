@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/style/banner.h"
+
+#include <QPointer>
+
+class QVBoxLayout;
+
+namespace thaw {
+
+class Controller;
+
+/// Banners above the workbench for what has gone wrong or needs a choice. None of them blocks.
+class MessageArea : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit MessageArea(Controller& controller, QWidget* parent = nullptr);
+
+    /// Shows a banner until it is dismissed or another run opens. `addButtons` gives it its own.
+    Banner* post(Banner::Tone tone, const QString& title, const QString& message,
+                 const std::function<void(Banner&)>& addButtons = {});
+
+signals:
+    /// A failure is about to be shown, and may be given a button.
+    void failureShown(Banner& banner);
+
+private:
+    QList<Banner*> banners() const;
+    void dismiss(Banner* banner);
+    void tellOfAccess();
+    void tellOfDivergence(const QString& message);
+    void tellOfFailedWrite(const QString& message);
+
+    Controller& m_controller;
+    QVBoxLayout* m_column;
+    QPointer<Banner> m_halt;   ///< Why training stopped. It goes when training goes on.
+    QPointer<Banner> m_access; ///< Why the run cannot be steered.
+    bool m_following = false;
+};
+
+} // namespace thaw

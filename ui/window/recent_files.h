@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace thaw {
+
+/// The experiments and runs that were opened last, newest first. Some may be gone.
+std::vector<std::filesystem::path> recentFiles();
+
+void rememberFile(const std::filesystem::path& path);
+
+} // namespace thaw

@@ -1,0 +1,112 @@
+#include "ui/window/run_actions.h"
+
+#include "core/base/text.h"
+#include "ui/controller/controller.h"
+#include "ui/style/actions.h"
+#include "ui/style/fields.h"
+#include "ui/style/form_dialog.h"
+#include "ui/style/text.h"
+
+#include <QCheckBox>
+#include <QDesktopServices>
+#include <QFormLayout>
+#include <QUrl>
+
+namespace thaw {
+
+RunActions::RunActions(Controller& controller, QWidget* window)
+    : QObject(window), m_controller(controller), m_window(window),
+      m_train(makeAction(this, tr("&Train"), tr("Start or pause training"), Qt::Key_F5,
+                         [this] { toggleTraining(); })),
+      m_step(makeAction(this, tr("&Step"), tr("Take one step"), Qt::Key_F6,
+                        [&controller] { controller.stepOnce(); })),
+      m_restart(makeAction(this, tr("&Restart"), tr("Begin again as a new run; this one is kept"),
+                           tr("Ctrl+Shift+F5"), [&controller] { controller.restart(); })),
+      m_checkpoint(makeAction(this, tr("Save &checkpoint"), tr("Save a checkpoint that is kept"),
+                              tr("Ctrl+S"), [&controller] { controller.saveCheckpoint(); })),
+      m_lastStep(makeAction(this, tr("&Last step…"), tr("Choose when training ends"), {},
+                            [this] { askForLastStep(); })),
+      m_branch(makeAction(this, tr("&Branch…"), tr("Go back to an earlier step, as a new run"),
+                          tr("Ctrl+B"), [this] { askForBranch(); })),
+      m_folder(makeAction(
+          this, tr("Show &folder"), tr("Open the run's folder in the file manager"), {},
+          [&controller] {
+              emit controller.notice(qtPath(controller.folder()));
+              QDesktopServices::openUrl(QUrl::fromLocalFile(qtPath(controller.folder())));
+          })),
+      m_all{m_train,      m_step,   m_lastStep, makeSeparator(this),
+            m_checkpoint, m_branch, m_restart,  makeSeparator(this),
+            m_folder} {
+    m_train->setAutoRepeat(false);
+    m_checkpoint->setAutoRepeat(false);
+    connect(&controller, &Controller::statusChanged, this, &RunActions::update);
+    connect(&controller, &Controller::trainingChanged, this, &RunActions::update);
+    update();
+}
+
+void RunActions::toggleTraining() {
+    const RunState& state = m_controller.state();
+    if (!m_controller.isTraining() && state.finished()) {
+        const std::int64_t more = m_controller.experiment().training.steps.value_or(0);
+        const std::int64_t last = state.stepsDone + (more > 0 ? more : 1000);
+        const auto decayed = [&](const ObjectiveSpec& objective) {
+            const std::int64_t steps = objective.optimizer.cosineSteps;
+            return steps > 0 && steps <= state.stepsDone;
+        };
+        if (std::ranges::any_of(m_controller.experiment().objectives, decayed)) {
+            emit m_controller.warned(tr("The cosine decay has brought the learning rate to zero. "
+                                        "To learn more, raise cosine_steps in the experiment."));
+        }
+        m_controller.setStepLimit(last);
+        emit m_controller.notice(tr("Training on to step %1").arg(qt(grouped(last))));
+    }
+    m_controller.setTraining(!m_controller.isTraining());
+}
+
+void RunActions::askForLastStep() {
+    const RunState& state = m_controller.state();
+    auto* dialog = new FormDialog(tr("Last step"), tr("Set"), m_window);
+    auto* last = new StepBox(state.stepsDone, state.stepLimit.value_or(state.stepsDone + 1000));
+    auto* endless = new QCheckBox(tr("Train until I pause"));
+    dialog->form().addRow(tr("End at step"), last);
+    dialog->form().addRow(QString(), endless);
+    connect(endless, &QCheckBox::toggled, last, &QWidget::setDisabled);
+    endless->setChecked(!state.stepLimit);
+    connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
+    connect(dialog, &QDialog::accepted, this, [this, last, endless] {
+        m_controller.setStepLimit(endless->isChecked() ? std::nullopt
+                                                       : std::optional(last->steps()));
+    });
+    dialog->open();
+    last->setFocus();
+    last->selectAll();
+}
+
+void RunActions::askForBranch() {
+    const std::int64_t now = m_controller.state().stepsDone;
+    auto* dialog = new FormDialog(tr("Branch"), tr("Branch"), m_window);
+    auto* step = new StepBox(m_controller.run().firstStep, now);
+    step->setMaximum(static_cast<double>(now));
+    dialog->addHint(tr("A new run shares this run's steps up to the one chosen, and waits there. "
+                       "This run stays as it is. A right click on a plot does the same."));
+    dialog->form().addRow(tr("From step"), step);
+    connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
+    connect(dialog, &QDialog::accepted, this, [this, step] { m_controller.branch(step->steps()); });
+    dialog->open();
+    step->setFocus();
+    step->selectAll();
+}
+
+void RunActions::update() {
+    const bool steerable = m_controller.canSteer();
+    for (QAction* action : {m_train, m_step, m_checkpoint, m_lastStep}) {
+        action->setEnabled(steerable);
+    }
+    for (QAction* action : {m_restart, m_branch, m_folder}) {
+        action->setEnabled(m_controller.hasRun());
+    }
+    const QString idle = m_controller.state().finished() ? tr("&Train on") : tr("&Train");
+    m_train->setText(m_controller.isTraining() ? tr("&Pause") : idle);
+}
+
+} // namespace thaw

@@ -1,0 +1,166 @@
+#include "ui/window/start_page.h"
+
+#include "core/experiment/examples.h"
+#include "ui/style/actions.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+#include "ui/style/widgets.h"
+#include "ui/window/file_actions.h"
+#include "ui/window/recent_files.h"
+#include "ui/window/tile.h"
+
+#include <QApplication>
+#include <QDateTime>
+#include <QGridLayout>
+#include <QKeyEvent>
+#include <QPushButton>
+
+namespace thaw {
+namespace {
+
+constexpr std::size_t kMostRunsListed = 7;
+
+/// The runs in which something has happened, the one changed last first.
+std::vector<RunSummary> latestRuns(const std::filesystem::path& folder,
+                                   const std::vector<std::filesystem::path>& recent) {
+    std::vector<RunSummary> runs = listRuns(folder);
+    for (const std::filesystem::path& path : recent) {
+        try {
+            if (std::ranges::count(runs, path, &RunSummary::folder) == 0) {
+                runs.push_back(summarizeRun(path));
+            }
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): no run, or no longer one.
+        }
+    }
+    std::erase_if(runs, [](const RunSummary& run) { return run.stepsDone == 0; });
+    std::ranges::stable_sort(runs, std::greater(), &RunSummary::changed);
+    runs.resize(std::min(runs.size(), kMostRunsListed));
+    return runs;
+}
+
+} // namespace
+
+StartPage::StartPage(Controller& controller, const FileActions& files, QWidget* parent)
+    : QScrollArea(parent), m_controller(controller), m_runs(new QVBoxLayout) {
+    setFrameShape(QFrame::NoFrame);
+    setWidgetResizable(true);
+    m_runs->setSpacing(8);
+
+    auto* content = new QWidget;
+    content->setMaximumWidth(fontMetrics().horizontalAdvance(QString(160, '0')));
+    auto* grid = new QGridLayout(content);
+    grid->setContentsMargins(24, 12, 24, 12);
+    grid->setHorizontalSpacing(28);
+    grid->addLayout(makeHead(files), 0, 0, 1, 2);
+    grid->setRowMinimumHeight(1, 10);
+    grid->addWidget(headingLabel(tr("Examples")), 2, 0);
+    grid->addWidget(headingLabel(tr("Recent runs")), 2, 1);
+    grid->addLayout(makeExamples(), 3, 0, Qt::AlignTop);
+    grid->addLayout(m_runs, 3, 1, Qt::AlignTop);
+    grid->setColumnStretch(0, 3);
+    grid->setColumnStretch(1, 1);
+    grid->setRowStretch(3, 1);
+
+    auto* page = new QWidget;
+    auto* centred = new QHBoxLayout(page);
+    centred->setContentsMargins({});
+    centred->addStretch();
+    centred->addWidget(content, 1);
+    centred->addStretch();
+    setWidget(page);
+}
+
+QLayout* StartPage::makeHead(const FileActions& files) {
+    auto* icon = new QLabel;
+    icon->setPixmap(QApplication::windowIcon().pixmap(QSize(52, 52), devicePixelRatio()));
+    QLabel* name = headingLabel(tr("Thaw"));
+    QFont large = headingFont();
+    large.setPointSizeF(large.pointSizeF() * 1.9);
+    name->setFont(large);
+    auto* words = new QVBoxLayout;
+    words->setSpacing(0);
+    words->addWidget(name);
+    words->addWidget(mutedLabel(tr("Freeze, thaw and steer a network while it trains.")));
+
+    m_back = buttonFor(makeAction(this, tr("Back to the run"), tr("Leave this page (Esc)"), {},
+                                  [this] { emit left(); }),
+                       tr("Back to the run"));
+    QPushButton* create = buttonFor(files.create(), tr("New experiment…"));
+    makePrimary(create);
+    auto* head = new QHBoxLayout;
+    head->setSpacing(8);
+    head->addWidget(icon);
+    head->addSpacing(4);
+    head->addLayout(words, 1);
+    head->addWidget(create);
+    head->addWidget(buttonFor(files.browse(), tr("Open…")));
+    head->addWidget(m_back);
+    return head;
+}
+
+QLayout* StartPage::makeExamples() {
+    constexpr int kColumns = 3;
+    auto* grid = new QGridLayout;
+    grid->setSpacing(8);
+    int place = 0;
+    for (const Example& example : examples()) {
+        const QString needs =
+            example.available() ? QString() : tr("Needs the package %1. ").arg(qt(example.package));
+        auto* tile = new Tile(qt(example.title), needs + qt(example.description), 5);
+        tile->setObjectName(qt(example.id));
+        tile->setDot(static_cast<std::size_t>(place));
+        connect(tile, &Tile::clicked, this,
+                [this, &example] { m_controller.openExample(example); });
+        grid->addWidget(tile, place / kColumns, place % kColumns);
+        grid->setColumnStretch(place++ % kColumns, 1);
+    }
+    return grid;
+}
+
+void StartPage::showEvent(QShowEvent* event) {
+    QScrollArea::showEvent(event);
+    m_back->setVisible(m_controller.hasRun());
+    m_controller.runTask(
+        tr("Looking for runs"), tr("The runs could not be listed"),
+        [folder = m_controller.runsFolder(), recent = recentFiles()](const Progress&) {
+            return latestRuns(folder, recent);
+        },
+        [page = QPointer(this)](const std::vector<RunSummary>& runs) {
+            if (page) {
+                page->showRuns(runs);
+            }
+        });
+}
+
+void StartPage::showRuns(const std::vector<RunSummary>& runs) {
+    clearLayout(*m_runs);
+    for (const RunSummary& run : runs) {
+        const QString when = QDateTime::fromSecsSinceEpoch(run.changed).toString("d MMM, HH:mm");
+        auto* tile = new Tile(qt(run.name), countText(run.stepsDone, "step") + "  ·  " + when, 1);
+        tile->setObjectName(qtPath(run.folder));
+        tile->setToolTip(plainTip(qt(run.name) + '\n' + shortPath(run.folder)));
+        connect(tile, &Tile::clicked, this, [this, folder = run.folder] {
+            if (folder == m_controller.folder()) {
+                emit left();
+            } else {
+                m_controller.open(folder);
+            }
+        });
+        m_runs->addWidget(tile);
+    }
+    if (runs.empty()) {
+        QLabel* none = mutedLabel(tr("Each run that you train is kept, and is listed here."));
+        none->setWordWrap(true);
+        m_runs->addWidget(none);
+    }
+}
+
+void StartPage::keyPressEvent(QKeyEvent* event) {
+    if (event->key() == Qt::Key_Escape && m_controller.hasRun()) {
+        emit left();
+    } else {
+        QScrollArea::keyPressEvent(event);
+    }
+}
+
+} // namespace thaw

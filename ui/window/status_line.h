@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+class QLabel;
+class QProgressBar;
+
+namespace thaw {
+
+class Controller;
+class ElidedLabel;
+
+/// How far the run is on the left; notices, or long work with its Cancel button, on the right.
+class StatusLine : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit StatusLine(Controller& controller, QWidget* parent = nullptr);
+
+private:
+    void showProgress();
+    void showTask();
+    void showNotice(const QString& text);
+
+    Controller& m_controller;
+    QLabel* m_progress;
+    ElidedLabel* m_notice;
+    QProgressBar* m_bar;
+    QWidget* m_cancel;
+    QString m_noticeText;
+    QTimer m_noticeEnd;
+    QTimer m_taskDelay; ///< Work that is over at once is never shown.
+};
+
+} // namespace thaw

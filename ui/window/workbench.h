@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QMainWindow>
+
+namespace thaw {
+
+class CardDock;
+class Controller;
+class ModelPanel;
+class PlotsWidget;
+
+/// The plots with the panels docked around them, each on a card.
+class Workbench : public QMainWindow {
+    Q_OBJECT
+
+public:
+    explicit Workbench(Controller& controller, QWidget* parent = nullptr);
+
+    ModelPanel& model() const { return *m_model; }
+    PlotsWidget& plots() const { return *m_plots; }
+
+    /// One that brings up each panel, and those that arrange them.
+    QList<QAction*> panelActions() const { return m_panelActions; }
+
+    /// Where the panels are, to be stored.
+    QByteArray arrangement() const;
+    /// Takes effect once the workbench has its size.
+    void restoreArrangement(const QByteArray& stored) { m_stored = stored; }
+
+signals:
+    /// The user asked for a panel, which cannot be seen unless the workbench is.
+    void wanted();
+    void runRenamed(const QString& name);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void addPanels(Controller& controller);
+    void addPanel(const QString& title, QWidget* panel, QWidget* tool = nullptr);
+    void resetArrangement();
+    void updateHeadings();
+    void takeOut(const QString& title);
+    QList<QTabBar*> tabBars() const;
+
+    PlotsWidget* m_plots;
+    ModelPanel* m_model;
+    QList<CardDock*> m_docks;
+    QList<QAction*> m_panelActions;
+    QAction* m_rearrange = nullptr;
+    QByteArray m_stored;
+    bool m_arranged = false;
+};
+
+} // namespace thaw
