@@ -12,7 +12,7 @@
 #include "ui/window/run_bar.h"
 #include "ui/window/start_page.h"
 #include "ui/window/status_line.h"
-#include "ui/window/workbench.h"
+#include "ui/window/workspace.h"
 
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -45,11 +45,11 @@ std::vector<std::filesystem::path> droppedFiles(const QDropEvent& event) {
 
 MainWindow::MainWindow(Controller& controller)
     : m_controller(controller), m_pages(new QStackedWidget),
-      m_workbench(new Workbench(controller)) {
+      m_workspace(new Workspace(controller)) {
     auto* messages = new MessageArea(controller);
     m_files = new FileActions(controller, *messages, this);
     m_startPage = new StartPage(controller, *m_files);
-    m_pages->addWidget(m_workbench);
+    m_pages->addWidget(m_workspace);
     m_pages->addWidget(m_startPage);
     setCentralWidget(new QWidget);
     auto* column = new QVBoxLayout(centralWidget());
@@ -60,7 +60,7 @@ MainWindow::MainWindow(Controller& controller)
     column->addWidget(new StatusLine(controller));
 
     auto* run = new RunActions(controller, this);
-    auto* exports = new ExportMenu(controller, m_workbench->plots(), this);
+    auto* exports = new ExportMenu(controller, m_workspace->plots(), this);
     QAction* startPage = makeAction(this, tr("&Start page"), tr("Examples and recent runs"),
                                     tr("Alt+Home"), [this] { showPage(m_startPage); });
     m_runBar = new RunBar(controller, *run, startPage, exports, this);
@@ -68,10 +68,10 @@ MainWindow::MainWindow(Controller& controller)
     addMenus(*run, startPage, exports);
     setAcceptDrops(true);
 
-    const auto showWorkbench = [this] { showPage(m_workbench); };
-    connect(m_startPage, &StartPage::left, this, showWorkbench);
-    connect(m_workbench, &Workbench::wanted, this, showWorkbench);
-    connect(m_workbench, &Workbench::runRenamed, this, &MainWindow::showTitle);
+    const auto showWorkspace = [this] { showPage(m_workspace); };
+    connect(m_startPage, &StartPage::left, this, showWorkspace);
+    connect(m_workspace, &Workspace::wanted, this, showWorkspace);
+    connect(m_workspace, &Workspace::runRenamed, this, &MainWindow::showTitle);
     connect(&controller, &Controller::runChanged, this, &MainWindow::showRun);
     connect(&controller, &Controller::closeFailed, this, &MainWindow::askToQuitUnsaved);
     connect(&controller, &Controller::failed, this, [this] {
@@ -84,7 +84,7 @@ MainWindow::MainWindow(Controller& controller)
     if (!restoreGeometry(settings.value(kGeometryKey).toByteArray())) {
         resize(QSize(1440, 860).boundedTo(screen()->availableSize()));
     }
-    m_workbench->restoreArrangement(settings.value(kPanelsKey).toByteArray());
+    m_workspace->restoreArrangement(settings.value(kPanelsKey).toByteArray());
     showRun();
 }
 
@@ -110,12 +110,12 @@ void MainWindow::addMenus(const RunActions& run, QAction* startPage, QMenu* expo
     redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
     QMenu* model = addMenu(tr("&Model"));
     model->addActions({undo, redo, makeSeparator(this)});
-    model->addActions(m_workbench->model().actions());
+    model->addActions(m_workspace->model().actions());
 
     QMenu* view = addMenu(tr("&View"));
-    view->addActions(m_workbench->plots().viewActions());
+    view->addActions(m_workspace->plots().viewActions());
     view->addSeparator();
-    view->addActions(m_workbench->panelActions());
+    view->addActions(m_workspace->panelActions());
     addAppearanceMenu(*view);
     fillHelpMenu(*addMenu(tr("&Help")), this);
 }
@@ -126,8 +126,8 @@ void MainWindow::open(const std::filesystem::path& path, const OpenOptions& opti
 
 void MainWindow::showPage(QWidget* page) {
     m_pages->setCurrentWidget(page);
-    m_runBar->setVisible(page == m_workbench);
-    (page == m_workbench ? &m_workbench->model() : page)->setFocus();
+    m_runBar->setVisible(page == m_workspace);
+    (page == m_workspace ? &m_workspace->model() : page)->setFocus();
 }
 
 void MainWindow::showRun() {
@@ -136,7 +136,7 @@ void MainWindow::showRun() {
         return;
     }
     showTitle(qt(m_controller.run().name));
-    showPage(m_workbench);
+    showPage(m_workspace);
 }
 
 void MainWindow::showTitle(QString name) {
@@ -147,7 +147,7 @@ void MainWindow::showTitle(QString name) {
 void MainWindow::saveSettings() const {
     QSettings settings;
     settings.setValue(kGeometryKey, saveGeometry());
-    settings.setValue(kPanelsKey, m_workbench->arrangement());
+    settings.setValue(kPanelsKey, m_workspace->arrangement());
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

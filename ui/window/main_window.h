@@ -12,9 +12,9 @@ class FileActions;
 class RunActions;
 class RunBar;
 class StartPage;
-class Workbench;
+class Workspace;
 
-/// Puts the menus, the bars, the workbench and the start page together.
+/// Puts the menus, the bars, the workspace and the start page together.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
@@ -40,7 +40,7 @@ private:
 
     Controller& m_controller;
     QStackedWidget* m_pages;
-    Workbench* m_workbench;
+    Workspace* m_workspace;
     FileActions* m_files = nullptr;
     StartPage* m_startPage = nullptr;
     RunBar* m_runBar = nullptr;

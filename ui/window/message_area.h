@@ -10,7 +10,7 @@ namespace thaw {
 
 class Controller;
 
-/// Banners above the workbench for what has gone wrong or needs a choice. None of them blocks.
+/// Banners above the workspace for what has gone wrong or needs a choice. None of them blocks.
 class MessageArea : public QWidget {
     Q_OBJECT
 

@@ -9,7 +9,7 @@ namespace thaw {
 class Controller;
 class RunActions;
 
-/// The row of controls above the workbench.
+/// The row of controls above the workspace.
 class RunBar : public QToolBar {
     Q_OBJECT
 

@@ -1,4 +1,4 @@
-#include "ui/window/workbench.h"
+#include "ui/window/workspace.h"
 
 #include "ui/controller/controller.h"
 #include "ui/panels/flow/flow_panel.h"
@@ -27,7 +27,7 @@ constexpr int kArrangementVersion = 1;
 
 } // namespace
 
-Workbench::Workbench(Controller& controller, QWidget* parent)
+Workspace::Workspace(Controller& controller, QWidget* parent)
     : QMainWindow(parent), m_plots(new PlotsWidget(this)),
       m_model(new ModelPanel(controller, this)) {
     setWindowFlags(Qt::Widget);
@@ -58,7 +58,7 @@ Workbench::Workbench(Controller& controller, QWidget* parent)
     connect(m_model, &ModelPanel::layerPlotted, m_plots, &PlotsWidget::setLayerPlotted);
 }
 
-void Workbench::addPanels(Controller& controller) {
+void Workspace::addPanels(Controller& controller) {
     auto* journal = new JournalPanel(controller);
     auto* runs = new RunsPanel(controller.runsFolder());
     auto* flow = new FlowPanel(controller);
@@ -90,7 +90,7 @@ void Workbench::addPanels(Controller& controller) {
     });
 }
 
-void Workbench::addPanel(const QString& title, QWidget* panel, QWidget* tool) {
+void Workspace::addPanel(const QString& title, QWidget* panel, QWidget* tool) {
     auto* dock = new CardDock(title, panel, tool, this);
     addDockWidget(Qt::LeftDockWidgetArea, dock);
     if (m_docks.size() > 1) {
@@ -107,13 +107,13 @@ void Workbench::addPanel(const QString& title, QWidget* panel, QWidget* tool) {
                                  });
     dock->installEventFilter(this);
     for (const auto change : {&CardDock::topLevelChanged, &CardDock::visibilityChanged}) {
-        connect(dock, change, this, &Workbench::updateHeadings, Qt::QueuedConnection);
+        connect(dock, change, this, &Workspace::updateHeadings, Qt::QueuedConnection);
     }
-    connect(dock, &CardDock::dockLocationChanged, this, &Workbench::updateHeadings,
+    connect(dock, &CardDock::dockLocationChanged, this, &Workspace::updateHeadings,
             Qt::QueuedConnection);
 }
 
-void Workbench::resetArrangement() {
+void Workspace::resetArrangement() {
     for (qsizetype index = 0; index < m_docks.size(); ++index) {
         m_docks[index]->setFloating(false);
         addDockWidget(Qt::LeftDockWidgetArea, m_docks[index]);
@@ -129,11 +129,11 @@ void Workbench::resetArrangement() {
     resizeDocks({m_docks[0], m_docks[1]}, {height() * 3 / 5, height() * 2 / 5}, Qt::Vertical);
 }
 
-QByteArray Workbench::arrangement() const {
+QByteArray Workspace::arrangement() const {
     return m_arranged ? saveState(kArrangementVersion) : m_stored;
 }
 
-void Workbench::showEvent(QShowEvent* event) {
+void Workspace::showEvent(QShowEvent* event) {
     QMainWindow::showEvent(event);
     if (!std::exchange(m_arranged, true) && !restoreState(m_stored, kArrangementVersion)) {
         resetArrangement();
@@ -141,11 +141,11 @@ void Workbench::showEvent(QShowEvent* event) {
     updateHeadings();
 }
 
-QList<QTabBar*> Workbench::tabBars() const {
+QList<QTabBar*> Workspace::tabBars() const {
     return findChildren<QTabBar*>(Qt::FindDirectChildrenOnly);
 }
 
-void Workbench::updateHeadings() {
+void Workspace::updateHeadings() {
     for (CardDock* dock : std::as_const(m_docks)) {
         dock->setHeadingShown(m_rearrange->isChecked() || dock->isFloating() ||
                               tabifiedDockWidgets(dock).isEmpty());
@@ -165,7 +165,7 @@ void Workbench::updateHeadings() {
     update();
 }
 
-void Workbench::takeOut(const QString& title) {
+void Workspace::takeOut(const QString& title) {
     for (CardDock* dock : std::as_const(m_docks)) {
         if (dock->windowTitle() == title) {
             dock->setFloating(true);
@@ -174,14 +174,14 @@ void Workbench::takeOut(const QString& title) {
     }
 }
 
-bool Workbench::eventFilter(QObject* watched, QEvent* event) {
+bool Workspace::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Move || event->type() == QEvent::Resize) {
         update();
     }
     return QMainWindow::eventFilter(watched, event);
 }
 
-void Workbench::paintEvent(QPaintEvent* /*event*/) {
+void Workspace::paintEvent(QPaintEvent* /*event*/) {
     QList<QRect> cards{m_plots->geometry()};
     for (const CardDock* dock : std::as_const(m_docks)) {
         if (dock->isVisible() && !dock->isFloating()) {

@@ -10,11 +10,11 @@ class ModelPanel;
 class PlotsWidget;
 
 /// The plots with the panels docked around them, each on a card.
-class Workbench : public QMainWindow {
+class Workspace : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit Workbench(Controller& controller, QWidget* parent = nullptr);
+    explicit Workspace(Controller& controller, QWidget* parent = nullptr);
 
     ModelPanel& model() const { return *m_model; }
     PlotsWidget& plots() const { return *m_plots; }
@@ -24,11 +24,11 @@ public:
 
     /// Where the panels are, to be stored.
     QByteArray arrangement() const;
-    /// Takes effect once the workbench has its size.
+    /// Takes effect once the workspace has its size.
     void restoreArrangement(const QByteArray& stored) { m_stored = stored; }
 
 signals:
-    /// The user asked for a panel, which cannot be seen unless the workbench is.
+    /// The user asked for a panel, which cannot be seen unless the workspace is.
     void wanted();
     void runRenamed(const QString& name);
 
