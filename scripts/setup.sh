@@ -88,12 +88,12 @@ configure() {
     fi
 }
 
-# Builds one target. The lock lets several scripts start at once, as in a sweep.
+# Builds the targets given. The lock lets several scripts start at once, as in a sweep.
 build_target() {
     mkdir -p "$build"
     (
         flock 9
         configure
-        cmake --build "$build" --target "$1" --parallel "$(job_count)" >&2 </dev/null
+        cmake --build "$build" --target "$@" --parallel "$(job_count)" >&2 </dev/null
     ) 9>"$build/.lock"
 }
