@@ -44,3 +44,4 @@ foreach(source IN LISTS tests)
 endforeach()
 
 add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
+add_subdirectory(core/experiment/import)

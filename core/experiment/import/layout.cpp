@@ -40,7 +40,7 @@ private:
             view = *m_net.seenThrough(view);
         }
         if (hasNoBatch(m_net.sourceOf(view))) {
-            view = storedAsWanted(view);
+            view = boxed(storedAsWanted(view), 0);
             const Shape& own = m_net.sourceOf(view).shape;
             const std::size_t rank = view.shape.size() + 1;
             const bool fits =
@@ -56,7 +56,7 @@ private:
         }
         const auto [made, fresh] = m_made.try_emplace(view);
         if (fresh) {
-            made->second = reshaped(ordered(boxed(view)), view.shape);
+            made->second = reshaped(ordered(boxed(view, 1)), view.shape);
         }
         return made->second;
     }
@@ -89,7 +89,8 @@ private:
     }
 
     /// If the view fills a box in its source, the same elements of slices that cut that box out.
-    View boxed(const View& view) {
+    /// `firstAxis` is 1 if the source has a batch axis.
+    View boxed(const View& view, std::size_t firstAxis) {
         const Shape all = m_net.sourceOf(view).shape;
         if (view.size() >= elementCount(all)) {
             return view;
@@ -124,7 +125,7 @@ private:
                 Shape shape = cut.shape;
                 shape[axis] = box[axis];
                 cut = layer("slice", cut, shape,
-                            Value::Table{{"axis", axis + 1},
+                            Value::Table{{"axis", axis + firstAxis},
                                          {"start", start[axis]},
                                          {"stop", start[axis] + box[axis]}});
             }

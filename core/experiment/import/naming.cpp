@@ -44,7 +44,7 @@ public:
         keepUnused();
         for (const int id : inputs) {
             const std::string& name = m_net[id].name;
-            const bool usable = isAuthorsName(name) && name.find('.') == name.npos;
+            const bool usable = isUsableName(name) && name.find('.') == name.npos;
             m_result.names[id] = m_result.tree.take(usable ? name : "input");
         }
         nameTheRest();

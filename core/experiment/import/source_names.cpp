@@ -12,15 +12,6 @@ namespace {
 
 constexpr std::size_t kLongestName = 200;
 
-bool isUsableName(std::string_view name) {
-    const auto fits = [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-' || c >= 0x80;
-    };
-    return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, fits) &&
-           name.front() != '.' && name.back() != '.' && name.find("..") == name.npos &&
-           isUtf8(name);
-}
-
 std::vector<std::string_view> piecesOf(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;
     for (std::size_t start = 0; start <= text.size();) {
@@ -32,6 +23,15 @@ std::vector<std::string_view> piecesOf(std::string_view text, char separator) {
 }
 
 } // namespace
+
+bool isUsableName(std::string_view name) {
+    const auto fits = [](unsigned char c) {
+        return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-' || c >= 0x80;
+    };
+    return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, fits) &&
+           name.front() != '.' && name.back() != '.' && name.find("..") == name.npos &&
+           isUtf8(name);
+}
 
 std::string_view withoutNumber(std::string_view name) {
     const std::size_t last = name.find_last_not_of("0123456789");

@@ -7,7 +7,10 @@
 /// What can be learnt of the source model from the names and notes that exporters write.
 namespace thaw::importer {
 
-/// Whether the model's author chose a name, and not the exporter, and a variable may bear it.
+/// Whether a layer, a field or a variable may bear it.
+bool isUsableName(std::string_view name);
+
+/// Whether it is usable, and the model's author chose it and not the exporter.
 bool isAuthorsName(std::string_view name);
 
 /// "layer1.0.conv1" of "/layer1/layer1.0/conv1/Conv".

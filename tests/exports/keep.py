@@ -1,0 +1,47 @@
+"""Usage: keep.py FOLDER
+
+Copies the small exports that the tests use from FOLDER into tests/core/experiment/import/exports,
+without the exporters' stack traces, which make up most of their size.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import onnx
+
+KEPT = """
+    mlp.old_kept_free mlp.new_kept mlp.old mlp.new digits.old_kept_free digits.new_kept
+    signal.old_kept decoder.old_kept decoder.new_kept_free lstm.old_kept_free lstm.new_kept
+    bilstm.old_kept bilstm.new_kept gru.old bigru.new_kept rnn.old_kept encoder.old_kept_free
+    encoder.new_kept_free encoder.new time_first.old causal.old_kept own_attention.old_kept
+    own_attention.new_kept keras_dense.fixed keras_conv.free keras_pooled.free keras_lstm.free
+    keras_gru.fixed keras_rnn.free""".split()
+NOTES = ("name_scopes", "graph_signature", "folded_from")
+TARGET = Path(__file__).resolve().parents[1] / "core" / "experiment" / "import" / "exports"
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    TARGET.mkdir(parents=True, exist_ok=True)
+    for name in KEPT:
+        model = onnx.load(folder / f"{name}.onnx")
+        graph = model.graph
+        for part in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output,
+                     *graph.value_info):
+            part.ClearField("doc_string")
+            for note in list(part.metadata_props):
+                if not note.key.endswith(NOTES):
+                    part.metadata_props.remove(note)
+        for info in list(graph.value_info):
+            if not info.metadata_props:
+                graph.value_info.remove(info)
+        onnx.save(model, TARGET / f"{name}.onnx")
+        for ending in ("input.npy", "output.npy", "safetensors"):
+            companion = folder / f"{name.split('.')[0]}.{ending}"
+            if companion.exists():
+                shutil.copy(companion, TARGET)
+
+
+if __name__ == "__main__":
+    main()
