@@ -16,8 +16,8 @@ set_source_files_properties(support/paths.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS
     COMPILE_DEFINITIONS
     "THAW_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THAW_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-# Each FOLDER/NAME_test.cpp is a program. Tests under core/ and ui/ link the library of the folder
-# that they mirror; the others link everything and may run the thaw program.
+# Each FOLDER/NAME_test.cpp is a program. Tests under ui/ link the library of the folder that they
+# mirror, and the others the core. Those outside core/ and ui/ may run the thaw program.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS tests)
     get_filename_component(name ${source} NAME_WE)
@@ -28,8 +28,8 @@ foreach(source IN LISTS tests)
     target_compile_options(${name} PRIVATE -fPIC)
     target_precompile_headers(${name} REUSE_FROM thaw_test_support)
     target_link_libraries(${name} PRIVATE thaw_test_support)
-    if(source MATCHES "^core/([a-z]+)/")
-        target_link_libraries(${name} PRIVATE thaw_${CMAKE_MATCH_1})
+    if(source MATCHES "^core/")
+        target_link_libraries(${name} PRIVATE thaw_core)
     elseif(source MATCHES "^ui/([a-z]+)/")
         target_link_libraries(${name} PRIVATE thaw_ui_${CMAKE_MATCH_1})
     else()

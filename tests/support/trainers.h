@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/data/data.h"
+#include "core/train/trainer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace thaw::test {
+
+/// A trainer for an experiment's text, which needs no `format` line.
+inline std::unique_ptr<Trainer> trainerFor(const std::string& text,
+                                           const EngineSettings& engine = {.threads = 1}) {
+    const Experiment experiment = parseExperiment("format = 1\n" + text, "test.toml");
+    return std::make_unique<Trainer>(experiment, Data::load(experiment.data), engine);
+}
+
+inline void takeSteps(Trainer& trainer, int steps) {
+    for (int step = 0; step < steps; ++step) {
+        trainer.step();
+    }
+}
+
+/// A cell of the last step's row; not a number if it is empty.
+inline float cell(const Trainer& trainer, std::string_view heading) {
+    const auto column = std::ranges::find(trainer.columns(), heading, &Column::heading);
+    THAW_ASSERT(column != trainer.columns().end());
+    return trainer.row()[column - trainer.columns().begin()];
+}
+
+} // namespace thaw::test
