@@ -1,6 +1,7 @@
 #include "core/run/metrics_csv.h"
 
 #include "core/base/files.h"
+#include "core/formats/cell_text.h"
 #include "core/run/metrics_reader.h"
 
 #include <array>
@@ -13,20 +14,6 @@ namespace thaw {
 namespace {
 
 constexpr std::size_t kCsvChunkBytes = std::size_t{1} << 20;
-
-/// A heading begins with its kind, so no name can make it a spreadsheet's formula. Semicolons and
-/// tabs are quoted too, since some spreadsheets split at them.
-void appendCsvHeading(std::string& text, const std::string& heading) {
-    if (heading.find_first_of(",;\t\"\r\n") == std::string::npos) {
-        text += heading;
-        return;
-    }
-    text += '"';
-    for (const char letter : heading) {
-        text.append(letter == '"' ? 2 : 1, letter);
-    }
-    text += '"';
-}
 
 /// With the fewest digits that read back as the same number.
 template <typename Number>
@@ -43,8 +30,7 @@ Names exportMetricsCsv(const std::filesystem::path& metricsFile, const std::file
     AtomicFile target(to);
     std::string text = "step";
     for (const Column& column : reader.columns()) {
-        text += ',';
-        appendCsvHeading(text, column.heading());
+        text += ',' + csvCell(column.heading());
     }
     text += '\n';
     const std::size_t columns = reader.columns().size();

@@ -13,6 +13,7 @@
 #include <QMessageBox>
 #include <QPushButton>
 #include <QStandardPaths>
+#include <QStyledItemDelegate>
 #include <QToolButton>
 #include <QTreeView>
 #include <QVBoxLayout>
@@ -24,6 +25,16 @@ namespace thaw {
 namespace {
 
 constexpr std::chrono::seconds kRunsRescan{2};
+
+/// Keeps the columns after the first from running into each other.
+class RunCellDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        return QStyledItemDelegate::sizeHint(option, index) + QSize(12, 0);
+    }
+};
 
 /// Why it could not be moved, or nothing.
 QString trashRun(const std::filesystem::path& folder) {
@@ -88,6 +99,7 @@ RunsPanel::RunsPanel(const std::filesystem::path& runsFolder, QWidget* parent)
 
 void RunsPanel::setUpTree() {
     m_tree->setModel(m_model);
+    m_tree->setItemDelegate(new RunCellDelegate(m_tree));
     m_tree->setObjectName("runs");
     m_tree->setAccessibleName("Runs");
     m_tree->setFrameShape(QFrame::NoFrame);

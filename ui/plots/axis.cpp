@@ -74,9 +74,12 @@ Axis logAxis(const Extent& extent, int most) {
         axis.log = true;
         return axis;
     }
-    Axis axis{roundDown(extent.low), roundUp(extent.high), true};
+    // The ends may also lie between the ticks, which wastes less room.
+    Axis axis{std::max(roundDown(extent.low), 1.5 * roundDown(extent.low / 1.5)),
+              std::min(roundUp(extent.high), 1.5 * roundUp(extent.high / 1.5)), true};
     const double decades = std::log10(axis.high / axis.low);
-    const int stride = std::max(1, static_cast<int>(std::ceil(decades / (most + 1))));
+    const int stride =
+        std::max(1, static_cast<int>(std::min(std::ceil(decades / (most + 1)), decades / 2)));
     const bool fine = 3 * decades <= most + 1 || decades < 2 - kSlack;
     for (auto power = static_cast<int>(std::floor(std::log10(axis.low)));
          power <= std::log10(axis.high) + kSlack; ++power) {

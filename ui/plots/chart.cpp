@@ -261,7 +261,7 @@ private:
     void addRaw(std::size_t plot, const Curve& curve, const Axis& axis) {
         Stroke faint = curve.stroke;
         if (scene->bucket < kLeastBandBucket) {
-            faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.42F : 0.27F);
+            faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.34F : 0.19F);
             setLine(takeGraph(plot, curve, true, zigzagData(curve, axis)), faint, false);
             return;
         }

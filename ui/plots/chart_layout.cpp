@@ -71,7 +71,7 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
         rect.moveTopLeft(at);
         at.rx() += rect.width() + kLegendGap;
     }
-    return spacing.header + rows * spacing.row + spacing.line / 3;
+    return spacing.header + rows * spacing.row + spacing.line / 2;
 }
 
 /// Returns the height of each header.
@@ -82,8 +82,8 @@ std::array<int, kPlotCount> layOutHeaders(const Scene& scene, const ChartLook& l
     for (std::size_t index = 0; index < kPlotCount; ++index) {
         if (scene.plots.at(index).shown) {
             QRect& title = layout.plots.at(index).title;
-            title = {spacing.edge, 0, heading.horizontalAdvance(scene.plots.at(index).title) + 2,
-                     spacing.header};
+            title = {spacing.edge, 3, heading.horizontalAdvance(scene.plots.at(index).title) + 2,
+                     spacing.header - 6};
             inlineLeft = std::max(inlineLeft, title.right() + 2 * kLegendGap);
         }
     }
@@ -153,24 +153,35 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
     }
 }
 
+/// The rows of marker labels that lie above the first plot, where they cover no curve.
+int markerRowsAbove(const Scene& scene, const ChartLook& look) {
+    const bool crowded = scene.markers.size() > kMostMarkerLines;
+    // On the screen there is always one, so that the plots do not jump at the first command.
+    return !look.paper || crowded
+               ? 1
+               : static_cast<int>(std::min<std::size_t>(scene.markers.size(), 2));
+}
+
 /// The newest get their place first. A label lies on the right of its line, or else on the left,
 /// in the first row that is free. One that finds no place is left to the crosshair.
-void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& layout) {
-    const auto* top = std::ranges::find_if(
-        layout.plots, [](const PlotLayout& plot) { return !plot.area.isEmpty(); });
-    const QRect area = top->area;
-    const bool onLanes = top == &layout.plots[kTimelinePlot];
-    const int rows = onLanes ? 2 : std::clamp(area.height() / 3 / spacing.row, 1, 3);
-    const int first = onLanes ? area.top() - rows * spacing.row : area.top() + 2;
+void placeMarkerLabels(const Scene& scene, const Spacing& spacing, int rowsAbove,
+                       ChartLayout& layout) {
+    const QRect area = std::ranges::find_if(layout.plots, [](const PlotLayout& plot) {
+                           return !plot.area.isEmpty();
+                       })->area;
+    const bool onLanes = area == layout.plots[kTimelinePlot].area;
+    const int rows = rowsAbove + (onLanes ? 0 : std::min(area.height() / 4 / spacing.row, 2));
     const std::size_t oldest = layout.crowded ? scene.markers.size() - 1 : 0;
     for (std::size_t index = scene.markers.size(); index-- > oldest;) {
         const QString text = spacing.metrics.elidedText(scene.markers[index].label, Qt::ElideRight,
-                                                        std::min(240, area.width() / 2));
+                                                        std::min(260, area.width() * 2 / 3));
         const int width = spacing.metrics.horizontalAdvance(text) + 7;
         const int x = qRound(layout.xOf(scene.markers[index].step));
         for (int place = 0; place < 2 * rows; ++place) {
-            const QRect rect(place < rows ? x + 2 : x - 1 - width,
-                             first + place % rows * spacing.row, width, spacing.line + 1);
+            const int row = place / 2;
+            const int y = area.top() + (row < rowsAbove ? -1 - row : row - rowsAbove) * spacing.row;
+            const QRect rect(place % 2 == 0 ? x + 2 : x - 1 - width, y + 1, width,
+                             spacing.line + 1);
             const auto collides = [&](const PlacedText& other) {
                 return other.rect.adjusted(-3, 0, 3, 0).intersects(rect);
             };
@@ -183,16 +194,10 @@ void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& 
     }
 }
 
-/// Lanes that stand alone have the labels of the markers above them.
-int markerRoom(const Scene& scene, const Spacing& spacing) {
-    const bool alone = !scene.plots[kLossPlot].shown && !scene.plots[kGradientPlot].shown;
-    return alone && !scene.markers.empty() ? 2 * spacing.row : 0;
-}
-
 /// The height of everything but the plots' areas.
-int frameHeight(const Scene& scene, const Spacing& spacing,
+int frameHeight(int markerRows, const Spacing& spacing,
                 const std::array<int, kPlotCount>& headers) {
-    int height = spacing.edge / 2 + spacing.footer - spacing.gap + markerRoom(scene, spacing);
+    int height = spacing.edge / 2 + spacing.footer - spacing.gap + markerRows * spacing.row;
     for (const int header : headers) {
         height += header > 0 ? header + spacing.gap : 0;
     }
@@ -256,8 +261,10 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
     }
     const Spacing spacing(look);
     const auto headers = layOutHeaders(scene, look, spacing, layout);
+    const int markerRows = markerRowsAbove(scene, look);
     const auto heights = areaHeights(
-        scene, spacing, std::max(size.height() - frameHeight(scene, spacing, headers), 30));
+        scene, spacing, std::max(size.height() - frameHeight(markerRows, spacing, headers), 30));
+    int markerRoom = markerRows * spacing.row;
     int top = spacing.edge / 2;
     for (std::size_t index = 0; index < kPlotCount; ++index) {
         const Plot& plot = scene.plots.at(index);
@@ -270,7 +277,7 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
         for (PlacedText& entry : placed.legend) {
             entry.rect.translate(0, top);
         }
-        top += headers.at(index) + markerRoom(scene, spacing);
+        top += headers.at(index) + std::exchange(markerRoom, 0);
         placed.area = {0, top, 1, heights.at(index)};
         top += heights.at(index) + spacing.gap;
         const int intervals = std::clamp(heights.at(index) / (2 * spacing.line), 2, 8);
@@ -278,6 +285,8 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
             placed.left = valueAxis(plot.left, intervals);
             placed.right =
                 plot.right ? std::optional(valueAxis(*plot.right, intervals)) : std::nullopt;
+        } else if (index != kTimelinePlot) {
+            placed.left.ticks = {{0, {}}, {1 / 3.0, {}}, {2 / 3.0, {}}, {1, {}}};
         }
     }
     alignAreas(scene, look, spacing, layout);
@@ -287,22 +296,22 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
     layout.stepTitle = {layout.span.left(), layout.span.bottom() + spacing.line + 8,
                         layout.span.width(), spacing.line};
     layout.crowded = scene.markers.size() > kMostMarkerLines;
-    placeMarkerLabels(scene, spacing, layout);
+    placeMarkerLabels(scene, spacing, markerRows, layout);
     return layout;
 }
 
 int fittingHeight(const Scene& scene, const ChartLook& look, int width) {
     const Spacing spacing(look);
     ChartLayout layout{.size = {width, width}};
-    const int frame = frameHeight(scene, spacing, layOutHeaders(scene, look, spacing, layout));
+    const int frame = frameHeight(markerRowsAbove(scene, look), spacing,
+                                  layOutHeaders(scene, look, spacing, layout));
     const auto& [losses, gradients, timeline] = scene.plots;
-    const int curves = losses.shown && gradients.shown ? width * 6 / 10 : width * 45 / 100;
-    return frame +
-           (losses.shown || gradients.shown
-                ? std::max(curves, losses.shown && gradients.shown ? 240 : 140)
-                : 0) +
-           (timeline.shown ? std::min(lanesHeight(scene, spacing), losses.shown ? width / 4 : width)
-                           : 0);
+    if (losses.shown && gradients.shown) {
+        return frame + std::max(width * 6 / 10, 240) +
+               std::min(lanesHeight(scene, spacing), width / 4);
+    }
+    return frame + (timeline.shown ? std::min(lanesHeight(scene, spacing), width)
+                                   : std::max(width * 45 / 100, 140));
 }
 
 } // namespace thaw

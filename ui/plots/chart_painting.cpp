@@ -69,19 +69,26 @@ QColor colorOf(const Marker& marker, const Theme& colors) {
 }
 
 void paintMarkerLines(QPainter& painter, const ChartFrame& frame) {
-    for (const Marker& marker : frame.scene.markers) {
+    const ChartLayout& layout = frame.layout;
+    for (std::size_t index = 0; index < frame.scene.markers.size(); ++index) {
+        const Marker& marker = frame.scene.markers[index];
+        const auto label = std::ranges::find(layout.markerLabels, index, &PlacedText::index);
+        const bool labelled = label != layout.markerLabels.end();
+        const bool tick = layout.crowded && !labelled;
         QPen pen(faded(colorOf(marker, frame.look.colors), 0.7), frame.look.paper ? 0.7 : 1,
                  Qt::SolidLine, Qt::FlatCap);
-        if (!frame.layout.crowded) {
+        if (!tick) {
             pen.setDashPattern({4, 3});
         }
         painter.setPen(pen);
-        const double x = frame.layout.xOf(marker.step);
-        for (const PlotLayout& plot : frame.layout.plots) {
+        const double x = layout.xOf(marker.step);
+        for (const PlotLayout& plot : layout.plots) {
+            int top = plot.area.top();
+            if (labelled && top == layout.span.top()) {
+                top = std::min(top, label->rect.top());
+            }
             if (!plot.area.isEmpty()) {
-                const int top = plot.area.top();
-                painter.drawLine(frame.layout.crowded ? QLineF(x, top - 5, x, top - 1)
-                                                      : QLineF(x, top, x, plot.area.bottom()));
+                painter.drawLine(QLineF(x, top, x, tick ? top + 4 : plot.area.bottom()));
             }
         }
     }

@@ -2,8 +2,8 @@
 
 #include "core/base/files.h"
 #include "core/base/memory.h"
+#include "core/formats/file_names.h"
 #include "ui/plots/chart.h"
-#include "ui/style/text.h"
 
 #include <QBuffer>
 #include <QPainter>
@@ -21,10 +21,6 @@ constexpr int kMostImageSide = 30000; // Qt draws on nothing larger.
 
 int figurePixels(double mm) {
     return qRound(mm / kInchMm * kFigureDpi);
-}
-
-QString endingOf(const std::filesystem::path& file) {
-    return qtPath(file.extension()).toLower();
 }
 
 /// `scale` is the number of the device's units to one of the figure's.
@@ -121,14 +117,15 @@ QImage figureImage(const Figure& figure, double dpi) {
 }
 
 void checkFigureEnding(const std::filesystem::path& file) {
-    if (!QStringList{".png", ".svg", ".pdf"}.contains(endingOf(file))) {
+    if (const std::string ending = endingOf(file);
+        ending != ".png" && ending != ".svg" && ending != ".pdf") {
         fail({file.string()}, "a figure must end in .png, .svg or .pdf");
     }
 }
 
 void saveFigure(const Figure& figure, const std::filesystem::path& file, int dpi) {
     checkFigureEnding(file);
-    const QString ending = endingOf(file);
+    const std::string ending = endingOf(file);
     const QByteArray bytes = ending == ".png"
                                  ? pngBytes(figure, dpi, {file.string()})
                                  : (ending == ".svg" ? svgBytes(figure) : pdfBytes(figure));

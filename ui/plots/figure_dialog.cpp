@@ -67,7 +67,7 @@ FigureDialog::FigureDialog(std::vector<std::filesystem::path> runs, PlotSettings
                             "A column is about 85 mm wide and a page's text about 170")),
       m_height(figureSpinBox(kLeastFigureHeightMm, kMostFigureMm, 150, " mm", "height",
                              "The height of the figure")),
-      m_fitHeight(new QCheckBox("Choose it for me")),
+      m_fitHeight(new QCheckBox("&Automatic height")),
       m_dpi(figureSpinBox(50, 1200, 300, " dpi", "dpi", "Pixels to the inch of a PNG file")),
       m_file(new QLineEdit), m_preview(mutedLabel("Drawing…")), m_status(mutedLabel()) {
     setWindowTitle("Export Figure");

@@ -63,7 +63,7 @@ std::vector<Marker> markersOf(std::span<const RunSeries> runs, const QSet<QStrin
     for (std::size_t index = 0; index < runs.size(); ++index) {
         if (!hidden.contains(runKey(runs[index]))) {
             addMarkers(markers, runs[index].events(), marked,
-                       index == 0 ? QString() : QStringLiteral("Run %1: ").arg(index + 1), steps,
+                       index == 0 ? QString() : QStringLiteral("(%1) ").arg(index + 1), steps,
                        stepsPerPixel);
             marked = index == 0 ? runs[0].events() : marked;
         }

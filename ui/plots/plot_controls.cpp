@@ -1,7 +1,5 @@
 #include "ui/plots/plot_controls.h"
 
-#include "ui/style/widgets.h"
-
 #include <QActionGroup>
 #include <QMenu>
 #include <QToolButton>
@@ -35,7 +33,7 @@ PlotControls::PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings
     m_showAll = addButton(all, "showAllSteps");
     m_follow = addButton(newest, "followNewest");
     m_follow->setAutoRaise(false);
-    makePrimary(m_follow);
+    m_showAll->setAutoRaise(false);
 }
 
 QAction* PlotControls::addAction(const QString& text, const QString& tip,
@@ -120,15 +118,15 @@ void PlotControls::follow(const ChartFrame& frame) {
         m_log.at(plot)->defaultAction()->setChecked(
             m_settings.log.at(plot).value_or(content.left.log));
         right = edge;
-        place(m_log.at(plot), frame.layout.plots.at(plot).title.center().y() + 1, true);
+        place(m_log.at(plot), frame.layout.plots.at(plot).title.center().y(), true);
     }
-    place(m_smoothing, frame.layout.plots[kLossPlot].title.center().y() + 1, true);
+    place(m_smoothing, frame.layout.plots[kLossPlot].title.center().y(), true);
     const StepWindow& window = m_settings.window;
     m_follow->defaultAction()->setEnabled(window.end.has_value());
     m_showAll->defaultAction()->setEnabled(window.span.has_value());
     right = edge;
-    place(m_follow, frame.layout.stepTitle.center().y() + 3, window.end.has_value());
-    place(m_showAll, frame.layout.stepTitle.center().y() + 3, window.span.has_value());
+    place(m_follow, frame.layout.stepTitle.center().y() + 6, window.end.has_value());
+    place(m_showAll, frame.layout.stepTitle.center().y() + 6, window.span.has_value());
 }
 
 } // namespace thaw

@@ -33,7 +33,8 @@ constexpr int kCardInset = 4; // Keeps the chart off the rounded corners of the 
 struct PlotsWidget::Parts {
     explicit Parts(PlotsWidget* widget)
         : surface(new QWidget(widget)), chart(surface), navigator(surface, chart, settings),
-          controls(surface, navigator, settings), empty(new EmptyState(widget, {}, {})) {}
+          controls(surface, navigator, settings), empty(new EmptyState(widget, {}, {})),
+          feed(widget) {}
 
     std::vector<std::filesystem::path> runs() const {
         std::vector<std::filesystem::path> all;

@@ -1,6 +1,6 @@
 #include "ui/plots/run_series.h"
 
-#include "core/run/run_folder.h"
+#include "core/run/run_files.h"
 
 #include <algorithm>
 #include <bit>
@@ -37,7 +37,7 @@ RunSeries::RunSeries(std::filesystem::path folder, std::optional<std::int64_t> l
 
 void RunSeries::updateName() {
     try {
-        m_name = summarizeRun(m_folder).name;
+        m_name = readManifest(m_folder).name;
     } catch (const Error&) {
         m_name = m_folder.filename().string();
     }

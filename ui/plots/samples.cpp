@@ -79,6 +79,42 @@ bool varies(std::span<const Bucket> buckets, std::size_t index) {
     return index < buckets.size() && buckets[index].low < buckets[index].high;
 }
 
+/// Where a bucket goes from the steady value before it to the steady value after it, if it does.
+std::optional<double> switchWithin(std::span<const Bucket> buckets, std::size_t index) {
+    if (index == 0 || index + 1 >= buckets.size() || !varies(buckets, index)) {
+        return {};
+    }
+    const Bucket& before = buckets[index - 1];
+    const Bucket& within = buckets[index];
+    const Bucket& after = buckets[index + 1];
+    if (before.low != before.high || after.low != after.high ||
+        std::min(before.low, after.low) != within.low ||
+        std::max(before.low, after.low) != within.high) {
+        return {};
+    }
+    const double share = (within.mean() - after.low) / (before.low - after.low);
+    return static_cast<double>(within.first - 1) +
+           std::round(share * static_cast<double>(within.count));
+}
+
+void extendLane(std::vector<LaneSpan>& spans, StepRange covered, const Bucket& trained,
+                const Bucket& frozen, const StepRange& steps) {
+    covered = {std::max(covered.from, steps.from), std::min(covered.to, steps.to)};
+    if (trained.count == 0 || covered.span() <= 0) {
+        return;
+    }
+    const LaneSpan span{covered, trained.mean(), frozen.count > 0 ? frozen.mean() : 0};
+    const auto near = [](double a, double b) {
+        return std::abs(a - b) < 0.02 && (a == 0) == (b == 0);
+    };
+    if (!spans.empty() && spans.back().steps.to == covered.from &&
+        near(spans.back().trained, span.trained) && near(spans.back().frozen, span.frozen)) {
+        spans.back().steps.to = covered.to;
+    } else {
+        spans.push_back(span);
+    }
+}
+
 /// Widens `low` and `high` to all but the outermost hundredth of the raw values.
 void coverRaw(const Curve& curve, bool log, double& low, double& high) {
     std::vector<double> lows;
@@ -175,32 +211,30 @@ std::vector<Sample> probeSamples(std::span<const Bucket> buckets, std::span<cons
 
 std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
                                 std::int64_t width, const StepRange& steps) {
+    const auto frozenAt = [&](std::size_t index) {
+        return index < frozen.size() ? frozen[index] : Bucket();
+    };
     std::vector<LaneSpan> spans;
     for (std::size_t index = 0; index < trained.size();) {
+        if (const auto step = switchWithin(trained, index)) {
+            extendLane(spans, {static_cast<double>(trained[index].first - 1), *step},
+                       trained[index - 1], frozenAt(index - 1), steps);
+            extendLane(spans, {*step, static_cast<double>(trained[index].last)}, trained[index + 1],
+                       frozenAt(index + 1), steps);
+            ++index;
+            continue;
+        }
         Bucket training;
         Bucket held;
         const bool flickers = varies(trained, index);
         do {
             training.merge(trained[index]);
-            held.merge(index < frozen.size() ? frozen[index] : Bucket());
-            ++index;
+            held.merge(frozenAt(index++));
         } while (flickers && varies(trained, index) &&
                  training.last % (kShareBuckets * width) != 0);
-        const StepRange covered{std::max(static_cast<double>(training.first - 1), steps.from),
-                                std::min(static_cast<double>(training.last), steps.to)};
-        if (training.count == 0 || covered.span() <= 0) {
-            continue;
-        }
-        const LaneSpan span{covered, training.mean(), held.count > 0 ? held.mean() : 0};
-        const auto near = [](double a, double b) {
-            return std::abs(a - b) < 0.02 && (a == 0) == (b == 0);
-        };
-        if (!spans.empty() && spans.back().steps.to == covered.from &&
-            near(spans.back().trained, span.trained) && near(spans.back().frozen, span.frozen)) {
-            spans.back().steps.to = covered.to;
-        } else {
-            spans.push_back(span);
-        }
+        extendLane(spans,
+                   {static_cast<double>(training.first - 1), static_cast<double>(training.last)},
+                   training, held, steps);
     }
     return spans;
 }

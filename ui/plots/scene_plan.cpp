@@ -160,7 +160,8 @@ private:
 
     void planProbe(std::size_t index) {
         const std::string& submodel = run().columns()[index].subject;
-        if (run().whole(index).count == 0) {
+        // Dotted lines of several runs could not be told apart.
+        if (m_run > 0 || run().whole(index).count == 0) {
             return;
         }
         m_probed = true;
@@ -210,6 +211,9 @@ private:
         curve.keys << runKey(run());
         curve.label += runSuffix();
         curve.stroke.run = m_run;
+        if (m_run > 0 && (planned.plot != kLossPlot || m_losses > 1)) {
+            curve.stroke.color = mixed(curve.stroke.color, m_colors.card, 0.3);
+        }
         if (m_settings.shows(planned.plot) &&
             std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); })) {
             m_plan.curves.push_back(std::move(planned));

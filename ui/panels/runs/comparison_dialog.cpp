@@ -33,7 +33,7 @@ ComparisonDialog::ComparisonDialog(QWidget* parent)
     auto* column = new QVBoxLayout(this);
     column->addWidget(m_table);
     column->addWidget(buttons);
-    resize(720, 420);
+    resize(760, 520);
 }
 
 void ComparisonDialog::compare(const std::vector<std::filesystem::path>& runs) {

@@ -27,7 +27,10 @@ std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folder
     for (const std::filesystem::path& folder : folders) {
         for (std::filesystem::directory_iterator entry(folder, ignored), end; entry != end;
              entry.increment(ignored)) {
-            runs.push_back(entry->path());
+            // A run that is still being made is hidden.
+            if (!entry->path().filename().string().starts_with('.')) {
+                runs.push_back(entry->path());
+            }
         }
     }
     std::map<std::filesystem::path, const ListedRun*> before;

@@ -31,7 +31,7 @@ QString finalLossesText(const std::vector<RunResult>& results) {
             parts << result.label + ' ' + result.value;
         } else if (result.column.kind ==
                    (validated ? Column::Kind::ValidationAccuracy : Column::Kind::Accuracy)) {
-            parts << result.value + " right";
+            parts << "accuracy " + result.value;
         }
     }
     return parts.join(", ");
@@ -57,9 +57,7 @@ RunsModel::RunsModel(QObject* parent) : QStandardItemModel(parent) {
     for (const int column : {Name, Steps, BranchStep, Losses}) {
         QStandardItem* heading = horizontalHeaderItem(column);
         heading->setToolTip(tips.at(static_cast<std::size_t>(column)));
-        heading->setTextAlignment(
-            (column == Steps || column == BranchStep ? Qt::AlignRight : Qt::AlignLeft) |
-            Qt::AlignVCenter);
+        heading->setTextAlignment(Qt::AlignLeft | Qt::AlignVCenter);
     }
 }
 
@@ -104,7 +102,6 @@ QStandardItem* RunsModel::place(std::size_t run, const std::map<std::string, std
             row << new QStandardItem;
             row.back()->setData(static_cast<qulonglong>(run), kRunIndexRole);
             row.back()->setEditable(column == Name);
-            row.back()->setTextAlignment(horizontalHeaderItem(column)->textAlignment());
         }
         m_items[run] = row.front();
         above->appendRow(row);
