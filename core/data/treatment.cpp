@@ -138,8 +138,9 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
     if (const Value* shape = keys.find("shape")) {
         info.shape = shapeAskedFor(*shape, info.shape, place);
     }
-    if (keys.find("images") != nullptr ||
-        (source.kind == FieldInfo::Kind::Image && keys.find("generate") != nullptr)) {
+    // Images given to a field that was trained on an array of pixels are scaled as that was.
+    const bool onArray = keys.find("file") != nullptr || keys.find("values") != nullptr;
+    if (keys.find("images") != nullptr || (source.kind == FieldInfo::Kind::Image && !onArray)) {
         info.scale = 1.0F / 255;
     }
     if (const Value* scale = keys.find("scale")) {
