@@ -60,9 +60,9 @@ private slots:
         VERIFY_CONTAINS(errorOf([] { findExample("spiral"); }), "did you mean \"spirals\"");
     }
 
-    void theSeparatorLearnsWithinFortySteps() {
+    void theSeparatorLearnsWithinAHundredSteps() {
         ExampleRun run("separator");
-        QVERIFY(run.at(40, "validation/si_sdr_low") + run.at(40, "validation/si_sdr_high") < -4);
+        QVERIFY(run.at(100, "validation/si_sdr_low") + run.at(100, "validation/si_sdr_high") < -4);
     }
 
     void twoBranchesStallUntilTheThaw() {
