@@ -192,7 +192,8 @@ private:
         for (const int input : inputs) {
             ports.push_back(m_graph.nodes[input].signature.output);
         }
-        LayerSetup setup(table, owner, std::move(ports), m_graph.batchSize, m_registry);
+        LayerSetup setup(table, owner, std::move(ports), m_graph.batchSize, m_blueprint.threads,
+                         m_registry);
         node.layer = type.make(setup);
         node.signature = std::move(setup.signature);
         Port& output = node.signature.output;

@@ -18,6 +18,7 @@ struct Blueprint {
     std::vector<const Value*> losses;
     std::vector<FieldShape> fields;
     Index batchSize = 1;
+    int threads = 1; ///< Of the engine that will run it.
     const std::vector<LayerType>& layerTypes;
     const std::vector<LayerType>& lossTypes;
     /// Build only what this layer or submodel depends on; an empty name means the last layer.

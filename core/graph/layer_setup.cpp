@@ -5,9 +5,9 @@
 namespace thaw {
 
 LayerSetup::LayerSetup(const Value& table, std::string name, std::vector<Port> inputs,
-                       Index batchSize, Registry& registry)
+                       Index batchSize, int threads, Registry& registry)
     : m_table(table), m_name(std::move(name)), m_inputs(std::move(inputs)), m_batchSize(batchSize),
-      m_registry(registry) {}
+      m_threads(threads), m_registry(registry) {}
 
 Index LayerSetup::count(std::string_view key, std::optional<Index> fallback, Index least) const {
     return fallback && m_table.find(key) == nullptr ? *fallback

@@ -19,7 +19,7 @@ public:
     static constexpr Index kMostSize = Index{1} << 30;
 
     LayerSetup(const Value& table, std::string name, std::vector<Port> inputs, Index batchSize,
-               Registry& registry);
+               int threads, Registry& registry);
 
     Signature signature;
 
@@ -40,6 +40,8 @@ public:
     Shape sizes(std::string_view key) const;
 
     Index batchSize() const { return m_batchSize; }
+    /// The most parts into which the engine will split work.
+    int threads() const { return m_threads; }
     int inputCount() const { return static_cast<int>(m_inputs.size()); }
     const Port& port(int i = 0) const { return m_inputs[i]; }
     const Shape& input(int i = 0) const { return m_inputs[i].shape; }
@@ -76,6 +78,7 @@ private:
     std::string m_name;
     std::vector<Port> m_inputs;
     Index m_batchSize;
+    int m_threads;
     Registry& m_registry;
     bool m_channelsLast = false;
     bool m_tookRelu = false;

@@ -66,6 +66,13 @@ void columnSums(Engine& engine, const float* x, Index rows, Index columns, float
     }
 }
 
+void transpose(Engine& engine, const float* from, Index rows, Index columns, float* to) {
+    engine.splitNumbers(columns, kTouchCost * rows, [&](Part part) {
+        engine.kernels().transpose(from + part.begin, columns, rows, part.size(),
+                                   to + part.begin * rows, rows, nullptr, false);
+    });
+}
+
 void transposeEach(Engine& engine, const float* from, Index count, Index rows, Index columns,
                    float* to) {
     const Index size = rows * columns;

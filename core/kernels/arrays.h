@@ -18,6 +18,8 @@ double sumOfSquares(Engine& engine, const float* x, Index count);
 
 void columnSums(Engine& engine, const float* x, Index rows, Index columns, float* sums);
 
+void transpose(Engine& engine, const float* from, Index rows, Index columns, float* to);
+
 /// Transposes each of `count` matrices.
 void transposeEach(Engine& engine, const float* from, Index count, Index rows, Index columns,
                    float* to);

@@ -50,6 +50,9 @@ struct ChannelProduct {
     bool relu = false;
 };
 
+/// The squares of pixels in Winograd's F(2x2, 3x3): 4 by 4, 2 by 2 and 3 by 3.
+enum class TilePart { Inputs, Outputs, Weights };
+
 /// A function of each number alone, with up to two constants.
 struct Pointwise {
     enum class Kind {
@@ -157,6 +160,14 @@ struct Kernels {
     /// is filled up to a whole vector with zeros.
     void (*transpose)(const float* from, Index fromStep, Index rows, Index columns, float* to,
                       Index toStep, const Offset* toRows, bool pad) = nullptr;
+
+    /// Transforms `count` channels of a square into 16 planes that lie `step` apart. For outputs it
+    /// is the adjoint of `fromPlanes`.
+    void (*toPlanes)(TilePart part, const float* const* pixels, Index count, float* planes,
+                     Index step) = nullptr;
+    /// Gives outputs; or weights, as the adjoint of `toPlanes`.
+    void (*fromPlanes)(TilePart part, const float* planes, Index step, Index count,
+                       float* const* pixels, const float* bias, bool relu) = nullptr;
 
     void (*pointwise)(const Pointwise& function, const float* x, float* y, Index count) = nullptr;
     /// `at` is the output for relu, tanh, sigmoid, exp and sqrt, and the input for the others.

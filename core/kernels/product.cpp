@@ -45,15 +45,17 @@ void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column
                  PanelProduct& tile) {
     if (p.packedB != nullptr) {
         tile.bStep = p.packedB->step(column);
-        tile.b = p.packedB->panel(column) + k * tile.bStep;
+        tile.b = p.packedB->panel(column) + (p.packedRow + k) * tile.bStep;
         return;
     }
     const Matrix b{p.b.data + k * p.b.rowStep + column * p.b.columnStep, p.b.rowStep,
                    p.b.columnStep};
     const Index padded = (tile.columns + kernels.vectorWidth - 1) & -kernels.vectorWidth;
     constexpr Index kFewRows = 24;
+    constexpr Index kNearestCache = 4096; // Floats of b that stay there wherever they lie.
     if (b.columnStep == 1 && padded == tile.columns &&
-        (b.rowStep <= kernels.panelWidth || tile.rows <= kFewRows)) {
+        (b.rowStep <= kernels.panelWidth || tile.rows <= kFewRows ||
+         b.rowStep * tile.depth <= kNearestCache)) {
         tile.b = b.data;
         tile.bStep = b.rowStep;
         return;
@@ -128,6 +130,26 @@ void PackedMatrix::pack(Engine& engine, Matrix b, Index depth, Index columns,
             packPanel(engine.kernels(), {b.data + column * b.columnStep, b.rowStep, b.columnStep},
                       depth, std::min(m_panelWidth, columns - column), panel(column), step(column),
                       rowOrder);
+        }
+    });
+}
+
+void PackedMatrix::packTransposed(Engine& engine, const PackedMatrix& from,
+                                  std::span<const Index> blocks, Index rows, Index columns) {
+    const Index count = std::ssize(blocks);
+    resize(engine.kernels(), count * columns, rows);
+    const Index width = m_panelWidth;
+    engine.split((rows + width - 1) / width * count, kTouchCost * width * columns, [&](Part part) {
+        for (Index item = part.begin; item < part.end; ++item) {
+            const Index row = item / count * width;
+            const Index block = item % count;
+            for (Index column = 0; column < columns; column += width) {
+                engine.kernels().transpose(
+                    from.panel(column) + (blocks[block] * rows + row) * from.step(column),
+                    from.step(column), std::min(width, rows - row),
+                    std::min(width, columns - column),
+                    panel(row) + (block * columns + column) * step(row), step(row), nullptr, true);
+            }
         }
     });
 }

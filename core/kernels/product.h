@@ -3,6 +3,8 @@
 #include "core/kernels/engine.h"
 #include "core/tensor/tensor.h"
 
+#include <span>
+
 namespace thaw {
 
 /// A matrix in someone else's memory. One of its steps is 1.
@@ -23,6 +25,11 @@ public:
     /// Resizes and fills it. Row k of `b` becomes row rowOrder[k], if `b` is stored by columns.
     void pack(Engine& engine, Matrix b, Index depth, Index columns,
               const Offset* rowOrder = nullptr);
+
+    /// Resizes it, and fills it with the transposes of some blocks of `from`, one below the other.
+    /// `from` is a column of blocks, each `rows` by `columns`.
+    void packTransposed(Engine& engine, const PackedMatrix& from, std::span<const Index> blocks,
+                        Index rows, Index columns);
 
     /// The panel that starts at `column`, a multiple of the panel width.
     float* panel(Index column) { return m_values.data() + column * m_depth; }
@@ -49,6 +56,7 @@ struct Product {
     const Offset* aDepths = nullptr;
     Matrix b;
     const PackedMatrix* packedB = nullptr; ///< Replaces b, and gives the same bits.
+    Index packedRow = 0;                   ///< Where b begins within it.
     float* c = nullptr;
     Index cStep = 0;               ///< 0: `columns`.
     const Offset* cRows = nullptr; ///< Replaces cStep.

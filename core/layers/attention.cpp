@@ -37,9 +37,7 @@ public:
         signature.summary = fmt::format("Attention, {} head{}", m_heads, m_heads == 1 ? "" : "s");
         signature.readsInputsForVariables = true;
         signature.kept = 4 * size() + elementCount({m_batch, m_heads, m_steps, m_steps});
-        signature.backwardScratch =
-            4 * size() +
-            elementCount({std::min<Index>(m_batch * m_heads, kMostThreads), m_steps, m_steps});
+        signature.backwardScratch = 4 * size() + elementCount({setup.threads(), m_steps, m_steps});
         signature.cost = m_in.cost(rows()) + m_out.cost(rows()) +
                          costOfHead() * static_cast<double>(m_batch * m_heads);
         signature.ownFloats = m_in.ownFloats() + m_out.ownFloats();

@@ -25,7 +25,7 @@ public:
         signature.readsInputs = true;
         signature.inPlace = true;
         signature.kept = KeptRows * m_channels;
-        signature.forwardScratch = 2 * m_channels * std::min<Index>(m_rows, kMostThreads);
+        signature.forwardScratch = 2 * m_channels * setup.threads();
         signature.backwardScratch = signature.forwardScratch;
         signature.cost = kTouchCost * static_cast<double>(setup.port().size());
     }

@@ -1,7 +1,8 @@
 #include "core/base/text.h"
 #include "core/kernels/arrays.h"
-#include "core/layers/correlation.h"
+#include "core/layers/direct_correlation.h"
 #include "core/layers/families.h"
+#include "core/layers/winograd_correlation.h"
 
 namespace thaw {
 
@@ -57,6 +58,14 @@ const Variable& declareKernel(LayerSetup& setup, const Correlation::Sizes& sizes
     return setup.variable("weight", shape, convolutionInitial(sizes));
 }
 
+std::unique_ptr<Correlation> makeCorrelation(LayerSetup& setup, const Correlation::Sizes& sizes) {
+    const Variable& weights = declareKernel(setup, sizes);
+    if (WinogradCorrelation::suits(sizes)) {
+        return std::make_unique<WinogradCorrelation>(sizes, weights, setup.threads());
+    }
+    return std::make_unique<DirectCorrelation>(sizes, weights);
+}
+
 class Convolution final : public Layer {
 public:
     Convolution(LayerSetup& setup, int dimensions, bool transposed)
@@ -74,8 +83,9 @@ public:
                                pass.variableGradient(1));
         }
         if (float* dWeight = pass.variableGradient(0)) {
-            m_correlation.weightGradient(pass.engine(), m_transposed ? dy : pass.input(),
-                                         m_transposed ? pass.input() : dy, dWeight, pass.scratch());
+            m_correlation->weightGradient(pass.engine(), m_transposed ? dy : pass.input(),
+                                          m_transposed ? pass.input() : dy, dWeight,
+                                          pass.scratch());
         }
         if (float* dx = pass.inputGradient()) {
             across(pass, m_transposed, dy, dx, {});
@@ -84,7 +94,7 @@ public:
 
 private:
     Convolution(LayerSetup& setup, const Correlation::Sizes& sizes, bool transposed)
-        : m_correlation(sizes, declareKernel(setup, sizes)), m_transposed(transposed),
+        : m_correlation(makeCorrelation(setup, sizes)), m_transposed(transposed),
           m_relu(setup.takeRelu()) {
         const Index channels = transposed ? sizes.xChannels : sizes.yChannels;
         if (setup.flag("bias", true)) {
@@ -98,24 +108,23 @@ private:
         signature.summary = fmt::format("{} {}, {}", transposed ? "Transposed conv" : "Conv",
                                         channels, sizes.window.kernelText());
         signature.readsInputsForVariables = true;
-        signature.forwardScratch =
-            transposed ? m_correlation.scratchToX() : m_correlation.scratchToY();
-        signature.backwardScratch = std::max(m_correlation.scratchForWeights(),
-                                             transposed ? 0 : m_correlation.scratchToX());
-        signature.cost = m_correlation.cost();
-        signature.ownFloats = m_correlation.ownFloats();
+        const Correlation::Needs needs = m_correlation->needs();
+        signature.forwardScratch = transposed ? needs.toX : needs.toY;
+        signature.backwardScratch = std::max(needs.forWeights, transposed ? needs.toY : needs.toX);
+        signature.cost = needs.cost;
+        signature.ownFloats = needs.own;
     }
 
     void across(const Pass& pass, bool towardsY, const float* from, float* to,
                 Correlation::Finish finish) {
         if (towardsY) {
-            m_correlation.toY(pass.engine(), from, to, finish, pass.scratch());
+            m_correlation->toY(pass.engine(), from, to, finish, pass.scratch());
         } else {
-            m_correlation.toX(pass.engine(), from, to, finish, pass.scratch());
+            m_correlation->toX(pass.engine(), from, to, finish, pass.scratch());
         }
     }
 
-    Correlation m_correlation;
+    std::unique_ptr<Correlation> m_correlation;
     bool m_transposed;
     bool m_relu;
     const Variable* m_bias = nullptr;

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "core/kernels/product.h"
 #include "core/layers/window.h"
 
 namespace thaw {
 
 /// The three products that relate the images x on which a window slides, the images y of its
 /// positions, and weights of the shape [y channels, x channels / groups, taps]. A convolution goes
-/// from x to y, and a transposed one from y to x. Channels come last. Images are read through
-/// tables of positions, so they are padded but never unfolded.
+/// from x to y, and a transposed one from y to x. Channels come last.
 class Correlation {
 public:
     struct Sizes {
@@ -25,67 +23,35 @@ public:
         bool relu = false;
     };
 
-    Correlation(const Sizes& sizes, const Variable& weights);
-
-    /// The scratch that each function below needs, in floats.
-    Index scratchToY() const;
-    Index scratchToX() const;
-    Index scratchForWeights() const;
-    double cost() const;
-    double ownFloats() const;
-
-    void toY(Engine& engine, const float* x, float* y, Finish finish, float* scratch);
-    void toX(Engine& engine, const float* y, float* x, Finish finish, float* scratch);
-    void weightGradient(Engine& engine, const float* x, const float* y, float* gradient,
-                        float* scratch);
-
-private:
-    /// Images with a border of zeros.
-    struct Frame {
-        std::array<Index, 2> size{};
-        std::array<Index, 2> before{};
-        std::array<Index, 2> padded{};
-        Index channels = 0;
-
-        /// Of one padded image, or 0 if it has no border and is read where it is.
-        Index floats() const;
-        Offset offset(Index image, Index row, Index column) const;
+    /// In floats; the first three are the scratch of the three products.
+    struct Needs {
+        Index toY = 0;
+        Index toX = 0;
+        Index forWeights = 0;
+        double own = 0;
+        double cost = 0;
     };
 
-    /// One product for each group: some output pixels, and the taps that reach them.
-    struct Stencil {
-        std::vector<Offset> rows;
-        std::vector<Offset> outputs; ///< Empty if they follow each other.
-        std::vector<Offset> depths;
-        Shape taps;
-        std::vector<PackedMatrix> packed;
-        Floats byChannel; ///< Replaces `packed` if each channel is a group.
-    };
+    Correlation() = default;
+    virtual ~Correlation() = default;
+    Correlation(const Correlation&) = delete;
+    Correlation& operator=(const Correlation&) = delete;
 
-    bool depthwise() const;
-    const float* framed(Engine& engine, const Frame& frame, const float* images, float* room) const;
-    void prepareToY(Engine& engine);
-    void prepareToX(Engine& engine);
-    Stencil listPhase(Index phaseDown, Index phaseAcross) const;
-    void packPhase(Engine& engine, Stencil& phase) const;
-    void apply(Engine& engine, const Stencil& stencil, const float* from, float* to, bool towardsY,
-               Finish finish) const;
-    void depthwiseGradient(Engine& engine, const float* x, const float* y, float* sums) const;
-
-    Sizes m_sizes;
-    const Variable& m_weights;
-    Index m_xGroup; ///< Channels in a group.
-    Index m_yGroup;
-    Frame m_xFrame;
-    Frame m_yFrame;
-    Stencil m_toY;
-    /// Along an axis, the pixels of x with one remainder by the stride are reached by the same
-    /// taps.
-    std::vector<Stencil> m_toX;
-    std::vector<Offset> m_tapsFirst;     ///< For (channel, tap), its place in (tap, channel) order.
-    std::vector<Offset> m_channelsFirst; ///< The other way, times the channels of a group of y.
-    std::uint64_t m_toYVersion = 0;
-    std::uint64_t m_toXVersion = 0;
+    virtual Needs needs() const = 0;
+    virtual void toY(Engine& engine, const float* x, float* y, Finish finish, float* scratch) = 0;
+    virtual void toX(Engine& engine, const float* y, float* x, Finish finish, float* scratch) = 0;
+    virtual void weightGradient(Engine& engine, const float* x, const float* y, float* gradient,
+                                float* scratch) = 0;
 };
+
+/// For each weight of an output channel, in their order (channel, tap), its place in the order
+/// (tap, channel).
+inline std::vector<Offset> tapsFirstOrder(Index channels, Index taps) {
+    std::vector<Offset> order(static_cast<std::size_t>(channels * taps));
+    for (Index k = 0; k < channels * taps; ++k) {
+        order[k] = static_cast<Offset>(k % taps * channels + k / taps);
+    }
+    return order;
+}
 
 } // namespace thaw

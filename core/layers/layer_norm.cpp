@@ -20,7 +20,7 @@ public:
         setup.signature.readsInputs = true;
         setup.signature.inPlace = true;
         setup.signature.kept = 2 * m_rows;
-        setup.signature.backwardScratch = 2 * m_width * std::min<Index>(m_rows, kMostThreads);
+        setup.signature.backwardScratch = 2 * m_width * setup.threads();
     }
 
     void forward(const Pass& pass) override {

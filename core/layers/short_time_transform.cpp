@@ -56,10 +56,6 @@ Index ShortTimeTransform::roomSize() const {
     return 2 * wholeLines(paddedLength()) + wholeLines(m_size) + 2 * spectrumStep();
 }
 
-Index ShortTimeTransform::scratchFor(Index batch) const {
-    return roomSize() * std::min<Index>(batch, kMostThreads);
-}
-
 ShortTimeTransform::Room ShortTimeTransform::room(float* scratch, int part) const {
     Room room{.padded = scratch + part * roomSize()};
     room.sum = room.padded + wholeLines(paddedLength());

@@ -39,8 +39,8 @@ public:
         float* factors = nullptr; ///< One for each bin.
     };
 
-    /// The scratch for a batch, and a part's share of it.
-    Index scratchFor(Index batch) const;
+    /// The scratch that each thread needs, and one's share of that of all.
+    Index roomSize() const;
     Room room(float* scratch, int part) const;
 
     /// Call before the functions below.
@@ -62,8 +62,6 @@ public:
     void scaleMirrored(const Kernels& kernels, float* byBin, float factor) const;
 
 private:
-    Index roomSize() const;
-
     Index m_size;
     Index m_hop;
     Index m_length;

@@ -18,7 +18,7 @@ protected:
         Signature& signature = setup.signature;
         signature.kept = elementCount({m_batch, m_transform.frames(), m_transform.spectrumStep()});
         signature.keptOnlyForBackward = true;
-        signature.forwardScratch = m_transform.scratchFor(m_batch);
+        signature.forwardScratch = m_transform.roomSize() * setup.threads();
         signature.backwardScratch = signature.forwardScratch;
         signature.cost = m_costOfEach * static_cast<double>(m_batch);
     }

@@ -95,7 +95,7 @@ public:
         }
         Signature& signature = setup.signature;
         signature.kept = m_rows * m_sources;
-        signature.forwardScratch = 3 * m_length * std::min<Index>(m_rows, kMostThreads);
+        signature.forwardScratch = 3 * m_length * setup.threads();
         signature.backwardScratch = signature.forwardScratch;
         signature.cost = costOfRow() * static_cast<double>(m_rows);
     }

@@ -5,7 +5,7 @@
 namespace thaw {
 
 Outline inspect(const Experiment& experiment, const DataInfo& fields) {
-    Model model(experiment, fields);
+    Model model(experiment, fields, 1);
     const Steering steering(experiment, model);
     return model.outline;
 }

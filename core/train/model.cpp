@@ -10,15 +10,17 @@ namespace thaw {
 
 namespace {
 
-Graph graphOf(const Experiment& experiment, const DataInfo& fields, Registry& registry) {
+Graph graphOf(const Experiment& experiment, const DataInfo& fields, int threads,
+              Registry& registry) {
     if (fields.empty()) {
         fail(experiment.place, "there is no data to train on: add fields under [data.train]");
     }
     if (experiment.losses.empty()) {
         fail(experiment.place, "there is nothing to train for: add a [[loss]]");
     }
-    Blueprint blueprint{experiment.model, {}, {}, experiment.training.batchSize, layerCatalogue(),
-                        lossCatalogue()};
+    Blueprint blueprint{
+        experiment.model, {}, {}, experiment.training.batchSize, threads, layerCatalogue(),
+        lossCatalogue()};
     for (const LossSpec& loss : experiment.losses) {
         blueprint.losses.push_back(&loss.table);
     }
@@ -97,8 +99,8 @@ void describeLosses(Model& model, const Experiment& experiment) {
 
 } // namespace
 
-Model::Model(const Experiment& experiment, const DataInfo& fields)
-    : registry(experiment.model.ties), graph(graphOf(experiment, fields, registry)) {
+Model::Model(const Experiment& experiment, const DataInfo& fields, int threads)
+    : registry(experiment.model.ties), graph(graphOf(experiment, fields, threads, registry)) {
     describeLayers(*this);
     findSubmodels(*this);
     describeLosses(*this, experiment);

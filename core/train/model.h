@@ -10,7 +10,7 @@ namespace thaw {
 
 /// An experiment's graph and variables, checked against its fields. No numbers are allocated yet.
 struct Model {
-    Model(const Experiment& experiment, const DataInfo& fields);
+    Model(const Experiment& experiment, const DataInfo& fields, int threads);
 
     Registry registry;
     Graph graph;

@@ -12,9 +12,15 @@ namespace thaw {
 Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
                const TensorMap& inputs, const std::string& output, const EngineSettings& engine,
                const Progress& progress) {
-    Blueprint blueprint{
-        experiment.model, {},    {}, experiment.training.batchSize, layerCatalogue(),
-        lossCatalogue(),  output};
+    Engine machine(engine);
+    Blueprint blueprint{experiment.model,
+                        {},
+                        {},
+                        experiment.training.batchSize,
+                        machine.threads(),
+                        layerCatalogue(),
+                        lossCatalogue(),
+                        output};
     for (const auto& [name, tensor] : inputs) {
         if (tensor.shape.empty() || tensor.size() == 0) {
             fail({.within = fmt::format("field \"{}\"", name)}, "it has no examples");
@@ -31,7 +37,6 @@ Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& wei
     } else {
         startWeights(experiment, registry);
     }
-    Engine machine(engine);
     Arena arena(experiment.model.place);
     const std::string& name = output.empty() ? graph.layers.back().name : output;
     return std::move(

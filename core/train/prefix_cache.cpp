@@ -111,13 +111,20 @@ void PrefixCache::store(int node, std::span<const Index> rows, const float* valu
         entry.values = Pages(examples * entry.width);
         entry.places.assign(static_cast<std::size_t>(examples), -1);
     }
+    const Index known = entry.filled;
+    m_newcomers.clear();
     for (Index i = 0; i < std::ssize(rows); ++i) {
         if (Index& place = entry.places[rows[i]]; place < 0) {
             place = entry.filled++;
-            std::copy_n(values + i * entry.width, entry.width,
-                        entry.values.data() + place * entry.width);
+            m_newcomers.push_back(i);
         }
     }
+    m_engine.split(std::ssize(m_newcomers), 4 * kTouchCost * entry.width, [&](Part part) {
+        for (Index i = part.begin; i < part.end; ++i) {
+            std::copy_n(values + m_newcomers[i] * entry.width, entry.width,
+                        entry.values.data() + (known + i) * entry.width);
+        }
+    });
 }
 
 std::int64_t PrefixCache::bytes() const {

@@ -64,6 +64,7 @@ private:
     NodeSet m_frontier;
     NodeSet m_kept;
     std::map<int, Entry> m_entries;
+    std::vector<Index> m_newcomers; ///< Within one `store`: the places in the batch that are new.
 };
 
 } // namespace thaw

@@ -5,7 +5,7 @@ namespace thaw {
 Workbench::Workbench(Experiment given, std::shared_ptr<const Data> examples,
                      const EngineSettings& settings)
     : experiment(std::move(given)), data(std::move(examples)), engine(settings),
-      model(experiment, data->info()), steering(experiment, model),
+      model(experiment, data->info(), engine.threads()), steering(experiment, model),
       cache(model, data->info(), engine,
             settings.cacheBytes.value_or(
                 experiment.training.cacheBytes.value_or(kDefaultCacheBytes))),

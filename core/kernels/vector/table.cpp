@@ -6,6 +6,7 @@ void fillKernels(Kernels& kernels) {
     kernels.vectorWidth = kWidth;
     addProductKernels(kernels);
     addPackingKernels(kernels);
+    addTileKernels(kernels);
     addPointwiseKernels(kernels);
     addReductionKernels(kernels);
     addNormKernels(kernels);

@@ -169,6 +169,7 @@ THAW_INLINE void sweep(Index count, Body body) {
 
 void addProductKernels(Kernels& kernels);
 void addPackingKernels(Kernels& kernels);
+void addTileKernels(Kernels& kernels);
 void addPointwiseKernels(Kernels& kernels);
 void addReductionKernels(Kernels& kernels);
 void addNormKernels(Kernels& kernels);

@@ -1,7 +1,7 @@
-// The tables and packed weights of a Correlation. Tables are made once; weights are packed again
-// only when they have changed.
+// The tables and packed weights of a DirectCorrelation. Tables are made once; weights are packed
+// again only when they have changed.
 
-#include "core/layers/correlation.h"
+#include "core/layers/direct_correlation.h"
 
 namespace thaw {
 
@@ -28,7 +28,7 @@ struct PhaseAxis {
 
 } // namespace
 
-void Correlation::prepareToY(Engine& engine) {
+void DirectCorrelation::prepareToY(Engine& engine) {
     const auto& [down, across] = m_sizes.window.axes;
     const Index taps = m_sizes.window.taps();
     const Index depth = taps * m_xGroup;
@@ -41,14 +41,14 @@ void Correlation::prepareToY(Engine& engine) {
                 }
             }
         }
-        m_tapsFirst.resize(depth);
+        m_tapsFirst = tapsFirstOrder(m_xGroup, taps);
         for (Index k = 0; k < depth; ++k) {
             const Index tap = k / m_xGroup;
             const Index channel = k % m_xGroup;
             m_toY.depths.push_back(m_xFrame.offset(0, tap / across.kernel * down.dilation,
                                                    tap % across.kernel * across.dilation) +
                                    static_cast<Offset>(channel));
-            m_tapsFirst[channel * taps + tap] = static_cast<Offset>(k);
+
             m_channelsFirst.push_back(static_cast<Offset>((channel * taps + tap) * m_yGroup));
         }
     }
@@ -68,7 +68,7 @@ void Correlation::prepareToY(Engine& engine) {
     }
 }
 
-void Correlation::prepareToX(Engine& engine) {
+void DirectCorrelation::prepareToX(Engine& engine) {
     prepareToY(engine);
     if (m_toX.empty()) {
         const auto& [down, across] = m_sizes.window.axes;
@@ -86,7 +86,7 @@ void Correlation::prepareToX(Engine& engine) {
     }
 }
 
-Correlation::Stencil Correlation::listPhase(Index phaseDown, Index phaseAcross) const {
+DirectCorrelation::Stencil DirectCorrelation::listPhase(Index phaseDown, Index phaseAcross) const {
     const auto& [down, across] = m_sizes.window.axes;
     const PhaseAxis rows(down, phaseDown);
     const PhaseAxis columns(across, phaseAcross);
@@ -115,7 +115,7 @@ Correlation::Stencil Correlation::listPhase(Index phaseDown, Index phaseAcross) 
     return phase;
 }
 
-void Correlation::packPhase(Engine& engine, Stencil& phase) const {
+void DirectCorrelation::packPhase(Engine& engine, Stencil& phase) const {
     const Index taps = std::ssize(phase.taps);
     const Index groups = m_sizes.groups;
     if (depthwise()) {
@@ -126,27 +126,10 @@ void Correlation::packPhase(Engine& engine, Stencil& phase) const {
         }
         return;
     }
-    // Each tap's block of the weights as packed for the other direction is transposed.
-    const Kernels& kernels = engine.kernels();
-    const Index width = kernels.panelWidth;
     phase.packed.resize(groups);
     for (Index group = 0; group < groups; ++group) {
-        const PackedMatrix& from = m_toY.packed[group];
-        PackedMatrix& to = phase.packed[group];
-        to.resize(kernels, taps * m_yGroup, m_xGroup);
-        const Index panels = (m_xGroup + width - 1) / width;
-        engine.split(panels * taps, kTouchCost * width * m_yGroup, [&](Part part) {
-            for (Index item = part.begin; item < part.end; ++item) {
-                const Index x = item / taps * width;
-                const Index tap = item % taps;
-                for (Index y = 0; y < m_yGroup; y += width) {
-                    kernels.transpose(
-                        from.panel(y) + (phase.taps[tap] * m_xGroup + x) * from.step(y),
-                        from.step(y), std::min(width, m_xGroup - x), std::min(width, m_yGroup - y),
-                        to.panel(x) + (tap * m_yGroup + y) * to.step(x), to.step(x), nullptr, true);
-                }
-            }
-        });
+        phase.packed[group].packTransposed(engine, m_toY.packed[group], phase.taps, m_xGroup,
+                                           m_yGroup);
     }
 }
 

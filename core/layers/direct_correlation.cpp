@@ -1,4 +1,4 @@
-#include "core/layers/correlation.h"
+#include "core/layers/direct_correlation.h"
 
 #include "core/kernels/arrays.h"
 
@@ -13,15 +13,15 @@ constexpr Index kMostShares = 32;
 
 } // namespace
 
-Index Correlation::Frame::floats() const {
+Index DirectCorrelation::Frame::floats() const {
     return padded == size ? 0 : elementCount({padded[0], padded[1], channels});
 }
 
-Offset Correlation::Frame::offset(Index image, Index row, Index column) const {
+Offset DirectCorrelation::Frame::offset(Index image, Index row, Index column) const {
     return static_cast<Offset>(((image * padded[0] + row) * padded[1] + column) * channels);
 }
 
-Correlation::Correlation(const Sizes& sizes, const Variable& weights)
+DirectCorrelation::DirectCorrelation(const Sizes& sizes, const Variable& weights)
     : m_sizes(sizes), m_weights(weights), m_xGroup(sizes.xChannels / sizes.groups),
       m_yGroup(sizes.yChannels / sizes.groups), m_xFrame{.channels = sizes.xChannels},
       m_yFrame{.channels = sizes.yChannels} {
@@ -47,39 +47,30 @@ Correlation::Correlation(const Sizes& sizes, const Variable& weights)
     }
 }
 
-Index Correlation::scratchToY() const {
-    return m_sizes.images * m_xFrame.floats();
-}
-
-Index Correlation::scratchToX() const {
-    return m_sizes.images * m_yFrame.floats();
-}
-
-Index Correlation::scratchForWeights() const {
-    return scratchToY() + m_weights.size() * (depthwise() ? kMostShares : 1);
-}
-
-double Correlation::cost() const {
-    return static_cast<double>(m_sizes.images * m_sizes.window.outputs()) *
-           static_cast<double>(m_weights.size()) * (depthwise() ? 2 : 1);
-}
-
-double Correlation::ownFloats() const {
+Correlation::Needs DirectCorrelation::needs() const {
     const Window& window = m_sizes.window;
-    return 2 * static_cast<double>(m_weights.size()) +
-           static_cast<double>(m_sizes.images * (window.outputs() + 2 * window.inputs()));
+    const Index framedX = m_sizes.images * m_xFrame.floats();
+    const auto weights = static_cast<double>(m_weights.size());
+    return {framedX, m_sizes.images * m_yFrame.floats(),
+            framedX + m_weights.size() * (depthwise() ? kMostShares : 1),
+            2 * weights +
+                static_cast<double>(m_sizes.images * (window.outputs() + 2 * window.inputs())),
+            static_cast<double>(m_sizes.images * window.outputs()) * weights *
+                (depthwise() ? 2 : 1)};
 }
 
-bool Correlation::depthwise() const {
+bool DirectCorrelation::depthwise() const {
     return m_sizes.groups > 1 && m_xGroup == 1 && m_yGroup == 1;
 }
 
-void Correlation::toY(Engine& engine, const float* x, float* y, Finish finish, float* scratch) {
+void DirectCorrelation::toY(Engine& engine, const float* x, float* y, Finish finish,
+                            float* scratch) {
     prepareToY(engine);
     apply(engine, m_toY, framed(engine, m_xFrame, x, scratch), y, true, finish);
 }
 
-void Correlation::toX(Engine& engine, const float* y, float* x, Finish finish, float* scratch) {
+void DirectCorrelation::toX(Engine& engine, const float* y, float* x, Finish finish,
+                            float* scratch) {
     prepareToX(engine);
     const float* from = framed(engine, m_yFrame, y, scratch);
     for (const Stencil& phase : m_toX) {
@@ -87,17 +78,15 @@ void Correlation::toX(Engine& engine, const float* y, float* x, Finish finish, f
     }
 }
 
-void Correlation::weightGradient(Engine& engine, const float* x, const float* y, float* gradient,
-                                 float* scratch) {
+void DirectCorrelation::weightGradient(Engine& engine, const float* x, const float* y,
+                                       float* gradient, float* scratch) {
     prepareToY(engine);
-    const Kernels& kernels = engine.kernels();
     const float* from = framed(engine, m_xFrame, x, scratch);
-    float* sums = scratch + scratchToY();
+    float* sums = scratch + needs().toY;
     const Index depth = std::ssize(m_toY.depths);
     if (depthwise()) {
         depthwiseGradient(engine, from, y, sums);
-        kernels.transpose(sums, m_sizes.groups, depth, m_sizes.groups, gradient, depth, nullptr,
-                          false);
+        arrays::transpose(engine, sums, depth, m_sizes.groups, gradient);
         return;
     }
     for (Index group = 0; group < m_sizes.groups; ++group, gradient += depth * m_yGroup) {
@@ -110,19 +99,16 @@ void Correlation::weightGradient(Engine& engine, const float* x, const float* y,
                                    .b = {y + group * m_yGroup, m_sizes.yChannels},
                                    .c = sums,
                                    .cRows = m_channelsFirst.data()});
-        engine.splitNumbers(m_yGroup, kTouchCost * depth, [&](Part part) {
-            kernels.transpose(sums + part.begin, m_yGroup, depth, part.size(),
-                              gradient + part.begin * depth, depth, nullptr, false);
-        });
+        arrays::transpose(engine, sums, depth, m_yGroup, gradient);
     }
 }
 
-void Correlation::depthwiseGradient(Engine& engine, const float* x, const float* y,
-                                    float* sums) const {
+void DirectCorrelation::depthwiseGradient(Engine& engine, const float* x, const float* y,
+                                          float* sums) const {
     constexpr Index kBlock = 64;
     const Index size = m_weights.size();
     const Index pixels = std::ssize(m_toY.rows);
-    const int parts = engine.split(kMostShares, cost() / kMostShares, [&](Part part) {
+    const int parts = engine.split(kMostShares, needs().cost / kMostShares, [&](Part part) {
         float* own = sums + part.number * size;
         std::fill_n(own, size, 0.0F);
         const Index end = pixels * part.end / kMostShares;
@@ -143,8 +129,8 @@ void Correlation::depthwiseGradient(Engine& engine, const float* x, const float*
     }
 }
 
-const float* Correlation::framed(Engine& engine, const Frame& frame, const float* images,
-                                 float* room) const {
+const float* DirectCorrelation::framed(Engine& engine, const Frame& frame, const float* images,
+                                       float* room) const {
     if (frame.floats() == 0) {
         return images;
     }
@@ -163,8 +149,8 @@ const float* Correlation::framed(Engine& engine, const Frame& frame, const float
     return room;
 }
 
-void Correlation::apply(Engine& engine, const Stencil& stencil, const float* from, float* to,
-                        bool towardsY, Finish finish) const {
+void DirectCorrelation::apply(Engine& engine, const Stencil& stencil, const float* from, float* to,
+                              bool towardsY, Finish finish) const {
     const Index rows = std::ssize(stencil.rows);
     const Index depth = std::ssize(stencil.depths);
     const Offset* outputs = stencil.outputs.empty() ? nullptr : stencil.outputs.data();
