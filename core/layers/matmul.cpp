@@ -12,19 +12,19 @@ public:
     explicit Matmul(LayerSetup& setup) : m_shared(!setup.port(1).batched) {
         const Shape& a = setup.input(0);
         const Shape& b = setup.input(1);
-        const bool stacked = m_shared
-                                 ? a.size() >= 2 && b.size() == 2
-                                 : a.size() >= 3 && b.size() == a.size() && setup.port().batched &&
-                                       std::equal(a.begin(), a.end() - 2, b.begin());
+        const bool stacked = m_shared ? b.size() == 2 && (a.size() >= 2 || !setup.port().batched)
+                                      : setup.port().batched && b.size() >= 3 &&
+                                            a.size() + 1 >= b.size() &&
+                                            std::equal(b.begin(), b.end() - 2, a.begin());
         if (!stacked || a.back() != b[b.size() - 2]) {
             fail({},
-                 "{} cannot be multiplied by {}: expected [batch, ..., m, k], and either "
-                 "[batch, ..., k, n] or a parameter or constant [k, n]",
+                 "{} cannot be multiplied by {}: expected [batch, ..., k], and either a parameter "
+                 "[k, n] or [batch, ..., k, n] with the same first axes",
                  shapeText(a), shapeText(b));
         }
         m_depth = a.back();
         m_columns = b.back();
-        m_stack = m_shared ? 1 : elementCount(a, 0, a.size() - 2);
+        m_stack = elementCount(b, 0, b.size() - 2);
         m_rows = setup.port().size() / m_stack / m_depth;
         Shape shape = a;
         shape.back() = m_columns;

@@ -171,22 +171,22 @@ Operands convertConvTranspose(const Call& call) {
     const Shape& filters = filtersOf(call, image, 0, 1);
     Sliding sliding = slidingOf(call, image, {filters.begin() + 2, filters.end()});
     const Index axes = image.rank() - 1;
-    if (call.integer("group", 1) != 1 || sliding.dilation != Shape(axes, 1) ||
-        call.attribute("output_shape") != nullptr) {
-        fail({}, "groups, dilation and \"output_shape\" cannot be imported here");
+    if (call.attribute("output_shape") != nullptr) {
+        fail({}, "its padding is given as \"output_shape\", which cannot be imported");
     }
+    const Index channels = filters[1] * call.sizes("group", 1, 1, 1)[0];
     // Uneven padding is cut off afterwards.
     const Sliding given = sliding;
     if (given.before != given.after) {
         sliding.before = sliding.after = Shape(axes, 0);
     }
     const Shape extra = call.sizes("output_padding", axes, 0, 0);
-    Node node = convolutionNode(call, "conv_transpose", image, sliding, filters[1]);
+    Node node = convolutionNode(call, "conv_transpose", image, sliding, channels);
     setByAxis(node, "output_padding", extra, 0);
-    node.shape = {filters[1]};
+    node.shape = {channels};
     for (Index axis = 0; axis < axes; ++axis) {
         node.shape.push_back((image.shape[axis + 1] - 1) * sliding.stride[axis] +
-                             sliding.kernel[axis] + extra[axis] - 2 * sliding.before[axis]);
+                             sliding.reach(axis) + extra[axis] - 2 * sliding.before[axis]);
     }
     Operands result = imageResult(call, std::move(node));
     for (Index axis = 0; axis < axes && given.before != given.after; ++axis) {

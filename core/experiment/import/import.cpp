@@ -58,6 +58,7 @@ ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
         recogniseUnrolled(conversion);
         joinRecurrent(net);
         recogniseAttention(net);
+        spellOutOddDense(net);
         recogniseActivations(net);
         layOut(net);
     } catch (const Error& error) {

@@ -48,9 +48,14 @@ private:
             if (bareWillDo && fits && m_net.isWhole(view)) {
                 return m_net.whole(view.source);
             }
+            const View bare = m_net.whole(view.source);
+            if (bareWillDo && !broadcasts && own.size() == 2 &&
+                view == m_net.permuted(bare, {1, 0})) {
+                return layer("transpose", bare, view.shape, Value::Table{{"axes", Shape{1, 0}}});
+            }
             auto [expansion, fresh] = m_expansions.try_emplace(view.source);
             if (fresh) {
-                expansion->second = layer("expand", m_net.whole(view.source), own, {}).source;
+                expansion->second = layer("expand", bare, own, {}).source;
             }
             view.source = expansion->second;
         }

@@ -227,8 +227,8 @@ WeightPointer Net::weight(const View& view, std::string_view key) {
         return found->second;
     }
     const Numbers numbers = values(view);
-    auto weight =
-        std::make_shared<Weight>(Weight{{view.shape, Floats(numbers.begin(), numbers.end())}, {}});
+    auto weight = std::make_shared<Weight>(
+        Weight{{view.shape, Floats(numbers.begin(), numbers.end())}, {}, view});
     for (const int id : sourceOf(view).origins) {
         const Node& origin = (*this)[id];
         if (isAuthorsName(origin.name) && origin.shape == view.shape &&

@@ -15,6 +15,7 @@ struct Weight {
     Tensor tensor;
     /// The source's tensors that it was computed from and equals. None if its name is lost.
     Names names;
+    View view; ///< What it was read from; without a source if it was made up.
 };
 
 using WeightPointer = std::shared_ptr<const Weight>;

@@ -1,20 +1,12 @@
 // Matrix products and table look-ups.
 #include "core/experiment/import/call.h"
+#include "core/experiment/import/patterns.h"
 #include "core/experiment/import/source_names.h"
 
 #include <algorithm>
 
 namespace thaw::importer {
 namespace {
-
-/// A matrix that its author called something else stays a bare parameter, and keeps that name.
-bool isDenseWeight(const Net& net, const View& matrix) {
-    return matrix.rank() == 2 && matrix.size() > 0 && net.known(matrix) &&
-           std::ranges::none_of(net.sourceOf(matrix).origins, [&](int id) {
-               const std::string& name = net[id].name;
-               return isAuthorsName(name) && name.find("weight") == name.npos;
-           });
-}
 
 Operand denseProduct(const Call& call, const Operand& x, const View& matrix) {
     Shape shape = x.view.shape;
@@ -72,8 +64,8 @@ Operand product(const Call& call, const Operand& left, const Operand& right) {
     }
     call.requireWithinExample(left, left.rank() - 1);
     call.requireWithinExample(right, right.rank() - 2);
-    return isDenseWeight(call.net, right.view) ? denseProduct(call, left, right.view)
-                                               : generalProduct(call, left, right);
+    const bool dense = right.rank() == 2 && right.view.size() > 0 && call.net.known(right.view);
+    return dense ? denseProduct(call, left, right.view) : generalProduct(call, left, right);
 }
 
 Operands convertGemm(const Call& call) {
@@ -88,7 +80,57 @@ Operands convertGemm(const Call& call) {
     return {arithmetic(call, "add", result, scaled(call, call[2], call.number("beta", 1)))};
 }
 
+/// The one-hot choice, times the numbers of the places.
+Operands convertArgMax(const Call& call) {
+    const Index axis = axisIn(call.integer("axis", 0), call[0].rank());
+    call.requireWithinExample(call[0], axis);
+    if (call.integer("select_last_index", 0) != 0) {
+        fail({}, "it takes the last of equal maxima, and only the first can be imported");
+    }
+    std::vector<Index> order = ascending(call[0].rank());
+    std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+    const View rows = call.net.asRows(call.net.permuted(call[0].view, order));
+    const std::vector<Index> places = View::whole(0, {rows.shape.back()}).indices();
+    const View column = call.net.constant({rows.shape.back(), 1}, {places.begin(), places.end()});
+    Node node{"matmul", {call.net.add({"argmax", {rows}, rows.shape}), column}, rows.shape};
+    node.shape.back() = 1;
+    Shape shape = call[0].view.shape;
+    shape[axis] = 1;
+    const Operand kept{call.net.add(std::move(node)).reshaped(shape), Kind::Integer, call[0].batch};
+    shape = call.fullShape(kept);
+    if (call.integer("keepdims", 1) == 0) {
+        shape.erase(shape.begin() + axis);
+    }
+    return {call.reshaped(kept, shape)};
+}
+
+/// Whether it comes from tensors that the author named, and is not simply a module's `key`.
+bool wouldLoseName(const Net& net, const WeightPointer& weight, const std::string& key) {
+    const auto named = [&](int id) { return isAuthorsName(net[id].name); };
+    const auto fits = [&](const std::string& name) { return name.ends_with("." + key); };
+    return weight && std::ranges::any_of(net.sourceOf(weight->view).origins, named) &&
+           std::ranges::none_of(weight->names, fits);
+}
+
 } // namespace
+
+void spellOutOddDense(Net& net) {
+    for (const int id : net.live()) {
+        const Node& dense = net[id];
+        if (!dense.is("dense") || !wouldLoseName(net, dense.weight("weight"), "weight")) {
+            continue;
+        }
+        net.scope = dense.scope;
+        const View matrix = net.permuted(dense.weight("weight")->view, {1, 0});
+        View result = net.add({"matmul", {dense.inputs[0], matrix}, dense.shape});
+        if (const WeightPointer bias = dense.weight("bias")) {
+            const View row = bias->view.reshaped(padded(bias->view.shape, dense.shape.size()));
+            result = net.add({"add", {result, row}, dense.shape});
+        }
+        net.replace(id, result);
+    }
+    net.scope.clear();
+}
 
 Operand embedded(const Call& call, const Operand& table, const Operand& indices) {
     const Shape& size = table.view.shape;
@@ -107,6 +149,7 @@ Operand embedded(const Call& call, const Operand& table, const Operand& indices)
 void addProductOperators(Converters& to) {
     to["MatMul"] = [](const Call& c) { return Operands{product(c, c[0], c[1])}; };
     to["Gemm"] = convertGemm;
+    to["ArgMax"] = convertArgMax;
 }
 
 } // namespace thaw::importer

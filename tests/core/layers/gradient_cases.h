@@ -84,10 +84,29 @@ inline std::vector<GradientCase> layerCases() {
         {{{40}}, R"(type = "spectrogram", window = 16, hop = 6)"},
         {{{30}}, R"(type = "spectrogram", window = 9, hop = 4)"},
         {{{40}, {11, 9}}, R"(type = "spectral_mask", window = 16, hop = 4, input = ["a", "b"])"},
+        {{{6, 2, 3}}, R"(type = "group_norm", groups = 2)"},
+        {{{3, 5}}, R"(type = "group_norm", groups = 3, affine = false)"},
+        {{{3, 4}}, R"(type = "prelu", shared = false)"},
+        {{{7}}, R"(type = "prelu")"},
+        {{{4, 3}}, R"(type = "max", axis = 1)"},
+        {{{2, 3, 4}, {2, 4, 5}}, R"(type = "matmul", input = ["a", "b"])"},
+        {{{4}, {4, 5}}, R"(type = "matmul", input = ["a", "b"])"},
+        {{{3, 4}},
+         R"(type = "matmul", input = ["a", "bare"])",
+         R"({ name = "bare", type = "parameter", shape = [4, 18] },)"},
+        {{{2, 3, 4}}, R"(type = "pad", before = [2, 0], after = [1, 3], mode = "reflect")"},
+        {{{2, 3}}, R"(type = "pad", before = [1], after = [2], value = 0.5)"},
+        {{{2, 3}}, R"(type = "upsample", factor = 3)"},
+        {{{2, 3, 4}}, R"(type = "upsample", size = [5, 3], mode = "linear")"},
+        {{{2, 3}}, R"(type = "strided", shape = [2, 2, 3], strides = [3, 0, -1], offset = 2)"},
+        {{{4}},
+         R"(type = "multiply", input = ["a", "each"])",
+         R"({ name = "bare", type = "parameter", shape = [4] }, { name = "each", type = "expand" },)"},
     };
-    for (const char* type : {"relu", "leaky_relu", "relu6", "tanh", "sigmoid", "gelu", "gelu_tanh",
-                             "silu", "elu", "softplus", "hard_sigmoid", "hard_swish", "exp", "abs",
-                             "square", "identity", "softmax", "log_softmax"}) {
+    for (const char* type :
+         {"relu",   "leaky_relu", "relu6",    "tanh",         "sigmoid",    "gelu", "gelu_tanh",
+          "silu",   "elu",        "softplus", "hard_sigmoid", "hard_swish", "exp",  "abs",
+          "square", "identity",   "softmax",  "log_softmax",  "sin",        "cos",  "erf"}) {
         cases.push_back({{{19}}, fmt::format(R"(type = "{}")", type)});
     }
     for (const char* type : {"log", "sqrt"}) {

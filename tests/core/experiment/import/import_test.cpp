@@ -152,6 +152,15 @@ private slots:
             Value(Value::Table{{"head.weight", "tokens.weight"}}));
     }
 
+    void weightsWithOddNamesKeepThem() {
+        const Scratch scratch;
+        const ImportedModel model = importBytes(scratch, onnxFromText(R"(
+            g (float[N, 1] x) => (float y) <float[2, 1] in_weight = {1, 2}, float[2] in_bias = {3, 4}>
+            { y = Gemm<transB = 1>(x, in_weight, in_bias) })"));
+        QVERIFY(model.weights == TensorMap({{"in_weight", tensorOf({2, 1}, "1 2")},
+                                            {"in_bias", tensorOf({2}, "3 4")}}));
+    }
+
     void describesInputsAndHeads() {
         const ImportedModel tokens = convertOnnx(exported("bilstm.old_kept.onnx"));
         QCOMPARE(tokens.inputs.at(0).shape, Shape{7});
@@ -183,6 +192,9 @@ private slots:
             "-1 2 3 4 5 6");
         row("least of two", "", "n = Neg(x) y = Min(x, n)", "-1 -2 -3 -4 -5 -6");
         row("bare matrix", "float[3, 1] W = {1, 10, 100}", "y = MatMul(x, W)", "281 646");
+        row("bare matrix, transposed", "float[2, 3] W = {1, 0, 0, 0, 1, 1}, float[2] b = {1, 2}",
+            "y = Gemm<transB = 1>(x, W, b)", "2 3 -3 13");
+        row("place of the largest", "", "n = Neg(x) y = ArgMax<axis = 1>(n)", "1 0");
         row("scalar parameter", "float gain = {2}", "y = Mul(gain, x)", "2 -4 6 -8 10 12");
         row("gemm", "float[1, 3] weight = {1, 1, 1}, float[1] bias = {4}",
             "y = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(x, weight, bias)", "6 16");
