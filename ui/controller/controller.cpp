@@ -12,8 +12,8 @@ class SteeringStep : public QUndoCommand {
 public:
     SteeringStep(Command command, std::vector<Command> inverse,
                  std::function<void(const Command&)> apply)
-        : QUndoCommand(plainCaption(qt(describe(command)))), m_command(std::move(command)),
-          m_inverse(std::move(inverse)), m_apply(std::move(apply)) {}
+        : QUndoCommand("“" + plainCaption(qt(describe(command))) + "”"),
+          m_command(std::move(command)), m_inverse(std::move(inverse)), m_apply(std::move(apply)) {}
 
     void redo() override { m_apply(m_command); }
     void undo() override { std::ranges::for_each(m_inverse, m_apply); }
@@ -153,6 +153,10 @@ Controller::~Controller() = default;
 
 const std::filesystem::path& Controller::runsFolder() const {
     return m_parts->runsFolder;
+}
+
+void Controller::setRunsFolder(const std::filesystem::path& folder) {
+    m_parts->runsFolder = folder;
 }
 
 bool Controller::hasRun() const {

@@ -40,6 +40,7 @@ public:
     ~Controller() override;
 
     const std::filesystem::path& runsFolder() const;
+    void setRunsFolder(const std::filesystem::path& folder);
 
     // Without a run these are all empty. The Status always fits the Outline.
     bool hasRun() const;

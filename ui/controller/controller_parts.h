@@ -46,7 +46,8 @@ struct Controller::Parts {
     void replaceRun(OpenRun opened, TrainingThread::Report report);
 
     // opening.cpp
-    std::filesystem::path folderFor(const OpenOptions& options, std::string_view name) const;
+    /// Gives the folder of a new run by its name, on any thread.
+    std::function<std::filesystem::path(std::string_view)> placer(const OpenOptions& options) const;
     void begin(Opening opening);
     void adopt(const Opening& opening, std::shared_ptr<Session> session, OpenRun opened);
     void create(const QString& name, std::function<Experiment(OpenRun&)> read,
@@ -55,7 +56,7 @@ struct Controller::Parts {
                 std::function<void()> then = {});
 
     Controller& self;
-    const std::filesystem::path runsFolder;
+    std::filesystem::path runsFolder;
     const EngineSettings engine;
 
     OpenRun run;

@@ -35,9 +35,11 @@ QString fileName(const std::filesystem::path& path) {
 
 } // namespace
 
-std::filesystem::path Controller::Parts::folderFor(const OpenOptions& options,
-                                                   std::string_view name) const {
-    return options.folder.empty() ? freshRunFolder(runsFolder, name) : options.folder;
+std::function<std::filesystem::path(std::string_view)>
+Controller::Parts::placer(const OpenOptions& options) const {
+    return [chosen = options.folder, runs = runsFolder](std::string_view name) {
+        return chosen.empty() ? freshRunFolder(runs, name) : chosen;
+    };
 }
 
 void Controller::Parts::begin(Opening opening) {
@@ -116,10 +118,11 @@ void Controller::Parts::create(const QString& name, std::function<Experiment(Ope
     Opening opening{
         tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), {}, options};
     if (!options.keepWeights || !self.hasRun()) {
-        opening.opener = [this, read, options](OpenRun& opened, const RunOptions& settings) {
+        opening.opener = [read, place = placer(options)](OpenRun& opened,
+                                                         const RunOptions& settings) {
             const Experiment experiment = read(opened);
             opened.fromExperimentAlone = true;
-            return Session::create(experiment, folderFor(options, experiment.name), settings);
+            return Session::create(experiment, place(experiment.name), settings);
         };
         begin(std::move(opening));
         return;
@@ -128,11 +131,11 @@ void Controller::Parts::create(const QString& name, std::function<Experiment(Ope
     self.withTrainer(
         &self, [](Trainer& trainer) { return std::make_shared<TensorMap>(trainer.weights()); },
         [this, opening, read, options](const std::shared_ptr<TensorMap>& weights) mutable {
-            opening.opener = [this, read, options, weights](OpenRun& opened,
-                                                            const RunOptions& settings) {
+            opening.opener = [read, place = placer(options), weights](OpenRun& opened,
+                                                                      const RunOptions& settings) {
                 const Experiment experiment = read(opened);
-                return Session::createAdopting(experiment, *weights,
-                                               folderFor(options, experiment.name), settings);
+                return Session::createAdopting(experiment, *weights, place(experiment.name),
+                                               settings);
             };
             opening.then = [this, weights] { emit self.notice(keptText(run.outline, *weights)); };
             begin(std::move(opening));
@@ -147,10 +150,11 @@ void Controller::Parts::branch(const QString& text, std::int64_t step, bool hold
     Opening opening{text, tr("The new run could not be made")};
     opening.holdSchedule = holdSchedule;
     opening.then = std::move(then);
-    opening.opener = [this, step, from = run](OpenRun& opened, const RunOptions& settings) {
+    opening.opener = [step, place = placer({}), from = run](OpenRun& opened,
+                                                            const RunOptions& settings) {
         opened.sourceFile = from.sourceFile;
         opened.exampleText = from.exampleText;
-        return Session::branch(from.folder, step, folderFor({}, from.experiment.name), settings);
+        return Session::branch(from.folder, step, place(from.experiment.name), settings);
     };
     // The branch reads the folder, which has every step once the pause has been reported.
     self.setTraining(false);
@@ -176,10 +180,11 @@ void Controller::open(const std::filesystem::path& path, const OpenOptions& opti
         return;
     }
     parts.begin({tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name),
-                 [&parts, path, kind, options](OpenRun&, const RunOptions& settings) {
+                 [place = parts.placer(options), path, kind, options](OpenRun&,
+                                                                      const RunOptions& settings) {
                      if (kind == PathKind::Checkpoint) {
-                         return Session::fromCheckpoint(
-                             path, parts.folderFor(options, path.stem().string()), settings);
+                         return Session::fromCheckpoint(path, place(path.stem().string()),
+                                                        settings);
                      }
                      return options.dataPaths.empty() ? Session::open(path, settings)
                                                       : Session::resume(path, settings);

@@ -264,7 +264,8 @@ TrainingThread::Report TrainingThread::report() {
     // Movement is that of the latest steps, and does not vanish at a click while paused.
     if (!m_last.status.variables.empty() && fresh.status.stepsDone == m_last.status.stepsDone) {
         for (std::size_t index = 0; index < fresh.status.variables.size(); ++index) {
-            fresh.status.variables[index].moved = m_last.status.variables[index].moved;
+            Status::Variable& variable = fresh.status.variables[index];
+            variable.moved = variable.frozen ? 0 : m_last.status.variables[index].moved;
         }
     }
     if (std::ranges::none_of(fresh.status.losses, [](auto& loss) { return bool(loss.value); })) {

@@ -69,8 +69,10 @@ std::vector<LossModel::Row> LossModel::currentRows() const {
     for (std::size_t index = 0; index < outline.losses.size(); ++index) {
         const Outline::Loss& described = outline.losses[index];
         const Status::Loss& loss = status.losses[index];
-        rows.push_back({described.name, qt(described.type), lossTip(described), loss.enabled,
-                        loss.weight, loss.value, chipsOf(loss.reaches, loss.enabled)});
+        rows.push_back({described.name,
+                        described.name.starts_with(described.type) ? QString() : qt(described.type),
+                        lossTip(described), loss.enabled, loss.weight, loss.value,
+                        chipsOf(loss.reaches, loss.enabled)});
     }
     for (std::size_t index = 0; index < outline.objectives.size(); ++index) {
         if (outline.objectives.size() > 1 || !status.objectives[index].enabled ||

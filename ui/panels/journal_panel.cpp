@@ -21,7 +21,7 @@ JournalPanel::JournalPanel(Controller& controller, QWidget* parent)
       m_view(new RowView(m_model, this)), m_note(new QLineEdit(this)) {
     m_view->setObjectName("journal");
     m_view->setAccessibleName(tr("Journal"));
-    m_view->setColumnDigits({8, 0, 7.5, 6});
+    m_view->setColumnDigits({8, 0, 8.5, 6});
     m_view->setSelectionMode(QAbstractItemView::SingleSelection);
     m_view->setContextMenuPolicy(Qt::CustomContextMenu);
     m_note->setObjectName("note");

@@ -29,7 +29,7 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
     m_every->setKeyboardTracking(false);
     m_every->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_every->setAlignment(Qt::AlignCenter);
-    m_every->setFixedWidth(fontMetrics().horizontalAdvance(QString(7, '0')));
+    m_every->setFixedWidth(fontMetrics().horizontalAdvance(QString(6, '0')));
 
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});

@@ -2,6 +2,7 @@
 
 #include "ui/models/chip.h"
 #include "ui/models/roles.h"
+#include "ui/style/flat_style.h"
 #include "ui/style/painting.h"
 #include "ui/style/theme.h"
 
@@ -51,15 +52,21 @@ void paintCellText(QPainter& painter, QRect room, const QFont& plain, const QMod
     const QVariant color = index.data(Qt::ForegroundRole);
     painter.setFont(font.isValid() ? font.value<QFont>().resolve(plain) : plain);
     painter.setPen(color.isValid() ? color.value<QColor>() : theme().text);
-    const QString text =
-        painter.fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, room.width());
+    // Names tend to differ at their ends, and sentences at their starts.
+    const QString whole = index.data().toString();
+    const QString text = painter.fontMetrics().elidedText(
+        whole, whole.contains(' ') ? Qt::ElideRight : Qt::ElideMiddle, room.width());
     painter.drawText(room, index.data(Qt::TextAlignmentRole).toInt() | Qt::TextSingleLine, text);
 
-    const QString detail = index.data(DetailRole).toString();
+    QString detail = index.data(DetailRole).toString();
     room.setLeft(room.left() + painter.fontMetrics().horizontalAdvance(text) + kDetailGap);
     if (!detail.isEmpty() && room.width() > 4 * kDetailGap) {
         painter.setFont(smallFont());
         painter.setPen(theme().muted);
+        if (painter.fontMetrics().horizontalAdvance(detail) > room.width() &&
+            !detail.startsWith('[')) {
+            detail = detail.section(',', 0, 0);
+        }
         painter.drawText(room, Qt::AlignVCenter | Qt::TextSingleLine,
                          painter.fontMetrics().elidedText(detail, Qt::ElideRight, room.width()));
     }
@@ -69,7 +76,9 @@ void paintCellText(QPainter& painter, QRect room, const QFont& plain, const QMod
 
 void RowDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                         const QModelIndex& index) const {
-    const QRect room = option.rect.adjusted(kMargin, 0, -kMargin, 0);
+    const QRect room =
+        FlatStyle::indent(option.rect.adjusted(kMargin, 0, -kMargin, 0), index.column(),
+                          Qt::Alignment::fromInt(index.data(Qt::TextAlignmentRole).toInt()));
     painter->save();
     if (const QVariant box = index.data(Qt::CheckStateRole); box.isValid()) {
         const int side = QApplication::style()->pixelMetric(QStyle::PM_IndicatorWidth);
@@ -91,7 +100,7 @@ void RowDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
 
 QSize RowDelegate::sizeHint(const QStyleOptionViewItem& option,
                             const QModelIndex& /*index*/) const {
-    return {0, option.fontMetrics.height() + 9};
+    return {0, option.fontMetrics.height() + 8};
 }
 
 QWidget* RowDelegate::createEditor(QWidget* parent, const QStyleOptionViewItem& /*option*/,

@@ -2,6 +2,7 @@
 
 #include "ui/models/roles.h"
 #include "ui/panels/row_delegate.h"
+#include "ui/style/flat_style.h"
 #include "ui/style/painting.h"
 #include "ui/style/theme.h"
 
@@ -34,6 +35,7 @@ RowView::RowView(QAbstractItemModel* model, QWidget* parent) : QTreeView(parent)
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     header()->setStretchLastSection(false);
     header()->setSectionsMovable(false);
+    header()->setProperty(FlatStyle::kIndented, true);
     setMinimumHeight(3 * fontMetrics().height() + 20);
     // Rows are filled in drawRow, as a whole.
     QPalette clear;
@@ -126,6 +128,7 @@ bool RowView::clickBox(const QMouseEvent& event) {
         event.button() == Qt::LeftButton && index.column() == m_checkColumn && hasBox(index);
     if (m_pressedBox) {
         const QModelIndex row = index.siblingAtColumn(0);
+        selectionModel()->setCurrentIndex(row, QItemSelectionModel::NoUpdate);
         toggle(selectionModel()->isSelected(row) ? chosenRows() : QModelIndexList{row}, row);
     }
     return m_pressedBox;

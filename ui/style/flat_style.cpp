@@ -70,7 +70,7 @@ void paintTab(const QStyleOptionTab& tab, QPainter& painter) {
     painter.drawText(tab.rect, Qt::AlignCenter | Qt::TextHideMnemonic, tab.text);
     painter.restore();
     if (selected) {
-        const QRect line(tab.rect.left() + 7, tab.rect.bottom() - 2, tab.rect.width() - 14, 2);
+        const QRect line(tab.rect.left() + 10, tab.rect.bottom() - 2, tab.rect.width() - 20, 2);
         painter.fillRect(line, theme().accent);
     }
     if (has(&tab, QStyle::State_HasFocus | QStyle::State_KeyboardFocusChange)) {
@@ -105,6 +105,10 @@ void paintMenuBarItem(const QStyleOptionMenuItem& item, QPainter& painter) {
 } // namespace
 
 FlatStyle::FlatStyle() : QProxyStyle("Fusion") {}
+
+QRect FlatStyle::indent(const QRect& cell, int column, Qt::Alignment alignment) {
+    return column > 0 && alignment.testFlag(Qt::AlignLeft) ? cell.adjusted(8, 0, 0, 0) : cell;
+}
 
 void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* option,
                               QPainter* painter, const QWidget* widget) const {
@@ -175,9 +179,12 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         painter->save();
         painter->setFont(smallFont());
         painter->setPen(theme().muted);
+        const bool indented = widget != nullptr && widget->property(kIndented).toBool();
+        const QRect room =
+            indented ? indent(header.rect, header.section, header.textAlignment) : header.rect;
         painter->drawText(
-            header.rect, static_cast<int>(header.textAlignment | Qt::AlignVCenter),
-            painter->fontMetrics().elidedText(header.text, Qt::ElideRight, header.rect.width()));
+            room, static_cast<int>(header.textAlignment | Qt::AlignVCenter),
+            painter->fontMetrics().elidedText(header.text, Qt::ElideRight, room.width()));
         return painter->restore();
     }
     case CE_HeaderSection:
@@ -189,13 +196,21 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         return paintProgress(*static_cast<const QStyleOptionProgressBar*>(option), *painter);
     case CE_MenuBarItem:
         return paintMenuBarItem(*static_cast<const QStyleOptionMenuItem*>(option), *painter);
+    case CE_MenuItem:
+        if (static_cast<const QStyleOptionMenuItem*>(option)->menuItemType !=
+            QStyleOptionMenuItem::Separator) {
+            break;
+        }
+        return painter->fillRect(option->rect.left(), option->rect.center().y(),
+                                 option->rect.width(), 1, theme().grid);
     case CE_MenuBarEmptyArea:
     case CE_Splitter:
     case CE_ToolBar:
         return;
     default:
-        QProxyStyle::drawControl(element, option, painter, widget);
+        break;
     }
+    QProxyStyle::drawControl(element, option, painter, widget);
 }
 
 void FlatStyle::drawComplexControl(ComplexControl control, const QStyleOptionComplex* option,
@@ -252,17 +267,19 @@ QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option,
     case CT_ComboBox:
     case CT_LineEdit:
     case CT_SpinBox:
-        return QSize(size.width() + 2 * kTextInset, std::max(size.height(), kControlHeight));
+        return {size.width() + 2 * kTextInset,
+                std::max(option->fontMetrics.height() + 8, kControlHeight)};
     case CT_ItemViewItem:
     case CT_HeaderSection:
-        return size.expandedTo({0, option->fontMetrics.height() + 10});
+        return size.expandedTo({0, option->fontMetrics.height() + 8});
     case CT_TabBarTab: {
         const QString text = static_cast<const QStyleOptionTab*>(option)->text;
         const QFontMetrics bold(headingFont());
-        return {bold.horizontalAdvance(text) + 16, bold.height() + 18};
+        return {bold.horizontalAdvance(text) + 20, bold.height() + 18};
     }
     case CT_MenuItem:
-        return size.height() > option->fontMetrics.height() ? size + QSize(8, 4) : size;
+        return size.height() > option->fontMetrics.height() ? size + QSize(8, 4)
+                                                            : size + QSize(0, 6);
     default:
         return size;
     }
@@ -301,9 +318,17 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option,
     case PM_DockWidgetSeparatorExtent:
     case PM_SplitterWidth:
         return 8;
+    case PM_HeaderMargin:
     case PM_MenuVMargin:
     case PM_ToolTipLabelFrameWidth:
         return 4;
+    case PM_ToolBarItemSpacing:
+    case PM_MenuBarHMargin:
+        return 6;
+    case PM_MenuBarVMargin:
+        return 2;
+    case PM_ToolBarFrameWidth:
+    case PM_ToolBarItemMargin:
     case PM_TabBarBaseOverlap:
     case PM_TabBarTabOverlap:
         return 0;

@@ -10,7 +10,13 @@ public:
     static constexpr int kRadius = 6;
     static constexpr const char* kPrimary = "primary"; ///< A property of buttons.
 
+    static constexpr const char* kIndented =
+        "indented"; ///< A property of headers that use `indent`.
+
     FlatStyle();
+
+    /// Keeps text that is set left apart from the numbers in the column before it.
+    static QRect indent(const QRect& cell, int column, Qt::Alignment alignment);
 
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override;

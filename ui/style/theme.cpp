@@ -43,7 +43,8 @@ QPalette paletteOf(const Theme& colors) {
     palette.setColor(QPalette::AlternateBase, mixed(colors.card, colors.grid, 0.5));
     palette.setColor(QPalette::ToolTipBase, colors.card);
     palette.setColor(QPalette::PlaceholderText, colors.muted);
-    palette.setColor(QPalette::Highlight, mixed(colors.card, colors.accent, 0.3));
+    palette.setColor(QPalette::Highlight,
+                     mixed(colors.card, colors.accent, colors.dark ? 0.35 : 0.22));
     palette.setColor(QPalette::Link, colors.link);
     palette.setColor(QPalette::LinkVisited, colors.link);
     palette.setColor(QPalette::Mid, colors.border);

@@ -2,6 +2,7 @@
 
 #include "core/experiment/examples.h"
 #include "core/experiment/import/import.h"
+#include "core/experiment/user_folder.h"
 #include "core/run/run_folder.h"
 #include "ui/editor/editor_window.h"
 #include "ui/editor/new_experiment_dialog.h"
@@ -56,6 +57,17 @@ void FileActions::fill(QMenu& menu) {
     connect(&m_controller, &Controller::runChanged, edit,
             [this, edit] { edit->setEnabled(m_controller.hasRun()); });
     menu.addAction(edit);
+    menu.addAction(makeAction(this, tr("Runs fol&der…"), tr("Choose where new runs go"), {},
+                              [this] { askForRunsFolder(); }));
+}
+
+void FileActions::askForRunsFolder() {
+    askForFolder(m_window, tr("Where new runs go"), m_controller.runsFolder(),
+                 [this](const std::filesystem::path& folder) {
+                     rememberRunsFolder(folder);
+                     m_controller.setRunsFolder(folder);
+                     emit m_controller.notice(tr("New runs go to %1").arg(shortPath(folder)));
+                 });
 }
 
 void FileActions::open(const std::filesystem::path& path, const OpenOptions& options) {
@@ -69,8 +81,7 @@ void FileActions::open(const std::filesystem::path& path, const OpenOptions& opt
 
 void FileActions::importModel(const std::filesystem::path& model, const OpenOptions& options) {
     const QString name = qtPath(model.filename());
-    const auto convert = [model, models = m_controller.runsFolder().parent_path() /
-                                          "models"](const Progress& progress) {
+    const auto convert = [model, models = userDataFolder() / "models"](const Progress& progress) {
         ImportedModel imported =
             importOnnx(model, freshRunFolder(models, model.stem().string()), progress);
         return std::pair(imported.experimentFile, imported.warnings);

@@ -39,6 +39,7 @@ private:
     NewExperimentDialog& createExperiment();
     ExperimentEditor& editor();
     void offerEditor(Banner& failure);
+    void askForRunsFolder();
     void listRecent(QMenu& menu);
     void remember();
 

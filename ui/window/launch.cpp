@@ -4,9 +4,11 @@
 #include "ui/style/text.h"
 #include "ui/window/app_menus.h"
 #include "ui/window/main_window.h"
+#include "ui/window/recent_files.h"
 
 #include <QApplication>
 #include <QSocketNotifier>
+#include <QTimer>
 
 #include <sys/eventfd.h>
 
@@ -60,7 +62,7 @@ int launch(const LaunchOptions& options) {
     applyStoredAppearance();
 
     // Leaving this scope saves the run, which is all that a termination signal has to bring about.
-    Controller controller({}, options.engine);
+    Controller controller(chosenRunsFolder(), options.engine);
     MainWindow window(controller);
     terminationBell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     QSocketNotifier termination(terminationBell, QSocketNotifier::Read);
@@ -82,7 +84,19 @@ int launch(const LaunchOptions& options) {
     } else {
         window.open(options.open, opening);
     }
-    window.show();
+    // The window appears with its run, ready for keys, unless that takes long enough to need a
+    // progress bar.
+    QTimer patience;
+    const auto appear = [&] {
+        if (patience.isActive()) {
+            patience.stop();
+            window.show();
+        }
+    };
+    QObject::connect(&controller, &Controller::runChanged, &patience, appear);
+    QObject::connect(&controller, &Controller::failed, &patience, appear);
+    QObject::connect(&patience, &QTimer::timeout, &patience, appear);
+    patience.start(std::chrono::milliseconds(1500));
     return QApplication::exec();
 }
 

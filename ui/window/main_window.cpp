@@ -104,8 +104,8 @@ void MainWindow::addMenus(const RunActions& run, QAction* startPage, QMenu* expo
 
     addMenu(tr("&Run"))->addActions(run.all());
 
-    QAction* undo = m_controller.undoStack().createUndoAction(this, tr("&Undo:"));
-    QAction* redo = m_controller.undoStack().createRedoAction(this, tr("Re&do:"));
+    QAction* undo = m_controller.undoStack().createUndoAction(this);
+    QAction* redo = m_controller.undoStack().createRedoAction(this);
     undo->setShortcut(QKeySequence::Undo);
     redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
     QMenu* model = addMenu(tr("&Model"));

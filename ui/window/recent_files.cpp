@@ -8,6 +8,7 @@ namespace thaw {
 namespace {
 
 constexpr const char* kRecentKey = "files/recent";
+constexpr const char* kRunsFolderKey = "files/runsFolder";
 constexpr int kMostRecent = 12;
 
 } // namespace
@@ -26,6 +27,14 @@ void rememberFile(const std::filesystem::path& path) {
     paths.removeAll(qtPath(path));
     paths.prepend(qtPath(path));
     settings.setValue(kRecentKey, QStringList(paths.mid(0, kMostRecent)));
+}
+
+std::filesystem::path chosenRunsFolder() {
+    return toPath(QSettings().value(kRunsFolderKey).toString());
+}
+
+void rememberRunsFolder(const std::filesystem::path& folder) {
+    QSettings().setValue(kRunsFolderKey, qtPath(folder));
 }
 
 } // namespace thaw

@@ -10,4 +10,9 @@ std::vector<std::filesystem::path> recentFiles();
 
 void rememberFile(const std::filesystem::path& path);
 
+/// Where the user wants new runs. Empty: in the standard place.
+std::filesystem::path chosenRunsFolder();
+
+void rememberRunsFolder(const std::filesystem::path& folder);
+
 } // namespace thaw

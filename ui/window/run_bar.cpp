@@ -22,12 +22,11 @@ RunBar::RunBar(Controller& controller, const RunActions& run, QAction* startPage
     : QToolBar(tr("Run"), parent), m_controller(controller) {
     setMovable(false);
     setContextMenuPolicy(Qt::PreventContextMenu);
-    layout()->setContentsMargins(10, 2, 10, 6);
-    layout()->setSpacing(14);
+    setContentsMargins(10, 0, 10, 7);
 
     QPushButton* train = buttonFor(run.train(), tr("Train"));
     makePrimary(train);
-    train->setFixedWidth(fontMetrics().horizontalAdvance(tr("Train on")) + 28);
+    train->setFixedWidth(fontMetrics().horizontalAdvance(tr("Train on")) + 24);
     connect(run.train(), &QAction::changed, train,
             [train, action = run.train()] { train->setText(action->iconText()); });
     addGroup({train, buttonFor(run.step(), tr("Step")), buttonFor(run.restart(), tr("Restart"))});
@@ -42,18 +41,22 @@ RunBar::RunBar(Controller& controller, const RunActions& run, QAction* startPage
     exportButton->setToolTip(tr("Save figures, metrics, weights, a checkpoint or the experiment"));
     exportButton->setFocusPolicy(Qt::TabFocus);
     exportButton->setMenu(exports);
-    addGroup({gap, buttonFor(run.checkpoint(), tr("Checkpoint")), exportButton,
-              buttonFor(startPage, tr("Examples"))});
+    // One by one, so that a narrow window loses no more of them than it must.
+    addWidget(gap);
+    addWidget(buttonFor(startPage, tr("Examples")));
+    addWidget(exportButton);
+    addWidget(buttonFor(run.checkpoint(), tr("Checkpoint")));
 }
 
 void RunBar::addGroup(const QList<QWidget*>& widgets) {
     auto* group = new QWidget;
     auto* row = new QHBoxLayout(group);
-    row->setContentsMargins({});
+    row->setContentsMargins(0, 0, 8, 0);
     row->setSpacing(6);
     for (QWidget* widget : widgets) {
         row->addWidget(widget);
     }
+    group->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     addWidget(group);
 }
 
@@ -92,12 +95,12 @@ void RunBar::addLearningRate() {
     objective->setObjectName("objective");
     objective->setToolTip(tr("The objective whose learning rate this is"));
     objective->setFocusPolicy(Qt::TabFocus);
-    objective->setFixedWidth(fontMetrics().horizontalAdvance(QString(14, '0')));
+    objective->setFixedWidth(fontMetrics().horizontalAdvance(QString(12, '0')));
     auto* rate = new NumberField;
     rate->setObjectName("rate");
     rate->setAccessibleName(tr("Learning rate"));
     rate->setToolTip(tr("Type a rate and press Enter; the next step uses it"));
-    rate->setFixedWidth(fontMetrics().horizontalAdvance(QString(9, '0')));
+    rate->setFixedWidth(fontMetrics().horizontalAdvance(QString(8, '0')));
     rate->setAlignment(Qt::AlignCenter);
     addGroup({mutedLabel(tr("Learning rate")), objective, rate});
 

@@ -38,6 +38,30 @@ std::vector<RunSummary> latestRuns(const std::filesystem::path& folder,
     return runs;
 }
 
+QLayout* makeFirstSteps() {
+    const QList<std::pair<QString, QString>> steps{
+        {StartPage::tr("1. Train"),
+         StartPage::tr("Open an example and press F5. Pace keeps it slow enough to watch.")},
+        {StartPage::tr("2. Freeze"),
+         StartPage::tr(
+             "Tick a layer's box. It holds still from the very next step, and the rest goes on.")},
+        {StartPage::tr("3. Ask what if"),
+         StartPage::tr(
+             "Right-click a plot to branch from that step, and compare the two under Runs.")}};
+    auto* grid = new QGridLayout;
+    grid->setContentsMargins(14, 0, 0, 0);
+    grid->setHorizontalSpacing(22);
+    grid->setVerticalSpacing(3);
+    for (int column = 0; column < steps.size(); ++column) {
+        QLabel* hint = mutedLabel(steps[column].second);
+        hint->setWordWrap(true);
+        grid->addWidget(headingLabel(steps[column].first), 0, column);
+        grid->addWidget(hint, 1, column, Qt::AlignTop);
+        grid->setColumnStretch(column, 1);
+    }
+    return grid;
+}
+
 } // namespace
 
 StartPage::StartPage(Controller& controller, const FileActions& files, QWidget* parent)
@@ -49,17 +73,20 @@ StartPage::StartPage(Controller& controller, const FileActions& files, QWidget* 
     auto* content = new QWidget;
     content->setMaximumWidth(fontMetrics().horizontalAdvance(QString(160, '0')));
     auto* grid = new QGridLayout(content);
-    grid->setContentsMargins(24, 12, 24, 12);
+    grid->setContentsMargins(24, 24, 24, 8);
     grid->setHorizontalSpacing(28);
     grid->addLayout(makeHead(files), 0, 0, 1, 2);
-    grid->setRowMinimumHeight(1, 10);
+    grid->setRowMinimumHeight(1, 16);
+    grid->setVerticalSpacing(8);
     grid->addWidget(headingLabel(tr("Examples")), 2, 0);
     grid->addWidget(headingLabel(tr("Recent runs")), 2, 1);
     grid->addLayout(makeExamples(), 3, 0, Qt::AlignTop);
-    grid->addLayout(m_runs, 3, 1, Qt::AlignTop);
+    grid->addLayout(m_runs, 3, 1, 4, 1, Qt::AlignTop);
+    grid->setRowMinimumHeight(4, 10);
+    grid->addLayout(makeFirstSteps(), 5, 0);
     grid->setColumnStretch(0, 3);
     grid->setColumnStretch(1, 1);
-    grid->setRowStretch(3, 1);
+    grid->setRowStretch(6, 1);
 
     auto* page = new QWidget;
     auto* centred = new QHBoxLayout(page);
@@ -106,7 +133,7 @@ QLayout* StartPage::makeExamples() {
     for (const Example& example : examples()) {
         const QString needs =
             example.available() ? QString() : tr("Needs the package %1. ").arg(qt(example.package));
-        auto* tile = new Tile(qt(example.title), needs + qt(example.description), 5);
+        auto* tile = new Tile(qt(example.title), needs + qt(example.description), 4);
         tile->setObjectName(qt(example.id));
         tile->setDot(static_cast<std::size_t>(place));
         connect(tile, &Tile::clicked, this,

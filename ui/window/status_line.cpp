@@ -54,7 +54,7 @@ StatusLine::StatusLine(Controller& controller, QWidget* parent)
     setFixedHeight(fontMetrics().height() + 14);
 
     auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(12, 0, 12, 0);
+    row->setContentsMargins(4, 0, 4, 0);
     row->setSpacing(12);
     row->addWidget(m_progress);
     row->addWidget(m_notice, 1);

@@ -105,6 +105,7 @@ void Workspace::addPanel(const QString& title, QWidget* panel, QWidget* tool) {
                                      dock->activateWindow();
                                      dock->widget()->setFocus();
                                  });
+    m_panelActions.back()->setObjectName(title + " panel");
     dock->installEventFilter(this);
     for (const auto change : {&CardDock::topLevelChanged, &CardDock::visibilityChanged}) {
         connect(dock, change, this, &Workspace::updateHeadings, Qt::QueuedConnection);
@@ -124,9 +125,9 @@ void Workspace::resetArrangement() {
     }
     m_docks[1]->raise();
     updateHeadings();
-    const int wide = fontMetrics().horizontalAdvance(QString(68, '0'));
+    const int wide = fontMetrics().horizontalAdvance(QString(69, '0'));
     resizeDocks({m_docks[0]}, {std::min(std::max(wide, width() / 3), width() / 2)}, Qt::Horizontal);
-    resizeDocks({m_docks[0], m_docks[1]}, {height() * 3 / 5, height() * 2 / 5}, Qt::Vertical);
+    resizeDocks({m_docks[0], m_docks[1]}, {height() * 61 / 100, height() * 39 / 100}, Qt::Vertical);
 }
 
 QByteArray Workspace::arrangement() const {
@@ -154,7 +155,7 @@ void Workspace::updateHeadings() {
     for (QTabBar* bar : tabBars()) {
         if (bar->toolTip().isEmpty()) {
             bar->setToolTip(tr("Double-click a tab to see its panel large"));
-            bar->setContentsMargins(6, 0, 6, 0);
+
             bar->setExpanding(false);
             bar->setElideMode(Qt::ElideNone);
             connect(

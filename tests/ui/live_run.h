@@ -1,0 +1,116 @@
+#pragma once
+
+#include "tests/support/scratch.h"
+#include "ui/controller/controller.h"
+
+#include <QCoreApplication>
+#include <QSignalSpy>
+#include <QTimer>
+
+namespace thaw::test {
+
+/// A small model that trains until it is stopped, with shuffling and dropout.
+constexpr std::string_view kSteerable = R"(format = 1
+name = "Steerable"
+
+[data.train]
+x = { generate = "normal", count = 50, shape = [3] }
+y = { generate = "normal", count = 50, shape = [2], seed = 1 }
+
+[model]
+layers = [
+  { name = "noisy", type = "dropout", rate = 0.1, input = "x" },
+  { name = "A.first", type = "dense", units = 5, activation = "tanh" },
+  { name = "A.second", type = "dense", units = 4, activation = "tanh" },
+  { name = "B.out", type = "dense", units = 4 },
+  { name = "head", type = "dense", units = 2 },
+]
+
+[[loss]]
+name = "error"
+type = "mse"
+prediction = "head"
+target = "y"
+
+[[loss]]
+name = "size"
+type = "l2"
+over = ["B"]
+weight = 0.001
+
+[optimizer]
+type = "sgd"
+momentum = 0.5
+learning_rate = 0.01
+
+[training]
+batch_size = 8
+)";
+
+/// Handles events until `done` holds. False if it has not within a minute.
+inline bool waitUntil(const std::function<bool()>& done) {
+    QTimer deadline;
+    deadline.setSingleShot(true);
+    deadline.start(std::chrono::minutes(1));
+    while (!done() && deadline.isActive()) {
+        QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    }
+    return done();
+}
+
+/// A controller whose runs go to a scratch folder.
+struct LiveRun {
+    Scratch scratch;
+    Controller controller{scratch / "runs", {.threads = 1}};
+
+    /// Whether `action` ends in another run, and not in a failure.
+    bool changesRun(const std::function<void()>& action) {
+        const QSignalSpy changed(&controller, &Controller::runChanged);
+        const QSignalSpy failed(&controller, &Controller::failed);
+        action();
+        waitUntil([&] { return !changed.isEmpty() || !failed.isEmpty(); });
+        failure = failed.isEmpty() ? QString() : failed.front().back().toString();
+        return !changed.isEmpty();
+    }
+
+    bool open(std::string_view text = kSteerable, const OpenOptions& options = {}) {
+        return changesRun(
+            [&] { controller.open(scratch.write("experiment.toml", text), options); });
+    }
+
+    /// What `work` gives on the training thread, after all that was sent before.
+    template <typename Work>
+    auto ask(Work work) {
+        std::optional<std::invoke_result_t<Work, Session&>> answer;
+        controller.withSession(&controller, work, [&](auto given) { answer = std::move(given); });
+        waitUntil([&] { return answer.has_value(); });
+        return std::move(answer).value();
+    }
+
+    /// Waits until the report on all that was sent has come.
+    void settle() {
+        ask([](Session&) { return 0; });
+        ask([](Session&) { return 0; });
+    }
+
+    TensorMap weights(const std::string& name = "*") {
+        return ask([name](Session& session) { return session.trainer().weights(name); });
+    }
+
+    /// Waits while a run that is training takes at least that many more steps.
+    bool passes(std::int64_t steps) {
+        const std::int64_t goal = ask([](Session& session) { return session.stepsDone(); }) + steps;
+        return waitUntil([&] { return controller.state().stepsDone >= goal; });
+    }
+
+    bool trainTo(std::int64_t step) {
+        controller.setStepLimit(step);
+        controller.setTraining(true);
+        return waitUntil([&] { return !controller.isTraining(); }) &&
+               controller.state().stepsDone == step;
+    }
+
+    QString failure; ///< The message of the latest `changesRun` that did not.
+};
+
+} // namespace thaw::test

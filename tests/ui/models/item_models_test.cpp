@@ -1,0 +1,198 @@
+#include "core/experiment/examples.h"
+#include "tests/support/errors.h"
+#include "tests/ui/live_run.h"
+#include "ui/models/command_form.h"
+#include "ui/models/journal_model.h"
+#include "ui/models/layer_model.h"
+#include "ui/models/loss_model.h"
+#include "ui/models/roles.h"
+#include "ui/models/schedule_model.h"
+#include "ui/models/schedule_presets.h"
+#include "ui/style/text.h"
+
+#include <QAbstractItemModelTester>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+/// Every item model on one run, each watched by Qt's tester.
+struct WatchedModels : LiveRun {
+    LayerModel layers{controller};
+    LossModel losses{controller};
+    ScheduleModel schedule{controller};
+    JournalModel journal{controller};
+    QAbstractItemModelTester layerTester{&layers};
+    QAbstractItemModelTester lossTester{&losses};
+    QAbstractItemModelTester scheduleTester{&schedule};
+    QAbstractItemModelTester journalTester{&journal};
+
+    QString cell(const QString& name, int column, int role = Qt::DisplayRole) const {
+        return layers.find(name, column).data(role).toString();
+    }
+
+    bool openExample(std::string_view id) {
+        return changesRun([&] { controller.openExample(findExample(id)); });
+    }
+};
+
+QStringList ordersOf(const std::vector<ScheduleEntry>& entries) {
+    QStringList orders;
+    for (const ScheduleEntry& entry : entries) {
+        orders << QString::number(entry.at) + ' ' + orderText(entry.command);
+    }
+    return orders;
+}
+
+} // namespace
+
+class ItemModelsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void boxesAreTriState() {
+        WatchedModels live;
+        QVERIFY(live.open());
+        const auto box = [&](const char* name) {
+            return live.layers.find(name, LayerModel::Frozen);
+        };
+        QVERIFY(!box("noisy").data(Qt::CheckStateRole).isValid());
+        QVERIFY(live.layers.setData(box("A.first.bias"), Qt::Checked, Qt::CheckStateRole));
+        QCOMPARE(box("A").data(Qt::CheckStateRole).toInt(), Qt::PartiallyChecked);
+        QCOMPARE(live.cell("A", LayerModel::State), "Partly training");
+        QVERIFY(live.layers.setData(box("A"), Qt::Checked, Qt::CheckStateRole));
+        live.settle();
+        QCOMPARE(box("A.second.weight").data(Qt::CheckStateRole).toInt(), Qt::Checked);
+        QCOMPARE(box("B").data(Qt::CheckStateRole).toInt(), Qt::Unchecked);
+        QCOMPARE(live.cell("A", LayerModel::Parameters), "44");
+        QCOMPARE(live.cell("A.first.weight", LayerModel::Output), "[5, 3]");
+        QCOMPARE(live.cell("A", LayerModel::Output), "[8, 4]");
+
+        QVERIFY(live.trainTo(3));
+        QCOMPARE(live.cell("A", LayerModel::Moved), "0");
+        QVERIFY(live.cell("B", LayerModel::Gradient).toDouble() > 0);
+        // A click while paused leaves the measured movement standing.
+        live.controller.send(command::Freeze{{"head"}});
+        live.settle();
+        QVERIFY(live.cell("B", LayerModel::Moved).toDouble() > 0);
+    }
+
+    void statesSayWhy() {
+        WatchedModels live;
+        QVERIFY(live.open());
+        live.controller.send(command::Rotate{{{"A"}, {"B"}}});
+        live.controller.send(command::Trains{{"A", "B"}});
+        live.settle();
+        QCOMPARE(live.cell("A", LayerModel::State), "Training");
+        QCOMPARE(live.cell("B", LayerModel::State), "Waiting its turn");
+        VERIFY_CONTAINS(live.cell("B", LayerModel::State, Qt::ToolTipRole), "the turn of A");
+        QCOMPARE(live.cell("head", LayerModel::State), "In no objective");
+
+        QVERIFY(live.openExample("argmax-cut"));
+        QCOMPARE(live.cell("A.choice", LayerModel::State), "Cuts gradient");
+        QCOMPARE(live.cell("A.hidden", LayerModel::State), "No gradient");
+        VERIFY_CONTAINS(live.cell("A", LayerModel::State, Qt::ToolTipRole),
+                        "Lb is cut at A.choice");
+    }
+
+    void aTiedVariableCountsOnce() {
+        WatchedModels live;
+        std::string text(kSteerable);
+        text.replace(text.find("[model]"), 7,
+                     "[model]\ntie = { \"B.out.bias\" = \"A.second.bias\" }");
+        QVERIFY2(live.open(text), qPrintable(live.failure));
+        QCOMPARE(live.cell("B", LayerModel::Parameters), "16");
+        QCOMPARE(live.cell("B.out.bias", LayerModel::Name, DetailRole), "tied to A.second.bias");
+        live.controller.send(command::Freeze{{"A"}});
+        live.settle();
+        QCOMPARE(live.cell("B.out.bias", LayerModel::State), "Frozen");
+    }
+
+    void lossesAndObjectivesSwitch() {
+        WatchedModels live;
+        QVERIFY(live.openExample("through-frozen"));
+        QCOMPARE(live.losses.rowCount(), 5);
+        const auto reaches = [&](int row) {
+            return live.losses.index(row, LossModel::Reaches).data(ChipsRole).value<QList<Chip>>();
+        };
+        QCOMPARE(reaches(1).size(), 2);
+        QCOMPARE(reaches(3), (QList<Chip>{{"B", 1, false}}));
+        QVERIFY(live.losses.setData(live.losses.index(4, LossModel::On), Qt::Checked,
+                                    Qt::CheckStateRole));
+        QVERIFY(live.losses.setData(live.losses.index(0, LossModel::Weight), "0,5", Qt::EditRole));
+        QVERIFY(!live.losses.setData(live.losses.index(0, LossModel::Weight), "inf", Qt::EditRole));
+        live.settle();
+        QVERIFY(live.controller.status().objectives[2].enabled);
+        QCOMPARE(live.controller.status().losses[0].weight, 0.5);
+    }
+
+    void entriesMoveFromScheduleToJournal() {
+        WatchedModels live;
+        QVERIFY(live.open());
+        live.controller.editSchedule({},
+                                     {{8, command::Unfreeze{{"A"}}}, {3, command::Freeze{{"A"}}}});
+        live.settle();
+        QCOMPARE(live.schedule.index(0, ScheduleModel::Due).data().toString(), "in 3 steps");
+        QVERIFY(live.trainTo(5));
+        live.settle();
+        QCOMPARE(live.schedule.rowCount(), 1);
+        const int last = live.journal.rowCount() - 1;
+        QCOMPARE(live.journal.index(last, JournalModel::Event).data().toString(), "Froze A");
+        QCOMPARE(live.journal.index(last, JournalModel::Step).data().toString(), "3");
+        QCOMPARE(live.journal.index(last, JournalModel::Origin).data().toString(), "schedule");
+
+        QVERIFY(live.changesRun([&] { live.controller.closeRun(); }));
+        QCOMPARE(live.layers.rowCount() + live.losses.rowCount() + live.schedule.rowCount() +
+                     live.journal.rowCount(),
+                 0);
+    }
+
+    void presetsAreOrdinaryEntries() {
+        const std::vector<Names> stages{{"a"}, {"b", "c"}, {"d"}};
+        const auto orders = [&](Preset preset) {
+            return ordersOf(presetEntries(preset, stages, 10, 5)).join("; ");
+        };
+        QCOMPARE(orders(Preset::Rotation), "10 Rotate a, b + c, d every 5 steps");
+        QCOMPARE(orders(Preset::HeadFirst), "10 Train only d; 15 Unfreeze a, b and c");
+        QCOMPARE(orders(Preset::GradualUnfreezing),
+                 "10 Train only d; 15 Unfreeze b and c; 20 Unfreeze a");
+        QCOMPARE(orders(Preset::ProgressiveFreezing), "15 Freeze a; 20 Freeze b and c");
+    }
+
+    void everyCommandSurvivesTheForm() {
+        const std::vector<Command> commands{command::Freeze{{"*"}},
+                                            command::Unfreeze{{"A", "B.out"}},
+                                            command::TrainOnly{{"A"}},
+                                            command::Rotate{{{"A"}, {"B", "C"}}, 7, 1},
+                                            command::Rotate{},
+                                            command::Enable{{"one"}},
+                                            command::Disable{{"one", "two"}},
+                                            command::LossWeight{{{"one", 0.5}, {"two", -2}}},
+                                            command::LearningRate{3e-4, "critic"},
+                                            command::Trains{{"A"}, "critic"},
+                                            command::Gradient{{{"A.pick", true}}},
+                                            command::Gradient{{{"A.pick", false}}},
+                                            command::RateScale{{{"A.first", 0.1}, {"B", 1}}},
+                                            command::ResetOptimizer{{"B"}}};
+        for (const Command& command : commands) {
+            QVERIFY2(CommandForm::of(command).command() == command, qPrintable(orderText(command)));
+        }
+        CommandForm negative = CommandForm::of(command::LearningRate{1});
+        negative.number = -1;
+        VERIFY_CONTAINS(errorOf([&] { negative.command(); }), "learning_rate");
+    }
+
+    void numbersAreShort() {
+        QStringList texts;
+        for (const double number : {0.0, 1.124, -3.4, 3512.0, 0.003, 8e-4, 1.234e6, 99999.0}) {
+            texts << numberText(number);
+        }
+        QCOMPARE(texts.join(' '), "0 1.12 -3.4 3510 0.003 8e-4 1.23e6 100000");
+        QCOMPARE(exactText(1e-5), "1e-5");
+        VERIFY_CONTAINS(plainTip("<b>x</b>"), "&lt;b&gt;");
+    }
+};
+
+QTEST_MAIN(ItemModelsTest)
+#include "item_models_test.moc"

@@ -1,0 +1,158 @@
+#include "core/base/files.h"
+#include "core/experiment/examples.h"
+#include "core/formats/safetensors.h"
+#include "tests/support/errors.h"
+#include "tests/ui/window/live_window.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+#include "ui/window/recent_files.h"
+
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMimeData>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+void typeFileName(LiveWindow& live, const std::filesystem::path& file) {
+    auto& name = live.find<QLineEdit>("fileNameEdit");
+    name.setText(qtPath(file));
+    QTest::keyClick(&name, Qt::Key_Return);
+    live.activate();
+}
+
+bool exportsTo(LiveWindow& live, const QString& action, const std::filesystem::path& file) {
+    const QSignalSpy saved(&live.controller, &Controller::notice);
+    live.trigger(action);
+    typeFileName(live, file);
+    return waitUntil([&] { return !saved.isEmpty(); });
+}
+
+} // namespace
+
+class WindowFilesTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() {
+        QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+        applyTheme(Appearance::Dark);
+    }
+
+    void exportsWhatWasSteered() {
+        LiveWindow live;
+        QVERIFY(live.open() && live.trainTo(4));
+        live.clickLayer("A", LayerModel::Frozen);
+        QVERIFY(live.trainTo(10));
+        const TensorMap weights = live.weights();
+
+        QVERIFY(exportsTo(live, "Metrics", live.scratch / "metrics"));
+        QCOMPARE(std::ranges::count(readFile(live.scratch / "metrics.csv", 1 << 20), '\n'), 11);
+        QVERIFY(exportsTo(live, "Weights", live.scratch / "weights.safetensors"));
+        QVERIFY(readSafetensors(live.scratch / "weights.safetensors").tensors == weights);
+        QVERIFY(exportsTo(live, "Checkpoint", live.scratch / "saved.safetensors"));
+        QVERIFY(exportsTo(live, "Experiment", live.scratch / "steered.toml"));
+
+        for (const char* file : {"saved.safetensors", "steered.toml"}) {
+            live.press(Qt::Key_O, Qt::ControlModifier);
+            QVERIFY(live.changesRun([&] { typeFileName(live, live.scratch / file); }));
+            QVERIFY(live.trainTo(10));
+            QVERIFY(live.weights() == weights);
+        }
+        QCOMPARE(recentFiles().front(), live.scratch / "steered.toml");
+    }
+
+    void aDroppedFileOpensOrSaysWhyNot() {
+        LiveWindow live;
+        const auto drop = [&](const std::filesystem::path& file) {
+            QMimeData files;
+            files.setUrls({QUrl::fromLocalFile(qtPath(file))});
+            QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+            QDropEvent release({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+            QCoreApplication::sendEvent(&live.window, &enter);
+            QCoreApplication::sendEvent(&live.window, &release);
+        };
+        QVERIFY(live.changesRun([&] { drop(live.scratch.write("good.toml", kSteerable)); }));
+        for (const std::string file : {"bad.toml", "bad.onnx", "bad.safetensors"}) {
+            QVERIFY(!live.changesRun([&] { drop(live.scratch.write(file, "format = ")); }));
+            VERIFY_CONTAINS(live.find<Banner>().message(), qt(file));
+            live.click("Dismiss");
+        }
+        QVERIFY(live.trainTo(3));
+    }
+
+    void aRunOpensWithoutItsDataUntilThatIsFound() {
+        LiveWindow live;
+        std::string text(kSteerable);
+        const std::size_t field = text.find("y = {");
+        text.replace(field, text.find('\n', field) - field,
+                     R"(y = { file = "y.csv", columns = ["a", "b"], independent = true })");
+        const auto table = live.scratch.write("y.csv", "a,b\n1,2\n3,4\n5,6\n");
+        QVERIFY2(live.open(text) && live.trainTo(5), qPrintable(live.failure));
+        const auto folder = live.controller.folder();
+        QVERIFY(live.open());
+        std::filesystem::rename(table, live.scratch / "moved.csv");
+
+        QVERIFY(live.changesRun([&] { live.window.open(folder); }));
+        VERIFY_CONTAINS(live.find<Banner>().message(), "y.csv");
+        QVERIFY(!live.find<QAbstractButton>("Train").isEnabled());
+        live.click("Find the data");
+        live.find<QLineEdit>("train.y").setText(qtPath(live.scratch / "moved.csv"));
+        QVERIFY2(live.changesRun([&] { live.accept(); }), qPrintable(live.failure));
+        QVERIFY(live.trainTo(8));
+    }
+
+    void theStartPageLeadsToExamplesAndRuns() {
+        LiveWindow live;
+        QVERIFY(live.open() && live.trainTo(2));
+        const auto folder = live.controller.folder();
+        live.click("Start page");
+        QVERIFY(live.changesRun([&] { live.click("spirals"); }));
+        QCOMPARE(live.controller.pace(), findExample("spirals").pace);
+        QCOMPARE(QApplication::focusWidget(), &live.find<LayerView>());
+
+        live.click("Start page");
+        QVERIFY(waitUntil([&] { return !live.controller.task(); }));
+        QVERIFY(live.changesRun([&] { live.click(qtPath(folder)); }));
+        QCOMPARE(live.controller.folder(), folder);
+        QCOMPARE(live.controller.pace(), 0);
+    }
+
+    void panelsRememberTheirPlaces() {
+        LiveWindow live;
+        auto* journal = live.window.findChild<QDockWidget*>("Journal");
+        auto* bench = qobject_cast<QMainWindow*>(journal->parentWidget());
+        bench->addDockWidget(Qt::RightDockWidgetArea, journal);
+        QVERIFY(live.window.close());
+
+        MainWindow next(live.controller);
+        next.show();
+        journal = next.findChild<QDockWidget*>("Journal");
+        bench = qobject_cast<QMainWindow*>(journal->parentWidget());
+        QCOMPARE(bench->dockWidgetArea(journal), Qt::RightDockWidgetArea);
+        next.findChild<QAction*>("Reset panels")->trigger();
+        QCOMPARE(bench->dockWidgetArea(journal), Qt::LeftDockWidgetArea);
+    }
+
+    void fitsASmallScreenAndSharesNoShortcut() {
+        LiveWindow live;
+        QVERIFY(live.changesRun([&] { live.controller.openExample(examples().front()); }));
+        QCoreApplication::processEvents();
+        const QSize least = live.window.minimumSizeHint();
+        QVERIFY2(least.width() <= 1200 && least.height() <= 650, QTest::toString(least));
+        QSet<QKeySequence> taken;
+        for (const QAction* action : live.window.findChildren<QAction*>()) {
+            for (const QKeySequence& keys : action->shortcuts()) {
+                if (action->shortcutContext() == Qt::WindowShortcut) {
+                    QVERIFY2(!taken.contains(keys), qPrintable(action->text()));
+                    taken << keys;
+                }
+            }
+        }
+    }
+};
+
+QTEST_MAIN(WindowFilesTest)
+#include "window_files_test.moc"

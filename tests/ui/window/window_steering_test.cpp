@@ -1,0 +1,250 @@
+#include "core/experiment/examples.h"
+#include "tests/support/errors.h"
+#include "tests/ui/window/live_window.h"
+#include "ui/models/loss_model.h"
+#include "ui/style/fields.h"
+#include "ui/style/theme.h"
+
+#include <QComboBox>
+#include <QListWidget>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+/// The weights of a layer at a step, as the run's folder tells them.
+TensorMap recordedWeights(LiveRun& live, std::int64_t step, const std::string& layer) {
+    const auto folder = freshRunFolder(live.scratch / "checks", "check");
+    return Session::branch(live.controller.folder(), step, folder)->trainer().weights(layer);
+}
+
+} // namespace
+
+class WindowSteeringTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() { applyTheme(Appearance::Light); }
+
+    void aClickFreezesALayerOfALiveRun() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.controller.setPace(2000);
+        live.click("Train");
+        QVERIFY(live.passes(20));
+
+        live.clickLayer("A.second", LayerModel::Frozen);
+        const TensorMap held = live.weights("A.second");
+        const TensorMap below = live.weights("A.first");
+        const TensorMap above = live.weights("head");
+        QVERIFY(live.passes(50));
+        QVERIFY(live.weights("A.second") == held);
+        QVERIFY(live.weights("A.first") != below);
+        QVERIFY(live.weights("head") != above);
+
+        live.clickLayer("A.second", LayerModel::Frozen);
+        QVERIFY(live.passes(20));
+        QVERIFY(live.weights("A.second") != held);
+        QVERIFY(live.controller.isTraining());
+        live.click("Train");
+
+        const std::vector<JournalRecord> journal = live.journal();
+        QCOMPARE(live.story(), "Froze A.second; Thawed A.second");
+        const std::int64_t frozenAt = journal[0].step;
+        const std::int64_t thawedAt = journal[1].step;
+        QVERIFY(recordedWeights(live, frozenAt - 1, "A.second") != held);
+        QVERIFY(recordedWeights(live, frozenAt, "A.second") == held);
+        QVERIFY(recordedWeights(live, thawedAt, "A.second") == held);
+        QVERIFY(recordedWeights(live, thawedAt + 1, "A.second") != held);
+    }
+
+    void aHandSteeredRunReplaysBitForBit() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.controller.setPace(2000);
+        live.press(Qt::Key_F5);
+        auto& losses = live.find<RowView>("losses");
+        const std::vector<std::function<void()>> gestures{
+            [&] { live.clickLayer("B", LayerModel::Frozen); },
+            [&] { live.click("rotate"); },
+            [&] { live.click(losses, losses.model()->index(1, LossModel::On)); },
+            [&] {
+                live.retype(live.find<QLineEdit>("rate"), "3e-3");
+                live.press(Qt::Key_Return);
+            },
+            [&] {
+                live.retype(live.find<StepBox>("turn"), "2");
+                live.press(Qt::Key_Return);
+            },
+            [&] {
+                live.click(losses, losses.model()->index(0, LossModel::Weight));
+                live.retype(*losses.findChild<QLineEdit*>(), "0.5");
+                live.press(Qt::Key_Return);
+            },
+            [&] { live.click("rotate"); },
+            [&] { live.trigger("Unfreeze all"); }};
+        for (const auto& gesture : gestures) {
+            QVERIFY(live.passes(7));
+            gesture();
+        }
+        QVERIFY(live.passes(7));
+        live.press(Qt::Key_F5);
+        live.click("Step");
+        QCOMPARE(live.journal().size(), gestures.size());
+
+        const auto replayed = Session::replay(live.controller.folder(), live.scratch / "again");
+        QVERIFY(replayed->trainer().state() ==
+                live.ask([](Session& session) { return session.trainer().state(); }));
+    }
+
+    void theKeysOfTheContractWork() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        QCOMPARE(live.window.windowTitle(), QString("Steerable — Thaw"));
+        QCOMPARE(QApplication::focusWidget(), &live.find<LayerView>());
+        live.press(Qt::Key_Space);
+        QCOMPARE(live.story(), "Froze A");
+        live.press(Qt::Key_F5);
+        QVERIFY(live.passes(5));
+        live.press(Qt::Key_F5);
+        live.press(Qt::Key_S, Qt::ControlModifier);
+        live.settle();
+        QCOMPARE(live.controller.state().savedStep, live.controller.state().stepsDone);
+
+        live.press(Qt::Key_F5);
+        QVERIFY(live.passes(5));
+        const auto folder = live.controller.folder();
+        live.press(Qt::Key_Q, Qt::ControlModifier);
+        QVERIFY(waitUntil([&] { return !live.window.isVisible(); }));
+        const std::int64_t last = summarizeRun(folder).stepsDone;
+        QCOMPARE(Session::resume(folder)->lastCheckpointStep(), last);
+    }
+
+    void severalRowsAreOneCommandThatCanBeUndone() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.clickLayer("head", LayerModel::Name);
+        live.clickLayer("A.first", LayerModel::Name, Qt::ControlModifier);
+        live.clickLayer("head", LayerModel::Frozen);
+        live.press(Qt::Key_T, Qt::ControlModifier);
+        live.press(Qt::Key_Z, Qt::ControlModifier);
+        QCOMPARE(live.journal()[0].command, Command(command::Freeze{{"A.first", "head"}}));
+        QCOMPARE(live.journal()[1].command, Command(command::TrainOnly{{"A.first", "head"}}));
+        const auto& variables = live.controller.status().variables;
+        QVERIFY(variables.front().frozen && !variables[2].frozen && variables.back().frozen);
+        live.press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
+        QVERIFY(!live.controller.status().variables.front().frozen);
+    }
+
+    void theFilterNarrowsTheTree() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.press(Qt::Key_F, Qt::ControlModifier);
+        QTest::keyClicks(QApplication::focusWidget(), "SECOND");
+        auto& tree = live.find<LayerView>();
+        const auto shown = [&](const char* name) {
+            return !tree.visualRect(tree.layers().find(name)).isEmpty();
+        };
+        QVERIFY(shown("A") && shown("A.second") && !shown("A.first") && !shown("head"));
+        live.retype(live.find<QLineEdit>("filter"), "dropout");
+        QVERIFY(shown("noisy") && !shown("A"));
+    }
+
+    void oneClickMendsACut() {
+        LiveWindow live;
+        QVERIFY(live.changesRun([&] { live.controller.openExample(findExample("argmax-cut")); }));
+        VERIFY_CONTAINS(live.find<Banner>().message(), "A.choice");
+        live.click("Use straight-through");
+        QCOMPARE(live.journal().back().command, Command(command::Gradient{{{"A.choice", true}}}));
+        QVERIFY(live.controller.status().findings.empty());
+    }
+
+    void theScheduleIsEditedInDialogs() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        const auto& schedule = live.controller.state().schedule;
+        live.trigger("Schedule panel");
+        live.click("Add");
+        live.retype(live.find<StepBox>("step"), "40");
+        auto& names = live.find<QListWidget>("names");
+        names.setCurrentRow(1);
+        QTest::keyClick(&names, Qt::Key_Space);
+        live.accept();
+        live.settle();
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, command::Freeze{{"A"}}}}));
+
+        auto& list = live.find<RowView>("schedule");
+        live.click(list, list.model()->index(0, 1));
+        live.click("Edit");
+        QTest::keyClick(&live.find<QComboBox>("kind"), Qt::Key_Down);
+        live.accept();
+        live.settle();
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, command::Unfreeze{{"A"}}}}));
+        live.click(list, list.model()->index(0, 1));
+        live.click("Remove");
+
+        live.click("Presets");
+        live.find<QComboBox>("preset").setCurrentText("Gradual unfreezing");
+        live.retype(live.find<StepBox>("every"), "10");
+        live.accept();
+        live.settle();
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{10, command::Unfreeze{{"B"}}},
+                                                       {20, command::Unfreeze{{"A"}}}}));
+        QVERIFY(live.controller.status().variables.front().frozen);
+    }
+
+    void membersOfARotationCanShareATurn() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.click("members");
+        auto& names = live.find<QListWidget>("names");
+        live.click(names, names.model()->index(1, 0));
+        live.click(names, names.model()->index(2, 0), Qt::ControlModifier);
+        live.click("Join");
+        live.click("Up");
+        live.accept();
+        QCOMPARE(live.journal().back().command, Command(command::Rotate{{{"B", "head"}, {"A"}}}));
+        QVERIFY(live.find<QAbstractButton>("rotate").isChecked());
+    }
+
+    void notesGoIntoTheJournal() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.trigger("Journal panel");
+        QTest::keyClicks(QApplication::focusWidget(), "<b>before</b> the thaw");
+        live.press(Qt::Key_Return);
+        const QAbstractItemModel* journal = live.find<RowView>("journal").model();
+        QVERIFY(waitUntil([&] { return journal->rowCount() == 1; }));
+        QCOMPARE(journal->index(0, 1).data().toString(), "<b>before</b> the thaw");
+    }
+
+    void trainsOnPastTheEnd() {
+        LiveWindow live;
+        QVERIFY(live.open(std::string(kSteerable) + "steps = 30\n"));
+        for (const std::int64_t last : {30, 60}) {
+            live.click("Train");
+            QVERIFY(waitUntil([&] { return !live.controller.isTraining(); }));
+            QCOMPARE(live.controller.state().stepsDone, last);
+            QCOMPARE(live.find<QAbstractButton>("Train").text(), "Train on");
+        }
+    }
+
+    void offersToRewindAfterDivergence() {
+        LiveWindow live;
+        QVERIFY(live.open() && live.trainTo(300));
+        live.controller.setStepLimit(std::nullopt);
+        live.retype(live.find<QLineEdit>("rate"), "1e6");
+        live.press(Qt::Key_Return);
+        live.click("Train");
+        QVERIFY(waitUntil([&] { return !live.controller.isTraining(); }));
+        QCOMPARE(live.find<Banner>().title(), "Training diverged");
+        QVERIFY(live.changesRun([&] { live.click("Rewind with a lower rate"); }));
+        QVERIFY(live.controller.state().stepsDone < 300);
+        QVERIFY(live.controller.status().objectives[0].learningRate <= 0.01);
+        QVERIFY(live.trainTo(400));
+    }
+};
+
+QTEST_MAIN(WindowSteeringTest)
+#include "window_steering_test.moc"
