@@ -89,7 +89,7 @@ float Array::at(Index position) const {
         return floats[i];
     }
     return storage == Storage::Byte ? static_cast<float>(bytes[i])
-                                     : static_cast<float>(static_cast<std::int8_t>(bytes[i]));
+                                    : static_cast<float>(static_cast<std::int8_t>(bytes[i]));
 }
 
 Tensor Array::toTensor() && {

@@ -46,7 +46,7 @@ void CsvRecords::readRow() {
     m_unescaped.clear();
     m_badQuote = false;
     ++m_row;
-    do {
+    for (bool more = true; more; ++m_at) {
         while (m_at < m_text.size() && m_text[m_at] == ' ') {
             ++m_at;
         }
@@ -56,7 +56,8 @@ void CsvRecords::readRow() {
         if (m_cells.size() <= kMostColumns) {
             m_cells.push_back(cell);
         }
-    } while (m_at < m_text.size() && m_text[m_at++] != '\n');
+        more = m_at < m_text.size() && m_text[m_at] != '\n';
+    }
 }
 
 std::string_view CsvRecords::readBare() {

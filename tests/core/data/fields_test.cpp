@@ -8,6 +8,7 @@
 #include <QTest>
 
 #include <numeric>
+#include <set>
 
 using namespace thaw;
 using namespace thaw::test;

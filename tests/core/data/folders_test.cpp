@@ -11,6 +11,7 @@
 #include <sndfile.h>
 
 #include <numbers>
+#include <set>
 
 using namespace thaw;
 using namespace thaw::test;
