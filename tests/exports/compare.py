@@ -45,6 +45,8 @@ def compare(thaw: Path, export: Path) -> str:
     work = export.with_suffix("")
     shutil.rmtree(work, ignore_errors=True)
     said = run(thaw, "import", export, "--to", work)
+    if "The export itself is wrong" in said:
+        return "not compared: the exporter's optimizer has mixed up biases"
     experiment = work / "experiment.toml"
     document = tomllib.loads(experiment.read_text())
     field = next(iter(document["data"]["train"]))

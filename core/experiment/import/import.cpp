@@ -16,6 +16,12 @@ using namespace importer;
 
 Names namingWarnings(const Naming& naming, const OnnxModel& source) {
     Names warnings;
+    if (!naming.overwritten.empty()) {
+        warnings.push_back(fmt::format(
+            "The export itself is wrong, and does not compute what the source model does: the "
+            "exporter's optimizer has given {} the bias of another convolution.",
+            listNames(naming.overwritten)));
+    }
     if (source.optimized || !naming.lost.empty()) {
         warnings.push_back(fmt::format(
             "{}, so batch norms may be folded away, and trained weights may not go back into the "

@@ -177,6 +177,11 @@ private:
             if (!isFirst && trained && !m_optimized) {
                 m_result.ties.set(name, first->second);
             }
+            // Some versions name a folded bias after the convolution's input, which two may share.
+            if (!isFirst && m_optimized && node.type.starts_with("conv") &&
+                !weight->names.empty() && weight->names[0].ends_with("_bias")) {
+                m_result.overwritten.push_back(layer);
+            }
             if (weight->names.empty()) {
                 Names& list = node.is("constant") ? m_result.added : m_result.lost;
                 if (list.empty() || list.back() != layer) {

@@ -26,10 +26,11 @@ struct Naming {
     TensorMap weights;
     NameTree tree;
 
-    Names lost;    ///< Layers with weights whose names in the source are not known.
-    Names changed; ///< `"old" to "new"`, for variables that could not keep their names.
-    Names bare;    ///< Parameters that may have been buffers.
-    Names added;   ///< Constants that the weights hold, and the source's `state_dict` does not.
+    Names lost;        ///< Layers with weights whose names in the source are not known.
+    Names changed;     ///< `"old" to "new"`, for variables that could not keep their names.
+    Names overwritten; ///< Convolutions that an optimizer has given another's bias.
+    Names bare;        ///< Parameters that may have been buffers.
+    Names added;       ///< Constants that the weights hold, and the source's `state_dict` does not.
 };
 
 /// Expects a net that is laid out. With `optimized`, an equal tensor in two modules is taken for

@@ -161,6 +161,16 @@ private slots:
                                             {"in_bias", tensorOf({2}, "3 4")}}));
     }
 
+    void warnsOfBiasesThatAnOptimizerMixedUp() {
+        const Scratch scratch;
+        const ImportedModel model = importBytes(scratch, onnxFromText(R"(
+            g (float[N, 1, 2] x) => (float y)
+            <float[1, 1, 1] v = {1}, float[1, 1, 1] w = {2}, float[1] x_bias = {3}>
+            { a = Conv<note = "pkg.onnxscript.optimizer">(x, v, x_bias) b = Conv(x, w, x_bias)
+              y = Add(a, b) })"));
+        VERIFY_CONTAINS(warningsOf(model), "the bias of another convolution");
+    }
+
     void describesInputsAndHeads() {
         const ImportedModel tokens = convertOnnx(exported("bilstm.old_kept.onnx"));
         QCOMPARE(tokens.inputs.at(0).shape, Shape{7});

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <component type="desktop-application">
-  <id>org.thaw.Thaw</id>
+  <id>org.thaw.thaw</id>
   <name>Thaw</name>
   <summary>Steer a neural network while it trains</summary>
   <metadata_license>CC0-1.0</metadata_license>
