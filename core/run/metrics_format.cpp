@@ -177,7 +177,7 @@ bool decodeBlock(const BlockHeader& header, std::string_view body, std::size_t c
     block.firstStep = header.firstStep;
     block.rows = header.rows;
     block.values.resize(count);
-    std::ranges::copy(body.substr(columns), reinterpret_cast<char*>(block.values.data()));
+    body.copy(reinterpret_cast<char*>(block.values.data()), count * sizeof(float), columns);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "ui/plots/chart.h"
 
+#include "ui/plots/bands.h"
 #include "ui/plots/scene_feed.h"
 
 #include <qcustomplot.h>
@@ -9,7 +10,6 @@ namespace thaw {
 namespace {
 
 constexpr std::size_t kMostBoldCurves = 24;
-constexpr std::int64_t kLeastBandBucket = 4; // Below this, raw values are drawn as a line.
 
 /// Qt takes some fifty times as long over a smooth line that is more than a pixel wide. So on the
 /// screen a bold line is a hairline, drawn a few times side by side.
@@ -131,6 +131,11 @@ public:
             }
             rect->axis(QCPAxis::atTop)->setVisible(false);
         }
+        new PaintedLayer(this, "raw", [this](QPainter& to) {
+            for (std::size_t plot = 0; plot < kPlotCount; ++plot) {
+                paintBands(to, frame(), plot, m_bands.at(plot));
+            }
+        });
         new PaintedLayer(this, "below", [this](QPainter& to) { paintBelowCurves(to, frame()); });
         new PaintedLayer(this, "legend", [this](QPainter& to) { paintAboveCurves(to, frame()); });
     }
@@ -141,6 +146,7 @@ public:
         placed = layOutChart(*scene, look, size);
         setBackground(look.colors.card);
         m_used = {};
+        m_bands = {};
         for (std::size_t index = 0; index < kPlotCount; ++index) {
             const PlotLayout& plot = placed.plots.at(index);
             QCPAxisRect* rect = m_rects.at(index);
@@ -220,15 +226,13 @@ private:
             pool.push_back(new HairlineGraph(keys, values));
             pool.back()->setLayer(raw ? "raw" : "main");
             pool.back()->setAdaptiveSampling(false);
-            pool.back()->setAntialiasedFill(false);
         }
         HairlineGraph* blank = pool[used++];
         blank->setKeyAxis(keys);
         blank->setValueAxis(values);
         blank->setVisible(true);
         blank->setPen(Qt::NoPen);
-        blank->setBrush(Qt::NoBrush);
-        blank->setChannelFillGraph(nullptr);
+
         blank->setScatterStyle(QCPScatterStyle());
         blank->data()->set(points, true);
         return blank;
@@ -252,25 +256,20 @@ private:
         }
         target->setPen(pen);
         if (bold && ratio >= 1.5) {
-            target->offsets = {{-0.3, 0}, {0.3, 0}, {0, -0.35}, {0, 0.35}, {0, 0}};
+            target->offsets = {{-0.32, 0.2}, {0.32, 0.2}, {0, -0.38}};
         } else if (bold) {
             target->offsets = {{-0.15, -0.2}, {0.15, 0.2}};
         }
     }
 
     void addRaw(std::size_t plot, const Curve& curve, const Axis& axis) {
-        Stroke faint = curve.stroke;
-        if (scene->bucket < kLeastBandBucket) {
-            faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.34F : 0.19F);
-            setLine(takeGraph(plot, curve, true, zigzagData(curve, axis)), faint, false);
+        if (rawIsBand(frame())) {
+            m_bands.at(plot).push_back(&curve);
             return;
         }
-        faint.color.setAlphaF(0.16F);
-        HairlineGraph* lows = takeGraph(plot, curve, true, graphData(curve, axis, &Sample::low));
-        HairlineGraph* highs = takeGraph(plot, curve, true, graphData(curve, axis, &Sample::high));
-        highs->setBrush(faint.color);
-        highs->setAntialiasedFill(look.paper);
-        highs->setChannelFillGraph(lows);
+        Stroke faint = curve.stroke;
+        faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.4F : 0.25F);
+        setLine(takeGraph(plot, curve, true, zigzagData(curve, axis)), faint, false);
     }
 
     void addCurve(std::size_t plot, const Curve& curve) {
@@ -304,6 +303,7 @@ private:
     std::array<QCPAxisRect*, kPlotCount> m_rects{};
     std::array<std::vector<HairlineGraph*>, 2> m_graphs;
     std::array<std::size_t, 2> m_used{};
+    std::array<std::vector<const Curve*>, kPlotCount> m_bands;
 };
 
 Chart::Chart(QWidget* parent) : m_canvas(std::make_unique<Canvas>(parent)) {}

@@ -119,7 +119,8 @@ std::array<int, kPlotCount> areaHeights(const Scene& scene, const Spacing& spaci
 int widestTick(const Axis& axis, const QFontMetrics& metrics) {
     int widest = 0;
     for (const QString& label : axis.ticks) {
-        widest = std::max(widest, metrics.horizontalAdvance(label));
+        // QCustomPlot sets "2e-4" as a product, with a raised exponent.
+        widest = std::max(widest, metrics.horizontalAdvance(QString(label).replace('e', "·10")));
     }
     return widest;
 }

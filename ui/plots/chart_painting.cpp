@@ -18,10 +18,18 @@ QColor faded(QColor color, double opacity) {
 
 void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, const QRectF& rect) {
     const Theme& colors = frame.look.colors;
+    const auto partOf = [&](double from, double to) {
+        return QRectF(QPointF(frame.layout.xOf(from), rect.top()),
+                      QPointF(frame.layout.xOf(to), rect.bottom()));
+    };
+    // Steps that the run has not reached are paler than those in which it waited.
+    painter.fillRect(rect, mixed(colors.grid, colors.card, 0.6));
+    if (!lane.spans.empty()) {
+        painter.fillRect(partOf(lane.spans.front().steps.from, lane.spans.back().steps.to),
+                         colors.grid);
+    }
     for (const LaneSpan& span : lane.spans) {
-        QRectF part = rect;
-        part.setLeft(frame.layout.xOf(span.steps.from));
-        part.setRight(frame.layout.xOf(span.steps.to));
+        const QRectF part = partOf(span.steps.from, span.steps.to);
         if (rect.height() < kThinLane) {
             const QColor held = mixed(colors.grid, colors.frozenLane, std::min(span.frozen, 1.0));
             const double share = span.trained > 0 ? std::min(0.25 + 0.75 * span.trained, 1.0) : 0;
@@ -52,7 +60,7 @@ void paintLanes(QPainter& painter, const ChartFrame& frame) {
     for (std::size_t index = 0; index < frame.scene.lanes.size(); ++index) {
         const Lane& lane = frame.scene.lanes[index];
         const QRectF rect = frame.layout.laneRect(index);
-        painter.fillRect(rect, frame.look.colors.grid);
+
         paintLane(painter, frame, lane, rect);
         if (rect.center().y() >= freeFrom) {
             freeFrom = rect.center().y() + metrics.ascent();

@@ -189,7 +189,7 @@ std::vector<Sample> dotSamples(std::span<const Bucket> buckets, const Sampling& 
 
 std::vector<Sample> probeSamples(std::span<const Bucket> buckets, std::span<const Bucket> trained,
                                  const Sampling& sampling) {
-    const double dash = 6 * sampling.stepsPerPixel;
+    const double dash = 14 * sampling.stepsPerPixel;
     LineBuilder line(sampling.steps);
     Bucket since;
     for (std::size_t index = 0; index < buckets.size(); ++index) {
@@ -270,7 +270,8 @@ std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool right, boo
             continue;
         }
         for (const Sample& sample : curve.samples) {
-            if (!sample.isGap() && (!log || sample.value > 0)) {
+            // After values of zero the smoothed line sinks without end.
+            if (!sample.isGap() && (!log || (sample.value > 0 && sample.mean > 0))) {
                 extent.low = std::min(extent.low, sample.value);
                 extent.high = std::max(extent.high, sample.value);
             }

@@ -203,6 +203,18 @@ private slots:
         QCOMPARE(gradients.left.low, 5);
     }
 
+    void aGradientThatDiesDoesNotStretchTheLogAxis() {
+        create_directories(m_folder);
+        MetricsWriter writer(metricsFile(m_folder), {{Column::Kind::GradientNorm, "A"}});
+        for (int step = 0; step < 500; ++step) {
+            writer.append(std::vector{step < 100 ? 0.5F : 0.0F});
+        }
+        writer.flush();
+        const Extent extent = sceneOf({m_folder}).plots[kGradientPlot].left;
+        QVERIFY(extent.log);
+        QCOMPARE(extent.low, 0.5);
+    }
+
     void choosesALogAxisForLossesThatSpanDecades() {
         RecordedRun(m_folder / "short", {.accuracy = true}).trainTo(200);
         RecordedRun(m_folder / "long", {}).trainTo(50000);
