@@ -49,3 +49,7 @@ endforeach()
 
 add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
 add_subdirectory(core/experiment/import)
+
+# It measures time, so it is built on request and is no test.
+add_executable(plot_benchmark EXCLUDE_FROM_ALL benchmarks/plot_benchmark.cpp)
+target_link_libraries(plot_benchmark PRIVATE thaw_ui Qt6::Test)

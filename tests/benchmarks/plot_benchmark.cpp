@@ -1,0 +1,261 @@
+// What the plots and the window cost. Usage: plot_benchmark [EXPERIMENT.toml]...
+// Without arguments it trains two of the built-in examples. It needs a display or xvfb-run.
+
+#include "core/base/random.h"
+#include "core/experiment/examples.h"
+#include "core/run/metrics_writer.h"
+#include "core/run/run_folder.h"
+#include "ui/models/layer_model.h"
+#include "ui/panels/model_panel.h"
+#include "ui/plots/plots_widget.h"
+#include "ui/plots/scene_feed.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+#include "ui/window/main_window.h"
+
+#include <QApplication>
+#include <QSettings>
+#include <QSignalSpy>
+#include <QTemporaryDir>
+#include <QTest>
+#include <QTimer>
+#include <QTreeView>
+
+#include <sys/resource.h>
+
+namespace thaw {
+
+namespace {
+
+using namespace std::chrono_literals;
+using BenchmarkClock = std::chrono::steady_clock;
+
+constexpr std::int64_t kLongRun = 1'000'000;
+constexpr auto kTrial = 3s;
+constexpr int kTrials = 3;
+
+double millisecondsSince(BenchmarkClock::time_point start) {
+    return std::chrono::duration<double, std::milli>(BenchmarkClock::now() - start).count();
+}
+
+/// Of all threads. Unlike the clock, it does not count what other programs take.
+double processorMilliseconds() {
+    return 1000 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+double medianOf(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+double peakMebibytes() {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+/// Unlike QTest::qWait, it never sleeps while an event waits.
+void runEventsFor(std::chrono::milliseconds time) {
+    QEventLoop loop;
+    QTimer::singleShot(time, Qt::PreciseTimer, &loop, &QEventLoop::quit);
+    loop.exec();
+}
+
+template <typename Sender, typename Signal>
+void waitFor(const Sender* sender, Signal signal) {
+    if (!QSignalSpy(sender, signal).wait(120'000)) {
+        fail({}, "the window did not answer within two minutes");
+    }
+}
+
+/// Fifty noisy series, of which ten are drawn.
+void writeLongRun(const std::filesystem::path& run) {
+    std::vector<Column> columns;
+    for (int index = 0; index < 50; ++index) {
+        using enum Column::Kind;
+        columns.push_back({index < 5 ? Loss : (index < 10 ? GradientNorm : LayerGradientNorm),
+                           fmt::format("series{}", index)});
+    }
+    create_directories(run);
+    MetricsWriter writer(metricsFile(run), columns);
+    const Random random(0);
+    std::vector<float> row(columns.size());
+    for (std::uint64_t step = 0; step < kLongRun; ++step) {
+        const float level = 1 / std::sqrt(1 + static_cast<float>(step) / 1000);
+        for (std::size_t index = 0; index < row.size(); ++index) {
+            row[index] = level * static_cast<float>(1 + index % 5) *
+                         (0.5F + random.uniform(step * 50 + index));
+        }
+        writer.append(row);
+    }
+}
+
+/// From asking for a frame, through reading and thinning its values, to its pixels.
+void measureFrames(PlotsWidget& plots, std::string_view view) {
+    std::vector<double> whole;
+    std::vector<double> own;
+    for (int frame = 0; frame < 41; ++frame) {
+        const auto start = BenchmarkClock::now();
+        const double used = processorMilliseconds();
+        plots.setOverlays({});
+        waitFor(&plots, &PlotsWidget::drawn);
+        QApplication::processEvents();
+        whole.push_back(millisecondsSince(start));
+        own.push_back(processorMilliseconds() - used);
+    }
+    fmt::print("  frame of ten series, {}: {:.1f} ms ({:.1f} ms of processor time)\n", view,
+               medianOf(whole), medianOf(own));
+}
+
+void measureLongRun(const std::filesystem::path& run) {
+    writeLongRun(run);
+    PlotsWidget plots;
+    plots.resize(900, 740);
+    plots.show();
+    runEventsFor(300ms);
+    const double before = peakMebibytes();
+    const auto start = BenchmarkClock::now();
+    const double used = processorMilliseconds();
+    plots.showRun(run);
+    while (plots.lastStep() < kLongRun) {
+        waitFor(&plots, &PlotsWidget::drawn);
+    }
+    fmt::print("A million steps of 50 series, at {}%\n  open: {:.0f} ms ({:.0f} ms of "
+               "processor time) and {:.0f} MiB\n",
+               qRound(100 * plots.devicePixelRatioF()), millisecondsSince(start),
+               processorMilliseconds() - used, peakMebibytes() - before);
+    measureFrames(plots, "every step");
+    for (const char* view : {"31,250 steps", "977 steps"}) {
+        for (int halving = 0; halving < 5; ++halving) {
+            QTest::keyClick(plots.focusProxy(), Qt::Key_Plus);
+        }
+        measureFrames(plots, view);
+    }
+}
+
+double speedWithoutWindow(const Experiment& experiment, const std::filesystem::path& run) {
+    const auto session = Session::create(experiment, run);
+    const auto stepFor = [&](std::chrono::milliseconds time) {
+        const auto start = BenchmarkClock::now();
+        const std::int64_t before = session->stepsDone();
+        while (BenchmarkClock::now() - start < time) {
+            for (int step = 0; step < 20; ++step) {
+                session->step();
+            }
+        }
+        return 1000 * static_cast<double>(session->stepsDone() - before) / millisecondsSince(start);
+    };
+    stepFor(1s);
+    return stepFor(kTrial);
+}
+
+/// Leaves the window training. Adds to `busy` the share of the time that its own thread worked.
+double speedWithWindow(Controller& controller, const Experiment& experiment,
+                       std::vector<double>& busy) {
+    controller.openExperiment(experiment);
+    waitFor(&controller, &Controller::runChanged);
+    controller.setPace(0);
+    controller.setTraining(true);
+    runEventsFor(1s);
+    waitFor(&controller, &Controller::statusChanged);
+    const auto start = BenchmarkClock::now();
+    const std::int64_t before = controller.state().stepsDone;
+    const auto used = threadTime();
+    runEventsFor(kTrial);
+    waitFor(&controller, &Controller::statusChanged);
+    busy.push_back(std::chrono::duration<double, std::milli>(threadTime() - used).count() /
+                   millisecondsSince(start));
+    return 1000 * static_cast<double>(controller.state().stepsDone - before) /
+           millisecondsSince(start);
+}
+
+/// Each click is timed from the moment when it was due, so waiting behind a frame counts.
+void measureClicks(const Controller& controller, QTreeView& tree) {
+    QModelIndex box = tree.model()->index(0, LayerModel::Frozen);
+    while (box.isValid() && !box.data(Qt::CheckStateRole).isValid()) {
+        box = box.siblingAtRow(box.row() + 1);
+    }
+    tree.scrollTo(box);
+    std::vector<double> shown;
+    std::vector<double> obeyed;
+    for (int click = 0; click < 40; ++click) {
+        const std::chrono::milliseconds pause(100 + 7 * click % 60);
+        const auto due = BenchmarkClock::now() + pause;
+        runEventsFor(pause);
+        const QVariant before = box.data(Qt::CheckStateRole);
+        const std::int64_t records = controller.state().recordCount;
+        QTest::mouseClick(tree.viewport(), Qt::LeftButton, {}, tree.visualRect(box).center());
+        QApplication::processEvents();
+        if (box.data(Qt::CheckStateRole) == before) {
+            fail({}, "click {} did not change the box", click + 1);
+        }
+        shown.push_back(millisecondsSince(due));
+        while (controller.state().recordCount == records) {
+            waitFor(&controller, &Controller::statusChanged);
+        }
+        obeyed.push_back(millisecondsSince(due));
+    }
+    fmt::print("  a click shows in {:.1f} ms (at worst {:.1f}), is obeyed in {:.1f} ms (at worst "
+               "{:.1f})\n",
+               medianOf(shown), std::ranges::max(shown), medianOf(obeyed),
+               std::ranges::max(obeyed));
+}
+
+void measureWindow(Experiment experiment, const std::filesystem::path& runs) {
+    if (Value* training = experiment.document.find("training")) {
+        training->erase("steps");
+    }
+    experiment.training.steps.reset();
+    fmt::print("{}, training flat out\n", experiment.name);
+    std::vector<double> without;
+    std::vector<double> with;
+    std::vector<double> busy;
+    for (int trial = 1; trial <= kTrials; ++trial) {
+        without.push_back(speedWithoutWindow(experiment, runs / "headless"));
+        {
+            Controller controller(runs);
+            MainWindow window(controller);
+            window.resize(1440, 860);
+            window.show();
+            with.push_back(speedWithWindow(controller, experiment, busy));
+            if (trial == kTrials) {
+                measureClicks(controller,
+                              *window.findChild<ModelPanel*>()->findChild<QTreeView*>());
+            }
+        }
+        remove_all(runs);
+    }
+    fmt::print(
+        "  {:.0f} steps a second without a window and {:.0f} with one, which costs {:.1f}%\n",
+        medianOf(without), medianOf(with), 100 * (1 - medianOf(with) / medianOf(without)));
+    fmt::print("  the window's thread takes {:.1f}% of one core\n", 100 * medianOf(busy));
+}
+
+} // namespace
+
+} // namespace thaw
+
+int main(int argc, char** argv) {
+    using namespace thaw;
+    const QApplication application(argc, argv);
+    const QTemporaryDir scratch;
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, scratch.path());
+    applyTheme(Appearance::Light);
+    try {
+        const std::filesystem::path folder = toPath(scratch.path());
+        measureLongRun(folder / "long");
+        const QStringList files = QApplication::arguments().mid(1);
+        for (const QString& file : files) {
+            measureWindow(loadExperiment(toPath(file)), folder / "runs");
+        }
+        for (const char* example : {"two-branches", "separator"}) {
+            if (files.isEmpty()) {
+                measureWindow(loadExample(findExample(example)), folder / "runs");
+            }
+        }
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "{}\n", error.what());
+        return 1;
+    }
+    return 0;
+}
