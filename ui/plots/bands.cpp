@@ -8,7 +8,7 @@ namespace thaw {
 
 namespace {
 
-constexpr std::uint32_t kBandOpacity = 40; // Of 256.
+constexpr std::uint32_t kBandOpacity = 32; // Of 256.
 
 /// The rows that a band covers in one column of pixels.
 struct BandColumn {

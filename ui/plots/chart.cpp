@@ -158,11 +158,13 @@ public:
             setUpAxis(rect->axis(QCPAxis::atRight), plot.right.value_or(Axis()), look,
                       plot.right.has_value());
             rect->update(QCPLayoutElement::upPreparation);
-            for (const Curve& curve : scene->plots.at(index).curves) {
+            // Backwards, so that the open run lies on top of those that are overlaid.
+            const std::vector<Curve>& curves = scene->plots.at(index).curves;
+            std::for_each(curves.rbegin(), curves.rend(), [&](const Curve& curve) {
                 if (!curve.samples.empty()) {
                     addCurve(index, curve);
                 }
-            }
+            });
         }
         for (std::size_t pool = 0; pool < m_graphs.size(); ++pool) {
             for (std::size_t index = m_used.at(pool); index < m_graphs.at(pool).size(); ++index) {

@@ -13,7 +13,7 @@ namespace thaw {
 namespace {
 
 constexpr int kReadingPadding = 7;
-constexpr double kReachPixels = 6; // Within which a dot or a marker is read out.
+constexpr double kReachPixels = 7; // Within which a dot or a marker is read out.
 
 QString percentText(double share) {
     return numberText(100 * share) + "%";

@@ -1,13 +1,15 @@
 #include "ui/plots/samples.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace thaw {
 
 namespace {
 
 constexpr double kJoinedPixels = 1.5;
-constexpr double kDotPixels = 4;
+constexpr double kDotPixels = 11;
+constexpr double kProbePixels = 12;        // A line more ragged than this would not look dotted.
 constexpr std::int64_t kShareBuckets = 32; // Over which a lane's share of steps is taken.
 
 Sample sampleOf(const Bucket& bucket, double value) {
@@ -191,21 +193,35 @@ std::vector<Sample> probeSamples(std::span<const Bucket> buckets, std::span<cons
                                  const Sampling& sampling) {
     const double dash = 14 * sampling.stepsPerPixel;
     LineBuilder line(sampling.steps);
-    Bucket since;
+    // A power of two, so that the same probes stay together as the run grows.
+    const auto stretch = static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(1 + kProbePixels * sampling.stepsPerPixel)));
+    Bucket probes; // Those that become one point.
+    Bucket since;  // Counts the steps after them, and sums those in which all of it trained.
+    const auto addPoint = [&] {
+        if (probes.count > 0) {
+            line.add(sampleOf(probes, probes.mean()));
+        }
+        probes = {};
+    };
     for (std::size_t index = 0; index < buckets.size(); ++index) {
-        if (index < trained.size() && trained[index].low >= 1) {
-            since.merge(trained[index]);
-        } else if (index < trained.size()) {
+        if (index < trained.size()) {
             since.count += trained[index].count;
+            since.sum += trained[index].low >= 1 ? trained[index].sum : 0;
         }
-        if (buckets[index].count > 0) {
-            if (since.count > 0 && since.mean() > 0.6) {
-                line.lift(dash);
-            }
-            since = {};
-            line.add(sampleOf(buckets[index], buckets[index].mean()));
+        if (buckets[index].count == 0) {
+            continue;
         }
+        if (since.count > 0 && since.mean() > 0.6) {
+            addPoint();
+            line.lift(dash);
+        } else if (buckets[index].first / stretch != probes.first / stretch) {
+            addPoint();
+        }
+        probes.merge(buckets[index]);
+        since = {};
     }
+    addPoint();
     return line.finish(dash);
 }
 

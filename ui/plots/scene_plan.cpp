@@ -104,8 +104,8 @@ private:
     }
 
     /// A lone loss needs no colour of its own, so then colour tells the runs apart.
-    QColor runColor(std::size_t index) const {
-        return m_losses == 1 ? m_colors.series(index * (m_hasAccuracy ? 2 : 1)) : m_colors.muted;
+    bool colorsByRun(std::size_t plot) const {
+        return plot == kLossPlot && m_losses == 1 && !m_hasAccuracy;
     }
 
     /// Relatives of a submodel's curve keep its hue.
@@ -125,8 +125,7 @@ private:
         const Names& penalties = run().penalties();
         const std::size_t number = m_series.of(column.heading());
         Curve curve{plotLabel(name), {qt(column.heading())}};
-        curve.stroke.color =
-            m_colors.series(number + (m_losses == 1 ? m_run * (m_hasAccuracy ? 2 : 1) : 0));
+        curve.stroke.color = m_colors.series(colorsByRun(kLossPlot) ? m_run : number);
         curve.percent = column.kind == Kind::Accuracy;
         curve.onRight = curve.percent || (column.kind == Kind::Loss && !m_hasAccuracy &&
                                           penalties.size() < m_losses &&
@@ -211,8 +210,8 @@ private:
         curve.keys << runKey(run());
         curve.label += runSuffix();
         curve.stroke.run = m_run;
-        if (m_run > 0 && (planned.plot != kLossPlot || m_losses > 1)) {
-            curve.stroke.color = mixed(curve.stroke.color, m_colors.card, 0.3);
+        if (m_run > 0 && !colorsByRun(planned.plot)) {
+            curve.stroke.color = mixed(curve.stroke.color, m_colors.card, 0.35);
         }
         if (m_settings.shows(planned.plot) &&
             std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); })) {
@@ -246,7 +245,8 @@ private:
         for (std::size_t index = 0; m_runs.size() > 1 && index < m_runs.size(); ++index) {
             list(top, runKey(m_runs[index]),
                  QStringLiteral("(%1) ").arg(index + 1) + plotLabel(m_runs[index].name()),
-                 {Stroke::Kind::Line, top == kLossPlot ? runColor(index) : m_colors.muted, index});
+                 {Stroke::Kind::Line, colorsByRun(top) ? m_colors.series(index) : m_colors.muted,
+                  index});
         }
     }
 
