@@ -1,5 +1,6 @@
 #include "ui/editor/new_experiment_dialog.h"
 
+#include "core/formats/file_names.h"
 #include "ui/editor/card_frame.h"
 #include "ui/editor/message_bar.h"
 #include "ui/editor/wizard/data_preview.h"
@@ -83,19 +84,22 @@ QPushButton* NewExperimentDialog::makeButton(const char* name, const QString& te
 }
 
 QBoxLayout* NewExperimentDialog::makeSourceRow() {
-    QPushButton* files = makeButton("pickFiles", "Table or Array &Files…",
-                                    "One table or .npz archive, or several .npy or IDX files");
+    QPushButton* files =
+        makeButton("pickFiles", "Table or Array &File…",
+                   "A table, a .npz archive, or one of the .npy or IDX files of a data set");
     QPushButton* folder = makeButton("pickFolder", "&Image Folder…",
                                      "PNG and JPEG files, in a subfolder for each class");
     connect(files, &QPushButton::clicked, this, [this] {
-        std::vector<std::filesystem::path> paths;
-        for (const QString& picked : QFileDialog::getOpenFileNames(
-                 this, "Pick Data", qtPath(m_offer.source.parent_path()),
-                 "Tables and arrays (*.csv *.tsv *.tab *.txt *.npy *.npz *.gz *.idx *ubyte);;"
-                 "All files (*)")) {
-            paths.push_back(toPath(picked));
+        const std::filesystem::path picked = toPath(QFileDialog::getOpenFileName(
+            this, "Pick Data", qtPath(m_offer.source.parent_path()),
+            "Tables and arrays (*.csv *.tsv *.tab *.txt *.npy *.npz *.gz *.idx *ubyte);;"
+            "All files (*)"));
+        // An array that is alone waits for its other half.
+        const bool half = m_offer.kind == DataOffer::Kind::Arrays && m_offer.items.size() == 1 &&
+                          picked != m_offer.source && !isTableName(picked);
+        if (!picked.empty()) {
+            pickData(half ? std::vector{m_offer.source, picked} : std::vector{picked});
         }
-        pickData(paths);
     });
     connect(folder, &QPushButton::clicked, this, [this] {
         const QString picked = QFileDialog::getExistingDirectory(

@@ -19,7 +19,7 @@ TomlEdit::TomlEdit(QWidget* parent)
     : QPlainTextEdit(parent), m_gutter(new QWidget(this)),
       m_highlighter(new TomlHighlighter(document())), m_suggestions(new QStandardItemModel(this)),
       m_completer(new QCompleter(m_suggestions, this)) {
-    QFont fixed = font();
+    QFont fixed = smallFont();
     fixed.setFamilies({QFontDatabase::systemFont(QFontDatabase::FixedFont).family(), "monospace"});
     fixed.setStyleHint(QFont::Monospace);
     setFont(fixed);

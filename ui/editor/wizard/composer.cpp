@@ -39,7 +39,7 @@ Value Composer::compose() {
 
 void Composer::checkChoices() const {
     if (m_offer.items.size() < 2) {
-        fail({}, "An experiment needs an input and a target: pick the files of both at once");
+        fail({}, "An experiment needs both an input and a target. Pick a file with the other one");
     }
     if (m_recipe.inputs.empty()) {
         fail({}, "Tick at least one input");
@@ -85,13 +85,11 @@ Value Composer::sourceOf(const DataOffer::Item& from) const {
 
 void Composer::addField(const std::string& name, const DataOffer::Item& from, Value source) {
     m_train.emplace_back(name, source);
-    const std::size_t at = from.name.find("train");
-    if (m_offer.kind != DataOffer::Kind::Arrays || at == std::string::npos) {
+    if (m_offer.kind != DataOffer::Kind::Arrays) {
         return;
     }
-    for (const char* word : {"val", "valid", "validation", "test", "t10k"}) {
-        const auto twin = std::ranges::find(
-            m_offer.items, std::string(from.name).replace(at, 5, word), &DataOffer::Item::name);
+    for (const std::string& twinName : validationNames(from.name)) {
+        const auto twin = std::ranges::find(m_offer.items, twinName, &DataOffer::Item::name);
         if (twin != m_offer.items.end() && twin->shape == from.shape) {
             for (const Value other = sourceOf(*twin); const auto& [key, value] : other.asTable()) {
                 source.set(key, value);

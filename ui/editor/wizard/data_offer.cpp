@@ -128,6 +128,13 @@ std::vector<std::filesystem::path> withNeighbours(const std::filesystem::path& f
     std::ranges::sort(found);
     found.resize(std::min(found.size(), kMostNeighbours));
     found.insert(found.begin(), file);
+    for (std::filesystem::path own : std::vector(found)) {
+        for (const std::string& name : validationNames(own.filename().string())) {
+            if (examplesIn(own.replace_filename(name)) > 0 && std::ranges::count(found, own) == 0) {
+                found.push_back(own);
+            }
+        }
+    }
     return found;
 }
 
@@ -177,6 +184,17 @@ DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progr
     offer.summary =
         fmt::format("{} array{}", offer.items.size(), offer.items.size() == 1 ? "" : "s");
     return offer;
+}
+
+Names validationNames(const std::string& name) {
+    constexpr std::string_view kTrain = "train";
+    Names names;
+    for (const char* word : {"val", "valid", "validation", "test", "t10k"}) {
+        if (const std::size_t at = name.find(kTrain); at != std::string::npos) {
+            names.push_back(std::string(name).replace(at, kTrain.size(), word));
+        }
+    }
+    return names;
 }
 
 Shape pictureOf(const DataOffer::Item& item, bool* channelsLast) {

@@ -40,6 +40,9 @@ struct DataOffer {
 /// it that have as many examples. Throws on bad input.
 DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress = {});
 
+/// What the validation examples of an array may be called: x_val or x_test for x_train.
+Names validationNames(const std::string& name);
+
 /// Channels, height and width, if the item holds images. `channelsLast` tells how they are stored.
 Shape pictureOf(const DataOffer::Item& item, bool* channelsLast = nullptr);
 

@@ -64,8 +64,7 @@ void DataPreview::showOffer(const DataOffer& offer, PictureContents thumbnails) 
     for (int column = 0; column < m_table->columnCount(); ++column) {
         const auto cell = [&](const std::string& text) {
             auto* made = new QTableWidgetItem(qt(text).left(200));
-            const bool numeric = m_columns && offer.items[column].numeric;
-            made->setTextAlignment(Qt::AlignVCenter | (numeric ? Qt::AlignRight : Qt::AlignLeft));
+            made->setTextAlignment(Qt::AlignVCenter | Qt::AlignLeft);
             return made;
         };
         m_table->setHorizontalHeaderItem(column, cell(headings[column]));

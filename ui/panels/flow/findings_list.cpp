@@ -57,7 +57,7 @@ QWidget* FindingsList::rowOf(const Finding& finding) {
     if (finding.remedy) {
         const Command remedy = *finding.remedy;
         const bool straight = std::holds_alternative<command::Gradient>(remedy);
-        auto* button = new QPushButton(straight ? "Pass through" : "Repair");
+        auto* button = new QPushButton(straight ? "Use straight-through" : "Repair");
         button->setObjectName("remedy");
         button->setToolTip(plainTip(
             straight ? qt("Make " + finding.layer +

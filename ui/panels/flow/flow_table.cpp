@@ -90,8 +90,13 @@ FlowTable::FlowTable(QWidget* parent) : QTreeView(parent) {
 
 void FlowTable::reset() {
     QTreeView::reset();
-    constexpr int kMostExpanded = 8;
-    if (model() != nullptr && model()->rowCount() <= kMostExpanded) {
+    // A small dock should show every submodel before it shows any layer.
+    constexpr int kMostExpanded = 10;
+    int rows = 0;
+    for (int row = 0; model() != nullptr && row < model()->rowCount(); ++row) {
+        rows += 1 + model()->rowCount(model()->index(row, 0));
+    }
+    if (rows <= kMostExpanded) {
         expandToDepth(0);
     }
     shareWidth();

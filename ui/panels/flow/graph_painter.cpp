@@ -40,7 +40,7 @@ GraphNodeState layerState(const ModelDrawing::Node& node, const Outline& outline
         for (const auto& slot : layer.bindings) {
             roles.insert(status.variables[slot.variable].role);
         }
-        allStarved = allStarved && starved(status, index);
+        allStarved = allStarved && !layer.inputs.empty() && starved(status, index);
         if (status.layers[index].straightThrough) {
             state.straight = true;
             words << qt(layer.name) + " passes the gradient straight through.";

@@ -23,6 +23,9 @@ struct Stop {
     double y = 0;
     std::vector<Neighbour> before;
     std::vector<Neighbour> after;
+
+    /// Lanes give way, so that a chain of boxes stays straight.
+    double weight() const { return lane ? 1e-6 : 1; }
 };
 
 std::vector<int> columnsOf(const LayeredGraph& graph) {
@@ -133,10 +136,13 @@ private:
             const bool useBefore = forward ? !stop.before.empty() : stop.after.empty();
             const auto& neighbours = useBefore ? stop.before : stop.after;
             double sum = 0;
+            double weight = 0;
             for (const auto& neighbour : neighbours) {
-                sum += m_stops[neighbour.stop].y + neighbour.shift;
+                const Stop& other = m_stops[neighbour.stop];
+                sum += other.weight() * (other.y + neighbour.shift);
+                weight += other.weight();
             }
-            stop.y = neighbours.empty() ? stop.y : sum / static_cast<double>(neighbours.size());
+            stop.y = neighbours.empty() ? stop.y : sum / weight;
         }
         std::ranges::stable_sort(column, {}, [&](int index) { return m_stops[index].y; });
 
@@ -150,9 +156,7 @@ private:
         for (std::size_t i = 0; i < column.size(); ++i) {
             const Stop& stop = m_stops[column[i]];
             packed[i] = i == 0 ? 0 : packed[i - 1] + distance(m_stops[column[i - 1]], stop);
-            // Lanes give way, so that a chain of boxes stays straight.
-            const double weight = stop.lane ? 0.01 : 1;
-            Pool pool{weight * (stop.y - packed[i]), weight, i + 1};
+            Pool pool{stop.weight() * (stop.y - packed[i]), stop.weight(), i + 1};
             while (!pools.empty() &&
                    pools.back().sum / pools.back().weight > pool.sum / pool.weight) {
                 pool.sum += pools.back().sum;

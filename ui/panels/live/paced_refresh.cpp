@@ -21,6 +21,7 @@ PacedRefresh::PacedRefresh(Controller& controller, QWidget* panel)
     connect(&controller, &Controller::trainingChanged, this, &PacedRefresh::consider);
     connect(&controller, &Controller::runChanged, this, [this] {
         m_busy = false;
+        m_lastCost = 0;
         m_shownStep.reset();
     });
 }
@@ -48,7 +49,9 @@ void PacedRefresh::consider() {
 
 bool PacedRefresh::finish(qint64 milliseconds) {
     m_busy = false;
-    m_rest.start(static_cast<int>(std::max(kLeastRest, kRestFactor * milliseconds)));
+    // One slow look, such as the first, which makes its plan, should not put the next far off.
+    const qint64 cost = std::min(milliseconds, std::exchange(m_lastCost, milliseconds));
+    m_rest.start(static_cast<int>(std::max(kLeastRest, kRestFactor * cost)));
     QMetaObject::invokeMethod(this, &PacedRefresh::consider, Qt::QueuedConnection);
     return m_shownStep.has_value();
 }

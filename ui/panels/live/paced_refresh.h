@@ -60,6 +60,7 @@ private:
     QWidget* m_panel;
     QTimer m_rest;
     bool m_busy = false;
+    qint64 m_lastCost = 0;
     std::optional<std::int64_t> m_shownStep;
 };
 

@@ -1,5 +1,6 @@
 #include "ui/panels/preview/make_preview.h"
 
+#include "core/base/text.h"
 #include "ui/panels/preview/preview_measures.h"
 #include "ui/panels/preview/preview_sampler.h"
 #include "ui/style/text.h"
@@ -49,7 +50,9 @@ public:
     }
 
 private:
-    void sample(Index first, Index most) { m_values = m_sampler.sample(first, most); }
+    void sample(Index first, Index most) {
+        m_values = m_sampler.sample(first, most, m_page.milliseconds);
+    }
     Tensor& prediction() { return m_values.at(m_pair.prediction); }
     Tensor& target() { return m_values.at(m_pair.target); }
     QString examples() { return countText(target().shape[0], m_sampler.noun()); }
@@ -142,10 +145,9 @@ private:
         }
         const bool known = contents.sampleRate > 0;
         contents.sampleRate = known ? contents.sampleRate : kAssumedRate;
-        QString summary = qt(fmt::format(
-            "{} {} of {}, {}{:g} kHz", m_sampler.noun(), m_page.first % m_sampler.available() + 1,
-            m_sampler.available(), known ? "" : "taken as ", contents.sampleRate / 1000.0));
-        summary[0] = summary[0].toUpper();
+        const QString summary =
+            qt(fmt::format("{} {}{}", m_sampler.noun(), m_page.first % m_sampler.available() + 1,
+                           known ? "" : ", taken as 16 kHz"));
         return {summary, contents};
     }
 
@@ -166,8 +168,7 @@ private:
                 qt(fmt::format("Predicted: {} ({:.0f}%)\nTrue: {}", className(verdicts[i].label),
                                100 * verdicts[i].confidence, className(trueClass(i))));
         }
-        return {accuracyText(verdicts) + "; wrong ones in red",
-                PictureContents{{{{}, std::move(pictures)}}}};
+        return {accuracyText(verdicts), PictureContents{{{{}, std::move(pictures)}}}};
     }
 
     PreviewContents galleries(const QString& real, const QString& made) {
@@ -175,7 +176,7 @@ private:
         restoreUnits();
         const PictureLayout shape = layoutOf(m_pair.target);
         const auto range = finiteRange(target().values);
-        return {"Against " + examples(),
+        return {"against " + examples(),
                 PictureContents{{{real, picturesOf(target(), shape, range)},
                                  {made, picturesOf(prediction(), shape, range)}}}};
     }
@@ -303,6 +304,7 @@ private:
                                axisName(m_pair.target, width == 1 ? 0 : 1, width),
                                {},
                                {{"real"}, {"generated"}}};
+        contents.sameUnits = width > 1;
         for (std::size_t side = 0; side < 2; ++side) {
             Floats& values = (side == 0 ? target() : prediction()).values;
             if (width == 1) {
@@ -317,7 +319,7 @@ private:
             }
         }
         contents.bounds = boundsOf(contents.series, false);
-        return {"Against " + examples(), contents};
+        return {"against " + examples(), contents};
     }
 
     Trainer& m_trainer;
@@ -332,7 +334,9 @@ private:
 
 PreviewContents makePreview(Trainer& trainer, const PreviewChoice& choice,
                             const PreviewPage& page) {
-    return PreviewMaker(trainer, choice, page).make();
+    PreviewContents contents = PreviewMaker(trainer, choice, page).make();
+    contents.summary.prepend("Step " + qt(grouped(trainer.stepsDone())) + ": ");
+    return contents;
 }
 
 } // namespace thaw

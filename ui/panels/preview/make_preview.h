@@ -13,6 +13,7 @@ namespace thaw {
 struct PreviewPage {
     Index first = 0;
     Index count = 1;
+    int milliseconds = 0; ///< After which no more batches of examples are begun.
 };
 
 /// Runs the model for one preview. Call it on the trainer's thread; it never changes the run.

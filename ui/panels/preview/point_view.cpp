@@ -40,6 +40,12 @@ void PointView::paint(QPainter& painter) {
         ticks = std::max<double>(ticks, painter.fontMetrics().horizontalAdvance(tick.text));
     }
     m_plot = QRectF(rect()).adjusted(line + ticks + 8, 3, -legendWidth(), -2 * line - 2).toRect();
+    const double even = m_plot.height() * m_contents.bounds.width() / m_contents.bounds.height();
+    if (m_contents.sameUnits && even < m_plot.width()) {
+        const double spare = std::round((m_plot.width() - std::max(even, m_plot.height())) / 2);
+        m_plot.adjust(std::max(spare, 0.0), 0, -std::max(spare, 0.0), 0);
+    }
+    m_left = m_plot.left() - line - ticks - 8;
     paintRegions(painter);
     paintAxes(painter);
     paintLegend(painter);
@@ -59,7 +65,7 @@ void PointView::paintRegions(QPainter& painter) const {
     QImage image(regions.side, regions.side, QImage::Format_RGB32);
     auto* pixels = reinterpret_cast<QRgb*>(image.bits());
     for (std::size_t i = 0; i < regions.classes.size(); ++i) {
-        const double strength = 0.08 + 0.27 * std::max(0.0, 2.0 * regions.confidence[i] - 1);
+        const double strength = 0.14 + 0.24 * std::max(0.0, 2.0 * regions.confidence[i] - 1);
         pixels[i] = mixed(theme().card, colors[regions.classes[i]], strength).rgb();
     }
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
@@ -83,7 +89,7 @@ void PointView::paintAxes(QPainter& painter) const {
     }
     paintElided(painter, {m_plot.left(), m_plot.bottom() + line + 1, m_plot.width(), line},
                 Qt::AlignHCenter, m_contents.across);
-    paintUpright(painter, {0, m_plot.top(), line, m_plot.height()}, Qt::AlignHCenter,
+    paintUpright(painter, {m_left, m_plot.top(), line, m_plot.height()}, Qt::AlignHCenter,
                  m_contents.up);
     paintBox(painter, m_plot, Qt::transparent, theme().border, 0);
     if (m_contents.diagonal) {

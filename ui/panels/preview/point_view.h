@@ -28,7 +28,8 @@ private:
     void paintLegend(QPainter& painter) const;
 
     PointContents m_contents;
-    QRectF m_plot; ///< As last painted.
+    QRectF m_plot;     ///< As last painted.
+    double m_left = 0; ///< Of the upright axis name.
 };
 
 } // namespace thaw

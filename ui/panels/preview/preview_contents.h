@@ -70,6 +70,7 @@ struct PointContents {
     std::vector<Series> series;
     Regions regions;
     bool diagonal = false;
+    bool sameUnits = false; ///< A circle should look like one.
 };
 
 /// What a preview shows, by value and free of the theme's colours.

@@ -9,6 +9,7 @@
 #include "ui/style/theme.h"
 #include "ui/style/widgets.h"
 
+#include <QAbstractItemView>
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QFileDialog>
@@ -18,11 +19,19 @@
 
 namespace thaw {
 
+namespace {
+
+// Milliseconds for which a preview may keep the trainer.
+constexpr int kWhileTraining = 40;
+constexpr int kWhilePaused = 400;
+
+} // namespace
+
 PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_refresh(new PacedRefresh(controller, this)),
       m_kinds(new QComboBox), m_summary(new ElidedLabel),
-      m_previous(smallButton("‹", "Earlier examples", "previous")),
-      m_next(smallButton("›", "Other examples", "next")),
+      m_previous(smallButton("←", "Earlier examples", "previous")),
+      m_next(smallButton("→", "Other examples", "next")),
       m_save(smallButton("Save…", "Save each waveform as a WAV file", "saveSound")),
       m_stack(new QStackedWidget), m_sound(new SoundView), m_pictures(new PictureView),
       m_confusion(new ConfusionView), m_points(new PointView), m_blank(new QWidget),
@@ -30,7 +39,7 @@ PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     m_kinds->setToolTip("What to show");
     m_kinds->setAccessibleName("What to show");
     m_kinds->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    m_kinds->setMaximumWidth(220);
+    m_kinds->setMaximumWidth(170);
     m_summary->setFont(smallFont());
     m_summary->setForegroundRole(QPalette::PlaceholderText);
     for (QWidget* view :
@@ -87,6 +96,7 @@ void PreviewPanel::offerChoices() {
         m_kinds->addItem(qt(offered.title));
     }
     m_kinds->setCurrentIndex(std::max(m_kinds->findText(before), m_choices.empty() ? -1 : 0));
+    m_kinds->view()->setMinimumWidth(m_kinds->view()->sizeHintForColumn(0) + 24);
     m_kinds->setVisible(m_choices.size() > 1);
     present({});
     choose();
@@ -122,6 +132,7 @@ void PreviewPanel::refresh() {
         return;
     }
     m_page.count = pageSize();
+    m_page.milliseconds = m_controller.isTraining() ? kWhileTraining : kWhilePaused;
     m_refresh->run([chosen = *choice(),
                     page = m_page](Trainer& trainer) { return makePreview(trainer, chosen, page); },
                    [this](PreviewContents contents) {

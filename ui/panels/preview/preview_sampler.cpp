@@ -9,7 +9,6 @@ namespace thaw {
 
 namespace {
 
-constexpr int kSamplingMilliseconds = 40;
 constexpr Index kMostSampledValues = Index{1} << 22;
 
 Index countIn(const FieldInfo& field, Split split) {
@@ -64,7 +63,7 @@ TensorMap PreviewSampler::gather(Index first, Index count) const {
     return inputs;
 }
 
-TensorMap PreviewSampler::sample(Index first, Index most) {
+TensorMap PreviewSampler::sample(Index first, Index most, int milliseconds) {
     std::set<std::string> wanted{m_choice.input};
     for (const auto& pair : m_choice.pairs) {
         wanted.insert({pair.prediction, pair.target});
@@ -73,7 +72,7 @@ TensorMap PreviewSampler::sample(Index first, Index most) {
     // Noise depends on an example's place in the call, so a generator is run just once.
     const bool generating = m_choice.kind == PreviewChoice::Kind::Samples;
     most = std::min(most, m_available);
-    const QDeadlineTimer deadline(kSamplingMilliseconds);
+    const QDeadlineTimer deadline(milliseconds);
     TensorMap all;
     Index done = 0;
     Index size = 0;
@@ -83,6 +82,9 @@ TensorMap PreviewSampler::sample(Index first, Index most) {
                        : std::min(most - done, std::max(done, m_trainer.outline().batchSize));
         for (auto& [name, part] :
              m_trainer.evaluate(gather(first + done, count), {wanted.begin(), wanted.end()})) {
+            if (part.shape.empty() || part.shape[0] != count) {
+                fail({}, "\"{}\" does not have a value for each example", name);
+            }
             Tensor& whole = all[name];
             whole.values.insert(whole.values.end(), part.values.begin(), part.values.end());
             whole.shape = withBatch(done + count, exampleShape(part.shape));

@@ -18,7 +18,7 @@ public:
     /// The values of the choice's predictions, targets and input, by name, on up to `most`
     /// examples from the `first` on. It takes fewer if the model is slow or its outputs are large,
     /// because no step is taken and no command applied meanwhile.
-    TensorMap sample(Index first, Index most);
+    TensorMap sample(Index first, Index most, int milliseconds);
 
     /// The prediction where the input is `points`, one an example, and any other field is zero.
     Tensor predictAt(const Tensor& points);
