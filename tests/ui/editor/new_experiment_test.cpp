@@ -1,0 +1,230 @@
+#include "core/base/files.h"
+#include "core/base/random.h"
+#include "core/formats/npy.h"
+#include "tests/support/errors.h"
+#include "tests/ui/editor/answers.h"
+#include "tests/ui/panels/bench.h"
+#include "ui/editor/message_bar.h"
+#include "ui/editor/new_experiment_dialog.h"
+#include "ui/editor/wizard/recipe.h"
+#include "ui/style/text.h"
+#include "ui/style/theme.h"
+
+#include <QComboBox>
+#include <QTreeWidget>
+
+using namespace thaw;
+
+namespace {
+
+using Path = std::filesystem::path;
+
+/// As a German spreadsheet saves it. The kind follows from the size and the town.
+Path writeHouses(const test::Scratch& scratch) {
+    std::string text = "\xEF\xBB\xBFId;Größe;town;age;price;kind\r\n";
+    for (int row = 0; row < 120; ++row) {
+        const int size = row * 37 % 100;
+        text += fmt::format("{};{},5;{};{};{};{}\r\n", row, size, row % 2 == 0 ? "Ulm" : "Köln",
+                            row == 7 ? "" : "3", 1000 * size + 50'000 * (row % 2),
+                            size + 50 * (row % 2) > 75 ? "dear" : "cheap");
+    }
+    return scratch.write("houses.csv", text);
+}
+
+Path writePictures(const test::Scratch& scratch) {
+    for (int index = 0; index < 36; ++index) {
+        const Path file =
+            scratch.write(fmt::format("pictures/{}/{}.png", "rgb"[index % 3], index), "");
+        QImage image(12 + index % 2, 12, QImage::Format_RGB32);
+        image.fill(QColor::fromHsv(index % 3 * 120, 255, 150 + index));
+        image.save(qtPath(file));
+    }
+    return scratch / "pictures";
+}
+
+Path writeArrays(const test::Scratch& scratch, const Shape& example) {
+    Tensor x = Tensor::zeros(withBatch(60, example));
+    Tensor y = Tensor::zeros({60, 1});
+    for (Index i = 0; i < x.size(); ++i) {
+        const Index row = i / elementCount(example);
+        y.values[row] = static_cast<float>(row % 3);
+        x.values[i] = y.values[row] + Random(1).uniform(i);
+    }
+    writeNpy(scratch / "x.npy", x);
+    writeNpy(scratch / "y.npy", y);
+    return scratch / "x.npy";
+}
+
+std::unique_ptr<Trainer> trainerOf(const Path& file) {
+    const Experiment experiment = loadExperiment(file);
+    auto trainer = std::make_unique<Trainer>(experiment, Data::load(experiment.data),
+                                             EngineSettings{.threads = 1});
+    for (const ScheduleEntry& entry : experiment.schedule) {
+        trainer->apply(entry.command);
+    }
+    return trainer;
+}
+
+/// The validation loss after some steps, as a share of that after the first.
+float lossLeft(Trainer& trainer, int steps) {
+    const auto& columns = trainer.columns();
+    const auto column =
+        std::ranges::find(columns, Column::Kind::Validation, &Column::kind) - columns.begin();
+    const auto lossAfter = [&](int count) {
+        for (int step = 0; step < count; ++step) {
+            trainer.step();
+        }
+        trainer.validate();
+        return trainer.row()[column];
+    };
+    const float first = lossAfter(1);
+    return lossAfter(steps) / first;
+}
+
+/// What importing gives for a small classifier of five classes that takes channels last.
+std::shared_ptr<const ImportedModel> pretrained() {
+    const Experiment experiment = parseExperiment(R"(format = 1
+[data.train]
+input = { generate = "normal", shape = [8, 8, 3] }
+y = { generate = "normal", shape = [5] }
+[model]
+layers = [
+  { name = "flat", type = "flatten", input = "input" },
+  { name = "body", type = "dense", units = 32, activation = "relu" },
+  { name = "fc", type = "dense", units = 5, activation = "softmax" },
+]
+[[loss]]
+name = "error"
+type = "mse"
+prediction = "fc"
+target = "y"
+)",
+                                                  "/model.toml");
+    return std::make_shared<ImportedModel>(
+        ImportedModel{experiment.document,
+                      Trainer(experiment, Data::load(experiment.data), {.threads = 1}).weights(),
+                      {{"input", {8, 8, 3}}},
+                      {{"fc", {5}, "fc"}}});
+}
+
+} // namespace
+
+class NewExperimentTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() { applyTheme(Appearance::Light); }
+
+    void aTableTrainsAsClassesOrNumbers() {
+        const test::Scratch scratch;
+        const DataOffer offer = offerData({writeHouses(scratch)});
+        Recipe recipe = suggestRecipe(offer);
+        QCOMPARE(recipe.inputs, (std::vector<std::size_t>{1, 2, 4}));
+        QVERIFY(recipe.target == 5 && recipe.classify);
+        writeExperiment(offer, recipe, scratch / "kind.toml");
+        VERIFY_CONTAINS(qt(readFile(scratch / "kind.toml", 10'000)), R"(file = "houses.csv")");
+        QVERIFY(lossLeft(*trainerOf(scratch / "kind.toml"), 300) < 0.5);
+
+        for (const Recipe::Model model : startersFor(offer, recipe)) {
+            writeExperiment(offer, {{1, 2}, 4, false, model}, scratch / "away/price.toml");
+            QVERIFY(lossLeft(*trainerOf(scratch / "away/price.toml"), 200) < 0.2);
+        }
+        recipe.inputs = {3};
+        VERIFY_CONTAINS(test::errorOf([&] { writeExperiment(offer, recipe, scratch / "no.toml"); }),
+                        "age");
+        QVERIFY(!std::filesystem::exists(scratch / "no.toml"));
+    }
+
+    void everyStarterTrainsOnEveryShape() {
+        for (const Shape& shape :
+             std::vector<Shape>{{}, {4}, {6, 2}, {8, 8}, {3, 8, 8}, {9, 8, 3}}) {
+            const test::Scratch scratch;
+            const DataOffer offer = offerData({writeArrays(scratch, shape)});
+            Recipe recipe = suggestRecipe(offer);
+            QVERIFY(recipe.target == 1 && recipe.classify);
+            for (const Recipe::Model model : startersFor(offer, recipe)) {
+                recipe.model = model;
+                writeExperiment(offer, recipe, scratch / "arrays.toml");
+                QVERIFY2(lossLeft(*trainerOf(scratch / "arrays.toml"), 60) < 0.9,
+                         readFile(scratch / "arrays.toml", 10'000).c_str());
+            }
+        }
+    }
+
+    void arraysForTestingValidate() {
+        const test::Scratch scratch;
+        writeArrays(scratch, {4});
+        std::filesystem::rename(scratch / "x.npy", scratch / "x_train.npy");
+        std::filesystem::rename(scratch / "y.npy", scratch / "y_train.npy");
+        writeNpy(scratch / "x_test.npy", Tensor::zeros({7, 4}));
+        writeNpy(scratch / "y_test.npy", Tensor::zeros({7, 1}));
+        const DataOffer offer = offerData({scratch / "y_train.npy"});
+        writeExperiment(offer, suggestRecipe(offer), scratch / "split.toml");
+        const FieldInfo input = trainerOf(scratch / "split.toml")->data()->info().at(0);
+        QCOMPARE(input.trainCount, 60);
+        QCOMPARE(input.validationCount, 7);
+    }
+
+    void aFolderOfImagesTrains() {
+        const test::Scratch scratch;
+        const DataOffer offer = offerData({writePictures(scratch)});
+        Recipe recipe = suggestRecipe(offer);
+        QCOMPARE(recipe.model, Recipe::Model::Convolutional);
+        for (const Recipe::Model model : startersFor(offer, recipe)) {
+            recipe.model = model;
+            writeExperiment(offer, recipe, scratch / "pictures.toml");
+            QVERIFY(lossLeft(*trainerOf(scratch / "pictures.toml"), 50) < 0.5);
+        }
+    }
+
+    void aTrainedBodyGetsANewHead() {
+        const test::Scratch scratch;
+        const DataOffer offer = offerData({writePictures(scratch)});
+        Recipe recipe = suggestRecipe(offer);
+        recipe.model = Recipe::Model::Imported;
+        recipe.imported = pretrained();
+        recipe.freezeBody = true;
+        QVERIFY(needsNewHead(offer, recipe));
+        writeExperiment(offer, recipe, scratch / "tuned.toml");
+        const auto trainer = trainerOf(scratch / "tuned.toml");
+        QVERIFY(lossLeft(*trainer, 200) < 0.9);
+        QVERIFY(trainer->weights().at("body.weight") == recipe.imported->weights.at("body.weight"));
+        QCOMPARE(trainer->weights().at("fc.weight").shape, (Shape{3, 32}));
+    }
+
+    void theDialogLeadsFromDataToARun() {
+        test::Bench bench;
+        NewExperimentDialog dialog;
+        dialog.show();
+        const auto* verdict = dialog.findChild<MessageBar*>("verdict");
+        QVERIFY(!test::press(dialog, "train"));
+        dialog.pickData({bench.scratch.write("broken.npy", "nonsense")});
+        QTRY_COMPARE(verdict->tone(), MessageBar::Tone::Danger);
+        VERIFY_CONTAINS(verdict->text(), "broken.npy");
+
+        const test::Answer file(qtPath(writeHouses(bench.scratch)));
+        QVERIFY(test::press(dialog, "pickFiles"));
+        QTRY_COMPARE(verdict->tone(), MessageBar::Tone::Good);
+        QTest::keyClick(dialog.findChild<QComboBox*>("target"), Qt::Key_Up);
+        auto* inputs = dialog.findChild<QTreeWidget*>("inputs");
+        inputs->setCurrentItem(inputs->topLevelItem(5));
+        QTest::keyClick(inputs, Qt::Key_Space);
+
+        bench.scratch.write("houses.toml", "precious");
+        const test::Answer keep("Cancel");
+        QVERIFY(test::press(dialog, "train"));
+        QVERIFY(keep.given() && dialog.isVisible());
+        QCOMPARE(readFile(bench.scratch / "houses.toml", 100), "precious");
+        const test::Answer replace("Replace");
+        QVERIFY(test::press(dialog, "train"));
+        QTRY_COMPARE(dialog.result(), QDialog::Accepted);
+        QVERIFY(dialog.startTraining());
+        QVERIFY(bench.changesRun([&] { bench.controller.open(dialog.file()); }));
+        QCOMPARE(bench.controller.outline().losses[0].type, "mse");
+        QCOMPARE(bench.controller.data()->info().size(), 3U);
+        QVERIFY(bench.trainTo(3));
+    }
+};
+
+QTEST_MAIN(NewExperimentTest)
+#include "new_experiment_test.moc"
