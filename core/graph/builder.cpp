@@ -1,6 +1,7 @@
 #include "core/graph/builder.h"
 
 #include "core/base/text.h"
+#include "core/graph/fusion.h"
 #include "core/graph/layer_setup.h"
 #include "core/graph/layout_change.h"
 #include "core/graph/wiring.h"
@@ -69,6 +70,7 @@ public:
             within(table->place().in(fmt::format("loss \"{}\"", name)),
                    [&] { addLoss(*table, name); });
         }
+        fuseNodes(m_graph);
         return std::move(m_graph);
     }
 

@@ -98,8 +98,8 @@ private:
             beginCall(Kind::Forward, index);
             m_values[index] = fresh(signature.output.size(),
                                     signature.inPlace ? m_values[node.inputs.front()] : kAbsent);
-            const bool keeps = m_goesBack[index] || !signature.keptOnlyForBackward;
-            m_kept[index] = fresh(keeps ? signature.kept : 0);
+            m_kept[index] =
+                fresh(signature.kept + (m_goesBack[index] ? signature.keptForBackward : 0));
             fresh(signature.forwardScratch);
             use(kAbsent);
             for (const int input : node.inputs) {

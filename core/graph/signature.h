@@ -33,7 +33,7 @@ struct Signature {
     std::vector<Variable*> statistics;
 
     Index kept = 0;
-    bool keptOnlyForBackward = false; ///< Then `Pass::kept` is null if no backward pass follows.
+    Index keptForBackward = 0; ///< Comes after that, and only if a backward pass follows.
     Index forwardScratch = 0;
     Index backwardScratch = 0;
     double ownFloats = 0; ///< Roughly what its tables and packed weights take.

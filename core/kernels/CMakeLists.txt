@@ -18,8 +18,8 @@ foreach(build IN LISTS builds)
     # Only written multiply-adds are fused, so that a loop and its tail round alike. The
     # sanitizers' instrumentation would keep functions from being inlined, and slow tests tenfold.
     target_compile_options(thaw_vector_${build} PRIVATE ${${build}_flags}
-        -O2 -ffp-contract=off -fno-math-errno -fno-sanitize=thread,undefined -Wno-psabi
-        $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
+        -O3 -ffp-contract=off -fno-math-errno -fno-sanitize=thread,undefined -Wno-psabi
+        "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;--param=max-inline-insns-auto=200>")
     set_target_properties(thaw_vector_${build} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_sources(thaw_kernels PRIVATE $<TARGET_OBJECTS:thaw_vector_${build}>)
 endforeach()

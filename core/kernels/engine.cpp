@@ -47,7 +47,7 @@ Kernels kernelsNamed([[maybe_unused]] const std::string& name) {
 
 Engine::Engine(const EngineSettings& settings)
     : m_settings(withDefaults(settings)), m_kernels(kernelsNamed(m_settings.kernels)),
-      m_workspaces(threads() * kWorkspace), m_sums(static_cast<std::size_t>(threads())),
+      m_workspaces(threads() * kWorkspace), m_seats(static_cast<std::size_t>(threads())),
       m_pool(threads()) {}
 
 } // namespace thaw

@@ -66,7 +66,29 @@ public:
         return parts;
     }
 
-    /// The same for the numbers of an array, in shares that start on a cache line.
+    /// For work whose results do not depend on how it is cut. Each thread goes through its share in
+    /// pieces of `grain` items, and then helps with the others', so that a core that is slow or
+    /// busy with the window holds up none. A Part's number is that of the thread.
+    template <typename Body>
+    void splitFreely(Index count, Index grain, double costOfEach, const Body& body) {
+        const Index pieces = (count + grain - 1) / grain;
+        const double costOfPiece = costOfEach * static_cast<double>(grain);
+        const int parts = partsFor(pieces, costOfPiece);
+        for (int part = 0; part < parts; ++part) {
+            m_seats[part].next.store(pieces * part / parts, std::memory_order_relaxed);
+        }
+        split(pieces, costOfPiece, [&](Part own) {
+            for (int turn = 0; turn < parts; ++turn) {
+                const int part = (own.number + turn) % parts;
+                const Index end = pieces * (part + 1) / parts;
+                for (Index piece = 0; (piece = m_seats[part].next++) < end;) {
+                    body(Part{piece * grain, std::min(count, (piece + 1) * grain), own.number});
+                }
+            }
+        });
+    }
+
+    /// As `split`, for the numbers of an array, in shares that start on a cache line.
     template <typename Body>
     int splitNumbers(Index count, double costOfEach, const Body& body) {
         constexpr Index kLine = 16;
@@ -79,19 +101,24 @@ public:
     template <typename Body>
     double sum(Index count, double costOfEach, const Body& body) {
         const int parts =
-            split(count, costOfEach, [&](Part part) { m_sums[part.number] = body(part); });
+            split(count, costOfEach, [&](Part part) { m_seats[part.number].sum = body(part); });
         double total = 0;
         for (int part = 0; part < parts; ++part) {
-            total += m_sums[part];
+            total += m_seats[part].sum;
         }
         return total;
     }
 
 private:
+    struct alignas(64) Seat {
+        double sum = 0;
+        std::atomic<Index> next = 0;
+    };
+
     EngineSettings m_settings;
     Kernels m_kernels;
     Pages m_workspaces;
-    std::vector<double> m_sums;
+    std::vector<Seat> m_seats; ///< By part.
     ThreadPool m_pool;
 };
 

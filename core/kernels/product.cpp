@@ -11,6 +11,9 @@ constexpr Index kPartialSums = Engine::kWorkspace / 2;
 constexpr Index kMostDepth = 512;
 constexpr Index kMostBlock = Index{96} * 1024;
 
+/// Fewer rows than these are not worth packing a panel of b for a second time.
+constexpr Index kLeastRows = 192;
+
 Index roundUp(Index count, Index multiple) {
     return (count + multiple - 1) / multiple * multiple;
 }
@@ -163,23 +166,25 @@ void multiply(Engine& engine, const Product& product) {
         return;
     }
     // Threads share out the larger of a and b, so that neither is read or packed twice.
-    const Index unit = product.packedB != nullptr ? kernels.panelWidth : kernels.vectorWidth;
-    const Index units = (product.columns + unit - 1) / unit;
-    const Index widest = (units + parts - 1) / parts * unit;
-    const bool even = widest * parts * 8 <= product.columns * 9 && widest >= kernels.panelWidth;
-    if (product.columns >= product.rows && (even || product.rows < 6 * parts)) {
-        engine.split(units, cost / static_cast<double>(units), [&](Part part) {
-            Region region = wholeOf(product);
-            region.columns = {part.begin * unit, std::min(product.columns, part.end * unit)};
-            multiplyRegion(kernels, product, region, engine.workspace(part.number));
-        });
-        return;
-    }
-    engine.split(product.rows, cost / static_cast<double>(product.rows), [&](Part part) {
+    const Index width = kernels.panelWidth;
+    const Index panels = (product.columns + width - 1) / width;
+    const Index fullest = (panels + parts - 1) / parts * width;
+    const bool even = fullest * parts * 8 <= product.columns * 9;
+    const bool byColumns = product.columns >= product.rows && (even || product.rows < 6 * parts);
+    const Index count = byColumns ? product.columns : product.rows;
+    const auto multiplyShare = [&](Part part) {
         Region region = wholeOf(product);
-        region.rows = part;
+        (byColumns ? region.columns : region.rows) = part;
         multiplyRegion(kernels, product, region, engine.workspace(part.number));
-    });
+    };
+    const Index grain =
+        byColumns ? std::max(panels / (4 * parts), Index{1}) * width
+                  : roundUp(evenPiece(count, std::max(count / (4 * parts), kLeastRows)), 24);
+    if (byColumns || count >= 2 * parts * grain) {
+        engine.splitFreely(count, grain, cost / static_cast<double>(count), multiplyShare);
+    } else {
+        engine.split(count, cost / static_cast<double>(count), multiplyShare);
+    }
 }
 
 void multiplyOverBatch(Engine& engine, const Product& product) {

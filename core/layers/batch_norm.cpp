@@ -1,5 +1,5 @@
-#include "core/graph/layer_setup.h"
 #include "core/layers/families.h"
+#include "core/layers/pool.h"
 
 #include <cmath>
 
@@ -7,6 +7,8 @@ namespace thaw {
 
 namespace {
 
+/// It can take on a max pool that follows. Its map keeps or reverses the order within a channel, so
+/// the pool can pick its pixels first, and most of the work is on the smaller image.
 class BatchNorm final : public Layer {
 public:
     explicit BatchNorm(LayerSetup& setup)
@@ -30,12 +32,27 @@ public:
         signature.cost = kTouchCost * static_cast<double>(setup.port().size());
     }
 
+    BatchNorm(const BatchNorm& alone, const PoolTable& pool)
+        : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
+          m_eps(alone.m_eps), m_relu(alone.m_relu), m_weight(alone.m_weight), m_bias(alone.m_bias),
+          m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
+
+    std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
+        const auto* pool = dynamic_cast<const Pool*>(&next);
+        if (pool == nullptr || !pool->takesMaximum() || m_pool) {
+            return nullptr;
+        }
+        signature.inPlace = false;
+        signature.keptForBackward = 2 * pool->table().outputSize();
+        return std::make_unique<BatchNorm>(*this, pool->table());
+    }
+
     void forward(const Pass& pass) override {
         if (pass.statistics != Statistics::Stored) {
             // Measured from the first row, the squares do not cancel however far off the mean is.
             std::copy_n(pass.input(), m_channels, kept(pass, Mean));
-            sumOverRows(pass, [&](Part part, float* sums, float* squares) {
-                pass.kernels().channelMoments(mapOf(pass, part), sums, squares);
+            sumOverRows(pass, m_rows, [&](Part part, float* sums, float* squares) {
+                pass.kernels().channelMoments(mapOf(pass, pass.input(), part), sums, squares);
             });
         }
         for (Index channel = 0; channel < m_channels; ++channel) {
@@ -47,8 +64,13 @@ public:
             kept(pass, Scale)[channel] = static_cast<float>(scale);
             kept(pass, Shift)[channel] = static_cast<float>(m_bias.data()[channel] - mean * scale);
         }
-        splitRows(pass, [&](Part part) {
-            pass.kernels().mapChannels(mapOf(pass, part), pass.output() + part.begin * m_channels);
+        if (m_pool) {
+            poolAndMap(pass);
+            return;
+        }
+        splitRows(pass, m_rows, [&](Part part) {
+            pass.kernels().mapChannels(mapOf(pass, pass.input(), part),
+                                       pass.output() + part.begin * m_channels);
         });
     }
 
@@ -60,9 +82,11 @@ public:
         float* offsets = pass.scratch();
         float* slopes = offsets + m_channels;
         if (fromBatch || dWeight != nullptr || dBias != nullptr) {
-            sumOverRows(pass, [&](Part part, float* sums, float* products) {
-                pass.kernels().channelGradientSums(mapOf(pass, part), dy + part.begin * m_channels,
-                                                   sums, products);
+            const float* x = m_pool ? picked(pass) : pass.input();
+            const Index rows = m_pool ? m_pool->outputSize() / m_channels : m_rows;
+            sumOverRows(pass, rows, [&](Part part, float* sums, float* products) {
+                pass.kernels().channelGradientSums(mapOf(pass, x, part),
+                                                   dy + part.begin * m_channels, sums, products);
             });
         }
         for (Index channel = 0; channel < m_channels; ++channel) {
@@ -77,12 +101,8 @@ public:
             offsets[channel] = fromBatch ? offsets[channel] * share : 0;
             slopes[channel] = fromBatch ? slopes[channel] * inverse * inverse * share : 0;
         }
-        if (float* dx = pass.inputGradient()) {
-            splitRows(pass, [&](Part part) {
-                const Index at = part.begin * m_channels;
-                pass.kernels().mapChannelsBack(mapOf(pass, part), dy + at, slopes, offsets,
-                                               dx + at);
-            });
+        if (pass.inputGradient() != nullptr) {
+            inputGradient(pass, slopes, offsets);
         }
     }
 
@@ -91,10 +111,43 @@ private:
 
     float* kept(const Pass& pass, KeptRow row) const { return pass.kept() + row * m_channels; }
 
-    ChannelMap mapOf(const Pass& pass, Part part) const {
+    /// The pixels that the pool picked, and after them their places in their windows.
+    float* picked(const Pass& pass) const { return kept(pass, KeptRows); }
+    float* winners(const Pass& pass) const { return picked(pass) + m_pool->outputSize(); }
+
+    void poolAndMap(const Pass& pass) {
+        m_pool->forEachImage(pass.engine(), [&](const PoolWindows& windows, Index in, Index out) {
+            float* x = (pass.goesBack ? picked(pass) : pass.output()) + out;
+            pass.kernels().maxPool(windows, pass.input() + in, kept(pass, Scale), x,
+                                   pass.goesBack ? winners(pass) + out : nullptr);
+            pass.kernels().mapChannels(mapOf(pass, x, {0, windows.outputs}), pass.output() + out);
+        });
+    }
+
+    void inputGradient(const Pass& pass, const float* slopes, const float* offsets) {
+        const Kernels& kernels = pass.kernels();
+        const float* dy = pass.outputGradient();
+        float* dx = pass.inputGradient();
+        if (m_pool) {
+            m_pool->forEachImage(
+                pass.engine(), [&](const PoolWindows& windows, Index in, Index out) {
+                    kernels.poolBack(windows, dy + out, winners(pass) + out, dx + in);
+                    kernels.mapChannelsBack(mapOf(pass, pass.input() + in, {0, windows.inputs}),
+                                            dx + in, slopes, offsets, dx + in);
+                });
+            return;
+        }
+        splitRows(pass, m_rows, [&](Part part) {
+            const Index at = part.begin * m_channels;
+            kernels.mapChannelsBack(mapOf(pass, pass.input(), part), dy + at, slopes, offsets,
+                                    dx + at);
+        });
+    }
+
+    ChannelMap mapOf(const Pass& pass, const float* x, Part part) const {
         return {part.size(),
                 m_channels,
-                pass.input() + part.begin * m_channels,
+                x + part.begin * m_channels,
                 kept(pass, Mean),
                 kept(pass, Scale),
                 kept(pass, Shift),
@@ -102,15 +155,15 @@ private:
     }
 
     template <typename Body>
-    int splitRows(const Pass& pass, const Body& body) const {
-        return pass.engine().split(m_rows, kTouchCost * m_channels, body);
+    int splitRows(const Pass& pass, Index rows, const Body& body) const {
+        return pass.engine().split(rows, kTouchCost * m_channels, body);
     }
 
     /// Leaves two rows of sums at the start of the scratch.
     template <typename Sum>
-    void sumOverRows(const Pass& pass, const Sum& sum) const {
+    void sumOverRows(const Pass& pass, Index rows, const Sum& sum) const {
         float* total = pass.scratch();
-        const int parts = splitRows(pass, [&](Part part) {
+        const int parts = splitRows(pass, rows, [&](Part part) {
             float* own = total + 2 * m_channels * part.number;
             sum(part, own, own + m_channels);
         });
@@ -150,6 +203,7 @@ private:
     const Variable& m_bias;
     Variable& m_mean;
     Variable& m_variance;
+    std::optional<PoolTable> m_pool;
 };
 
 } // namespace

@@ -1,104 +1,17 @@
+#include "core/layers/pool.h"
+
 #include "core/layers/families.h"
-#include "core/layers/window.h"
 
 namespace thaw {
 
 namespace {
 
-/// Pools images whose channels come last, each output pixel over a list of input pixels.
-class Pool final : public Layer {
-public:
-    Pool(LayerSetup& setup, const Window& window, bool maximum)
-        : m_window(window), m_images(setup.input()[0]), m_channels(setup.input()[1]),
-          m_maximum(maximum), m_countsPadding(setup.flag("count_include_pad", true)) {
-        setup.useChannelsLast();
-        const auto listed =
-            static_cast<double>(window.outputs()) * static_cast<double>(window.taps());
-        if (listed > static_cast<double>(LayerSetup::kMostSize)) {
-            fail({}, "its windows cover {:.0f} pixels in all, and the limit is {}", listed,
-                 LayerSetup::kMostSize);
-        }
-        setup.signature.kept = maximum ? m_images * outputSize() : 0;
-        setup.signature.keptOnlyForBackward = true;
-        setup.signature.cost = kTouchCost * listed * static_cast<double>(m_images * m_channels);
-        setup.signature.ownFloats = listed;
-    }
-
-    void forward(const Pass& pass) override {
-        forEachImage(pass, [&](const PoolWindows& windows, Index in, Index out) {
-            if (m_maximum) {
-                pass.kernels().maxPool(windows, pass.input() + in, pass.output() + out,
-                                       pass.goesBack ? pass.kept() + out : nullptr);
-            } else {
-                pass.kernels().averagePool(windows, pass.input() + in, pass.output() + out);
-            }
-        });
-    }
-
-    void backward(const Pass& pass) override {
-        forEachImage(pass, [&](const PoolWindows& windows, Index in, Index out) {
-            pass.kernels().poolBack(windows, pass.outputGradient() + out,
-                                    m_maximum ? pass.kept() + out : nullptr,
-                                    pass.inputGradient() + in);
-        });
-    }
-
-private:
-    Index outputSize() const { return m_window.outputs() * m_channels; }
-
-    template <typename Body>
-    void forEachImage(const Pass& pass, const Body& body) {
-        if (m_starts.empty()) {
-            listWindows();
-        }
-        const PoolWindows windows{
-            m_window.inputs(), m_window.outputs(), m_channels, m_starts.data(),
-            m_pixels.data(),   m_factors.data(),   m_tiled};
-        pass.engine().split(
-            m_images, kTouchCost * std::ssize(m_pixels) * m_channels, [&](Part part) {
-                for (Index image = part.begin; image < part.end; ++image) {
-                    body(windows, image * m_window.inputs() * m_channels, image * outputSize());
-                }
-            });
-    }
-
-    /// The input pixels under one window, and how many places it has within the padded input.
-    static std::pair<Part, Index> coverage(const WindowAxis& axis, Index output) {
-        const Index start = output * axis.stride - axis.before;
-        const Index end = std::min(start + axis.kernel, axis.input + axis.after);
-        return {{std::max<Index>(start, 0), std::min(end, axis.input)}, end - start};
-    }
-
-    void listWindows() {
-        const auto& [down, across] = m_window.axes;
-        m_starts.push_back(0);
-        for (Index output = 0; output < m_window.outputs(); ++output) {
-            const auto [rows, height] = coverage(down, output / across.output);
-            const auto [columns, width] = coverage(across, output % across.output);
-            for (Index row = rows.begin; row < rows.end; ++row) {
-                for (Index column = columns.begin; column < columns.end; ++column) {
-                    m_pixels.push_back(
-                        static_cast<Offset>((row * across.input + column) * m_channels));
-                }
-            }
-            m_starts.push_back(static_cast<Offset>(m_pixels.size()));
-            const Index divisor = m_countsPadding ? height * width : rows.size() * columns.size();
-            m_factors.push_back(1 / static_cast<float>(divisor));
-        }
-        m_tiled = down.stride >= down.kernel && across.stride >= across.kernel &&
-                  std::ssize(m_pixels) == m_window.inputs();
-    }
-
-    Window m_window;
-    Index m_images;
-    Index m_channels;
-    bool m_maximum;
-    bool m_countsPadding;
-    bool m_tiled = false;
-    std::vector<Offset> m_starts;
-    std::vector<Offset> m_pixels;
-    std::vector<float> m_factors;
-};
+/// The input pixels under one window, and how many places it has within the padded input.
+std::pair<Part, Index> coverage(const WindowAxis& axis, Index output) {
+    const Index start = output * axis.stride - axis.before;
+    const Index end = std::min(start + axis.kernel, axis.input + axis.after);
+    return {{std::max<Index>(start, 0), std::min(end, axis.input)}, end - start};
+}
 
 template <int Dimensions, bool Maximum>
 std::unique_ptr<Layer> makePool(LayerSetup& setup) {
@@ -126,6 +39,67 @@ std::unique_ptr<Layer> makeGlobalPool(LayerSetup& setup) {
 }
 
 } // namespace
+
+PoolWindows PoolTable::listed() {
+    if (m_starts.empty()) {
+        listWindows();
+    }
+    return {m_window.inputs(), m_window.outputs(), m_channels, m_starts.data(),
+            m_pixels.data(),   m_factors.data(),   m_tiled};
+}
+
+void PoolTable::listWindows() {
+    const auto& [down, across] = m_window.axes;
+    m_starts.push_back(0);
+    for (Index output = 0; output < m_window.outputs(); ++output) {
+        const auto [rows, height] = coverage(down, output / across.output);
+        const auto [columns, width] = coverage(across, output % across.output);
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            for (Index column = columns.begin; column < columns.end; ++column) {
+                m_pixels.push_back(static_cast<Offset>((row * across.input + column) * m_channels));
+            }
+        }
+        m_starts.push_back(static_cast<Offset>(m_pixels.size()));
+        const Index divisor = m_countsPadding ? height * width : rows.size() * columns.size();
+        m_factors.push_back(1 / static_cast<float>(divisor));
+    }
+    m_tiled = down.stride >= down.kernel && across.stride >= across.kernel &&
+              std::ssize(m_pixels) == m_window.inputs();
+}
+
+Pool::Pool(LayerSetup& setup, const Window& window, bool maximum)
+    : m_table(window, setup.input()[0], setup.input()[1], setup.flag("count_include_pad", true)),
+      m_maximum(maximum) {
+    setup.useChannelsLast();
+    const auto taps = static_cast<double>(window.taps());
+    const double listed = static_cast<double>(window.outputs()) * taps;
+    if (listed > static_cast<double>(LayerSetup::kMostSize)) {
+        fail({}, "its windows cover {:.0f} pixels in all, and the limit is {}", listed,
+             LayerSetup::kMostSize);
+    }
+    const Index outputs = setup.signature.output.size();
+    setup.signature.keptForBackward = maximum ? outputs : 0;
+    setup.signature.cost = kTouchCost * taps * static_cast<double>(outputs);
+    setup.signature.ownFloats = listed;
+}
+
+void Pool::forward(const Pass& pass) {
+    m_table.forEachImage(pass.engine(), [&](const PoolWindows& windows, Index in, Index out) {
+        if (m_maximum) {
+            pass.kernels().maxPool(windows, pass.input() + in, nullptr, pass.output() + out,
+                                   pass.goesBack ? pass.kept() + out : nullptr);
+        } else {
+            pass.kernels().averagePool(windows, pass.input() + in, pass.output() + out);
+        }
+    });
+}
+
+void Pool::backward(const Pass& pass) {
+    m_table.forEachImage(pass.engine(), [&](const PoolWindows& windows, Index in, Index out) {
+        pass.kernels().poolBack(windows, pass.outputGradient() + out,
+                                m_maximum ? pass.kept() + out : nullptr, pass.inputGradient() + in);
+    });
+}
 
 LayerTypes poolLayers() {
     const std::vector<Setting> maximum{

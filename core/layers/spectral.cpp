@@ -16,8 +16,9 @@ protected:
         : m_transform(setup), m_batch(setup.input()[0]),
           m_costOfEach(transforms * m_transform.cost()) {
         Signature& signature = setup.signature;
-        signature.kept = elementCount({m_batch, m_transform.frames(), m_transform.spectrumStep()});
-        signature.keptOnlyForBackward = true;
+        signature.keptForBackward =
+            elementCount({m_batch, m_transform.frames(), m_transform.spectrumStep()});
+
         signature.forwardScratch = m_transform.roomSize() * setup.threads();
         signature.backwardScratch = signature.forwardScratch;
         signature.cost = m_costOfEach * static_cast<double>(m_batch);

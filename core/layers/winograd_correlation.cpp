@@ -23,16 +23,23 @@ template <int Side, typename Number>
 std::array<Number*, Side * Side> WinogradCorrelation::Direction::pixels(Number* images, Index tile,
                                                                         Number* outside) const {
     const Images& size = Side == 4 ? from : to;
-    const Index top = tile % each / across * 2 - (Side == 4 ? padding[0] : 0);
-    const Index left = tile % each % across * 2 - (Side == 4 ? padding[1] : 0);
-    const Index first = tile / each * size.height;
+    const Index image = tile / each;
+    const Index place = tile % each;
+    const Index top = place / across * 2 - (Side == 4 ? padding[0] : 0);
+    const Index left = place % across * 2 - (Side == 4 ? padding[1] : 0);
+    const Index first = image * size.height;
     std::array<Number*, Side * Side> square; // NOLINT(*-member-init): the loops fill it.
-    for (Index row = top, i = 0; row < top + Side; ++row) {
-        for (Index column = left; column < left + Side; ++column) {
-            const bool inside = row >= 0 && row < size.height && column >= 0 && column < size.width;
-            square[i++] =
-                inside ? images + ((first + row) * size.width + column) * size.channels : outside;
-        }
+    const bool whole =
+        top >= 0 && left >= 0 && top + Side <= size.height && left + Side <= size.width;
+    const Index corner = ((first + top) * size.width + left) * size.channels;
+#pragma GCC unroll 16
+    for (Index i = 0; i < Side * Side; ++i) {
+        const Index row = top + i / Side;
+        const Index column = left + i % Side;
+        const bool inside =
+            whole || (row >= 0 && row < size.height && column >= 0 && column < size.width);
+        square[i] = inside ? images + (corner + (i / Side * size.width + i % Side) * size.channels)
+                           : outside;
     }
     return square;
 }
@@ -137,33 +144,36 @@ void WinogradCorrelation::apply(Engine& engine, const Direction& way, const floa
     const Kernels& kernels = engine.kernels();
     const Index inputs = way.from.channels;
     const Index outputs = way.to.channels;
-    engine.split(
-        m_images * way.each, static_cast<double>(kPlanes * inputs * outputs), [&](Part part) {
+    // Blocks are made smaller where that gives each thread as many.
+    const Index count = m_images * way.each;
+    const Index blocks = (count + m_block * m_threads - 1) / (m_block * m_threads) * m_threads;
+    const Index grain = ((count + blocks - 1) / blocks + 5) / 6 * 6;
+    engine.splitFreely(
+        count, grain, static_cast<double>(kPlanes * inputs * outputs), [&](Part part) {
             float* sources = scratch + part.number * roomOfPart();
             float* results = sources + kPlanes * planeStep(inputs);
             float* discarded = results + kPlanes * planeStep(outputs);
-            for (Index first = part.begin; first < part.end; first += m_block) {
-                const Index tiles = std::min(m_block, part.end - first);
-                for (Index i = 0; i < tiles; ++i) {
-                    kernels.toPlanes(TilePart::Inputs,
-                                     way.pixels<4>(from, first + i, m_zeros.data()).data(), inputs,
-                                     sources + i * inputs, planeStep(inputs));
-                }
-                for (Index plane = 0; plane < kPlanes; ++plane) {
-                    multiplyInPart(engine, part.number,
-                                   {.rows = tiles,
-                                    .columns = outputs,
-                                    .depth = inputs,
-                                    .a = {sources + plane * planeStep(inputs), inputs},
-                                    .packedB = &way.planes,
-                                    .packedRow = plane * inputs,
-                                    .c = results + plane * planeStep(outputs)});
-                }
-                for (Index i = 0; i < tiles; ++i) {
-                    kernels.fromPlanes(TilePart::Outputs, results + i * outputs, planeStep(outputs),
-                                       outputs, way.pixels<2>(to, first + i, discarded).data(),
-                                       finish.bias, finish.relu);
-                }
+            const Index first = part.begin;
+            const Index tiles = part.size();
+            for (Index i = 0; i < tiles; ++i) {
+                kernels.toPlanes(TilePart::Inputs,
+                                 way.pixels<4>(from, first + i, m_zeros.data()).data(), inputs,
+                                 sources + i * inputs, planeStep(inputs));
+            }
+            for (Index plane = 0; plane < kPlanes; ++plane) {
+                multiplyInPart(engine, part.number,
+                               {.rows = tiles,
+                                .columns = outputs,
+                                .depth = inputs,
+                                .a = {sources + plane * planeStep(inputs), inputs},
+                                .packedB = &way.planes,
+                                .packedRow = plane * inputs,
+                                .c = results + plane * planeStep(outputs)});
+            }
+            for (Index i = 0; i < tiles; ++i) {
+                kernels.fromPlanes(TilePart::Outputs, results + i * outputs, planeStep(outputs),
+                                   outputs, way.pixels<2>(to, first + i, discarded).data(),
+                                   finish.bias, finish.relu);
             }
         });
 }

@@ -47,7 +47,7 @@ void describeLayers(Model& model) {
         if (layer.main >= 0) {
             const Signature& signature = model.graph.nodes[layer.main].signature;
             described.switchable = signature.passage == Passage::Switchable;
-            for (std::size_t i = 0; i < signature.variables.size(); ++i) {
+            for (std::size_t i = 0; i < signature.variableNames.size(); ++i) {
                 const Variable& variable = *signature.variables[i];
                 described.bindings.push_back({signature.variableNames[i], variable.index});
                 if (signature.variableNames[i] == variable.name) {

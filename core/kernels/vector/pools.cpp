@@ -4,29 +4,38 @@ namespace thaw::THAW_BUILD {
 
 namespace {
 
-/// Calls body(at, output, pixels, count) for each output pixel's channels.
+/// Calls body(at, output, pixels, count) for each output pixel's channels. The commonest window has
+/// a constant count, so that the loop over it is unrolled.
 template <typename Body>
 THAW_INLINE void sweepWindows(const PoolWindows& given, Body body) {
     const PoolWindows windows = given;
     for (Index output = 0; output < windows.outputs; ++output) {
         const Offset* pixels = windows.pixels + windows.starts[output];
         const int count = windows.starts[output + 1] - windows.starts[output];
-        sweep(windows.channels, [&](auto at) { body(at, output, pixels, count); });
+        if (count == 4) {
+            const Offset four[] = {pixels[0], pixels[1], pixels[2], pixels[3]};
+            sweep(windows.channels, [&](auto at) { body(at, output, four, 4); });
+        } else {
+            sweep(windows.channels, [&](auto at) { body(at, output, pixels, count); });
+        }
     }
 }
 
-THAW_KERNEL void maxPool(const PoolWindows& windows, const float* x, float* y, float* winners) {
+THAW_KERNEL void maxPool(const PoolWindows& windows, const float* x, const float* scale, float* y,
+                         float* winners) {
     const Index channels = windows.channels;
     sweepWindows(windows, [&](auto at, Index output, const Offset* pixels, int count) {
+        const Vec factor = scale != nullptr ? at(scale) : splat(1);
         Vec best = at(x + pixels[0]);
         Vec winner{};
         Vec place{};
-        Vec poison = best - best; // Not a number if any pixel is not finite.
+        Vec poison = best * 0.0F; // Not a number if any pixel is not finite.
         for (int i = 1; i < count; ++i) {
             const Vec pixel = at(x + pixels[i]);
+            const auto better = (pixel - best) * factor > 0.0F;
             place += 1.0F;
-            winner = pixel > best ? place : winner;
-            best = pixel > best ? pixel : best;
+            winner = better ? place : winner;
+            best = better ? pixel : best;
             poison = fused(pixel, Vec{}, poison);
         }
         at.put(y + output * channels, best + poison);

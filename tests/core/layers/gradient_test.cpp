@@ -153,6 +153,21 @@ private slots:
         QCOMPARE(differenceFault(*trainer), QString());
     }
 
+    void aPoolInsideABatchNormGivesTheSameBits() {
+        const auto outputOf = [](const std::string& between) {
+            const auto trainer = trainerFor(caseText(
+                {{{3, 5, 5}},
+                 R"(type = "max_pool2d", kernel = 2)",
+                 R"({ name = "norm", type = "batch_norm", activation = "relu" },)" + between},
+                false));
+            trainer->adoptWeights(
+                {{"norm.weight", {{3}, {-1.5F, 0, 2}}}, {"norm.bias", {{3}, {0, 1, -1}}}});
+            return trainer->evaluate(trainer->data()->examples(Split::Train, 0, 3),
+                                     {"norm", "tested"});
+        };
+        QVERIFY(outputOf("") == outputOf(R"({ name = "apart", type = "identity" },)"));
+    }
+
     void straightThroughLayersHaveTheGradientsOfTheirStandIns() {
         for (const auto& [hard, soft] : {std::pair("argmax", "softmax"), {"round", "identity"}}) {
             // A linear loss, so that the gradient does not depend on the value passed forward.
