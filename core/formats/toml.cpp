@@ -131,6 +131,10 @@ std::string_view tomlHint(std::string_view text, int line, std::string_view prob
     if (has("\u00A0")) {
         return "; this line has a non-breaking space, where TOML wants an ordinary one";
     }
+    if (problem.find("string: unescaped control") != std::string::npos ||
+        problem.find("string: control characters") != std::string::npos) {
+        return "; the string is probably not closed";
+    }
     if (problem.find("inline table") != std::string::npos &&
         problem.find("\\n") != std::string::npos) {
         return "; a table in braces must stay on one line";

@@ -106,10 +106,9 @@ void StoredRun::readFolder() {
     // A writer records a command before the steps that obey it, so the journal is read last.
     m_newest = searchCheckpoints(m_path, Value::kMost, true, m_warnings);
     const std::int64_t measured = lastMetricsStep(m_path);
-    m_journal = m_reader.read();
+    readJournal();
     m_lastStep =
         std::max({m_newest.step(), measured, m_journal.empty() ? 0 : m_journal.back().step});
-    checkJournal();
     if (measured < m_newest.step() && m_newest.step() > m_manifest.firstStep) {
         m_warnings.push_back(lostMetricsWarning(m_path, measured));
     }
@@ -124,16 +123,17 @@ void StoredRun::readFolder() {
     }
 }
 
-void StoredRun::checkJournal() {
+void StoredRun::readJournal() {
+    std::error_code problem;
+    const std::uintmax_t bytes = file_size(journalFile(m_path), problem);
+    m_journal = m_reader.read();
     const std::int64_t written =
         std::max(m_newest.contents.records, m_journal.empty() ? 0 : m_journal.back().number + 1);
     const std::string file = journalFile(m_path);
-    std::error_code problem;
     if (written > std::ssize(m_journal)) {
         m_warnings.push_back(fmt::format("{} is damaged, and has lost {} of its {} records.", file,
                                          written - std::ssize(m_journal), written));
-    } else if (fs::file_size(file, problem) > m_reader.intactBytes() && !problem &&
-               !summarizeRun(m_path).inUse) {
+    } else if (bytes > m_reader.intactBytes() && !problem) {
         m_warnings.push_back(file + " ends in a torn or damaged record, which is dropped.");
     }
 }

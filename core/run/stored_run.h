@@ -58,7 +58,7 @@ public:
 
 private:
     void readFolder();
-    void checkJournal();
+    void readJournal();
 
     std::filesystem::path m_path;
     RunOptions m_options;

@@ -74,6 +74,8 @@ private slots:
     void brokenTomlNamesTheLineAndTheLikelyCause() {
         VERIFY_CONTAINS(errorOf([] { parseToml("a = 1\nb = “x”", "f.toml"); }), "f.toml:2: ");
         VERIFY_CONTAINS(errorOf([] { parseToml("b = “x”", "f"); }), "curly quotes");
+        VERIFY_CONTAINS(errorOf([] { parseToml("b = \"x\nc = 1", "f"); }), "not closed");
+        VERIFY_CONTAINS(errorOf([] { parseToml("b = 'x\nc = 1", "f"); }), "not closed");
         VERIFY_CONTAINS(errorOf([] { parseToml("b = { a = 1,\n c = 2 }", "f"); }), "one line");
         VERIFY_CONTAINS(errorOf([] { parseToml({"a\0\0\0\1\2", 6}, "f"); }), "expected text");
     }
