@@ -41,3 +41,5 @@ set_property(SOURCE base/version.cpp APPEND PROPERTY
 
 add_library(thaw_core INTERFACE)
 target_link_libraries(thaw_core INTERFACE ${previous})
+
+add_subdirectory(api)

@@ -53,3 +53,4 @@ add_subdirectory(core/experiment/import)
 # It measures time, so it is built on request and is no test.
 add_executable(plot_benchmark EXCLUDE_FROM_ALL benchmarks/plot_benchmark.cpp)
 target_link_libraries(plot_benchmark PRIVATE thaw_ui Qt6::Test)
+target_link_libraries(library_test PRIVATE Thaw::core)

@@ -1,0 +1,210 @@
+#include "core/api/thaw/thaw.h"
+#include "core/data/data.h"
+#include "core/formats/toml.h"
+#include "core/run/stored_run.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace thaw {
+
+namespace {
+
+/// Lets only the public exceptions out.
+template <typename Action>
+auto translated(Action action) {
+    try {
+        return action();
+    } catch (const Divergence& divergence) {
+        throw Diverged(divergence.what());
+    } catch (const Error& error) {
+        throw Failure(error.what());
+    }
+}
+
+Course courseOfFile(const std::filesystem::path& file, const TrainingOptions& options) {
+    if (options.threads < 0 || options.threads > kMostThreads) {
+        fail({}, "threads must be from 0 to {}, found {}", kMostThreads, options.threads);
+    }
+    const EngineSettings engine{options.threads, options.kernels};
+    if (kindOfPath(file) != PathKind::Checkpoint) {
+        const Experiment experiment = loadExperiment(file, options.overrides);
+        return {experiment, Data::load(experiment.data), engine};
+    }
+    if (!options.overrides.empty()) {
+        fail({file.string()}, "overrides are for an experiment file, and not a checkpoint");
+    }
+    StoredRun stored(file, {engine});
+    return stored.courseAt(stored.newest(), stored.loadData());
+}
+
+template <typename Items, typename Name>
+Names namesOfAll(const Items& items, Name name) {
+    Names names;
+    std::ranges::transform(items, std::back_inserter(names), std::identity(), name);
+    return names;
+}
+
+Numbers numbersOf(const Tensor& tensor) {
+    return {tensor.shape, {tensor.values.begin(), tensor.values.end()}};
+}
+
+} // namespace
+
+struct Training::Parts {
+    Course course;
+    Names metricNames;
+    bool halfDone = false;
+
+    /// Does a part of a step. A divergence takes the whole step back.
+    template <typename Action>
+    void half(Action action) {
+        course.applyDue();
+        try {
+            action(course.trainer());
+        } catch (const Divergence&) {
+            halfDone = false;
+            throw;
+        }
+        halfDone = true;
+    }
+
+    void requireWholeStep() const {
+        if (halfDone) {
+            fail({}, "a step is half done: call finishStep first");
+        }
+    }
+};
+
+Training::Training(const std::filesystem::path& file, const TrainingOptions& options)
+    : m_parts(
+          std::make_unique<Parts>(Parts{translated([&] { return courseOfFile(file, options); })})) {
+    m_parts->metricNames = namesOfAll(m_parts->course.trainer().columns(), &Column::heading);
+}
+
+Training::Training(Training&& other) noexcept = default;
+Training& Training::operator=(Training&& other) noexcept = default;
+Training::~Training() = default;
+
+std::int64_t Training::stepsDone() const {
+    return m_parts->course.stepsDone();
+}
+
+bool Training::finished() const {
+    return stepsDone() >= m_parts->course.stepLimit().value_or(Value::kMost);
+}
+
+void Training::step() {
+    translated([&] {
+        m_parts->requireWholeStep();
+        m_parts->course.applyDue();
+        m_parts->course.trainer().step();
+    });
+}
+
+void Training::send(const std::string& command) {
+    translated([&] {
+        m_parts->requireWholeStep();
+        const bool oneLine = command.find('\n') == std::string::npos;
+        const Value table = oneLine ? parseToml("command = {" + command + "}", "").at("command")
+                                    : parseToml(command, "");
+        if (table.find("at") != nullptr) {
+            fail({}, "a command that is sent applies now, and takes no \"at\"");
+        }
+        Course& course = m_parts->course;
+        course.applyDue();
+        JournalRecord record = course.nextRecord(JournalRecord::Kind::Applied);
+        record.command = commandFrom(table);
+        course.take(record);
+    });
+}
+
+Names Training::variableNames() const {
+    return namesOfAll(m_parts->course.trainer().outline().variables, &Outline::Variable::name);
+}
+
+Numbers Training::variable(const std::string& name) const {
+    const TensorMap selected = translated([&] { return m_parts->course.trainer().weights(name); });
+    const auto found = selected.find(name);
+    if (found == selected.end()) {
+        throw Failure(
+            fmt::format("unknown variable \"{}\"{}", name, didYouMean(name, variableNames())));
+    }
+    return numbersOf(found->second);
+}
+
+Names Training::metricNames() const {
+    return m_parts->metricNames;
+}
+
+std::optional<float> Training::metric(const std::string& name) const {
+    const Names& names = m_parts->metricNames;
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+        throw Failure(fmt::format("unknown metric \"{}\"{}", name, didYouMean(name, names)));
+    }
+    const float value =
+        m_parts->course.trainer().row()[static_cast<std::size_t>(found - names.begin())];
+    return std::isnan(value) ? std::nullopt : std::optional(value);
+}
+
+void Training::validate() {
+    translated([&] {
+        m_parts->requireWholeStep();
+        if (!m_parts->course.trainer().canValidate()) {
+            fail({}, "the experiment has no validation examples");
+        }
+        m_parts->course.trainer().validate();
+    });
+}
+
+Names Training::objectiveNames() const {
+    return namesOfAll(m_parts->course.trainer().outline().objectives, &Outline::Objective::name);
+}
+
+Gradients Training::gradients(const std::string& objective) {
+    return translated([&] {
+        Gradients result;
+        m_parts->half([&](Trainer& trainer) {
+            for (const auto& [name, tensor] : trainer.gradients(objective)) {
+                result[name] = numbersOf(tensor);
+            }
+        });
+        return result;
+    });
+}
+
+void Training::applyGradients(const Gradients& gradients, const std::string& objective) {
+    translated([&] {
+        TensorMap tensors;
+        for (const auto& [name, numbers] : gradients) {
+            if (elementCount(numbers.shape) != std::ssize(numbers.values)) {
+                fail({}, "the gradient of \"{}\" has the shape {}, and {} values", name,
+                     shapeText(numbers.shape), numbers.values.size());
+            }
+            tensors[name] = {numbers.shape, {numbers.values.begin(), numbers.values.end()}};
+        }
+        m_parts->half([&](Trainer& trainer) { trainer.applyGradients(objective, tensors); });
+    });
+}
+
+void Training::finishStep() {
+    translated([&] {
+        m_parts->course.applyDue();
+        m_parts->halfDone = false;
+        m_parts->course.trainer().finishStep();
+    });
+}
+
+void Training::saveWeights(const std::filesystem::path& file) const {
+    translated([&] { writeWeights(file, m_parts->course.trainer().weights()); });
+}
+
+void Training::saveCheckpoint(const std::filesystem::path& file) const {
+    translated([&] {
+        m_parts->requireWholeStep();
+        writeCheckpoint(file, m_parts->course.checkpoint());
+    });
+}
+
+} // namespace thaw
