@@ -21,6 +21,7 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
     m_rotating->setObjectName("rotate");
     m_rotating->setToolTip(tr("Let parts of the model take turns to train"));
     m_rotating->setFocusPolicy(Qt::TabFocus);
+    m_rotating->setFixedHeight(m_every->sizeHint().height());
     m_members->setObjectName("members");
     m_members->setFocusPolicy(Qt::TabFocus);
     m_every->setObjectName("turn");
@@ -32,7 +33,7 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
     m_every->setFixedWidth(fontMetrics().horizontalAdvance(QString(6, '0')));
 
     auto* row = new QHBoxLayout(this);
-    row->setContentsMargins({});
+    row->setContentsMargins(8, 0, 0, 0);
     row->setSpacing(6);
     row->addWidget(m_rotating);
     row->addWidget(m_members);

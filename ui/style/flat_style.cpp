@@ -153,6 +153,8 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
     case PE_PanelMenu:
     case PE_PanelTipLabel:
         return paintBox(*painter, option->rect, theme().card, theme().border, 0);
+    case PE_PanelScrollAreaCorner:
+        return painter->fillRect(option->rect, theme().card);
     case PE_FrameStatusBarItem:
     case PE_FrameTabBarBase:
     case PE_FrameTabWidget:
@@ -319,6 +321,7 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option,
     case PM_SplitterWidth:
         return 8;
     case PM_HeaderMargin:
+    case PM_ToolBarItemMargin:
     case PM_MenuVMargin:
     case PM_ToolTipLabelFrameWidth:
         return 4;
@@ -326,9 +329,7 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option,
     case PM_MenuBarHMargin:
         return 6;
     case PM_MenuBarVMargin:
-        return 2;
     case PM_ToolBarFrameWidth:
-    case PM_ToolBarItemMargin:
     case PM_TabBarBaseOverlap:
     case PM_TabBarTabOverlap:
         return 0;

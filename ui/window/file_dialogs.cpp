@@ -13,6 +13,7 @@ constexpr const char* kLastFolder = "files/lastFolder";
 QFileDialog* newFileDialog(QWidget* parent, const QString& title, PathTaker take) {
     auto* dialog = new QFileDialog(parent, title, QSettings().value(kLastFolder).toString());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->resize(860, 520);
     QObject::connect(dialog, &QFileDialog::fileSelected, parent,
                      [dialog, taker = std::move(take)](const QString& file) {
                          if (dialog->fileMode() != QFileDialog::Directory) {

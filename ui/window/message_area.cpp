@@ -118,7 +118,7 @@ void MessageArea::tellOfAccess() {
 
 void MessageArea::tellOfDivergence(const QString& message) {
     m_halt = post(
-        Banner::Tone::Danger, tr("Training diverged"), sentence(message), [this](Banner& banner) {
+        Banner::Tone::Danger, tr("Training stopped"), sentence(message), [this](Banner& banner) {
             banner.addButton(
                 tr("Rewind with a lower rate"),
                 tr("Go back some steps as a new run, with a tenth of the learning rate"), [this] {

@@ -22,7 +22,8 @@ RunBar::RunBar(Controller& controller, const RunActions& run, QAction* startPage
     : QToolBar(tr("Run"), parent), m_controller(controller) {
     setMovable(false);
     setContextMenuPolicy(Qt::PreventContextMenu);
-    setContentsMargins(10, 0, 10, 7);
+    // A toolbar puts all of its margins at its far edges.
+    setContentsMargins(0, 0, 6, 3);
 
     QPushButton* train = buttonFor(run.train(), tr("Train"));
     makePrimary(train);
@@ -51,7 +52,7 @@ RunBar::RunBar(Controller& controller, const RunActions& run, QAction* startPage
 void RunBar::addGroup(const QList<QWidget*>& widgets) {
     auto* group = new QWidget;
     auto* row = new QHBoxLayout(group);
-    row->setContentsMargins(0, 0, 8, 0);
+    row->setContentsMargins(6, 0, 2, 0);
     row->setSpacing(6);
     for (QWidget* widget : widgets) {
         row->addWidget(widget);

@@ -24,6 +24,8 @@ namespace thaw {
 namespace {
 
 constexpr int kArrangementVersion = 1;
+constexpr double kModelShare = 0.605;
+constexpr double kTabsShare = 0.383;
 
 } // namespace
 
@@ -70,7 +72,7 @@ void Workspace::addPanels(Controller& controller) {
     addPanel(tr("Journal"), journal);
     addPanel(tr("Runs"), runs);
     addPanel(tr("Preview"), new PreviewPanel(controller));
-    addPanel(tr("Weights"), histograms);
+    addPanel(tr("Histograms"), histograms);
 
     connect(flow, &FlowPanel::layerChosen, m_model, &ModelPanel::showLayer);
     connect(m_model, &ModelPanel::currentLayerChanged, histograms, &HistogramPanel::showLayer);
@@ -110,6 +112,12 @@ void Workspace::addPanel(const QString& title, QWidget* panel, QWidget* tool) {
     for (const auto change : {&CardDock::topLevelChanged, &CardDock::visibilityChanged}) {
         connect(dock, change, this, &Workspace::updateHeadings, Qt::QueuedConnection);
     }
+    connect(dock, &CardDock::dockLocationChanged, this, [this] {
+        if (m_rearrange != nullptr && m_rearrange->isChecked()) {
+            m_shares.clear();
+        }
+    });
+    connect(dock, &CardDock::topLevelChanged, dock, &CardDock::raise, Qt::QueuedConnection);
     connect(dock, &CardDock::dockLocationChanged, this, &Workspace::updateHeadings,
             Qt::QueuedConnection);
 }
@@ -127,7 +135,56 @@ void Workspace::resetArrangement() {
     updateHeadings();
     const int wide = fontMetrics().horizontalAdvance(QString(69, '0'));
     resizeDocks({m_docks[0]}, {std::min(std::max(wide, width() / 3), width() / 2)}, Qt::Horizontal);
-    resizeDocks({m_docks[0], m_docks[1]}, {height() * 61 / 100, height() * 39 / 100}, Qt::Vertical);
+    m_shares = {{m_docks[0], kModelShare}, {m_docks[1], kTabsShare}};
+    keepShares();
+}
+
+QMap<QDockWidget*, QRect> Workspace::cards() const {
+    const QList<QTabBar*> bars = tabBars();
+    QMap<QDockWidget*, QRect> cards;
+    for (CardDock* dock : m_docks) {
+        // The dock of a tab that is not the current one lies outside.
+        QRect card = dock->geometry();
+        if (dock->isHidden() || dock->isFloating() || !card.intersects(rect())) {
+            continue;
+        }
+        for (const QTabBar* bar : bars) {
+            if (!bar->isHidden() && bar->geometry().intersects(card.translated(0, -2))) {
+                card |= bar->geometry();
+            }
+        }
+        cards[dock] = card;
+    }
+    return cards;
+}
+
+void Workspace::keepShares() {
+    QList<QDockWidget*> docks;
+    QList<int> heights;
+    for (const auto [dock, share] : m_shares.asKeyValueRange()) {
+        if (!dock->isFloating()) {
+            docks << dock;
+            heights << qRound(share * height());
+        }
+    }
+    resizeDocks(docks, heights, Qt::Vertical);
+}
+
+void Workspace::noteShares() {
+    m_shares.clear();
+    for (const auto [dock, card] : cards().asKeyValueRange()) {
+        m_shares[dock] = static_cast<double>(card.height()) / height();
+    }
+}
+
+bool Workspace::event(QEvent* event) {
+    const bool handled = QMainWindow::event(event);
+    if (event->type() == QEvent::Resize) {
+        keepShares();
+    } else if (event->type() == QEvent::MouseButtonRelease) {
+        noteShares();
+    }
+    return handled;
 }
 
 QByteArray Workspace::arrangement() const {
@@ -136,7 +193,11 @@ QByteArray Workspace::arrangement() const {
 
 void Workspace::showEvent(QShowEvent* event) {
     QMainWindow::showEvent(event);
-    if (!std::exchange(m_arranged, true) && !restoreState(m_stored, kArrangementVersion)) {
+    if (std::exchange(m_arranged, true)) {
+        keepShares();
+    } else if (restoreState(m_stored, kArrangementVersion)) {
+        noteShares();
+    } else {
         resetArrangement();
     }
     updateHeadings();
@@ -183,20 +244,8 @@ bool Workspace::eventFilter(QObject* watched, QEvent* event) {
 }
 
 void Workspace::paintEvent(QPaintEvent* /*event*/) {
-    QList<QRect> cards{m_plots->geometry()};
-    for (const CardDock* dock : std::as_const(m_docks)) {
-        if (dock->isVisible() && !dock->isFloating()) {
-            cards << dock->geometry();
-        }
-    }
-    const QList<QTabBar*> bars = tabBars();
     QPainter painter(this);
-    for (QRect card : std::as_const(cards)) {
-        for (const QTabBar* bar : bars) {
-            if (bar->isVisible() && bar->geometry().intersects(card.translated(0, -2))) {
-                card |= bar->geometry();
-            }
-        }
+    for (const QRect& card : cards().values() + QList<QRect>{m_plots->geometry()}) {
         paintBox(painter, card, theme().card, mixed(theme().border, theme().window, 0.3),
                  FlatStyle::kRadius);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <QMap>
 
 namespace thaw {
 
@@ -33,6 +34,7 @@ signals:
     void runRenamed(const QString& name);
 
 protected:
+    bool event(QEvent* event) override;
     bool eventFilter(QObject* watched, QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void showEvent(QShowEvent* event) override;
@@ -41,6 +43,9 @@ private:
     void addPanels(Controller& controller);
     void addPanel(const QString& title, QWidget* panel, QWidget* tool = nullptr);
     void resetArrangement();
+    QMap<QDockWidget*, QRect> cards() const;
+    void keepShares();
+    void noteShares();
     void updateHeadings();
     void takeOut(const QString& title);
     QList<QTabBar*> tabBars() const;
@@ -52,6 +57,8 @@ private:
     QAction* m_rearrange = nullptr;
     QByteArray m_stored;
     bool m_arranged = false;
+    /// Of the height. Left to itself, Qt takes some from the tree whenever a banner comes and goes.
+    QMap<QDockWidget*, double> m_shares;
 };
 
 } // namespace thaw

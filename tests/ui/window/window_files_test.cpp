@@ -108,8 +108,11 @@ private slots:
         LiveWindow live;
         QVERIFY(live.open() && live.trainTo(2));
         const auto folder = live.controller.folder();
+        const int treeHeight = live.find<LayerView>().height();
         live.click("Start page");
         QVERIFY(live.changesRun([&] { live.click("spirals"); }));
+        QCoreApplication::processEvents();
+        QCOMPARE(live.find<LayerView>().height(), treeHeight);
         QCOMPARE(live.controller.pace(), findExample("spirals").pace);
         QCOMPARE(QApplication::focusWidget(), &live.find<LayerView>());
 

@@ -238,7 +238,7 @@ private slots:
         live.press(Qt::Key_Return);
         live.click("Train");
         QVERIFY(waitUntil([&] { return !live.controller.isTraining(); }));
-        QCOMPARE(live.find<Banner>().title(), "Training diverged");
+        VERIFY_CONTAINS(live.find<Banner>().message(), "diverged");
         QVERIFY(live.changesRun([&] { live.click("Rewind with a lower rate"); }));
         QVERIFY(live.controller.state().stepsDone < 300);
         QVERIFY(live.controller.status().objectives[0].learningRate <= 0.01);
