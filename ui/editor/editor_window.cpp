@@ -66,7 +66,7 @@ QBoxLayout* ExperimentEditor::makeBar() {
                   Qt::CTRL | Qt::Key_Return, &ExperimentEditor::apply);
     makePrimary(m_apply);
     add("save", "Save", "Save the file", Qt::CTRL | Qt::Key_S, &ExperimentEditor::save);
-    add("saveAs", "Save As…", "Save a copy, and go on with that", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
+    add("saveAs", "Save as…", "Save a copy, and go on with that", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
         &ExperimentEditor::saveAs);
     bar->addSpacing(8);
     bar->addWidget(m_where, 1);

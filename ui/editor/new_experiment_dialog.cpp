@@ -85,9 +85,9 @@ QPushButton* NewExperimentDialog::makeButton(const char* name, const QString& te
 
 QBoxLayout* NewExperimentDialog::makeSourceRow() {
     QPushButton* files =
-        makeButton("pickFiles", "Table or Array &File…",
+        makeButton("pickFiles", "Table or array &file…",
                    "A table, a .npz archive, or one of the .npy or IDX files of a data set");
-    QPushButton* folder = makeButton("pickFolder", "&Image Folder…",
+    QPushButton* folder = makeButton("pickFolder", "&Image folder…",
                                      "PNG and JPEG files, in a subfolder for each class");
     connect(files, &QPushButton::clicked, this, [this] {
         const std::filesystem::path picked = toPath(QFileDialog::getOpenFileName(

@@ -7,6 +7,8 @@
 #include <QHeaderView>
 #include <QScrollBar>
 
+#include <set>
+
 namespace thaw {
 
 namespace {

@@ -89,7 +89,9 @@ void GraphView::refit() {
     if (merit(m_turned) > merit(m_drawing)) {
         std::swap(m_drawing, m_turned);
     }
-    const double least = m_fitting == Fitting::Whole ? kLeastZoom : kLegibleZoom;
+    // Small text is worth it only if it brings most of the graph into view.
+    const double legible = fittingZoom(m_drawing, room) < kLegibleZoom / 2 ? 0.9 : kLegibleZoom;
+    const double least = m_fitting == Fitting::Whole ? kLeastZoom : legible;
     setZoom(std::clamp(fittingZoom(m_drawing, room), least, kLargestFit), {});
     const auto blocked = std::ranges::find(m_states, true, &GraphNodeState::blocks);
     const QPointF middle = QRectF(viewport()->rect()).center();

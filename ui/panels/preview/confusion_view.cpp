@@ -5,6 +5,8 @@
 
 #include <QPainter>
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 
