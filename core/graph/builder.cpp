@@ -138,8 +138,8 @@ private:
             output = addCall(layer, inputs, chain);
         }
         if (own) {
-            layer.main = layer.calls.empty() ? output : -1;
-            layer.summary = layer.main < 0 ? "Calls " + layer.calls : summaryOf(layer);
+            layer.core = layer.calls.empty() ? output : -1;
+            layer.summary = layer.core < 0 ? "Calls " + layer.calls : summaryOf(layer);
         }
         if (const Value* activation = table.find("activation")) {
             const Value bare(Value::Table{{"type", activation->asChoice(m_activations)}});
@@ -153,7 +153,7 @@ private:
     }
 
     std::string summaryOf(const GraphLayer& layer) const {
-        std::string summary = m_graph.nodes[layer.main].signature.summary;
+        std::string summary = m_graph.nodes[layer.core].signature.summary;
         if (summary.empty()) {
             summary = layer.type;
             std::ranges::replace(summary, '_', ' ');

@@ -41,7 +41,7 @@ struct GraphLayer {
     std::string calls; ///< What a call runs.
     std::string type;
     std::string summary;
-    int main = -1;   ///< The node that does its work; -1 for a call, or if it was left out.
+    int core = -1;   ///< The node that does its work; -1 for a call, or if it was left out.
     int output = -1; ///< The node of its value; -1 if it was left out.
     Place place;
 };

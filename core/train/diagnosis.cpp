@@ -65,8 +65,8 @@ std::vector<Flow> Diagnosis::flow(int objective) const {
     }
     for (int layer = 0; layer < std::ssize(flow); ++layer) {
         const Outline::Layer& described = m_model.outline.layers[layer];
-        const int main = graph.layers[layer].main;
-        if (main >= 0 && used[main] && graph.nodes[main].signature.passage != Passage::Open &&
+        const int core = graph.layers[layer].core;
+        if (core >= 0 && used[core] && graph.nodes[core].signature.passage != Passage::Open &&
             !m_steering.straightThrough(layer)) {
             flow[layer] = Flow::Cut;
         }
@@ -125,7 +125,7 @@ void Diagnosis::findCuts(int loss) {
             starved[variable] = starved[variable] && below[variable] && !reached;
             partial[variable] = partial[variable] && below[variable] && reached;
         }
-        const Passage passage = graph.nodes[graph.layers[layer].main].signature.passage;
+        const Passage passage = graph.nodes[graph.layers[layer].core].signature.passage;
         m_cuts.push_back({graph.layers[layer].name, m_model.outline.losses[loss].name,
                           passage == Passage::Stopped, passage == Passage::Switchable,
                           m_model.namesOf(starved), m_model.namesOf(partial)});

@@ -44,8 +44,8 @@ void describeLayers(Model& model) {
                                  .shape = model.graph.nodes[layer.output].signature.output.shape,
                                  .calls = layer.calls,
                                  .line = layer.place.line};
-        if (layer.main >= 0) {
-            const Signature& signature = model.graph.nodes[layer.main].signature;
+        if (layer.core >= 0) {
+            const Signature& signature = model.graph.nodes[layer.core].signature;
             described.switchable = signature.passage == Passage::Switchable;
             for (std::size_t i = 0; i < signature.variableNames.size(); ++i) {
                 const Variable& variable = *signature.variables[i];

@@ -16,8 +16,8 @@ Steering::Steering(const Experiment& experiment, Model& model)
                                 spec.optimizer.learningRate});
     }
     for (const GraphLayer& layer : model.graph.layers) {
-        m_straightThrough.push_back(layer.main >= 0 &&
-                                    model.graph.nodes[layer.main].signature.straightThrough);
+        m_straightThrough.push_back(layer.core >= 0 &&
+                                    model.graph.nodes[layer.core].signature.straightThrough);
     }
     tracePaths();
     for (const ScheduleEntry& entry : experiment.schedule) {

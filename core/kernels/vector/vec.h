@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-namespace thaw::THAW_BUILD {
+namespace thaw::THAW_BUILD { // NOLINT(readability-identifier-naming): the build names it.
 
 #if defined(__AVX512F__)
 constexpr int kWidth = 16;
