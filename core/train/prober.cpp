@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 namespace thaw {
 
@@ -45,11 +44,12 @@ std::int64_t Prober::interval(const StepPlan& plan) const {
     const double stepCost = std::max(seenAll ? plan.costOfRest : plan.cost, 1.0);
     const double probeCost = m_cost * static_cast<double>(plan.passes.size());
     auto steps = static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
-    // With no factor in common with a rotation's period, probes meet every turn.
-    const command::Rotate& rotate = m_bench.steering.rotation().command();
-    while (!rotate.members.empty() &&
-           (std::gcd(steps, rotate.every) > 1 || std::gcd(steps, std::ssize(rotate.members)) > 1)) {
-        ++steps;
+    // Under a rotation each probe comes one turn later in the round, so that all members get
+    // theirs.
+    const Rotation& rotation = m_bench.steering.rotation();
+    const std::int64_t turn = rotation.command().every;
+    if (const std::int64_t members = rotation.activeMembers(); members > 1 && steps > turn) {
+        steps += (members * turn - (steps - turn) % (members * turn)) % (members * turn);
     }
     return steps;
 }

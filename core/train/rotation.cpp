@@ -31,6 +31,10 @@ void Rotation::notice(const Registry& registry) {
     findNext();
 }
 
+std::int64_t Rotation::activeMembers() const {
+    return std::ranges::count(m_whollyFrozen, false);
+}
+
 void Rotation::advance() {
     if (m_next < 0) {
         return;

@@ -20,6 +20,9 @@ public:
     /// The member that the next step trains; -1 without a member that is not wholly frozen.
     int nextTurn() const { return m_next; }
 
+    /// How many are not wholly frozen.
+    std::int64_t activeMembers() const;
+
     /// Uses up one step of that turn.
     void advance();
 

@@ -307,6 +307,18 @@ private slots:
         QCOMPARE(cell(*frozen, "probe_norm/high"), cell(*thawed, "grad_norm/high"));
     }
 
+    void probesComeRoundToEveryMemberOfARotation() {
+        const auto trainer = trainerFor(kConvolutional);
+        trainer->apply(command::Rotate{{{"low"}, {"high"}}, 3});
+        std::array<int, 2> probes{};
+        while (probes[0] + probes[1] < 4) {
+            trainer->step();
+            probes[0] += std::isfinite(cell(*trainer, "probe_norm/low")) ? 1 : 0;
+            probes[1] += std::isfinite(cell(*trainer, "probe_norm/high")) ? 1 : 0;
+        }
+        QVERIFY(probes[0] > 0 && probes[1] > 0);
+    }
+
     void aLayerThatNeverTrainedHasNoOptimizerState() {
         const auto trainer = trainerFor(kConvolutional);
         trainer->apply(command::TrainOnly{{"head"}});
