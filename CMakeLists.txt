@@ -26,7 +26,7 @@ if(THAW_WERROR)
 endif()
 if(THAW_SANITIZE)
     add_compile_options(-fsanitize=${THAW_SANITIZE} -fno-sanitize-recover=undefined
-                        -fno-omit-frame-pointer -g1)
+                        -fno-omit-frame-pointer -g1 -O1)
     add_link_options(-fsanitize=${THAW_SANITIZE})
 endif()
 
