@@ -14,11 +14,7 @@ set(folders base tensor kernels variables graph layers losses optim formats data
 set(previous "")
 foreach(folder IN LISTS folders)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
-    if(NOT sources)
-        continue()
-    endif()
     add_library(thaw_${folder} STATIC ${sources})
-    set_target_properties(thaw_${folder} PROPERTIES LINKER_LANGUAGE CXX)
     target_link_libraries(thaw_${folder}
         PUBLIC ${previous} fmt::fmt Threads::Threads
         PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus

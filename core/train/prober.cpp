@@ -43,15 +43,22 @@ std::int64_t Prober::interval(const StepPlan& plan) const {
     const bool seenAll = m_bench.stepsDone >= outline.examples / outline.batchSize;
     const double stepCost = std::max(seenAll ? plan.costOfRest : plan.cost, 1.0);
     const double probeCost = m_cost * static_cast<double>(plan.passes.size());
-    auto steps = static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
-    // Under a rotation each probe comes one turn later in the round, so that all members get
-    // theirs.
+    return static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
+}
+
+bool Prober::due(const StepPlan& plan) const {
+    if (m_lastProbe < 0) {
+        return true;
+    }
+    const std::int64_t elapsed = m_bench.stepsDone - m_lastProbe;
     const Rotation& rotation = m_bench.steering.rotation();
     const std::int64_t turn = rotation.command().every;
-    if (const std::int64_t members = rotation.activeMembers(); members > 1 && steps > turn) {
-        steps += (members * turn - (steps - turn) % (members * turn)) % (members * turn);
-    }
-    return steps;
+    const std::int64_t members = rotation.activeMembers();
+    // Under a rotation each probe comes one turn later in the round, so that all members get
+    // theirs.
+    const bool inPlace =
+        members < 2 || elapsed < turn || (elapsed % turn == 0 && elapsed / turn % members == 1);
+    return inPlace && elapsed >= interval(plan);
 }
 
 template <typename Use>
@@ -88,7 +95,7 @@ bool Prober::look(const StepPlan& plan) {
     const Steering& steering = m_bench.steering;
     const std::int64_t now = m_bench.stepsDone;
     const bool rotates = !steering.rotation().command().members.empty();
-    if (m_lastProbe >= 0 && now - m_lastProbe < interval(plan)) {
+    if (!due(plan)) {
         // The interval can only grow before the next command, but for a change of turn.
         m_nextLook = rotates ? now + 1 : m_lastProbe + interval(plan);
         return false;

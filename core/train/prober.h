@@ -29,6 +29,7 @@ public:
 
 private:
     bool look(const StepPlan& plan);
+    bool due(const StepPlan& plan) const;
     std::int64_t interval(const StepPlan& plan) const;
 
     /// Calls use(variable, gradient) for each enabled objective's share of `wanted`.

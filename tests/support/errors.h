@@ -23,6 +23,6 @@ QString errorOf(Action action) {
 /// Fails the test, showing `text`, unless it contains `part`.
 #define VERIFY_CONTAINS(text, part)                                                                \
     do {                                                                                           \
-        const QString verifiedText = (text);                                                       \
+        const QString& verifiedText = (text);                                                      \
         QVERIFY2(verifiedText.contains(part), qPrintable(verifiedText));                           \
     } while (false)
