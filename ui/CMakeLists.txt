@@ -7,9 +7,8 @@ set(folders style controller models plots panels editor window)
 set(previous thaw_core)
 foreach(folder IN LISTS folders)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
-    if(NOT sources)
-        continue()
-    endif()
+    # CMake 3.25 does not run moc again for a header that a glob has newly found.
+    file(REMOVE ${CMAKE_CURRENT_BINARY_DIR}/thaw_ui_${folder}_autogen/timestamp)
     add_library(thaw_ui_${folder} STATIC ${sources})
     set_target_properties(thaw_ui_${folder} PROPERTIES AUTOMOC ON AUTORCC ON)
     target_link_libraries(thaw_ui_${folder}
