@@ -59,7 +59,13 @@ def passes(title: str, command: list[str], files: list[Path]) -> bool:
 @cache
 def compile_commands() -> list[tuple[Path, list[str]]]:
     entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    return [(Path(entry["file"]), shlex.split(entry["command"])) for entry in entries]
+    commands = []
+    for entry in entries:
+        file = Path(entry["file"])
+        # CMake compiles several sources through one file that includes them.
+        sources = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [file]
+        commands += [(Path(source), shlex.split(entry["command"])) for source in sources]
+    return commands
 
 
 def compiler_flags(folder: Path) -> list[str]:

@@ -39,13 +39,13 @@ bool namesATotal(std::string_view cell) {
     return cell.size() < 16 && !cell.empty() && cell[0] >= 'A' && kWords.contains(foldedText(cell));
 }
 
+} // namespace
+
 /// What the cells that can be read in only one way show of a decimal mark.
 struct MarkEvidence {
     bool decimal = false;
     bool partsThousands = false;
 };
-
-} // namespace
 
 /// Reads cells as numbers. Where "1,234" could be either, the other cells must settle it.
 class Table::NumberReader {

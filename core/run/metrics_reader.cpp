@@ -20,6 +20,8 @@ constexpr std::size_t kMetricsReadAhead = std::size_t{128} << 10;
 constexpr std::int64_t kMetricsTailBytes = std::int64_t{1} << 20;
 constexpr std::size_t kMostDamageMessages = 20;
 
+} // namespace
+
 /// Reads any stretch of a file, with one system call for many small blocks.
 class MetricsBytes {
 public:
@@ -97,8 +99,6 @@ private:
     std::int64_t m_start = 0;
     std::size_t m_held = 0;
 };
-
-} // namespace
 
 struct MetricsReader::Parts {
     /// A place to seek to: the steps after `step` are at or past `offset`.

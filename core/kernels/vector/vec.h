@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-namespace thaw::THAW_BUILD { // NOLINT(readability-identifier-naming): the build names it.
+namespace thaw::THAW_BUILD {
 
 #if defined(__AVX512F__)
 constexpr int kWidth = 16;

@@ -2,6 +2,7 @@
 
 #include "core/data/survey.h"
 #include "core/experiment/experiment.h"
+#include "core/graph/builder.h"
 #include "core/layers/catalogue.h"
 #include "core/losses/catalogue.h"
 #include "ui/style/text.h"
@@ -166,7 +167,7 @@ Suggestions valuesAt(const TomlSpot& spot, const KnownNames& names) {
     } else if (spot.key == "type" && kindOfTable(spot.table) == "optimizer") {
         addWords(values, {"adam", "adamw", "sgd", "rmsprop"});
     } else if (spot.key == "activation") {
-        addWords(values, {"relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "softmax"});
+        addWords(values, activationNames(layerCatalogue()));
     } else if (spot.key == "gradient" || spot.table == "schedule.gradient") {
         addWords(values, {"none", "straight_through"});
     } else if (spot.key == "output") {
