@@ -255,7 +255,7 @@ void RunsPanel::confirmDelete() {
     question->setInformativeText("Branches are runs of their own, and stay.");
     question->setTextFormat(Qt::PlainText);
     question->setAttribute(Qt::WA_DeleteOnClose);
-    QPushButton* yes = question->addButton("Move to &Trash", QMessageBox::AcceptRole);
+    QPushButton* yes = question->addButton("Move to &trash", QMessageBox::AcceptRole);
     question->setDefaultButton(yes);
     connect(yes, &QPushButton::clicked, this, [this, folders] { moveToTrash(folders); });
     question->open();
@@ -281,7 +281,7 @@ void RunsPanel::moveToTrash(const std::vector<std::filesystem::path>& folders) {
 }
 
 void RunsPanel::chooseFolder() {
-    const QString folder = QFileDialog::getExistingDirectory(this, "Add a Run or a Folder of Runs");
+    const QString folder = QFileDialog::getExistingDirectory(this, "Add a run or a folder of runs");
     if (!folder.isEmpty()) {
         addRuns(toPath(folder));
     }

@@ -70,7 +70,7 @@ FigureDialog::FigureDialog(std::vector<std::filesystem::path> runs, PlotSettings
       m_fitHeight(new QCheckBox("&Automatic height")),
       m_dpi(figureSpinBox(50, 1200, 300, " dpi", "dpi", "Pixels to the inch of a PNG file")),
       m_file(new QLineEdit), m_preview(mutedLabel("Drawing…")), m_status(mutedLabel()) {
-    setWindowTitle("Export Figure");
+    setWindowTitle("Export figure");
     setAttribute(Qt::WA_DeleteOnClose);
     m_preview->setAlignment(Qt::AlignCenter);
     m_preview->setMinimumSize(kPreviewSize);

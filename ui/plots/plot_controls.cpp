@@ -16,20 +16,20 @@ QString smoothingText(double smoothing) {
 
 PlotControls::PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings& settings)
     : m_host(host), m_settings(settings) {
-    connect(addAction("Zoom &In", "Show fewer steps", QKeySequence::ZoomIn), &QAction::triggered,
+    connect(addAction("Zoom &in", "Show fewer steps", QKeySequence::ZoomIn), &QAction::triggered,
             this, [&navigator] { navigator.zoom(0.5); });
-    connect(addAction("Zoom &Out", "Show more steps", QKeySequence::ZoomOut), &QAction::triggered,
+    connect(addAction("Zoom &out", "Show more steps", QKeySequence::ZoomOut), &QAction::triggered,
             this, [&navigator] { navigator.zoom(2); });
     QAction* all =
-        addAction("Show &All Steps", "Show the whole run (Ctrl+0)", Qt::CTRL | Qt::Key_0);
+        addAction("Show &all steps", "Show the whole run (Ctrl+0)", Qt::CTRL | Qt::Key_0);
     all->setIconText("Show all");
     connect(all, &QAction::triggered, &navigator, &PlotNavigator::showAll);
-    QAction* newest = addAction("Follow the &Newest Step", "Keep the newest step in view (End)");
+    QAction* newest = addAction("Follow the &newest step", "Keep the newest step in view (End)");
     newest->setIconText("Follow newest");
     connect(newest, &QAction::triggered, this, [&navigator] { navigator.setFollowing(true); });
     addSmoothing();
-    addLog(kLossPlot, "&Log Axis for Losses");
-    addLog(kGradientPlot, "Log Axis for &Gradients");
+    addLog(kLossPlot, "&Log axis for losses");
+    addLog(kGradientPlot, "Log axis for &gradients");
     m_showAll = addButton(all, "showAllSteps");
     m_follow = addButton(newest, "followNewest");
     m_follow->setAutoRaise(false);

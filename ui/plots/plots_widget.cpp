@@ -248,15 +248,15 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
 
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction(qt("&Branch from Step " + grouped(chosen)), this,
+    menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
                     [this, chosen] { emit branchRequested(chosen); });
     menu->addSeparator();
     menu->addActions(viewActions());
     menu->addSeparator();
     const QPoint at = event->globalPos();
-    menu->addAction("&Choose Losses…", this, [this, at] { openLegendList(kLossPlot, at); });
-    menu->addAction("Choose G&radients…", this, [this, at] { openLegendList(kGradientPlot, at); });
-    menu->addAction("&Export Figure…", this, &PlotsWidget::openExportDialog);
+    menu->addAction("&Choose losses…", this, [this, at] { openLegendList(kLossPlot, at); });
+    menu->addAction("Choose g&radients…", this, [this, at] { openLegendList(kGradientPlot, at); });
+    menu->addAction("&Export figure…", this, &PlotsWidget::openExportDialog);
     menu->popup(at);
 }
 

@@ -167,7 +167,7 @@ private slots:
         QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier, entry);
         QTRY_COMPARE(scene().plots[kGradientPlot].curves.front().label, "B");
 
-        contextAction("&Choose Losses…")->trigger();
+        contextAction("&Choose losses…")->trigger();
         auto* list = m_plots->findChild<LegendList*>();
         QTest::keyClicks(list->findChild<QLineEdit*>(), "size");
         QTest::mouseClick(list->findChildren<QPushButton*>().back(), Qt::LeftButton);
@@ -186,9 +186,9 @@ private slots:
 
     void offersToBranchAtTheStepOrTheMarkerPointedAt() {
         QSignalSpy branches(m_plots.get(), &PlotsWidget::branchRequested);
-        contextAction("&Branch from Step 400", at(403))->trigger();
+        contextAction("&Branch from step 400", at(403))->trigger();
         m_plots->showStep(777);
-        contextAction("&Branch from Step 777")->trigger();
+        contextAction("&Branch from step 777")->trigger();
         QCOMPARE(branches, QList<QVariantList>({{400LL}, {777LL}}));
     }
 

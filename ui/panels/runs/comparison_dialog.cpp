@@ -17,7 +17,7 @@ namespace thaw {
 
 ComparisonDialog::ComparisonDialog(QWidget* parent)
     : QDialog(parent), m_table(new QTreeWidget), m_empty(new EmptyState(m_table, "Reading…", {})) {
-    setWindowTitle("How the Runs Differ");
+    setWindowTitle("How the runs differ");
     m_table->setObjectName("differences");
     m_table->setAccessibleName("Differences");
     m_table->setRootIsDecorated(false);
