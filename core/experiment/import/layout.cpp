@@ -141,7 +141,7 @@ private:
 
     /// A layer that gives the view's elements in the view's order, in any shape.
     View ordered(const View& view) {
-        const View source = m_net.whole(view.source);
+        View source = m_net.whole(view.source);
         if (m_net.isWhole(view)) {
             return source;
         }

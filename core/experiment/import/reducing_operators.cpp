@@ -74,7 +74,7 @@ Operand reducedAs(const Call& call, std::string_view how, const Operand& x,
     const Operand terms = how == "Sum" ? x : unary(call, x, how == "L1" ? "abs" : "square");
     const Operand mean = reduced(call, terms, axes, "mean");
     const Index count = x.view.size() / std::max<Index>(1, mean.view.size());
-    const Operand sum = scaled(call, mean, static_cast<double>(count));
+    Operand sum = scaled(call, mean, static_cast<double>(count));
     if (x.kind == Kind::Real || !call.net.known(sum.view)) {
         return sum;
     }

@@ -12,6 +12,8 @@
 
 #include <QTest>
 
+#include <set>
+
 using namespace thaw;
 using namespace thaw::test;
 namespace fs = std::filesystem;
