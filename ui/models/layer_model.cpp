@@ -157,7 +157,9 @@ QString LayerModel::text(const QModelIndex& index) const {
         return QString(state.probed ? "(%1)" : "%1")
             .arg(numberText(*state.gradient, *state.gradient < 1 ? 2 : 3));
     case Moved:
-        return item.variables.empty() ? QString() : movementText(state.moved);
+        // Only the process that trains a run can measure this.
+        return item.variables.empty() || !m_controller.canSteer() ? QString()
+                                                                  : movementText(state.moved);
     case Time:
         return shareText(state.timeShare);
     default:
