@@ -46,7 +46,7 @@ std::array<Number*, Side * Side> WinogradCorrelation::Direction::pixels(Number* 
 
 bool WinogradCorrelation::suits(const Sizes& sizes) {
     constexpr Index kLeastChannels = 16;
-    constexpr Index kLeastSide = 6;
+    constexpr Index kLeastSide = 4;
     return sizes.groups == 1 && std::min(sizes.xChannels, sizes.yChannels) >= kLeastChannels &&
            std::ranges::all_of(sizes.window.axes, [](const WindowAxis& axis) {
                return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 &&
