@@ -28,7 +28,8 @@ foreach(source IN LISTS tests)
     string(REGEX MATCH "^[a-z]+" label ${source})
     add_executable(${name} ${source})
     # Their flags must equal those of the precompiled header, which belongs to a library.
-    set_target_properties(${name} PROPERTIES AUTOMOC ON POSITION_INDEPENDENT_CODE OFF)
+    set_target_properties(${name} PROPERTIES AUTOMOC ON UNITY_BUILD OFF
+                          POSITION_INDEPENDENT_CODE OFF)
     target_compile_options(${name} PRIVATE -fPIC)
     target_precompile_headers(${name} REUSE_FROM thaw_test_support)
     target_link_libraries(${name} PRIVATE thaw_test_support)

@@ -50,6 +50,8 @@ private:
     }
 };
 
+namespace {
+
 /// Lets a function paint on one of the plot's layers.
 class PaintedLayer : public QCPLayerable {
 public:
