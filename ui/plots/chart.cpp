@@ -7,8 +7,6 @@
 
 namespace thaw {
 
-namespace {
-
 constexpr std::size_t kMostBoldCurves = 24;
 
 /// Qt takes some fifty times as long over a smooth line that is more than a pixel wide. So on the
