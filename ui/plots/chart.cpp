@@ -7,8 +7,6 @@
 
 namespace thaw {
 
-constexpr std::size_t kMostBoldCurves = 24;
-
 /// Qt takes some fifty times as long over a smooth line that is more than a pixel wide. So on the
 /// screen a bold line is a hairline, drawn a few times side by side.
 class HairlineGraph : public QCPGraph {
@@ -49,6 +47,8 @@ private:
 };
 
 namespace {
+
+constexpr std::size_t kMostBoldCurves = 24;
 
 /// Lets a function paint on one of the plot's layers.
 class PaintedLayer : public QCPLayerable {

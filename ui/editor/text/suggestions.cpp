@@ -167,7 +167,7 @@ Suggestions valuesAt(const TomlSpot& spot, const KnownNames& names) {
     } else if (spot.key == "type" && kindOfTable(spot.table) == "optimizer") {
         addWords(values, {"adam", "adamw", "sgd", "rmsprop"});
     } else if (spot.key == "activation") {
-        addWords(values, activationNames(layerCatalogue()));
+        addWords(values, qtList(activationNames(layerCatalogue())));
     } else if (spot.key == "gradient" || spot.table == "schedule.gradient") {
         addWords(values, {"none", "straight_through"});
     } else if (spot.key == "output") {
