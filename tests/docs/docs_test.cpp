@@ -164,7 +164,10 @@ private slots:
         for (const QString& page : manualPages()) {
             const std::filesystem::path folder =
                 (sourceFolder() / page.toStdString()).parent_path();
-            for (const QString& link : matchesOf(sourceText(page), R"(\]\(([^:#)]+)[#)])")) {
+            const QRegularExpression code("```.*?```",
+                                          QRegularExpression::DotMatchesEverythingOption);
+            for (const QString& link :
+                 matchesOf(sourceText(page).remove(code), R"(\]\(([^:#)]+)[#)])")) {
                 QVERIFY2(exists(folder / link.toStdString()), qPrintable(page + ": " + link));
             }
         }
