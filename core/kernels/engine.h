@@ -27,7 +27,7 @@ constexpr double kFunctionCost = 32;
 class Engine {
 public:
     /// Floats of workspace that each part has to itself.
-    static constexpr Index kWorkspace = Index{1} << 17;
+    static constexpr Index kWorkspace = Index{3} << 16;
 
     explicit Engine(const EngineSettings& settings);
 

@@ -150,8 +150,12 @@ struct Kernels {
 
     Index vectorWidth = 0;
     Index panelWidth = 0;
+    Index stripWidth = 0;
 
     void (*multiplyPanel)(const PanelProduct& product) = nullptr;
+    /// The same bits for up to stripWidth columns, leaving out the zeros of a. The rows of a are
+    /// contiguous, those of b follow each other in whole vectors, and there are no tables.
+    void (*multiplyStrip)(const PanelProduct& product) = nullptr;
     void (*multiplyChannels)(const ChannelProduct& product) = nullptr;
     /// Copies rows, and fills each up to a whole vector with zeros.
     void (*copyPadded)(const float* from, Index fromStep, Index rows, Index columns, float* to,

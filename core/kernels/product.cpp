@@ -4,8 +4,8 @@ namespace thaw {
 
 namespace {
 
-// A part's workspace holds a panel of b in its first half, and partial sums in its second.
-constexpr Index kPartialSums = Engine::kWorkspace / 2;
+// The thirds of a part's workspace hold a panel of b, partial sums, and a block of a.
+constexpr Index kThird = Engine::kWorkspace / 3;
 
 // Blocks of a and panels of b of these sizes stay in the second-level cache together.
 constexpr Index kMostDepth = 512;
@@ -51,8 +51,7 @@ void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column
         tile.b = p.packedB->panel(column) + (p.packedRow + k) * tile.bStep;
         return;
     }
-    const Matrix b{p.b.data + k * p.b.rowStep + column * p.b.columnStep, p.b.rowStep,
-                   p.b.columnStep};
+    const Matrix b = p.b.from(k, column);
     const Index padded = (tile.columns + kernels.vectorWidth - 1) & -kernels.vectorWidth;
     constexpr Index kFewRows = 24;
     constexpr Index kNearestCache = 4096; // Floats of b that stay there wherever they lie.
@@ -105,6 +104,60 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
     }
 }
 
+/// Whether so much of a is zero, as after a relu, that leaving it out pays. A sample decides; the
+/// result has the same bits either way.
+bool mostlyZeros(const Kernels& kernels, const Product& p) {
+    constexpr Index kLeastSide = 32;
+    if (p.aRows != nullptr || p.cRows != nullptr || p.b.data == nullptr || p.rows < kLeastSide ||
+        p.depth < kLeastSide || p.columns < 6 * kernels.vectorWidth) {
+        return false;
+    }
+    constexpr Index kSamples = 256;
+    Index zeros = 0;
+    for (Index i = 0; i < kSamples; ++i) {
+        const Index row = i / 8 * p.rows / (kSamples / 8);
+        const Index k = i * 97 % kSamples * p.depth / kSamples;
+        zeros += p.a.data[row * p.a.rowStep + k * p.a.columnStep] == 0 ? 1 : 0;
+    }
+    return zeros * 5 >= kSamples * 2;
+}
+
+void multiplySparseRegion(const Kernels& kernels, const Product& p, const Region& region,
+                          float* workspace) {
+    const Index depthBlock = roundUp(evenPiece(region.depth.size(), kMostDepth), 64);
+    const Index rowBlock =
+        evenPiece(region.rows.size(), (p.a.columnStep == 1 ? 2 * kThird : kThird) / depthBlock);
+    const Index width =
+        roundUp(evenPiece(region.columns.size(), kernels.stripWidth), kernels.vectorWidth);
+    PanelProduct strip{
+        .aRowStep = p.a.rowStep, .b = workspace, .cStep = p.cStep != 0 ? p.cStep : p.columns};
+    for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
+        strip.rows = std::min(rowBlock, region.rows.end - row);
+        for (Index k = region.depth.begin; k < region.depth.end; k += depthBlock) {
+            strip.depth = std::min(depthBlock, region.depth.end - k);
+            strip.accumulate = p.accumulate || k > region.depth.begin;
+            strip.relu = p.relu && k + strip.depth == region.depth.end;
+            strip.a = p.a.data + row * p.a.rowStep + k * p.a.columnStep;
+            if (p.a.columnStep != 1) {
+                float* byRows = workspace + 2 * kThird;
+                kernels.transpose(strip.a, p.a.columnStep, strip.depth, strip.rows, byRows,
+                                  depthBlock, nullptr, true);
+                strip.a = byRows;
+                strip.aRowStep = depthBlock;
+            }
+            for (Index column = region.columns.begin; column < region.columns.end;
+                 column += width) {
+                strip.columns = std::min(width, region.columns.end - column);
+                strip.c = p.c + row * strip.cStep + column;
+                strip.bias = p.bias != nullptr ? p.bias + column : nullptr;
+                packPanel(kernels, p.b.from(k, column), strip.depth, strip.columns, workspace,
+                          roundUp(strip.columns, kernels.vectorWidth), nullptr);
+                kernels.multiplyStrip(strip);
+            }
+        }
+    }
+}
+
 Region wholeOf(const Product& p) {
     return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
 }
@@ -112,6 +165,20 @@ Region wholeOf(const Product& p) {
 double costOf(const Product& p) {
     return static_cast<double>(p.rows) * static_cast<double>(p.columns) *
            (static_cast<double>(p.depth) + kTouchCost);
+}
+
+void multiplySparse(Engine& engine, const Product& p) {
+    const Kernels& kernels = engine.kernels();
+    // By columns if that leaves each thread full strips, and spares packing all of b in each.
+    const bool byColumns = p.a.columnStep == 1 && p.columns >= p.rows &&
+                           p.columns >= 8 * kernels.vectorWidth * engine.threads();
+    const auto multiplyShare = [&](Part part) {
+        Region region = wholeOf(p);
+        (byColumns ? region.columns : region.rows) = part;
+        multiplySparseRegion(kernels, p, region, engine.workspace(part.number));
+    };
+    const Index count = byColumns ? p.columns : p.rows;
+    engine.splitNumbers(count, costOf(p) / static_cast<double>(count), multiplyShare);
 }
 
 } // namespace
@@ -130,8 +197,8 @@ void PackedMatrix::pack(Engine& engine, Matrix b, Index depth, Index columns,
     engine.split(panels, kTouchCost * depth * m_panelWidth, [&](Part part) {
         for (Index column = part.begin * m_panelWidth; column < part.end * m_panelWidth;
              column += m_panelWidth) {
-            packPanel(engine.kernels(), {b.data + column * b.columnStep, b.rowStep, b.columnStep},
-                      depth, std::min(m_panelWidth, columns - column), panel(column), step(column),
+            packPanel(engine.kernels(), b.from(0, column), depth,
+                      std::min(m_panelWidth, columns - column), panel(column), step(column),
                       rowOrder);
         }
     });
@@ -159,6 +226,10 @@ void PackedMatrix::packTransposed(Engine& engine, const PackedMatrix& from,
 
 void multiply(Engine& engine, const Product& product) {
     const Kernels& kernels = engine.kernels();
+    if (mostlyZeros(kernels, product)) {
+        multiplySparse(engine, product);
+        return;
+    }
     const double cost = costOf(product);
     const int parts = engine.partsFor(kMostThreads, cost / kMostThreads);
     if (parts == 1) {
@@ -189,7 +260,7 @@ void multiply(Engine& engine, const Product& product) {
 
 void multiplyOverBatch(Engine& engine, const Product& product) {
     const Index size = product.rows * product.columns;
-    if (size > kPartialSums || product.depth < std::max(product.rows, product.columns)) {
+    if (size > kThird || product.depth < std::max(product.rows, product.columns)) {
         multiply(engine, product);
         return;
     }
@@ -197,7 +268,7 @@ void multiplyOverBatch(Engine& engine, const Product& product) {
     const int parts = engine.split(product.depth, static_cast<double>(size), [&](Part part) {
         Product share = product;
         if (part.number > 0) {
-            share.c = engine.workspace(part.number) + kPartialSums;
+            share.c = engine.workspace(part.number) + kThird;
             share.cStep = 0;
             share.cRows = nullptr;
             share.accumulate = false;
@@ -208,7 +279,7 @@ void multiplyOverBatch(Engine& engine, const Product& product) {
     });
     const Index cStep = product.cStep != 0 ? product.cStep : product.columns;
     for (int part = 1; part < parts; ++part) {
-        const float* sums = engine.workspace(part) + kPartialSums;
+        const float* sums = engine.workspace(part) + kThird;
         for (Index row = 0; row < product.rows; ++row) {
             float* c = product.c + (product.cRows != nullptr ? product.cRows[row] : row * cStep);
             kernels.arithmetic(Arithmetic::Add, c, sums + row * product.columns, c,

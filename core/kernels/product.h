@@ -14,6 +14,9 @@ struct Matrix {
     Index columnStep = 1;
 
     Matrix transposed() const { return {data, columnStep, rowStep}; }
+    Matrix from(Index row, Index column) const {
+        return {data + row * rowStep + column * columnStep, rowStep, columnStep};
+    }
 };
 
 /// The right-hand side of a product, cut into panels of columns as the kernels read it.
@@ -55,7 +58,7 @@ struct Product {
     const Offset* aRows = nullptr;
     const Offset* aDepths = nullptr;
     Matrix b;
-    const PackedMatrix* packedB = nullptr; ///< Replaces b, and gives the same bits.
+    const PackedMatrix* packedB = nullptr; ///< Stands in for b, and gives the same bits.
     Index packedRow = 0;                   ///< Where b begins within it.
     float* c = nullptr;
     Index cStep = 0;               ///< 0: `columns`.

@@ -1,4 +1,4 @@
-#include "core/kernels/vector/vec.h"
+#include "core/kernels/vector/sums.h"
 
 namespace thaw::THAW_BUILD {
 
@@ -20,12 +20,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     Vec sums[Rows][Vectors];
     THAW_UNROLL for (int row = 0; row < Rows; ++row) {
         a[row] = p.a + (Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
-        const float* start = p.accumulate ? rowOfC(row) : p.bias;
-        THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
-            sums[row][v] = start == nullptr  ? Vec{}
-                           : v + 1 < Vectors ? load(start + v * kWidth)
-                                             : loadFirst(start + v * kWidth, last);
-        }
+        startSums(sums[row], p.accumulate ? rowOfC(row) : p.bias, last);
     }
     const float* b = p.b;
     const Index bStep = p.bStep;
@@ -44,17 +39,8 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
             }
         }
     }
-    const Vec floor = splat(p.relu ? 0 : -__builtin_inff());
     THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-        float* c = rowOfC(row);
-        THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
-            const Vec result = sums[row][v] < floor ? floor : sums[row][v];
-            if (v + 1 < Vectors || last == kWidth) {
-                store(c + v * kWidth, result);
-            } else {
-                storeFirst(c + v * kWidth, result, last);
-            }
-        }
+        finishSums(sums[row], rowOfC(row), last, p.relu);
     }
 }
 

@@ -5,6 +5,7 @@ namespace thaw::THAW_BUILD {
 void fillKernels(Kernels& kernels) {
     kernels.vectorWidth = kWidth;
     addProductKernels(kernels);
+    addSparseProductKernels(kernels);
     addPackingKernels(kernels);
     addTileKernels(kernels);
     addPointwiseKernels(kernels);

@@ -168,6 +168,7 @@ THAW_INLINE void sweep(Index count, Body body) {
 #define THAW_KERNEL __attribute__((flatten))
 
 void addProductKernels(Kernels& kernels);
+void addSparseProductKernels(Kernels& kernels);
 void addPackingKernels(Kernels& kernels);
 void addTileKernels(Kernels& kernels);
 void addPointwiseKernels(Kernels& kernels);

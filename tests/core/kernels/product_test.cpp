@@ -24,12 +24,15 @@ struct RandomProduct {
     explicit RandomProduct(const Random& random) {
         const auto size = [&](int index) {
             return 1 + static_cast<Index>(
-                           random.below(index, random.below(9 + index, 6) == 0 ? 700 : 70));
+                           random.below(index, random.below(9 + index, 4) == 0 ? 700 : 130));
         };
         const Index rows = size(0);
         const Index columns = size(1);
         const Index depth = size(2);
         a = normalNumbers(rows * depth, random.derive("a"));
+        if (random.below(5, 2) == 0) { // As after a relu, which takes the path that skips zeros.
+            std::ranges::replace_if(a, [](float x) { return x < 0.3F; }, 0.0F);
+        }
         b = normalNumbers(depth * columns, random.derive("b"));
         bias = normalNumbers(columns, random.derive("bias"));
         c.resize(rows * columns);
@@ -105,7 +108,7 @@ private slots:
                     alone.a.data += alone.a.rowStep;
                     alone.c += alone.columns;
                 }
-                QVERIFY(one.c == together);
+                QVERIFY((Tensor{{}, one.c}) == (Tensor{{}, together}));
             }
         }
     }
