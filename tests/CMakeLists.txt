@@ -16,10 +16,6 @@ set_source_files_properties(support/paths.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS
     COMPILE_DEFINITIONS
     "THAW_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THAW_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-# It measures time, so it is built on request and is no test.
-add_executable(engine_benchmark EXCLUDE_FROM_ALL benchmarks/engine_benchmark.cpp)
-target_link_libraries(engine_benchmark PRIVATE thaw_core)
-
 # Each FOLDER/NAME_test.cpp is a program. Tests under ui/ link the library of the folder that they
 # mirror, and the others the core. Those outside core/ and ui/ may run the thaw program.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -51,7 +47,10 @@ endforeach()
 add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
 add_subdirectory(core/experiment/import)
 
-# It measures time, so it is built on request and is no test.
+target_link_libraries(library_test PRIVATE Thaw::core)
+
+# These measure time, so they are built on request and are no tests.
+add_executable(engine_benchmark EXCLUDE_FROM_ALL benchmarks/engine_benchmark.cpp)
+target_link_libraries(engine_benchmark PRIVATE thaw_core)
 add_executable(plot_benchmark EXCLUDE_FROM_ALL benchmarks/plot_benchmark.cpp)
 target_link_libraries(plot_benchmark PRIVATE thaw_ui Qt6::Test)
-target_link_libraries(library_test PRIVATE Thaw::core)

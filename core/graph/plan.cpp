@@ -7,12 +7,6 @@
 
 namespace thaw {
 
-bool Plan::goesBackThrough(int node) const {
-    return std::ranges::any_of(m_operations, [&](const Operation& operation) {
-        return operation.kind == Operation::Kind::Backward && operation.node == node;
-    });
-}
-
 void Plan::run(const Run& run) {
     bind(run);
     for (Operation& operation : m_operations) {

@@ -49,8 +49,6 @@ public:
     double cost() const { return m_cost; }
     /// The nodes that it takes from the feed.
     const std::vector<int>& loaded() const { return m_loaded; }
-    /// Whether it has a backward pass through that node.
-    bool goesBackThrough(int node) const;
 
     struct Run {
         float* memory = nullptr;
