@@ -19,7 +19,7 @@ class NameRegister {
 public:
     explicit NameRegister(std::string kind) : m_kind(std::move(kind)) {}
 
-    const std::string& add(const std::string& name, const Place& place) {
+    std::string add(const std::string& name, const Place& place) {
         const auto control = [](unsigned char c) { return c < 0x20 || c == 0x7F; };
         if (name.empty() || name == "*" || std::ranges::any_of(name, control)) {
             fail(place, "{} cannot be the name of {}", inlineToml(name), m_kind);
@@ -30,7 +30,7 @@ public:
         return name;
     }
 
-    const std::string& add(const Value& name) { return add(name.asString(), name.place()); }
+    std::string add(const Value& name) { return add(name.asString(), name.place()); }
 
 private:
     std::string m_kind;
