@@ -4,38 +4,64 @@
 
 namespace thaw {
 
-LatestJob::LatestJob(QObject* parent) : QObject(parent) {
-    m_pool.setMaxThreadCount(1);
-}
+LatestJob::LatestJob(QObject* parent) : QObject(parent), m_thread([this] { serve(); }) {}
 
 LatestJob::~LatestJob() {
     cancel();
-    m_pool.waitForDone();
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_closing = true;
+    }
+    m_wake.notify_one();
+    m_thread.join();
 }
 
 void LatestJob::cancel() {
     ++m_ticket;
     m_busy = false;
-    m_pool.clear();
+    const std::scoped_lock lock(m_mutex);
+    m_waiting = nullptr;
+}
+
+void LatestJob::serve() {
+    std::unique_lock lock(m_mutex);
+    while (true) {
+        m_wake.wait(lock, [this] { return m_closing || m_waiting; });
+        if (m_closing) {
+            return;
+        }
+        std::function<void()> job = std::exchange(m_waiting, nullptr);
+        lock.unlock();
+        job();
+        job = nullptr;
+        lock.lock();
+    }
 }
 
 void LatestJob::deliver(int ticket, std::function<void()> action) {
-    QMetaObject::invokeMethod(
-        this,
-        [this, ticket, act = std::move(action)] {
-            if (ticket == m_ticket) {
-                act();
-            }
-        },
-        Qt::QueuedConnection);
+    const std::scoped_lock lock(m_mutex);
+    m_deliveries.emplace_back(ticket, std::move(action));
+    QMetaObject::invokeMethod(this, "takeDeliveries", Qt::QueuedConnection);
+}
+
+void LatestJob::takeDeliveries() {
+    std::unique_lock lock(m_mutex);
+    // Each delivery has a call of its own, as an action may destroy this object.
+    const auto [ticket, action] = std::move(m_deliveries.front());
+    m_deliveries.pop_front();
+    lock.unlock();
+    if (ticket == m_ticket) {
+        action();
+    }
 }
 
 void LatestJob::enqueue(std::function<std::function<void()>(const Progress&)> work,
                         std::function<void(const Error&)> onError) {
     cancel();
     m_busy = true;
-    m_pool.start([this, ticket = m_ticket.load(), run = std::move(work),
-                  report = std::move(onError)] {
+    const std::scoped_lock lock(m_mutex);
+    m_waiting = [this, ticket = m_ticket.load(), run = std::move(work),
+                 report = std::move(onError)] {
         int told = -1;
         const Progress progress([&](std::string_view task, double share) {
             if (const int percent = qRound(100 * share); std::exchange(told, percent) != percent) {
@@ -52,11 +78,12 @@ void LatestJob::enqueue(std::function<std::function<void()>(const Progress&)> wo
         } catch (const std::exception& other) {
             ending = [report, error = Error({}, other.what())] { report(error); };
         }
-        deliver(ticket, [this, ending] {
+        deliver(ticket, [this, end = std::move(ending)] {
             m_busy = false;
-            ending();
+            end();
         });
-    });
+    };
+    m_wake.notify_one();
 }
 
 } // namespace thaw

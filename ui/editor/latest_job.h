@@ -4,10 +4,13 @@
 #include "core/base/progress.h"
 
 #include <QObject>
-#include <QThreadPool>
 
 #include <atomic>
+#include <condition_variable>
+#include <deque>
 #include <memory>
+#include <mutex>
+#include <thread>
 
 namespace thaw {
 
@@ -41,10 +44,18 @@ private:
     void enqueue(std::function<std::function<void()>(const Progress&)> work,
                  std::function<void(const Error&)> onError);
     void deliver(int ticket, std::function<void()> action);
+    Q_INVOKABLE void takeDeliveries();
+    void serve();
 
     std::atomic<int> m_ticket = 0;
     bool m_busy = false;
-    QThreadPool m_pool;
+
+    std::mutex m_mutex; ///< Guards the next three. All that crosses threads goes through them.
+    std::function<void()> m_waiting;
+    std::deque<std::pair<int, std::function<void()>>> m_deliveries;
+    bool m_closing = false;
+    std::condition_variable m_wake;
+    std::thread m_thread;
 };
 
 } // namespace thaw
