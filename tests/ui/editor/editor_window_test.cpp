@@ -11,6 +11,7 @@
 #include "ui/style/theme.h"
 
 #include <QCompleter>
+#include <QStandardPaths>
 
 using namespace thaw;
 
