@@ -70,7 +70,7 @@ def compile_commands() -> list[tuple[Path, list[str]]]:
 
 def compiler_flags(folder: Path) -> list[str]:
     """Every library's include path, and the definitions and instruction set of the folder."""
-    paths = {f"-I{ROOT}"}
+    paths = {f"-I{ROOT}", f"-I{ROOT}/core/api"}
     own: dict[Path, list[str]] = {}
     for file, words in compile_commands():
         paths |= {f"-isystem{path}" for flag, path in zip(words, words[1:]) if flag == "-isystem"}
