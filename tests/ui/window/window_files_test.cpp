@@ -144,7 +144,8 @@ private slots:
         QVERIFY(live.changesRun([&] { live.controller.openExample(examples().front()); }));
         QCoreApplication::processEvents();
         const QSize least = live.window.minimumSizeHint();
-        QVERIFY2(least.width() <= 1200 && least.height() <= 650, QTest::toString(least));
+        QVERIFY2(least.width() <= 1200 && least.height() <= 650,
+                 qPrintable(QDebug::toString(least)));
         QSet<QKeySequence> taken;
         for (const QAction* action : live.window.findChildren<QAction*>()) {
             for (const QKeySequence& keys : action->shortcuts()) {
