@@ -165,10 +165,12 @@ private slots:
         QTRY_COMPARE(scene().plots[kGradientPlot].curves.size(), 1);
         QVERIFY(!m_plots->isLayerPlotted("B"));
         QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier, entry);
-        QTRY_COMPARE(scene().plots[kGradientPlot].curves.front().label, "B");
+        QTRY_VERIFY(scene().plots[kGradientPlot].curves.size() == 1 &&
+                    scene().plots[kGradientPlot].curves.front().label == "B");
 
         contextAction("&Choose losses…")->trigger();
         auto* list = m_plots->findChild<LegendList*>();
+        QVERIFY(list != nullptr);
         QTest::keyClicks(list->findChild<QLineEdit*>(), "size");
         QTest::mouseClick(list->findChildren<QPushButton*>().back(), Qt::LeftButton);
         QTRY_VERIFY(!scene().plots[kLossPlot].legend[1].shown);
