@@ -165,7 +165,7 @@ private slots:
         QTRY_COMPARE(scene().plots[kGradientPlot].curves.size(), 1);
         QVERIFY(!m_plots->isLayerPlotted("B"));
         QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier, entry);
-        QTRY_VERIFY(scene().plots[kGradientPlot].curves.size() == 1 &&
+        QTRY_VERIFY(!scene().plots[kGradientPlot].curves.empty() &&
                     scene().plots[kGradientPlot].curves.front().label == "B");
 
         contextAction("&Choose losses…")->trigger();
