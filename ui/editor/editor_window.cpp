@@ -2,10 +2,11 @@
 
 #include "ui/controller/controller.h"
 #include "ui/editor/card_frame.h"
-#include "ui/editor/message_bar.h"
+#include "ui/editor/question.h"
 #include "ui/editor/shape_tree.h"
 #include "ui/editor/text/toml_edit.h"
 #include "ui/models/layer_tree.h"
+#include "ui/style/banner.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -22,9 +23,11 @@ namespace thaw {
 ExperimentEditor::ExperimentEditor(Controller& controller, QWidget* parent)
     : QWidget(parent, Qt::Window), m_controller(controller), m_text(new TomlEdit),
       m_tree(new ShapeTree), m_search(new QLineEdit), m_where(new ElidedLabel),
-      m_hint(new ElidedLabel), m_conflict(new MessageBar), m_verdict(new MessageBar),
-      m_reload(m_conflict->addButton("Load it", "Undo brings your version back", "reload")),
-      m_goToFault(m_verdict->addButton("Go to line", "Move to the error (F8)", "goToFault")) {
+      m_hint(new ElidedLabel), m_conflict(new Banner), m_verdict(new Banner),
+      m_reload(
+          m_conflict->addButton("Load it", "Undo brings your version back", [this] { reload(); })),
+      m_goToFault(
+          m_verdict->addButton("Go to line", "Move to the error (F8)", [this] { goToFault(); })) {
     m_conflict->setObjectName("conflict");
     m_verdict->setObjectName("verdict");
     m_hint->setObjectName("hint");
@@ -91,25 +94,20 @@ void ExperimentEditor::connectParts() {
     connect(&m_checker, &ExperimentChecker::failed, this, &ExperimentEditor::showFault);
     connect(&m_checker, &ExperimentChecker::loading, this,
             [this](const QString& task, int percent) {
-                m_verdict->say(QString("%1… %2%").arg(task, QString::number(percent)),
-                               MessageBar::Tone::Plain);
+                m_verdict->say(Banner::Tone::Plain,
+                               QString("%1… %2%").arg(task, QString::number(percent)));
             });
     connect(&m_file, &WatchedFile::changed, this, &ExperimentEditor::noticeChange);
     connect(&m_file, &WatchedFile::removed, this, [this] {
         if (isVisible()) {
             m_text->document()->setModified(true);
             m_reload->hide();
-            m_conflict->say("The file has been moved or deleted. Save writes it again.",
-                            MessageBar::Tone::Warning);
+            m_conflict->say(Banner::Tone::Warning,
+                            "The file has been moved or deleted. Save writes it again.");
         }
     });
-    connect(m_reload, &QPushButton::clicked, this, &ExperimentEditor::reload);
-    connect(m_conflict->addButton("Close", "Go on with the text as it is here", "dismiss"),
-            &QPushButton::clicked, m_conflict, &QWidget::hide);
-    connect(m_goToFault, &QPushButton::clicked, this, [this] {
-        m_text->goToLine(m_text->errorLine());
-        m_text->setFocus();
-    });
+    m_conflict->addButton("Close", "Go on with the text as it is here",
+                          [this] { m_conflict->hide(); });
     connect(m_search, &QLineEdit::returnPressed, this, [this] { find(false); });
     connect(m_search, &QLineEdit::textEdited, this, [this] {
         QTextCursor cursor = m_text->textCursor();
@@ -183,7 +181,7 @@ void ExperimentEditor::begin(const QString& text) {
     m_tree->setOutline({}, {});
     m_text->markError(0, {});
     m_text->setPlainText(text);
-    m_verdict->say("Checking…", MessageBar::Tone::Plain);
+    m_verdict->say(Banner::Tone::Plain, "Checking…");
     m_hint->setText("Ctrl+Space lists what can be written here.");
     m_checker.check(text.toStdString(), m_home);
     showTitle();
@@ -241,11 +239,10 @@ void ExperimentEditor::showOutline(const Outline& outline, const DataInfo& field
     m_tree->setEnabled(true);
     m_goToFault->hide();
     m_apply->setEnabled(true);
-    m_verdict->say(QString("No errors. %1, %2, %3.")
-                       .arg(countText(std::ssize(outline.layers), "layer"),
-                            countText(parameters, "parameter"),
-                            countText(outline.examples, "training example")),
-                   MessageBar::Tone::Good);
+    m_verdict->say(Banner::Tone::Good, QString("No errors. %1, %2, %3.")
+                                           .arg(countText(std::ssize(outline.layers), "layer"),
+                                                countText(parameters, "parameter"),
+                                                countText(outline.examples, "training example")));
     emit checked(true);
 }
 
@@ -254,16 +251,21 @@ void ExperimentEditor::showFault(int line, const QString& message) {
     m_tree->setEnabled(false);
     m_goToFault->setVisible(line > 0);
     m_apply->setEnabled(false);
-    m_verdict->say((line > 0 ? QString("Line %1: ").arg(line) : QString()) + message,
-                   MessageBar::Tone::Danger);
+    m_verdict->say(Banner::Tone::Danger,
+                   (line > 0 ? QString("Line %1: ").arg(line) : QString()) + message);
     emit checked(false);
+}
+
+void ExperimentEditor::goToFault() {
+    m_text->goToLine(m_text->errorLine());
+    m_text->setFocus();
 }
 
 void ExperimentEditor::noticeChange() {
     if (modified()) {
         m_reload->show();
-        m_conflict->say("Another program has changed this file, and you have edits of your own.",
-                        MessageBar::Tone::Warning);
+        m_conflict->say(Banner::Tone::Warning,
+                        "Another program has changed this file, and you have edits of your own.");
     } else {
         reload();
         if (m_controller.run().sourceFile == m_file.path()) {
@@ -278,11 +280,11 @@ void ExperimentEditor::reload() {
     try {
         m_text->replaceText(m_file.read(m_file.path()));
         m_text->document()->setModified(false);
-        m_conflict->say("Another program changed this file, and this is its version. Apply starts "
-                        "a run with it.",
-                        MessageBar::Tone::Plain);
+        m_conflict->say(Banner::Tone::Plain,
+                        "Another program changed this file, and this is its version. Apply starts "
+                        "a run with it.");
     } catch (const Error& error) {
-        m_conflict->say(qt(error.what()), MessageBar::Tone::Danger);
+        m_conflict->say(Banner::Tone::Danger, qt(error.what()));
     }
 }
 
@@ -318,7 +320,7 @@ bool ExperimentEditor::write(const std::filesystem::path& file) {
         m_file.write(file, text);
     } catch (const Error& error) {
         m_reload->hide();
-        m_conflict->say("Not saved. " + qt(error.what()), MessageBar::Tone::Danger);
+        m_conflict->say(Banner::Tone::Danger, "Not saved. " + qt(error.what()));
         return false;
     }
     m_home = m_file.path();

@@ -11,9 +11,9 @@ class QPushButton;
 
 namespace thaw {
 
+class Banner;
 class Controller;
 class ElidedLabel;
-class MessageBar;
 class ShapeTree;
 class TomlEdit;
 
@@ -50,6 +50,7 @@ private:
     void showTitle();
     void showOutline(const Outline& outline, const DataInfo& fields);
     void showFault(int line, const QString& message);
+    void goToFault();
     void noticeChange();
     void reload();
     bool save();
@@ -70,8 +71,8 @@ private:
     QLineEdit* m_search;
     ElidedLabel* m_where;
     ElidedLabel* m_hint;
-    MessageBar* m_conflict;
-    MessageBar* m_verdict;
+    Banner* m_conflict;
+    Banner* m_verdict;
     QPushButton* m_reload;
     QPushButton* m_goToFault;
     QPushButton* m_apply = nullptr;

@@ -2,9 +2,10 @@
 
 #include "core/formats/file_names.h"
 #include "ui/editor/card_frame.h"
-#include "ui/editor/message_bar.h"
+#include "ui/editor/question.h"
 #include "ui/editor/wizard/data_preview.h"
 #include "ui/editor/wizard/recipe_form.h"
+#include "ui/style/banner.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -41,7 +42,7 @@ QString freeFileBeside(const std::filesystem::path& data) {
 
 NewExperimentDialog::NewExperimentDialog(QWidget* parent)
     : QDialog(parent), m_preview(new DataPreview), m_form(new RecipeForm(m_offer)),
-      m_source(new ElidedLabel), m_message(new MessageBar), m_destination(new QLineEdit) {
+      m_source(new ElidedLabel), m_message(new Banner), m_destination(new QLineEdit) {
     setWindowTitle("New Experiment");
     setAcceptDrops(true);
     m_message->setObjectName("verdict");
@@ -68,7 +69,7 @@ NewExperimentDialog::NewExperimentDialog(QWidget* parent)
     });
     for (LatestJob* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
         connect(job, &LatestJob::progressed, this, [this](const QString& task, int percent) {
-            m_message->say(task + QString("… %1%").arg(percent), MessageBar::Tone::Plain);
+            m_message->say(Banner::Tone::Plain, task + QString("… %1%").arg(percent));
         });
     }
     review();
@@ -200,11 +201,11 @@ void NewExperimentDialog::review() {
     m_preview->markColumns(recipe.inputs, recipe.target);
     m_form->setEnabled(!m_offer.items.empty() && !m_writeJob.busy());
     if (m_dataJob.busy() || m_modelJob.busy() || m_writeJob.busy()) {
-        m_message->say("Reading…", MessageBar::Tone::Plain);
+        m_message->say(Banner::Tone::Plain, "Reading…");
     } else if (m_offer.items.empty()) {
-        m_message->say("Start by picking the data.", MessageBar::Tone::Plain);
+        m_message->say(Banner::Tone::Plain, "Start by picking the data.");
     } else if (m_destination->text().trimmed().isEmpty()) {
-        m_message->say("Say where to save the experiment.", MessageBar::Tone::Warning);
+        m_message->say(Banner::Tone::Warning, "Say where to save the experiment.");
     } else {
         try {
             const Value document = composeExperiment(m_offer, recipe, destination());
@@ -212,6 +213,7 @@ void NewExperimentDialog::review() {
                 recipe.model == Recipe::Model::Imported ? recipe.imported->warnings : Names();
             const Value* split = document.at("training").find("validation_split");
             m_message->say(
+                warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
                 QString("Ready: %1, %2. %3 %4")
                     .arg(
                         countText(std::ssize(document.at("model").at("layers").asArray()), "layer"),
@@ -219,12 +221,11 @@ void NewExperimentDialog::review() {
                         split ? QString("%1% of the examples are held out for validation.")
                                     .arg(100 * split->asNumber())
                               : QString(),
-                        qtList(warnings).join(' ')),
-                warnings.empty() ? MessageBar::Tone::Good : MessageBar::Tone::Warning);
+                        qtList(warnings).join(' ')));
             ready = true;
         } catch (const Error& error) {
             const QString text = qt(error.what());
-            m_message->say(text.endsWith('.') ? text : text + '.', MessageBar::Tone::Warning);
+            m_message->say(Banner::Tone::Warning, text.endsWith('.') ? text : text + '.');
         }
     }
     m_create->setEnabled(ready);
@@ -236,8 +237,8 @@ void NewExperimentDialog::showProblem(const Error& error) {
     // A file that was never written is no place to look.
     const bool own = error.place().line > 0 && error.place().file == destination().string();
     m_message->say(
-        qt(own ? Error({{}, 0, error.place().within}, error.cause()).what() : error.what()),
-        MessageBar::Tone::Danger);
+        Banner::Tone::Danger,
+        qt(own ? Error({{}, 0, error.place().within}, error.cause()).what() : error.what()));
 }
 
 void NewExperimentDialog::finish(bool train) {

@@ -10,9 +10,9 @@ class QLineEdit;
 
 namespace thaw {
 
+class Banner;
 class DataPreview;
 class ElidedLabel;
-class MessageBar;
 class RecipeForm;
 
 /// Takes a user from their data to an experiment file. Once it is accepted, the file is written.
@@ -54,7 +54,7 @@ private:
     DataPreview* m_preview;
     RecipeForm* m_form;
     ElidedLabel* m_source;
-    MessageBar* m_message;
+    Banner* m_message;
     QLineEdit* m_destination;
     QPushButton* m_create = nullptr;
     QPushButton* m_start = nullptr;

@@ -4,9 +4,9 @@
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
 #include "ui/editor/editor_window.h"
-#include "ui/editor/message_bar.h"
 #include "ui/editor/shape_tree.h"
 #include "ui/editor/text/toml_edit.h"
+#include "ui/style/banner.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 
@@ -37,8 +37,8 @@ target = "y"
 struct EditorBench : test::Bench {
     ExperimentEditor editor{controller};
     TomlEdit* text = editor.findChild<TomlEdit*>();
-    MessageBar* verdict = editor.findChild<MessageBar*>("verdict");
-    MessageBar* conflict = editor.findChild<MessageBar*>("conflict");
+    Banner* verdict = editor.findChild<Banner*>("verdict");
+    Banner* conflict = editor.findChild<Banner*>("conflict");
     QSignalSpy checked{&editor, &ExperimentEditor::checked};
 
     bool start(std::string_view contents = kEdited) {
@@ -90,7 +90,7 @@ private slots:
         bench.retype("units = 5", "unist = 7");
         QVERIFY(!bench.valid());
         QCOMPARE(bench.text->errorLine(), 8);
-        VERIFY_CONTAINS(bench.verdict->text(), "units");
+        VERIFY_CONTAINS(bench.verdict->message(), "units");
         QVERIFY(!test::press(bench.editor, "apply"));
 
         bench.retype("unist", "units");
@@ -104,7 +104,7 @@ private slots:
         bench.retype(R"("a", "b")", R"("b")");
         QVERIFY(!bench.valid());
         QCOMPARE(bench.text->errorLine(), 3);
-        VERIFY_CONTAINS(bench.verdict->text(), "five");
+        VERIFY_CONTAINS(bench.verdict->message(), "five");
     }
 
     void applyKeepsTheWeightsThatFit() {
@@ -160,7 +160,7 @@ private slots:
         QVERIFY(answer.given());
         VERIFY_CONTAINS(bench.saved(), "# second");
 
-        QVERIFY(test::press(bench.editor, "reload"));
+        QVERIFY(test::press(bench.editor, "Load it"));
         QVERIFY(bench.text->text().endsWith("# second"));
         bench.text->undo();
         VERIFY_CONTAINS(bench.text->text(), "units = 6");

@@ -4,9 +4,9 @@
 #include "tests/support/errors.h"
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
-#include "ui/editor/message_bar.h"
 #include "ui/editor/new_experiment_dialog.h"
 #include "ui/editor/wizard/recipe.h"
+#include "ui/style/banner.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 
@@ -196,15 +196,15 @@ private slots:
         test::Bench bench;
         NewExperimentDialog dialog;
         dialog.show();
-        const auto* verdict = dialog.findChild<MessageBar*>("verdict");
+        const auto* verdict = dialog.findChild<Banner*>("verdict");
         QVERIFY(!test::press(dialog, "train"));
         dialog.pickData({bench.scratch.write("broken.npy", "nonsense")});
-        QTRY_COMPARE(verdict->tone(), MessageBar::Tone::Danger);
-        VERIFY_CONTAINS(verdict->text(), "broken.npy");
+        QTRY_COMPARE(verdict->tone(), Banner::Tone::Danger);
+        VERIFY_CONTAINS(verdict->message(), "broken.npy");
 
         const test::Answer file(qtPath(writeHouses(bench.scratch)));
         QVERIFY(test::press(dialog, "pickFiles"));
-        QTRY_COMPARE(verdict->tone(), MessageBar::Tone::Good);
+        QTRY_COMPARE(verdict->tone(), Banner::Tone::Good);
         QTest::keyClick(dialog.findChild<QComboBox*>("target"), Qt::Key_Up);
         auto* inputs = dialog.findChild<QTreeWidget*>("inputs");
         inputs->setCurrentItem(inputs->topLevelItem(5));
