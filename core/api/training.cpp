@@ -29,7 +29,7 @@ Course courseOfFile(const std::filesystem::path& file, const TrainingOptions& op
     const EngineSettings engine{options.threads, options.kernels};
     if (kindOfPath(file) != PathKind::Checkpoint) {
         const Experiment experiment = loadExperiment(file, options.overrides);
-        return {experiment, Data::load(experiment.data), engine};
+        return {experiment, Data::load(experiment.data, {}, engine.threads), engine};
     }
     if (!options.overrides.empty()) {
         fail({file.string()}, "overrides are for an experiment file, and not a checkpoint");

@@ -6,9 +6,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <fstream>
+#include <random>
 #include <system_error>
 
 namespace thaw {
@@ -20,8 +20,9 @@ std::string reasonFor(int errorNumber) {
 }
 
 std::filesystem::path partialNameFor(const std::filesystem::path& file) {
-    static std::atomic<int> count = 0;
-    return file.parent_path() / fmt::format(".thaw-{}-{}.partial", getpid(), count++);
+    // Not by the process's number, which jobs that share a folder may have in common.
+    std::random_device entropy;
+    return file.parent_path() / fmt::format(".thaw-{:08x}{:08x}.partial", entropy(), entropy());
 }
 
 } // namespace
@@ -34,20 +35,31 @@ bool WriteError::diskFull() const {
     return m_errorNumber == ENOSPC || m_errorNumber == EDQUOT || m_errorNumber == EFBIG;
 }
 
+void failToRead(const Place& place, int errorNumber) {
+    fail(place, "cannot be read: {}", reasonFor(errorNumber));
+}
+
+std::uint64_t requireReadable(const std::filesystem::path& file) {
+    const Place place{file.string()};
+    if (access(file.c_str(), R_OK) != 0) {
+        failToRead(place, errno);
+    }
+    std::error_code problem;
+    const std::uintmax_t size = file_size(file, problem);
+    if (problem) {
+        fail(place, "expected a file, found a {}",
+             is_directory(file, problem) ? "folder" : "device or pipe");
+    }
+    return size;
+}
+
 std::string readFile(const std::filesystem::path& file, std::size_t mostBytes) {
     const Place place{file.string()};
-    std::error_code problem;
-    const auto status = std::filesystem::status(file, problem);
-    if (problem) {
-        fail(place, "cannot be read: {}", problem.message());
-    }
-    if (!is_regular_file(status)) {
-        fail(place, "expected a file, found a {}",
-             is_directory(status) ? "folder" : "device or pipe");
-    }
+    requireReadable(file);
+    // The size is that of the file opened, since another may just have taken its name.
     std::ifstream stream(file, std::ios::binary | std::ios::ate);
     if (!stream) {
-        fail(place, "cannot be read: {}", reasonFor(errno));
+        failToRead(place, errno);
     }
     const std::streamoff size = std::max<std::streamoff>(stream.tellg(), 0);
     if (static_cast<std::size_t>(size) > mostBytes) {
@@ -56,9 +68,8 @@ std::string readFile(const std::filesystem::path& file, std::size_t mostBytes) {
     }
     requireMemory(static_cast<double>(size), place, "reading it");
     std::string bytes(static_cast<std::size_t>(size), '\0');
-    stream.seekg(0).read(bytes.data(), size);
-    if (stream.bad()) {
-        fail(place, "cannot be read: {}", reasonFor(errno));
+    if (stream.seekg(0).read(bytes.data(), size).bad()) {
+        failToRead(place, errno);
     }
     bytes.resize(static_cast<std::size_t>(stream.gcount()));
     return bytes;
@@ -72,6 +83,13 @@ void writeAll(int descriptor, std::string_view bytes, const std::filesystem::pat
         } else if (errno != EINTR) {
             throw WriteError(file, errno);
         }
+    }
+}
+
+void makeFolders(const std::filesystem::path& folder) {
+    std::error_code problem;
+    if (create_directories(folder, problem); problem) {
+        throw WriteError(folder, problem.value());
     }
 }
 
@@ -106,6 +124,10 @@ void AtomicFile::commit() {
         throw WriteError(m_file, errno);
     }
     syncFolder(m_file.parent_path());
+}
+
+bool isPartialFile(const std::filesystem::path& file) {
+    return file.filename().string().starts_with(".thaw-") && file.extension() == ".partial";
 }
 
 void writeFile(const std::filesystem::path& file, std::string_view bytes) {

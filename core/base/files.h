@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -14,17 +15,27 @@ class WriteError : public Error {
 public:
     WriteError(const std::filesystem::path& file, int errorNumber);
 
+    int errorNumber() const { return m_errorNumber; }
     bool diskFull() const;
 
 private:
     int m_errorNumber;
 };
 
+/// Throws that `place` cannot be read, with the system's reason.
+[[noreturn]] void failToRead(const Place& place, int errorNumber);
+
+/// Throws unless `file` is a regular file that can be read. Returns its size.
+std::uint64_t requireReadable(const std::filesystem::path& file);
+
 /// A whole regular file. Throws if it cannot be read or has more than `mostBytes`.
 std::string readFile(const std::filesystem::path& file, std::size_t mostBytes);
 
 /// Writes all of `bytes` to an open descriptor of `file`, or throws WriteError.
 void writeAll(int descriptor, std::string_view bytes, const std::filesystem::path& file);
+
+/// Makes a folder and those above it, or throws WriteError.
+void makeFolders(const std::filesystem::path& folder);
 
 /// Makes the creation, renaming or removal of a folder's entries survive a power cut.
 void syncFolder(const std::filesystem::path& folder);
@@ -49,6 +60,9 @@ private:
     std::filesystem::path m_partial;
     int m_descriptor;
 };
+
+/// Whether it is named as AtomicFile names a file that is not whole yet.
+bool isPartialFile(const std::filesystem::path& file);
 
 /// Writes a file through AtomicFile.
 void writeFile(const std::filesystem::path& file, std::string_view bytes);

@@ -77,6 +77,21 @@ Names lookalikeNotes(const Names& names) {
     return {};
 }
 
+/// Numbers that are written differently, such as 1.1 and 1.10, and yet are one class.
+Names mergingNotes(const Names& labels) {
+    const bool numeric = allNumbers(labels);
+    std::map<LabelKey, std::string> firstOfKey;
+    for (const std::string& label : labels) {
+        const std::string& first =
+            firstOfKey.emplace(labelKey(label, numeric), label).first->second;
+        if (first != label) {
+            return {fmt::format("{} and {} are the same number, and so count as one class",
+                                quotedCell(first), quotedCell(label))};
+        }
+    }
+    return {};
+}
+
 /// `values` holds indices into `labels` before, and class numbers after.
 Names numberClasses(const Names& labels, const std::vector<Place>& places, Floats& values,
                     const Names* training) {
@@ -117,7 +132,11 @@ Source classSource(ExampleLabels labels, const FieldInfo* training, Place place)
     source.classNames = numberClasses(labels.names, labels.places, labels.values,
                                       known ? &training->classNames : nullptr);
     source.array.floats = std::move(labels.values);
-    source.notes = known ? Names() : lookalikeNotes(source.classNames);
+    if (!known) {
+        source.notes = source.classNames.size() < labels.names.size()
+                           ? mergingNotes(labels.names)
+                           : lookalikeNotes(source.classNames);
+    }
     return source;
 }
 

@@ -30,12 +30,12 @@ void requireIndicesIn(const Selection& selection, const FieldInfo& info, Index c
             const Names& names = info.classNames;
             const bool named = number >= 0 && number < static_cast<float>(names.size());
             fail(selection.source->place,
-                 "{} needs whole numbers from 0 to {} in field \"{}\", found {}{} at index {}",
+                 "{} needs whole numbers from 0 to {} in field \"{}\", found {}{} at index {}{}",
                  user, count - 1, info.name, number,
-                 named ? fmt::format(" (\"{}\", one of {} classes)",
-                                     names[static_cast<std::size_t>(number)], names.size())
-                       : "",
-                 row);
+                 named ? fmt::format(" (\"{}\")", names[static_cast<std::size_t>(number)]) : "",
+                 row,
+                 named ? fmt::format("; its {} classes are {}", names.size(), listNames(names, 12))
+                       : "");
         }
     }
 }
@@ -46,9 +46,10 @@ Data::Data(std::unique_ptr<Fields> fields) : m_fields(std::move(fields)) {}
 
 Data::~Data() = default;
 
-std::shared_ptr<const Data> Data::load(const DataSpec& spec, const Progress& progress) {
+std::shared_ptr<const Data> Data::load(const DataSpec& spec, const Progress& progress,
+                                       int threads) {
     auto all = std::make_unique<Fields>();
-    all->fields = loadFields(spec, all->notes, progress);
+    all->fields = loadFields(spec, all->notes, progress, threads);
     for (const Field& field : all->fields) {
         all->info.push_back(field.info);
     }

@@ -15,8 +15,9 @@ enum class Split { Train, Validation };
 /// An experiment's examples. It never changes once made, so threads may share it.
 class Data {
 public:
-    /// Reads and checks every field.
-    static std::shared_ptr<const Data> load(const DataSpec& spec, const Progress& progress = {});
+    /// Reads and checks every field, on at most `threads` threads, or with 0 on every core.
+    static std::shared_ptr<const Data> load(const DataSpec& spec, const Progress& progress = {},
+                                            int threads = 0);
 
     /// Data that is known only by its description, and cannot be gathered.
     static std::shared_ptr<const Data> described(DataInfo info);

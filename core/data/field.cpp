@@ -49,8 +49,8 @@ std::string hashOf(const Field& field) {
 
 class FieldLoader {
 public:
-    FieldLoader(const DataSpec& spec, Names& notes, const Progress& progress)
-        : m_spec(spec), m_notes(notes), m_progress(progress) {}
+    FieldLoader(const DataSpec& spec, Names& notes, const Progress& progress, int threads)
+        : m_spec(spec), m_notes(notes), m_progress(progress), m_threads(threads) {}
 
     std::vector<Field> load() && {
         declareFields();
@@ -176,8 +176,11 @@ private:
             const Random random(seed != nullptr ? static_cast<std::uint64_t>(seed->asInteger(0))
                                                 : m_spec.seed);
             const SourceContext context{
-                random.derive(training ? "train" : "held").derive(m_names[i]),
-                training ? nullptr : &m_asRead[i], m_sampleRate, false, m_progress};
+                .random = random.derive(training ? "train" : "held").derive(m_names[i]),
+                .training = training ? nullptr : &m_asRead[i],
+                .sampleRate = m_sampleRate,
+                .threads = m_threads,
+                .progress = m_progress};
             sources[i] = isDerived(i) ? labelsOf(keys[i], i, sources, context.training)
                                       : readSource(keys[i], m_names[i], context);
             m_sampleRate = m_sampleRate != 0 ? m_sampleRate : sources[i].sampleRate;
@@ -256,6 +259,7 @@ private:
     const DataSpec& m_spec;
     Names& m_notes;
     const Progress& m_progress;
+    int m_threads;
     Names m_names;
     std::vector<Field> m_fields;
     std::map<std::string, std::vector<Field*>> m_groups;
@@ -265,16 +269,13 @@ private:
 
 } // namespace
 
-Place fieldPlace(const Value& keys, std::string_view name) {
-    return keys.place().in(fmt::format("field \"{}\"", name));
-}
-
 Place Field::place() const {
     return fieldPlace(keys, info.name);
 }
 
-std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress) {
-    return FieldLoader(spec, notes, progress).load();
+std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress,
+                              int threads) {
+    return FieldLoader(spec, notes, progress, threads).load();
 }
 
 } // namespace thaw

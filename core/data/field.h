@@ -17,9 +17,7 @@ struct Field {
 };
 
 /// Reads and checks every field, and adds to `notes` what the user should know.
-std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress);
-
-/// `field "x"`, at the line of its keys.
-Place fieldPlace(const Value& keys, std::string_view name);
+std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress,
+                              int threads);
 
 } // namespace thaw

@@ -4,6 +4,7 @@
 #include "core/formats/cell_text.h"
 #include "core/formats/file_names.h"
 #include "core/formats/text_encoding.h"
+#include "core/kernels/engine_settings.h"
 
 #include <algorithm>
 #include <atomic>
@@ -66,6 +67,10 @@ Names FolderFiles::notes(std::string_view kind) const {
     return {fmt::format("only {} are read, which leaves out {}", kind, listNames(others, 3))};
 }
 
+std::string FolderFiles::othersInWords() const {
+    return others.empty() ? "" : ", only " + listNames(others, 3);
+}
+
 FolderFiles listFolder(const fs::path& folder, bool (*accepts)(const fs::path&),
                        const Progress& progress) {
     try {
@@ -84,7 +89,8 @@ FolderFiles listFolder(const fs::path& folder, bool (*accepts)(const fs::path&),
 FolderFiles listImages(const fs::path& folder, const Progress& progress) {
     FolderFiles found = listFolder(folder, isImageName, progress);
     if (found.files.empty()) {
-        fail({folder.string()}, "has no PNG or JPEG images in or below it");
+        fail({folder.string()}, "has no PNG or JPEG images in or below it{}",
+             found.othersInWords());
     }
     return found;
 }
@@ -106,7 +112,7 @@ ExampleLabels labelsOfSubfolders(const fs::path& folder, const FolderFiles& foun
     return labels;
 }
 
-void forEachFile(std::size_t count, std::string_view task, const Progress& progress,
+void forEachFile(std::size_t count, int threads, std::string_view task, const Progress& progress,
                  const std::function<void(std::size_t)>& work) {
     std::atomic<std::size_t> next = 0;
     std::mutex guard;
@@ -128,8 +134,8 @@ void forEachFile(std::size_t count, std::string_view task, const Progress& progr
     };
     {
         constexpr std::size_t kMostReaders = 8;
-        const std::size_t readers =
-            std::min({std::size_t{std::thread::hardware_concurrency()}, kMostReaders, count / 4});
+        const auto allowed = static_cast<std::size_t>(threads > 0 ? threads : defaultThreads());
+        const std::size_t readers = std::min({allowed, kMostReaders, count / 4});
         std::vector<std::jthread> others;
         while (others.size() + 1 < readers) {
             others.emplace_back(takeTurns, Progress());

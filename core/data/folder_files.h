@@ -15,6 +15,9 @@ struct FolderFiles {
 
     /// What to tell the user of those others, if anything. `kind` is "PNG or JPEG images".
     Names notes(std::string_view kind) const;
+
+    /// ", only a.webp and b.gif", to end the complaint that none was accepted.
+    std::string othersInWords() const;
 };
 
 /// The files in and below a folder whose names are accepted, in bytewise order. Hidden files are
@@ -28,9 +31,9 @@ FolderFiles listImages(const std::filesystem::path& folder, const Progress& prog
 /// Each file's class is the subfolder that it lies in.
 ExampleLabels labelsOfSubfolders(const std::filesystem::path& folder, const FolderFiles& found);
 
-/// Calls `work` for each index below `count`, on every core. If some throw, the error of the
-/// lowest index is the one thrown.
-void forEachFile(std::size_t count, std::string_view task, const Progress& progress,
+/// Calls `work` for each index below `count`, on at most `threads` threads, or with 0 on every
+/// core. If some throw, the error of the lowest index is the one thrown.
+void forEachFile(std::size_t count, int threads, std::string_view task, const Progress& progress,
                  const std::function<void(std::size_t)>& work);
 
 } // namespace thaw

@@ -22,11 +22,12 @@ Index channelsFor(const Value& keys, const FolderFiles& folder, const SourceCont
         return context.training->picture[0];
     }
     std::atomic<bool> colour = false;
-    forEachFile(folder.files.size(), "Looking at the images", context.progress, [&](std::size_t i) {
-        if (!colour && isColourImage(folder.files[i])) {
-            colour = true;
-        }
-    });
+    forEachFile(folder.files.size(), context.threads, "Looking at the images", context.progress,
+                [&](std::size_t i) {
+                    if (!colour && isColourImage(folder.files[i])) {
+                        colour = true;
+                    }
+                });
     return colour ? 3 : 1;
 }
 
@@ -59,15 +60,17 @@ Source readImages(const Value& keys, const SourceContext& context) {
         Array::zeros(withBatch(std::ssize(found.files), shape), Array::Storage::Byte, place), place,
         FieldInfo::Kind::Image};
     const auto each = static_cast<std::size_t>(elementCount(shape));
-    forEachFile(found.files.size(), readingTask(folder), context.progress, [&](std::size_t i) {
-        const Image image = readImage(found.files[i]);
-        if (!size && sizeOf(image) != exampleShape(shape)) {
-            fail({found.files[i].string()},
-                 "is {} and the first image is {}; give the field a size = [height, width]",
-                 shapeText(sizeOf(image)), shapeText(exampleShape(shape)));
-        }
-        resizeImage(image, shape, source.array.bytes.data() + i * each);
-    });
+    forEachFile(
+        found.files.size(), context.threads, readingTask(folder), context.progress,
+        [&](std::size_t i) {
+            const Image image = readImage(found.files[i]);
+            if (!size && sizeOf(image) != exampleShape(shape)) {
+                fail({found.files[i].string()},
+                     "is {} and the first image is {}; give the field a size = [height, width]",
+                     shapeText(sizeOf(image)), shapeText(exampleShape(shape)));
+            }
+            resizeImage(image, shape, source.array.bytes.data() + i * each);
+        });
     source.labels = labelsOfSubfolders(folder, found);
     source.notes = found.notes("PNG and JPEG images");
     return source;

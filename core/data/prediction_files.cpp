@@ -2,7 +2,6 @@
 
 #include "core/base/files.h"
 #include "core/data/data.h"
-#include "core/data/field.h"
 #include "core/data/treatment.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/file_names.h"
@@ -50,7 +49,7 @@ Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path
             keys.set("samples", elementCount(trained->shape));
         }
     } else if (isTableName(file)) {
-        take("file", {"columns", "labels", "separator", "decimal", "header"});
+        take("file", tableKeys());
     } else {
         take("file", {});
         const Names arrays = isNpz(file) ? npzKeys(file) : Names();
@@ -128,19 +127,23 @@ std::string predictionCsv(const std::string& name, const Tensor& output) {
 } // namespace
 
 Tensor loadPredictionInput(const DataSpec& spec, const DataInfo& stored, const std::string& name,
-                           const fs::path& file, const Progress& progress) {
+                           const fs::path& file, const Progress& progress, int threads) {
     // An experiment that is only run for its outputs need not declare its fields.
     const auto declared = std::ranges::find(spec.train, name, &FieldSpec::name);
     const FieldSpec field = declared != spec.train.end() ? *declared : FieldSpec{name};
     const bool learnt = wantsMeasuring(field.source) ||
                         (field.source.find("labels") != nullptr && isTableName(file));
-    const DataInfo info = stored.empty() && learnt ? Data::load(spec, progress)->info() : stored;
+    const DataInfo info =
+        stored.empty() && learnt ? Data::load(spec, progress, threads)->info() : stored;
     const auto match = std::ranges::find(info, name, &FieldInfo::name);
     const FieldInfo* trained = match != info.end() ? &*match : nullptr;
 
-    auto source = std::make_shared<Source>(readSource(
-        inputKeys(field, trained, file), name,
-        {.random = Random(0), .training = trained, .keepSilence = true, .progress = progress}));
+    auto source = std::make_shared<Source>(readSource(inputKeys(field, trained, file), name,
+                                                      {.random = Random(0),
+                                                       .training = trained,
+                                                       .keepSilence = true,
+                                                       .threads = threads,
+                                                       .progress = progress}));
     const FieldInfo treatment =
         trained != nullptr ? fittedTo(*trained, field, *source) : describedByKeys(field, *source);
     requireFiniteResults(treatment, *source, source->place);

@@ -14,7 +14,8 @@ namespace thaw {
 /// a sound or a folder of them. `stored` is a run's description of its data. If that is empty,
 /// the training data is read, but only for a field that needs its statistics or class names.
 Tensor loadPredictionInput(const DataSpec& spec, const DataInfo& stored, const std::string& name,
-                           const std::filesystem::path& file, const Progress& progress = {});
+                           const std::filesystem::path& file, const Progress& progress = {},
+                           int threads = 0);
 
 /// Throws unless the file's ending is .npy, .csv or .safetensors.
 void checkPredictionFile(const std::filesystem::path& file);

@@ -30,7 +30,9 @@ public:
 
     Source read() && {
         if (m_found.files.empty()) {
-            fail(m_source.place, "has no sound files, such as WAV, FLAC or Ogg, in or below it");
+            fail(m_source.place,
+                 "has no sound files, such as WAV, FLAC, Ogg or MP3, in or below it{}",
+                 m_found.othersInWords());
         }
         m_source.notes = m_found.notes("sound files");
         readHeaders();
@@ -41,7 +43,7 @@ public:
             m_context.progress.report(readingTask(m_folder),
                                       static_cast<double>(first) / static_cast<double>(files));
             std::vector<std::vector<float>> sounds(std::min(kFilesAtOnce, files - first));
-            forEachFile(sounds.size(), "", {}, [&](std::size_t i) {
+            forEachFile(sounds.size(), m_context.threads, "", {}, [&](std::size_t i) {
                 sounds[i] = readSound(m_found.files[first + i], m_source.sampleRate);
             });
             for (std::size_t i = 0; i < sounds.size(); ++i) {

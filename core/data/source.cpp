@@ -1,7 +1,7 @@
-#include "core/data/field.h"
+#include "core/data/source.h"
+
 #include "core/data/packages.h"
 #include "core/data/sources.h"
-#include "core/data/survey.h"
 #include "core/formats/file_names.h"
 
 #include <algorithm>
@@ -12,16 +12,6 @@
 namespace thaw {
 
 namespace {
-
-const Names& tableKeys() {
-    static const Names kKeys{"columns", "labels", "separator", "decimal", "header"};
-    return kKeys;
-}
-
-const Names& sourceKeys() {
-    static const Names kKeys{"file", "audio", "images", "labels_of", "values", "generate"};
-    return kKeys;
-}
 
 /// The keys of a field with one of these sources.
 Names keysTakenWith(const Names& sources, const Value* generator) {
@@ -102,6 +92,20 @@ Source readByKey(const std::string& key, const Value& keys, const SourceContext&
 }
 
 } // namespace
+
+Place fieldPlace(const Value& keys, std::string_view name) {
+    return keys.place().in(fmt::format("field \"{}\"", name));
+}
+
+const Names& tableKeys() {
+    static const Names kKeys{"columns", "labels", "separator", "decimal", "header"};
+    return kKeys;
+}
+
+const Names& sourceKeys() {
+    static const Names kKeys{"file", "audio", "images", "labels_of", "values", "generate"};
+    return kKeys;
+}
 
 const Names& treatmentKeys() {
     static const Names kKeys{"scale",       "shape",       "standardize", "mean",        "std",

@@ -45,14 +45,27 @@ struct SourceContext {
     const FieldInfo* training = nullptr;
     int sampleRate = 0; ///< Of the sound read so far, so that all fields share one.
     bool keepSilence = false;
+    int threads = 0; ///< The most that may read a folder's files. 0: every core.
     Progress progress;
 };
+
+/// `field "x"`, at the line of its keys.
+Place fieldPlace(const Value& keys, std::string_view name);
+
+/// The keys that say where a field comes from, such as "file".
+const Names& sourceKeys();
+
+/// The keys that make a file a table, and say how to read it.
+const Names& tableKeys();
+
+/// Every key that some field takes.
+Names allFieldKeys();
 
 /// The keys that any field takes. They say what the model is given, and so hold for the
 /// validation examples too.
 const Names& treatmentKeys();
 
-/// Which key says where a field comes from, such as "file". Checks that the others belong to it.
+/// Which of the source keys a field has. Checks that its other keys belong to that one.
 std::string sourceKey(const Value& field, std::string_view name);
 
 /// Reads any field but one with `labels_of`. It has at least one example, and finite numbers.

@@ -49,7 +49,4 @@ std::vector<ArraySurvey> surveyArrays(const std::filesystem::path& file,
 
 ImageSurvey surveyImages(const std::filesystem::path& folder, const Progress& progress = {});
 
-/// Every key that some field takes, for completion.
-Names allFieldKeys();
-
 } // namespace thaw

@@ -1,7 +1,6 @@
 #include "core/data/treatment.h"
 
 #include "core/base/text.h"
-#include "core/data/field.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,6 +5,7 @@
 #include "core/experiment/example_files.h"
 #include "core/experiment/user_folder.h"
 #include "core/formats/hash.h"
+#include "core/formats/toml.h"
 
 #include <algorithm>
 #include <array>
@@ -50,10 +51,7 @@ Names companionsOf(const Example& example) {
 }
 
 void writeExampleFiles(const Names& names, const std::filesystem::path& folder) {
-    std::error_code problem;
-    if (create_directories(folder, problem); problem) {
-        throw WriteError(folder, problem.value());
-    }
+    makeFolders(folder);
     for (const std::string& name : names) {
         writeFile(folder / name, exampleFiles().at(name));
     }
@@ -101,6 +99,14 @@ const Example& findExample(std::string_view id) {
 std::filesystem::path writeExample(const Example& example, const std::filesystem::path& folder) {
     Names names = companionsOf(example);
     names.push_back(example.id + ".toml");
+    for (const std::string& name : names) {
+        std::error_code ignored;
+        if (const std::filesystem::path file = folder / name;
+            exists(file, ignored) && readFile(file, kMostTomlBytes) != exampleFiles().at(name)) {
+            fail({file.string()}, "exists and differs from the example, so it is not overwritten; "
+                                  "remove it, or choose another folder");
+        }
+    }
     writeExampleFiles(names, folder.empty() ? "." : folder);
     return folder / names.back();
 }

@@ -29,6 +29,7 @@ const std::vector<Example>& examples();
 const Example& findExample(std::string_view id);
 
 /// Writes the example, and any file that it reads, into `folder`. Returns the experiment file.
+/// Throws if a file of other contents is in the way.
 std::filesystem::path writeExample(const Example& example, const std::filesystem::path& folder);
 
 /// An example that reads a file of its own first puts that in the user's data folder, where its

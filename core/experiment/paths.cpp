@@ -1,5 +1,7 @@
 #include "core/experiment/paths.h"
 
+#include "core/data/source.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -51,8 +53,7 @@ bool mentions(const Value& value, const std::string& name) {
 
 /// Tells `left.x = "x.npy"`, a dotted name without quotes, from a field with a misspelt key.
 bool isGroupOfFields(const Value& table, const std::string& name, const Value& document) {
-    const Names sources{"file", "audio", "images", "labels_of", "values", "generate"};
-    if (std::ranges::any_of(sources, [&](const auto& key) {
+    if (std::ranges::any_of(sourceKeys(), [&](const auto& key) {
             return table.find(key) != nullptr && !table.find(key)->isTable();
         })) {
         return false;

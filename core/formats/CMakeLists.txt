@@ -1,2 +1,2 @@
-pkg_check_modules(FormatLibraries REQUIRED IMPORTED_TARGET GLOBAL libexif libutf8proc)
+pkg_check_modules(FormatLibraries REQUIRED IMPORTED_TARGET GLOBAL libexif libmpg123 libutf8proc)
 target_link_libraries(thaw_formats PRIVATE PkgConfig::FormatLibraries)

@@ -137,6 +137,10 @@ void requireEnd(ByteSource& source) {
     }
 }
 
+std::string_view rawBytes(const Tensor& tensor) {
+    return {reinterpret_cast<const char*>(tensor.data()), tensor.values.size() * sizeof(float)};
+}
+
 std::string readingTask(const std::filesystem::path& file) {
     return "Reading " + (file.has_filename() ? file : file.parent_path()).filename().string();
 }

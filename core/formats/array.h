@@ -45,6 +45,9 @@ Array readElements(ByteSource& source, const ArrayHeader& header, const Progress
 /// Throws unless the source is used up. Packed files verify their checksum only there.
 void requireEnd(ByteSource& source);
 
+/// The bytes of a tensor's numbers, as little-endian float32.
+std::string_view rawBytes(const Tensor& tensor);
+
 /// "Reading x.npy", for Progress.
 std::string readingTask(const std::filesystem::path& file);
 

@@ -1,22 +1,17 @@
 #include "core/formats/byte_source.h"
 
+#include "core/base/files.h"
 #include "core/base/text.h"
 
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <system_error>
 
 namespace thaw {
 
 namespace {
-
-[[noreturn]] void failToRead(const Place& place, int errorNumber) {
-    fail(place, "cannot be read: {}", std::generic_category().message(errorNumber));
-}
 
 class PlainSource : public ByteSource {
 public:
@@ -109,20 +104,6 @@ std::size_t MemorySource::fetch(char* out, std::size_t count) {
     const std::size_t got = m_rest.copy(out, count);
     m_rest.remove_prefix(got);
     return got;
-}
-
-std::uint64_t requireReadable(const std::filesystem::path& file) {
-    const Place place{file.string()};
-    if (access(file.c_str(), R_OK) != 0) {
-        failToRead(place, errno);
-    }
-    std::error_code problem;
-    const std::uintmax_t size = file_size(file, problem);
-    if (problem) {
-        fail(place, "expected a file, found a {}",
-             is_directory(file, problem) ? "folder" : "device or pipe");
-    }
-    return size;
 }
 
 std::unique_ptr<ByteSource> openBytes(const std::filesystem::path& file) {

@@ -58,9 +58,6 @@ private:
     std::string_view m_rest;
 };
 
-/// Throws unless `file` is a regular file that can be read. Returns its size.
-std::uint64_t requireReadable(const std::filesystem::path& file);
-
 /// A file, unpacked on the way if it is gzipped.
 std::unique_ptr<ByteSource> openBytes(const std::filesystem::path& file);
 

@@ -73,6 +73,15 @@ std::string mappedText(std::string_view text, int options) {
     return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
 }
 
+/// Takes the first character off `text`, and returns its width. A stray byte counts as one.
+std::size_t takeCharacter(std::string_view& text) {
+    utf8proc_int32_t character = 0;
+    const utf8proc_ssize_t size = utf8proc_iterate(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+    text.remove_prefix(size > 0 ? static_cast<std::size_t>(size) : 1);
+    return size > 0 ? static_cast<std::size_t>(utf8proc_charwidth(character)) : 1;
+}
+
 std::string withPlainSigns(std::string_view cell) {
     std::string text(cell.substr(cell.starts_with('+') && !cell.starts_with("+-") ? 1 : 0));
     static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSigns{
@@ -125,6 +134,26 @@ std::string foldedText(std::string_view text) {
         }
     }
     return folded;
+}
+
+std::size_t terminalColumns(std::string_view text) {
+    std::size_t columns = 0;
+    while (!text.empty()) {
+        columns += takeCharacter(text);
+    }
+    return columns;
+}
+
+std::string_view fittedToColumns(std::string_view text, std::size_t columns) {
+    std::size_t filled = 0;
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::size_t before = text.size() - rest.size();
+        filled += takeCharacter(rest);
+        if (filled > columns) {
+            return text.substr(0, before);
+        }
+    }
+    return text;
 }
 
 std::string quotedCell(std::string_view text) {

@@ -28,6 +28,12 @@ std::string composedText(std::string_view text);
 /// What is left of a name without letter case, width forms and runs of spaces.
 std::string foldedText(std::string_view text);
 
+/// The columns that UTF-8 text fills in a terminal.
+std::size_t terminalColumns(std::string_view text);
+
+/// The longest start of `text` that fits in so many columns of a terminal.
+std::string_view fittedToColumns(std::string_view text, std::size_t columns);
+
 /// For messages: in quotes, on one line, and shortened if it is long.
 std::string quotedCell(std::string_view text);
 

@@ -12,19 +12,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "floats are written as they are held");
 
-float fromHalf(std::uint16_t half) {
-    const std::uint32_t exponent = half >> 10 & 0x1FU;
-    const std::uint32_t fraction = half & 0x3FFU;
-    const std::uint32_t widened = exponent == 0x1F ? 0xFF : exponent + 112;
-    const float magnitude = exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                          : std::bit_cast<float>(widened << 23 | fraction << 13);
-    return (half & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
-float fromBrainFloat(std::uint16_t upper) {
-    return std::bit_cast<float>(static_cast<std::uint32_t>(upper) << 16);
-}
-
 template <typename Stored>
 float roundedToFloat(Stored number) {
     return static_cast<float>(number);
@@ -72,6 +59,19 @@ Converter converterFor(ElementType type) {
 }
 
 } // namespace
+
+float fromHalf(std::uint16_t half) {
+    const std::uint32_t exponent = half >> 10 & 0x1FU;
+    const std::uint32_t fraction = half & 0x3FFU;
+    const std::uint32_t widened = exponent == 0x1F ? 0xFF : exponent + 112;
+    const float magnitude = exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
+                                          : std::bit_cast<float>(widened << 23 | fraction << 13);
+    return (half & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+float fromBrainFloat(std::uint16_t upper) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(upper) << 16);
+}
 
 void convertToFloats(ElementType type, const char* bytes, std::size_t count, float* out) {
     if (type.kind == ElementType::Kind::Float && type.size == sizeof(float) && !type.bigEndian) {

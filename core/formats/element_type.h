@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace thaw {
 
@@ -14,6 +15,10 @@ struct ElementType {
 
     bool whole() const { return kind != Kind::Float && kind != Kind::BrainFloat; }
 };
+
+/// The number that the bits of a float16 or of a bfloat16 stand for.
+float fromHalf(std::uint16_t half);
+float fromBrainFloat(std::uint16_t upper);
 
 /// Rounds `count` stored numbers to the nearest floats. `bytes` need not be aligned.
 void convertToFloats(ElementType type, const char* bytes, std::size_t count, float* out);

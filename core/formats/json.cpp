@@ -109,30 +109,20 @@ std::string jsonString(const std::string& text) {
     return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// `depth` is negative for one line.
-void appendJson(std::string& text, const Value& value, int depth) {
-    const auto breakLine = [&](int level) {
-        if (depth >= 0) {
-            text += '\n';
-            text.append(2 * static_cast<std::size_t>(level), ' ');
-        }
-    };
-    const int inner = depth < 0 ? depth : depth + 1;
+void appendJson(std::string& text, const Value& value) {
     if (value.isTable()) {
         text += '{';
         for (const auto& [name, entry] : value.asTable()) {
             text += text.back() == '{' ? "" : ",";
-            breakLine(inner);
-            text += jsonString(name) + (depth < 0 ? ":" : ": ");
-            appendJson(text, entry, inner);
+            text += jsonString(name) + ":";
+            appendJson(text, entry);
         }
-        breakLine(depth);
         text += '}';
     } else if (value.isArray()) {
         text += '[';
         for (const Value& item : value.asArray()) {
             text += text.back() == '[' ? "" : ",";
-            appendJson(text, item, depth);
+            appendJson(text, item);
         }
         text += ']';
     } else if (value.isString()) {
@@ -154,9 +144,9 @@ Value parseJson(std::string_view text, const std::string& file) {
     return builder.take();
 }
 
-std::string jsonText(const Value& value, bool indented) {
+std::string jsonText(const Value& value) {
     std::string text;
-    appendJson(text, value, indented ? 0 : -1);
+    appendJson(text, value);
     return text;
 }
 

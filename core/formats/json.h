@@ -11,7 +11,7 @@ namespace thaw {
 /// left out. Errors, and the values, name `file`.
 Value parseJson(std::string_view text, const std::string& file);
 
-/// On one line, or with `indented` on many. Numbers read back exactly, and must be finite.
-std::string jsonText(const Value& value, bool indented = false);
+/// On one line. Numbers read back exactly, and must be finite.
+std::string jsonText(const Value& value);
 
 } // namespace thaw

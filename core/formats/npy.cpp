@@ -144,8 +144,4 @@ void writeNpy(const std::filesystem::path& file, const Tensor& tensor) {
     target.commit();
 }
 
-std::string_view rawBytes(const Tensor& tensor) {
-    return {reinterpret_cast<const char*>(tensor.data()), tensor.values.size() * sizeof(float)};
-}
-
 } // namespace thaw

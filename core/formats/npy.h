@@ -12,7 +12,4 @@ ArrayHeader readNpyHeader(ByteSource& source);
 /// Writes float32, atomically.
 void writeNpy(const std::filesystem::path& file, const Tensor& tensor);
 
-/// The bytes of a tensor's numbers, as little-endian float32.
-std::string_view rawBytes(const Tensor& tensor);
-
 } // namespace thaw

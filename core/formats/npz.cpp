@@ -1,5 +1,7 @@
 #include "core/formats/npz.h"
 
+#include "core/base/files.h"
+
 #include <zip.h>
 
 namespace thaw {

@@ -2,8 +2,8 @@
 
 #include "core/base/files.h"
 #include "core/base/memory.h"
+#include "core/formats/array.h"
 #include "core/formats/hash.h"
-#include "core/formats/npy.h"
 
 #include <nlohmann/json.hpp>
 
@@ -156,10 +156,6 @@ TensorFile readSafetensors(ByteSource& source) {
 
 TensorFile readSafetensors(const std::filesystem::path& file) {
     return readSafetensors(*openBytes(file));
-}
-
-std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file) {
-    return readDirectory(*openBytes(file)).metadata;
 }
 
 std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {

@@ -9,7 +9,7 @@ pkg_check_modules(Libraries REQUIRED IMPORTED_TARGET fmt libutf8proc libxxhash t
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/core/base/*.cpp ${root}/core/tensor/*.cpp
      ${root}/core/formats/*.cpp ${root}/core/run/metrics_*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(version|image[a-z_]*|png|jpeg|sound|npz)[.]cpp$")
+list(FILTER sources EXCLUDE REGEX "/(version|image[a-z_]*|png|jpeg|sound|sndfile|mp3|npz)[.]cpp$")
 foreach(name data/field_info experiment/command train/column run/checkpoint run/checksum
              run/journal)
     list(APPEND sources ${root}/core/${name}.cpp)

@@ -93,9 +93,7 @@ ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Pro
     }
     ImportedModel model = convertOnnx(file, progress);
     progress.report("Writing the weights", 0);
-    if (fs::create_directories(folder, error); error) {
-        throw WriteError(folder, error.value());
-    }
+    makeFolders(folder);
     TensorFile contents{std::move(model.weights)};
     writeSafetensors(weightsFile, contents);
     model.weights = std::move(contents.tensors);

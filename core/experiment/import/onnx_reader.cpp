@@ -2,13 +2,12 @@
 #include "core/base/memory.h"
 #include "core/experiment/import/onnx_model.h"
 #include "core/experiment/import/source_names.h"
+#include "core/formats/element_type.h"
 
 #include <google/protobuf/stubs/logging.h>
 #include <onnx/onnx_pb.h>
 
-#include <bit>
 #include <charconv>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 
@@ -25,19 +24,6 @@ constexpr int kDeepestNesting = 32;
 constexpr int kNodeNotesField = 9;
 constexpr int kGraphNotesField = 16;
 
-double fromHalf(std::uint16_t bits) {
-    const int exponent = (bits >> 10) & 31;
-    const int fraction = bits & 1023;
-    const double size = exponent == 31  ? (fraction == 0 ? HUGE_VAL : std::nan(""))
-                        : exponent == 0 ? std::ldexp(fraction, -24)
-                                        : std::ldexp(fraction + 1024, exponent - 25);
-    return bits >> 15 != 0 ? -size : size;
-}
-
-double fromBrainFloat(std::uint16_t bits) {
-    return std::bit_cast<float>(std::uint32_t{bits} << 16);
-}
-
 template <typename Element>
 Numbers unpacked(std::string_view bytes) {
     Numbers numbers(bytes.size() / sizeof(Element));
@@ -49,15 +35,15 @@ Numbers unpacked(std::string_view bytes) {
     return numbers;
 }
 
-struct ElementType {
+struct OnnxElement {
     Kind kind;
     std::size_t bytes;
     Numbers (*unpack)(std::string_view);
-    double (*fromBits)(std::uint16_t) = nullptr;
+    float (*fromBits)(std::uint16_t) = nullptr;
 };
 
-const ElementType* elementType(Index number) {
-    static const std::map<Index, ElementType> kTypes = {
+const OnnxElement* elementType(Index number) {
+    static const std::map<Index, OnnxElement> kTypes = {
         {Proto::FLOAT, {Kind::Real, 4, unpacked<float>}},
         {Proto::DOUBLE, {Kind::Real, 8, unpacked<double>}},
         {Proto::FLOAT16, {Kind::Real, 2, unpacked<std::uint16_t>, fromHalf}},
@@ -138,7 +124,7 @@ public:
 private:
     OnnxInput input(const onnx::ValueInfoProto& info) const {
         const Place place = m_place.in(fmt::format("input \"{}\"", info.name()));
-        const ElementType* type = elementType(info.type().tensor_type().elem_type());
+        const OnnxElement* type = elementType(info.type().tensor_type().elem_type());
         if (type == nullptr || !info.type().tensor_type().has_shape()) {
             fail(place, "expected a tensor of numbers with a known number of axes");
         }
@@ -190,7 +176,7 @@ private:
 
     OnnxTensor tensor(const Proto& proto) const {
         const Place place = m_place.in(fmt::format("tensor \"{}\"", proto.name()));
-        const ElementType* type = elementType(proto.data_type());
+        const OnnxElement* type = elementType(proto.data_type());
         const Shape shape(proto.dims().begin(), proto.dims().end());
         if (type == nullptr) {
             fail(place, "its element type ({}) is not a plain number", proto.data_type());
@@ -308,7 +294,7 @@ private:
 } // namespace
 
 std::optional<Kind> kindOfElement(Index number) {
-    const ElementType* type = elementType(number);
+    const OnnxElement* type = elementType(number);
     return type != nullptr ? std::optional(type->kind) : std::nullopt;
 }
 

@@ -110,6 +110,9 @@ private slots:
             "n = { file = '@/t.csv', labels = 'n' }\nk = { file = '@/t.csv', labels = 'kind' }");
         QCOMPARE(numbersOf(*data, "n"), Floats({1, 0, 1}));
         QCOMPARE(data->info()[1].classNames, Names({"B", "a", "b"}));
+        VERIFY_CONTAINS(data->notes().at(0).c_str(), R"("10" and "10.0" are the same number)");
+        VERIFY_CONTAINS(errorOf([&] { data->requireIndices(1, 2, "the loss"); }),
+                        "its 3 classes are B, a and b");
         VERIFY_CONTAINS(
             files.problem("k = { file = '@/t.csv', labels = 'kind' }",
                           "k = { file = '@/v.csv', labels = 'kind' }"),

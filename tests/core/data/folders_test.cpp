@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/data/folder_files.h"
 #include "core/data/prediction_files.h"
 #include "core/formats/image.h"
 #include "core/formats/sound.h"
@@ -10,8 +11,10 @@
 
 #include <sndfile.h>
 
+#include <mutex>
 #include <numbers>
 #include <set>
+#include <thread>
 
 using namespace thaw;
 using namespace thaw::test;
@@ -167,6 +170,56 @@ private slots:
             const std::string bytes = readFile(scratch / "a", 1000000);
             const fs::path cut = scratch.write("cut", bytes.substr(0, bytes.size() * 9 / 10));
             VERIFY_CONTAINS(errorOf([&] { readSound(cut, 8000); }), "cut: ");
+        }
+    }
+
+    void compressedAndAppleSoundIsReadWhole() {
+        const Scratch scratch;
+        const std::vector<float> expected = tone(48000, 96000);
+        for (const auto& [name, format] :
+             {std::pair("a.mp3", SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III),
+              {"mp3.wav", SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III},
+              {"wav.mp3", SF_FORMAT_WAV | SF_FORMAT_PCM_16},
+              {"a.opus", SF_FORMAT_OGG | SF_FORMAT_OPUS},
+              {"a.aiff", SF_FORMAT_AIFF | SF_FORMAT_PCM_24}}) {
+            saveSound(scratch / name, expected, 48000, format);
+            const std::vector<float> read = readSound(scratch / name, 48000);
+            QCOMPARE(read.size(), expected.size());
+            for (std::size_t i = 10000; i < 90000; ++i) {
+                QVERIFY2(std::abs(read[i] - expected[i]) < 0.05F, name);
+            }
+            const std::string bytes = readFile(scratch / name, 1000000);
+            const fs::path cut =
+                scratch.write("cut"s + name, bytes.substr(0, bytes.size() * 3 / 4));
+            VERIFY_CONTAINS(errorOf([&] { readSound(cut, 48000); }), "is cut off");
+        }
+        VERIFY_CONTAINS(errorOf([&] { readSound(scratch.write("text.mp3", "hello"), 8000); }),
+                        "holds no MP3 audio");
+    }
+
+    void anMp3ThatDoesNotStateItsLengthIsReadWhole() {
+        const Scratch scratch;
+        // Noise takes more bits than a tone, so a guess by the first frame falls short.
+        std::vector<float> sound = tone(48000, 96000);
+        for (std::size_t i = 0; i < 4000; ++i) {
+            sound[i] = Random(0).uniform(i) - 0.5F;
+        }
+        saveSound(scratch / "a.mp3", sound, 48000, SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III);
+        const std::string bytes = readFile(scratch / "a.mp3", 1000000);
+        const std::size_t second = bytes.find(bytes.substr(0, 2), bytes.find("LAME"));
+        QVERIFY(readSound(scratch.write("b.mp3", bytes.substr(second)), 48000).size() >= 96000);
+    }
+
+    void foldersAreReadOnNoMoreThreadsThanAllowed() {
+        for (const int allowed : {1, 2}) {
+            std::mutex guard;
+            std::set<std::thread::id> threads;
+            forEachFile(400, allowed, "", {}, [&](std::size_t) {
+                std::this_thread::yield();
+                const std::lock_guard lock(guard);
+                threads.insert(std::this_thread::get_id());
+            });
+            QVERIFY(std::ssize(threads) <= allowed);
         }
     }
 

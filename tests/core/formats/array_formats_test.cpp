@@ -153,7 +153,7 @@ private slots:
         writeSafetensors(scratch / "w", contents);
         TensorFile read = readSafetensors(scratch / "w");
         QVERIFY(read.tensors == contents.tensors);
-        QVERIFY(readSafetensorsMetadata(scratch / "w") == contents.metadata);
+        QVERIFY(read.metadata == contents.metadata);
         QCOMPARE(checksumOf(read, "sum"), sum);
         read.tensors["b"].values[1] = 0;
         QVERIFY(checksumOf(read, "sum") != sum);

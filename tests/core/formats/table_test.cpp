@@ -1,4 +1,5 @@
 #include "core/base/random.h"
+#include "core/formats/cell_text.h"
 #include "core/formats/table.h"
 #include "tests/support/errors.h"
 
@@ -114,6 +115,11 @@ private slots:
         const Table::Labels labels = table.labels(table.column("Kind"));
         QCOMPARE(labels.names, Names({"a, \"b\"\nc", "é"}));
         QCOMPARE(labels.values, Floats({0, 1, 1}));
+    }
+
+    void wideCharactersFillTwoColumns() {
+        QCOMPARE(terminalColumns("a尺寸e\u0301"), 6);
+        QCOMPARE(fittedToColumns("a尺寸e", 4), "a尺");
     }
 
     void randomTablesReadBackInEveryDialect() {

@@ -103,7 +103,7 @@ private slots:
             const Value tree = randomTree(Random(seed), 4);
             QVERIFY2(parseToml("v = " + inlineToml(tree), "").at("v") == tree,
                      inlineToml(tree).c_str());
-            QVERIFY2(parseJson(jsonText(tree, seed % 2 == 0), "") == tree, jsonText(tree).c_str());
+            QVERIFY2(parseJson(jsonText(tree), "") == tree, jsonText(tree).c_str());
         }
     }
 

@@ -1,6 +1,6 @@
 #include "ui/editor/text/suggestions.h"
 
-#include "core/data/survey.h"
+#include "core/data/source.h"
 #include "core/experiment/experiment.h"
 #include "core/graph/builder.h"
 #include "core/layers/catalogue.h"
