@@ -4,6 +4,7 @@
 #include "core/data/data.h"
 #include "core/formats/text_encoding.h"
 #include "core/formats/toml.h"
+#include "core/run/run_engine.h"
 #include "core/run/run_files.h"
 
 namespace thaw {
@@ -90,10 +91,22 @@ void Course::take(const JournalRecord& record) {
         m_trainer->apply(record.command);
     } else if (record.kind == JournalRecord::Kind::StepLimit) {
         m_stepLimit = record.stepLimit;
+    } else if (record.kind == JournalRecord::Kind::Engine) {
+        changeEngine(record.threads, record.kernels);
     }
     m_schedule.follow(record);
     m_records = record.number + 1;
     m_lastRecordStep = record.step;
+}
+
+void Course::changeEngine(int threads, const std::string& kernels) {
+    const EngineSettings engine{threads, kernels, m_trainer->engine().cacheBytes};
+    if (!givesSameBits(engine, m_trainer->engine())) {
+        auto trainer = std::make_unique<Trainer>(m_trainer->experiment(), m_trainer->data(), engine,
+                                                 Trainer::Start::Restored);
+        trainer->restore(m_trainer->state());
+        m_trainer = std::move(trainer);
+    }
 }
 
 void Course::expect(const std::vector<JournalRecord>& records) {

@@ -37,11 +37,12 @@ public:
     /// A record with the next number, the present step and the time.
     JournalRecord nextRecord(JournalRecord::Kind kind) const;
 
-    /// Makes a record take effect now.
+    /// Makes a record take effect now. One that changes the engine replaces the trainer.
     void take(const JournalRecord& record);
 
     /// Records to take when their steps come.
     void expect(const std::vector<JournalRecord>& records);
+    const std::deque<JournalRecord>& expected() const { return m_expected; }
 
     /// Takes the expected records of the present step.
     void takeExpected();
@@ -57,6 +58,8 @@ public:
     std::vector<JournalRecord> applyDue();
 
 private:
+    void changeEngine(int threads, const std::string& kernels);
+
     std::unique_ptr<Trainer> m_trainer;
     mutable std::string m_experimentText; ///< Made for the first checkpoint.
     Schedule m_schedule;

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/kernels/engine_settings.h"
 #include "core/run/checksum.h"
 
 #include <fcntl.h>
@@ -33,6 +34,11 @@ std::string journalLine(const JournalRecord& record) {
     case JournalRecord::Kind::Note:
         table.set("note", record.note);
         break;
+    case JournalRecord::Kind::Engine:
+        // To a reader that does not know the key "engine", it is a note.
+        table.set("note", describe(record));
+        table.set("engine", Value::Table{{"threads", record.threads}, {"kernels", record.kernels}});
+        break;
     }
     return sealedLine(table);
 }
@@ -53,6 +59,10 @@ JournalRecord journalRecordFrom(const Value& table) {
         if (*limit != Value("none")) {
             record.stepLimit = limit->asInteger(0);
         }
+    } else if (const Value* engine = table.find("engine")) {
+        record.kind = JournalRecord::Kind::Engine;
+        record.threads = static_cast<int>(engine->at("threads").asInteger(1, kMostThreads));
+        record.kernels = engine->at("kernels").asString();
     } else {
         record.kind = JournalRecord::Kind::Note;
         record.note = table.at("note").asString();
@@ -97,6 +107,9 @@ std::string describe(const JournalRecord& record) {
     case JournalRecord::Kind::StepLimit:
         return record.stepLimit ? "Set the end to step " + grouped(*record.stepLimit)
                                 : "Set to train until stopped";
+    case JournalRecord::Kind::Engine:
+        return fmt::format("Went on with {} thread{} and the {} kernels", record.threads,
+                           record.threads == 1 ? "" : "s", record.kernels);
     case JournalRecord::Kind::Note:
         break;
     }

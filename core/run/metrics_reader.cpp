@@ -1,5 +1,6 @@
 #include "core/run/metrics_reader.h"
 
+#include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/run/metrics_format.h"
 
@@ -10,7 +11,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <system_error>
 
 namespace thaw {
 
@@ -28,7 +28,7 @@ public:
     explicit MetricsBytes(const std::filesystem::path& file)
         : m_file(file), m_descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
         if (m_descriptor < 0) {
-            refuse();
+            failToRead(place(), errno);
         }
     }
     ~MetricsBytes() { close(m_descriptor); }
@@ -71,11 +71,6 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse() const {
-        const std::string reason = std::generic_category().message(errno);
-        fail(place(), "cannot be read: {}", reason);
-    }
-
     std::size_t fill(char* bytes, std::size_t count, std::int64_t offset) const {
         std::size_t done = 0;
         while (done < count) {
@@ -87,7 +82,7 @@ private:
             if (got > 0) {
                 done += static_cast<std::size_t>(got);
             } else if (errno != EINTR) {
-                refuse();
+                failToRead(place(), errno);
             }
         }
         return done;

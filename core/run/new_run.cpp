@@ -3,20 +3,14 @@
 #include "core/base/files.h"
 #include "core/base/version.h"
 #include "core/run/checkpoint_folder.h"
+#include "core/run/checksum.h"
+#include "core/run/metrics_format.h"
 
 namespace thaw {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-void makeFolders(const fs::path& folder, const fs::path& shown) {
-    std::error_code problem;
-    create_directories(folder, problem);
-    if (problem) {
-        throw WriteError(shown, problem.value());
-    }
-}
 
 Value setupOf(const Checkpoint& first) {
     Value::Table hashes;
@@ -29,15 +23,17 @@ Value setupOf(const Checkpoint& first) {
                         {"data", hashes}};
 }
 
-/// What does not make a folder taken: a file system's own, and the first traces of a run whose
-/// process was killed before it had a checkpoint.
-bool isLeftOver(const fs::path& entry) {
-    std::error_code ignored;
-    if (entry == checkpointFolder(entry.parent_path())) {
-        return is_directory(entry, ignored) && std::ranges::all_of(entriesOf(entry), isPartialFile);
-    }
-    return entry.filename() == "lost+found" ||
-           (entry.filename() == "lock" && fs::is_empty(entry, ignored));
+/// Whether it holds no more than a file system's own, and what a process left that was killed
+/// while it made a run there.
+bool holdsOnlyLeftOvers(const fs::path& folder) {
+    const bool unfinished = isUnfinished(folder);
+    const std::vector<fs::path> own = runFiles(folder);
+    return std::ranges::all_of(entriesOf(folder), [&](const fs::path& entry) {
+        std::error_code ignored;
+        return entry.filename() == "lost+found" || isPartialFile(entry) ||
+               (entry == lockFile(folder) && fs::is_empty(entry, ignored)) ||
+               (unfinished && std::ranges::count(own, entry) > 0);
+    });
 }
 
 [[noreturn]] void refuseTakenFolder(const fs::path& folder) {
@@ -59,36 +55,52 @@ void requireFreeFolder(const fs::path& folder) {
     if (!exists(symlink_status(folder, problem))) {
         return;
     }
-    if (!is_directory(folder, problem) || !std::ranges::all_of(entriesOf(folder), isLeftOver)) {
+    if (!is_directory(folder, problem) || !holdsOnlyLeftOvers(folder)) {
         refuseTakenFolder(folder);
     }
 }
 
-NewRun::NewRun(const fs::path& folder, Checkpoint first)
-    : m_folder(absoluteFolder(folder)), m_draft(m_folder), m_manifest(newManifest("")) {
+NewRun::NewRun(const fs::path& folder, Checkpoint first, const std::vector<Column>& columns)
+    : m_shown(folder), m_folder(absoluteFolder(folder)), m_draft(m_folder),
+      m_manifest(newManifest("")) {
     requireFreeFolder(folder);
-    // A folder that is there already may be a mount point, or a shell's working folder.
-    if (std::error_code ignored; !exists(m_folder, ignored)) {
-        m_draft = m_folder.parent_path() / fmt::format(".thaw-{}.partial", m_manifest.id);
-        makeFolders(m_draft, folder);
-    }
-    m_lock = std::make_unique<RunLock>(m_draft);
-    if (!listCheckpoints(m_draft).empty()) {
-        refuseTakenFolder(folder);
-    }
     try {
+        claimDraft();
         m_manifest.firstStep = first.state.stepsDone;
         m_manifest.setup = setupOf(first);
-        makeFolders(checkpointFolder(m_draft), folder);
+        makeFolders(checkpointFolder(m_draft));
         const std::string experiment = first.experiment;
         writeCheckpoint(checkpointFile(m_draft, {m_manifest.firstStep}), std::move(first));
         writeRunExperiment(m_draft, experiment);
+        writeFile(metricsFile(m_draft), metrics::encodeHeader(columns));
     } catch (const WriteError& error) {
         removeDraft();
-        throw WriteError(folder, error.diskFull() ? ENOSPC : EIO);
+        throw WriteError(folder, error.errorNumber());
+    } catch (const RunInUse& error) {
+        throw RunInUse({folder.string()}, error.cause());
     } catch (...) {
         removeDraft();
         throw;
+    }
+}
+
+void NewRun::claimDraft() {
+    std::error_code ignored;
+    // A folder that is there already may be a mount point, or a shell's working folder.
+    if (!exists(m_folder, ignored)) {
+        // Named after the folder, so that the next try clears away what a killed one left.
+        m_draft = m_folder.parent_path() /
+                  fmt::format(".thaw-{}.partial", textChecksum(m_folder.filename().string()));
+        makeFolders(m_draft);
+    }
+    auto lock = std::make_unique<RunLock>(m_draft);
+    requireFreeFolder(m_folder); // Another process may have been quicker.
+    m_lock = std::move(lock);
+    writeFile(unfinishedMark(m_draft), "");
+    for (const fs::path& entry : runFiles(m_draft)) {
+        if (entry != lockFile(m_draft)) {
+            remove_all(entry, ignored);
+        }
     }
 }
 
@@ -99,24 +111,37 @@ NewRun::~NewRun() {
 }
 
 void NewRun::removeDraft() {
-    std::error_code ignored;
-    removeRunFiles(m_draft);
-    if (m_draft != m_folder) {
+    if (m_lock != nullptr) {
+        removeRunFiles(m_draft);
+    }
+    if (std::error_code ignored; m_draft != m_folder) {
         remove(m_draft, ignored);
+    }
+}
+
+void NewRun::add(const std::function<void(const fs::path& draft)>& write) const {
+    try {
+        write(m_draft);
+    } catch (const WriteError& error) {
+        throw WriteError(m_shown, error.errorNumber());
     }
 }
 
 std::unique_ptr<RunLock> NewRun::finish(const std::string& name,
                                         const std::vector<JournalRecord>& journal,
                                         const std::optional<RunParent>& parent) {
-    JournalWriter writer(journalFile(m_draft), 0);
-    for (const JournalRecord& record : journal) {
-        writer.add(record);
-    }
-    writer.sync();
     m_manifest.name = name;
     m_manifest.parent = parent;
-    writeManifest(m_draft, m_manifest);
+    add([&](const fs::path& draft) {
+        JournalWriter writer(journalFile(draft), 0);
+        for (const JournalRecord& record : journal) {
+            writer.add(record);
+        }
+        writer.sync();
+        writeManifest(draft, m_manifest);
+    });
+    std::error_code ignored;
+    remove(unfinishedMark(m_draft), ignored);
     if (m_draft != m_folder && std::rename(m_draft.c_str(), m_folder.c_str()) != 0) {
         if (errno == ENOTEMPTY || errno == EEXIST) {
             refuseTakenFolder(m_folder);

@@ -1,5 +1,6 @@
 #include "core/run/recorder.h"
 
+#include "core/base/files.h"
 #include "core/run/coarse_clock.h"
 #include "core/run/run_files.h"
 

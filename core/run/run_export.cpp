@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/data/data.h"
+#include "core/run/run_engine.h"
 #include "core/run/stored_run.h"
 
 namespace thaw {
@@ -27,8 +28,7 @@ Course courseOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool wei
             fmt::format("{}. Without it, the checkpoint of step {} stands in for step {}.",
                         error.what(), grouped(base.step()), grouped(target)));
     }
-    Course course = run.courseAt(base, data);
-    course.expect(records);
+    Course course = run.courseAt(base, data, records);
     if (data != nullptr) {
         run.advance(course, target);
     }
@@ -141,10 +141,16 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     if (!applied.empty()) {
         document.set("schedule", toValue(applied));
     }
-    const EngineSettings& engine = first.contents.engine;
-    writeFile(file, fmt::format("# Trains to the same bits as its run with --threads {} "
-                                "--kernels {}.\n{}",
-                                engine.threads, engine.kernels, experimentText(document)));
+    const std::vector<EngineSettings> engines = enginesAlong(first, run.recordsAfter(first, step));
+    std::string heading =
+        fmt::format("Trains to the same bits as its run with {}.", engineOptions(engines[0]));
+    if (!std::ranges::all_of(engines,
+                             [&](const auto& each) { return givesSameBits(each, engines[0]); })) {
+        heading = "The run changed its threads or kernels on the way, so only a replay gives the "
+                  "same last bits.";
+        run.warnings().push_back(heading);
+    }
+    writeFile(file, fmt::format("# {}\n{}", heading, experimentText(document)));
     return {step, run.warnings()};
 }
 

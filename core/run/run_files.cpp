@@ -7,8 +7,10 @@
 #include "core/run/checkpoint_folder.h"
 #include "core/run/checksum.h"
 #include "core/run/metrics_reader.h"
+#include "core/run/run_lock.h"
 
 #include <ctime>
+#include <fstream>
 #include <random>
 
 namespace thaw {
@@ -38,6 +40,11 @@ RunManifest manifestFrom(const Value& table) {
 }
 
 RunManifest guessManifest(const fs::path& run) {
+    if (isUnfinished(run)) {
+        fail({run.string()},
+             "holds no run yet, only the beginning of one; if nothing is at work on "
+             "it, give this folder to --out again");
+    }
     const std::vector<CheckpointEntry> checkpoints = listCheckpoints(run);
     std::error_code problem;
     if (checkpoints.empty() && !exists(manifestFile(run), problem)) {
@@ -64,10 +71,6 @@ std::vector<fs::path> entriesOf(const fs::path& folder) {
         paths.push_back(entry->path());
     }
     return paths;
-}
-
-bool isPartialFile(const fs::path& file) {
-    return file.filename().string().starts_with(".thaw-") && file.extension() == ".partial";
 }
 
 fs::path absoluteFolder(const fs::path& folder) {
@@ -142,12 +145,27 @@ void writeRunExperiment(const fs::path& run, std::string_view text) {
     writeFile(experimentFile(run), experimentHeading(text).append(text));
 }
 
+std::vector<fs::path> runFiles(const fs::path& run) {
+    return {manifestFile(run), checkpointFolder(run), experimentFile(run),
+            journalFile(run),  metricsFile(run),      lockFile(run)};
+}
+
+fs::path unfinishedMark(const fs::path& run) {
+    return run / ".thaw-unfinished.partial";
+}
+
+bool isUnfinished(const fs::path& run) {
+    std::error_code ignored;
+    return exists(unfinishedMark(run), ignored) && !exists(manifestFile(run), ignored);
+}
+
 void removeRunFiles(const fs::path& run) {
     std::error_code ignored;
-    for (const fs::path& entry : {manifestFile(run), checkpointFolder(run), experimentFile(run),
-                                  journalFile(run), metricsFile(run), run / "lock"}) {
+    std::ofstream(unfinishedMark(run)).close();
+    for (const fs::path& entry : runFiles(run)) {
         remove_all(entry, ignored);
     }
+    remove(unfinishedMark(run), ignored);
 }
 
 void requireOutsideRun(const fs::path& file, const fs::path& run) {

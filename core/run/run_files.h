@@ -7,9 +7,6 @@ namespace thaw {
 /// The paths in a folder; none if it cannot be read.
 std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder);
 
-/// Whether it is named as AtomicFile names a file that is not whole yet.
-bool isPartialFile(const std::filesystem::path& file);
-
 /// Absolute, and without a slash at its end.
 std::filesystem::path absoluteFolder(const std::filesystem::path& folder);
 
@@ -39,7 +36,16 @@ void writeManifest(const std::filesystem::path& run, const RunManifest& manifest
 std::optional<std::string> readRunExperiment(const std::filesystem::path& run);
 void writeRunExperiment(const std::filesystem::path& run, std::string_view text);
 
-/// Removes what Thaw itself keeps in a run's folder.
+/// All that Thaw itself keeps in a run's folder, the manifest first.
+std::vector<std::filesystem::path> runFiles(const std::filesystem::path& run);
+
+/// Lies in a folder while a run is being made or removed in it. Without a manifest beside it, the
+/// other files of a run there are worth nothing.
+std::filesystem::path unfinishedMark(const std::filesystem::path& run);
+bool isUnfinished(const std::filesystem::path& run);
+
+/// Removes what Thaw itself keeps in a run's folder. Cut short, it leaves a whole run or an
+/// unfinished one.
 void removeRunFiles(const std::filesystem::path& run);
 
 /// Throws if writing `file` would overwrite a part of `run`, a folder or a lone checkpoint.

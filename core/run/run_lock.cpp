@@ -7,11 +7,15 @@
 
 namespace thaw {
 
+std::filesystem::path lockFile(const std::filesystem::path& run) {
+    return run / "lock";
+}
+
 // These locks belong to the open file and not to the process, so they also keep two sessions in
 // one process apart, and they work over NFS.
 
 RunLock::RunLock(const std::filesystem::path& run)
-    : m_descriptor(open((run / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+    : m_descriptor(open(lockFile(run).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
     if (m_descriptor < 0) {
         throw WriteError(run, errno);
     }
@@ -28,7 +32,7 @@ RunLock::~RunLock() {
 }
 
 bool RunLock::held(const std::filesystem::path& run) {
-    const int descriptor = open((run / "lock").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const int descriptor = open(lockFile(run).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0) {
         return false;
     }

@@ -12,6 +12,8 @@ public:
     using Error::Error;
 };
 
+std::filesystem::path lockFile(const std::filesystem::path& run);
+
 /// The right to write to a run. The system takes it back when the process ends, however it ends.
 class RunLock {
 public:

@@ -14,10 +14,6 @@ Session::Parts::Parts(const fs::path& run, Course start)
           nextMultiple(course.stepsDone(), course.trainer().experiment().training.validateEvery)),
       follower(journalFile(folder)), shown{course.stepsDone()} {}
 
-void Session::Parts::record(std::unique_ptr<RunLock> lock, std::uint64_t journalBytes) {
-    recorder = std::make_unique<Recorder>(folder, std::move(lock), course, journalBytes);
-}
-
 Recorder& Session::Parts::writer() const {
     if (recorder == nullptr) {
         fail({}, "The run is open for looking only: {}", whyReadOnly);

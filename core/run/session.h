@@ -11,6 +11,7 @@
 namespace thaw {
 
 class Course;
+class RunLock;
 
 /// A trainer with its schedule, journal, metrics and checkpoints in a run folder. One thread uses
 /// it at a time; others read the folder (JournalReader, the metrics, run_folder.h, run_export.h).
@@ -52,7 +53,8 @@ public:
                                            const RunOptions& options = {});
 
     /// Opens a run for training. After a crash it first trains from the last good checkpoint up to
-    /// the last thing recorded.
+    /// the last thing recorded. Other threads or kernels apply from there on, and are journalled;
+    /// so they are in a branch.
     static std::unique_ptr<Session> resume(const std::filesystem::path& run,
                                            const RunOptions& options = {});
 
@@ -142,6 +144,10 @@ private:
     explicit Session(std::unique_ptr<Parts> parts);
 
     static std::unique_ptr<Session> begin(Course course, const std::filesystem::path& folder);
+    static std::unique_ptr<Session> writing(const std::filesystem::path& run, Course course,
+                                            std::unique_ptr<RunLock> lock,
+                                            std::uint64_t journalBytes, Names warnings);
+    void goOnWith(const EngineSettings& asked, const EngineSettings& recorded);
     void catchUp(std::int64_t step, const Progress& progress);
 
     std::unique_ptr<Parts> m_parts;

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/data/data.h"
 #include "core/run/new_run.h"
+#include "core/run/run_engine.h"
 #include "core/run/session_parts.h"
 #include "core/run/stored_run.h"
 
@@ -26,8 +27,8 @@ Checkpoint firstCheckpointOf(const StoredRun& source) {
     return first;
 }
 
-std::uint64_t journalSizeOf(const fs::path& run) {
-    return file_size(journalFile(run));
+std::shared_ptr<const Data> dataOf(const Experiment& experiment, const RunOptions& options) {
+    return Data::load(experiment.data, options.progress, options.engine.threads);
 }
 
 /// What a branch at `step` keeps of a journal, and then the records that it has made itself.
@@ -65,30 +66,37 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
 
 } // namespace
 
-std::unique_ptr<Session> Session::begin(Course course, const fs::path& folder) {
-    std::unique_ptr<RunLock> lock =
-        NewRun(folder, course.checkpoint()).finish(course.trainer().experiment().name);
-    auto parts = std::make_unique<Parts>(folder, std::move(course));
-    parts->record(std::move(lock), 0);
-    parts->warnings = parts->course.trainer().data()->notes();
-    parts->untouched = true;
+std::unique_ptr<Session> Session::writing(const fs::path& run, Course course,
+                                          std::unique_ptr<RunLock> lock, std::uint64_t journalBytes,
+                                          Names warnings) {
+    auto parts = std::make_unique<Parts>(run, std::move(course));
+    parts->recorder =
+        std::make_unique<Recorder>(parts->folder, std::move(lock), parts->course, journalBytes);
+    parts->warnings = std::move(warnings);
     return std::unique_ptr<Session>(new Session(std::move(parts)));
+}
+
+std::unique_ptr<Session> Session::begin(Course course, const fs::path& folder) {
+    std::unique_ptr<RunLock> lock = NewRun(folder, course.checkpoint(), course.trainer().columns())
+                                        .finish(course.trainer().experiment().name);
+    const Names notes = course.trainer().data()->notes();
+    std::unique_ptr<Session> session =
+        writing(folder, std::move(course), std::move(lock), 0, notes);
+    session->m_parts->untouched = true;
+    return session;
 }
 
 std::unique_ptr<Session> Session::create(const Experiment& experiment, const fs::path& folder,
                                          const RunOptions& options) {
     requireFreeFolder(folder);
-    return begin({experiment, Data::load(experiment.data, options.progress), options.engine},
-                 folder);
+    return begin({experiment, dataOf(experiment, options), options.engine}, folder);
 }
 
 std::unique_ptr<Session> Session::createAdopting(const Experiment& experiment,
                                                  const TensorMap& weights, const fs::path& folder,
                                                  const RunOptions& options) {
     requireFreeFolder(folder);
-    return begin(
-        {experiment, Data::load(experiment.data, options.progress), options.engine, &weights},
-        folder);
+    return begin({experiment, dataOf(experiment, options), options.engine, &weights}, folder);
 }
 
 std::unique_ptr<Session> Session::fromCheckpoint(const fs::path& checkpoint, const fs::path& folder,
@@ -112,22 +120,21 @@ std::unique_ptr<Session> Session::branch(const fs::path& run, std::int64_t step,
     }
     const LoadedCheckpoint base = source.before(step);
     const std::vector<JournalRecord> records = source.recordsAfter(base, step);
-    Course course = source.courseAt(base, source.loadData());
-    course.expect(records);
+    Course course = source.ownCourseAt(base, source.loadData(), records);
     const std::vector<JournalRecord> own = source.advance(course, step);
 
-    NewRun draft(folder, firstCheckpointOf(source));
-    writeCheckpoint(checkpointFile(draft.draft(), {step}), course.checkpoint());
-    copyMetricsOrWarn(source, draft.draft(), step, options.progress);
+    NewRun twig(folder, firstCheckpointOf(source), course.trainer().columns());
+    twig.add([&](const fs::path& draft) {
+        writeCheckpoint(checkpointFile(draft, {step}), course.checkpoint());
+        copyMetricsOrWarn(source, draft, step, options.progress);
+    });
     const RunManifest& parent = source.manifest();
     std::unique_ptr<RunLock> lock =
-        draft.finish(fmt::format("{}, from step {}", source.experiment().name, grouped(step)),
-                     branchJournal(source, step, own), RunParent{parent.id, parent.name, step});
-
-    auto parts = std::make_unique<Parts>(folder, std::move(course));
-    parts->record(std::move(lock), journalSizeOf(folder));
-    parts->warnings = source.warnings();
-    std::unique_ptr<Session> session(new Session(std::move(parts)));
+        twig.finish(fmt::format("{}, from step {}", source.experiment().name, grouped(step)),
+                    branchJournal(source, step, own), RunParent{parent.id, parent.name, step});
+    std::unique_ptr<Session> session = writing(folder, std::move(course), std::move(lock),
+                                               file_size(journalFile(folder)), source.warnings());
+    session->goOnWith(options.engine, enginesAlong(base, records).back());
     // It is to go as far as its parent was last told to.
     if (const auto limit = finalStepLimit(source); !limit || *limit >= step) {
         session->setStepLimit(limit);
@@ -141,16 +148,14 @@ std::unique_ptr<Session> Session::replay(const fs::path& run, const fs::path& fo
     readManifest(run);
     StoredRun source(run, options);
     const LoadedCheckpoint first = source.first();
-    const std::vector<JournalRecord> records = source.recordsAfter(first);
-    Course course = source.courseAt(first, source.loadData());
-    course.expect(records);
-    std::unique_ptr<RunLock> lock =
-        NewRun(folder, course.checkpoint()).finish(source.manifest().name + ", replayed", records);
-
-    auto parts = std::make_unique<Parts>(folder, std::move(course));
-    parts->record(std::move(lock), journalSizeOf(folder));
-    parts->warnings = source.warnings();
-    std::unique_ptr<Session> session(new Session(std::move(parts)));
+    std::vector<JournalRecord> records = source.recordsAfter(first);
+    Course course = source.courseAt(first, source.loadData(), records);
+    // The new journal names the threads and kernels that are really used.
+    records.assign(course.expected().begin(), course.expected().end());
+    std::unique_ptr<RunLock> lock = NewRun(folder, course.checkpoint(), course.trainer().columns())
+                                        .finish(source.manifest().name + ", replayed", records);
+    std::unique_ptr<Session> session = writing(folder, std::move(course), std::move(lock),
+                                               file_size(journalFile(folder)), source.warnings());
     session->catchUp(source.lastStep(), options.progress);
     return session;
 }
@@ -166,8 +171,7 @@ std::unique_ptr<Session> Session::resume(const fs::path& run, const RunOptions& 
     } catch (const Error& error) {
         throw NoRunData(error.place(), error.cause());
     }
-    auto parts = std::make_unique<Parts>(run, stored.courseAt(stored.newest(), std::move(data)));
-    parts->course.expect(records);
+    Course course = stored.ownCourseAt(stored.newest(), std::move(data), records);
     if (!options.dataPaths.empty()) {
         writeRunExperiment(run, experimentText(stored.experiment().document));
     }
@@ -176,10 +180,11 @@ std::unique_ptr<Session> Session::resume(const fs::path& run, const RunOptions& 
         repaired.created = secondsSince1970();
         writeManifest(run, repaired);
     }
-    parts->record(std::move(lock), stored.journalReader().intactBytes());
-    parts->warnings = stored.warnings();
-    std::unique_ptr<Session> session(new Session(std::move(parts)));
+    std::unique_ptr<Session> session =
+        writing(run, std::move(course), std::move(lock), stored.journalReader().intactBytes(),
+                stored.warnings());
     session->catchUp(stored.lastStep(), options.progress);
+    session->goOnWith(options.engine, enginesAlong(stored.newest(), records).back());
     return session;
 }
 
@@ -225,6 +230,24 @@ void Session::catchUp(std::int64_t step, const Progress& progress) {
     m_parts->course.takeExpected();
 }
 
+void Session::goOnWith(const EngineSettings& asked, const EngineSettings& recorded) {
+    const EngineSettings engine = engineInPlaceOf(recorded, asked);
+    if (givesSameBits(engine, recorded)) {
+        return;
+    }
+    // The trainer comes first, so that nothing is journalled that cannot be had.
+    JournalRecord record = m_parts->course.nextRecord(JournalRecord::Kind::Engine);
+    record.threads = engine.threads;
+    record.kernels = engine.kernels;
+    m_parts->course.take(record);
+    m_parts->recorder->journal().add(record);
+    m_parts->recorder->journal().sync();
+    m_parts->warnings.push_back(fmt::format(
+        "The run used {}, and goes on with {}, so the last bits of its numbers may differ. A "
+        "replay makes the same change at step {}.",
+        engineOptions(recorded), engineOptions(engine), grouped(stepsDone())));
+}
+
 bool Session::refresh() {
     Parts& parts = *m_parts;
     if (parts.recorder != nullptr) {
@@ -248,6 +271,11 @@ bool Session::refresh() {
     for (auto record = std::ranges::lower_bound(parts.followed, parts.course.records(), {},
                                                 &JournalRecord::number);
          record != parts.followed.end(); ++record) {
+        if (record->kind == JournalRecord::Kind::Engine) {
+            // It takes no steps, and so keeps its trainer.
+            record->threads = trainer().engine().threads;
+            record->kernels = trainer().engine().kernels;
+        }
         parts.course.take(*record);
         changed = true;
     }

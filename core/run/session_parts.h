@@ -8,9 +8,6 @@ namespace thaw {
 struct Session::Parts {
     Parts(const std::filesystem::path& run, Course start);
 
-    /// Makes the session writable.
-    void record(std::unique_ptr<RunLock> lock, std::uint64_t journalBytes);
-
     /// Throws, with the reason, if the session is not writable.
     Recorder& writer() const;
 

@@ -5,6 +5,7 @@
 #include "core/experiment/paths.h"
 #include "core/run/checkpoint_folder.h"
 #include "core/run/coarse_clock.h"
+#include "core/run/run_engine.h"
 
 #include <algorithm>
 
@@ -182,7 +183,8 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
 std::shared_ptr<const Data> StoredRun::loadData() const {
     std::shared_ptr<const Data> data;
     try {
-        data = Data::load(m_experiment.data, m_options.progress);
+        data = Data::load(m_experiment.data, m_options.progress,
+                          engineInPlaceOf(m_newest.contents.engine, m_options.engine).threads);
     } catch (const Error& error) {
         fail(error.place(), "{}; if the data has moved, give its place with --data FIELD=PATH",
              error.cause());
@@ -199,25 +201,42 @@ std::shared_ptr<const Data> StoredRun::loadData() const {
     return data;
 }
 
-Course StoredRun::courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data) {
-    const EngineSettings& then = checkpoint.contents.engine;
-    EngineSettings engine = m_options.engine;
-    if (engine.threads == 0) {
-        engine.threads = then.threads;
+Course StoredRun::courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                           std::vector<JournalRecord> ahead) {
+    for (const EngineSettings& then : enginesAlong(checkpoint, ahead)) {
+        const EngineSettings now = engineInPlaceOf(then, m_options.engine);
+        if (data != nullptr && !givesSameBits(then, now)) {
+            m_warnings.push_back(
+                fmt::format("The run used {}. With {}, the last bits of its numbers may differ.",
+                            engineOptions(then), engineOptions(now)));
+            break;
+        }
     }
-    if (engine.kernels.empty()) {
-        const bool available = std::ranges::count(availableKernels(), then.kernels) > 0;
-        engine.kernels = available ? then.kernels : defaultKernels();
+    return courseWith(m_options.engine, checkpoint, std::move(data), std::move(ahead));
+}
+
+Course StoredRun::ownCourseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                              std::vector<JournalRecord> ahead) const {
+    return courseWith({.cacheBytes = m_options.engine.cacheBytes}, checkpoint, std::move(data),
+                      std::move(ahead));
+}
+
+Course StoredRun::courseWith(const EngineSettings& asked, const LoadedCheckpoint& checkpoint,
+                             std::shared_ptr<const Data> data,
+                             std::vector<JournalRecord> ahead) const {
+    for (JournalRecord& record : ahead) {
+        if (record.kind == JournalRecord::Kind::Engine) {
+            const EngineSettings engine = engineInPlaceOf({record.threads, record.kernels}, asked);
+            record.threads = engine.threads;
+            record.kernels = engine.kernels;
+        }
     }
-    if (data == nullptr) {
-        data = Data::described(checkpoint.contents.data);
-    } else if (engine.threads != then.threads || engine.kernels != then.kernels) {
-        m_warnings.push_back(
-            fmt::format("The run used --threads {} --kernels {}. With --threads {} "
-                        "--kernels {}, the last bits of its numbers may differ.",
-                        then.threads, then.kernels, engine.threads, engine.kernels));
-    }
-    return {m_experiment, std::move(data), engine, checkpoint.contents, {checkpoint.file.string()}};
+    Course course(m_experiment,
+                  data != nullptr ? std::move(data) : Data::described(checkpoint.contents.data),
+                  engineInPlaceOf(checkpoint.contents.engine, asked), checkpoint.contents,
+                  {checkpoint.file.string()});
+    course.expect(ahead);
+    return course;
 }
 
 std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step) const {
@@ -231,6 +250,21 @@ std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step)
         course.trainer().step();
     }
     return unrecorded;
+}
+
+std::vector<EngineSettings> enginesAlong(const LoadedCheckpoint& checkpoint,
+                                         const std::vector<JournalRecord>& records) {
+    std::vector<EngineSettings> engines{checkpoint.contents.engine};
+    std::int64_t since = checkpoint.step();
+    for (const JournalRecord& record : records) {
+        if (record.kind == JournalRecord::Kind::Engine) {
+            if (std::exchange(since, record.step) == record.step) {
+                engines.pop_back(); // No step was taken with it.
+            }
+            engines.push_back({record.threads, record.kernels});
+        }
+    }
+    return engines;
 }
 
 StepReporter::StepReporter(const Progress& progress, std::int64_t first, std::int64_t last)

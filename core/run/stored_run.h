@@ -48,9 +48,16 @@ public:
     /// Throws, with the reason, if the data is missing or has changed.
     std::shared_ptr<const Data> loadData() const;
 
-    /// With the engine's settings that the checkpoint was made with, as far as they can be had.
-    /// Without `data` it cannot step.
-    Course courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data);
+    /// A course at the checkpoint that expects the records `ahead`. Its threads and kernels follow
+    /// the run's, but where the options give others or the processor lacks them; then there is a
+    /// warning. Without `data` it cannot step.
+    Course courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                    std::vector<JournalRecord> ahead = {});
+
+    /// The same for steps that must come out as the run took them, whatever threads and kernels
+    /// the options give.
+    Course ownCourseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                       std::vector<JournalRecord> ahead) const;
 
     /// Trains a course up to `step`, records nothing, and takes no record of that step. Returns
     /// the records of scheduled commands that a crash had kept from the journal.
@@ -59,6 +66,8 @@ public:
 private:
     void readFolder();
     void readJournal();
+    Course courseWith(const EngineSettings& asked, const LoadedCheckpoint& checkpoint,
+                      std::shared_ptr<const Data> data, std::vector<JournalRecord> ahead) const;
 
     std::filesystem::path m_path;
     RunOptions m_options;
@@ -70,6 +79,11 @@ private:
     std::int64_t m_lastStep = 0;
     Names m_warnings;
 };
+
+/// The threads and kernels that a run had from a checkpoint on, by the `records` after it. The last
+/// are those that it would go on with.
+std::vector<EngineSettings> enginesAlong(const LoadedCheckpoint& checkpoint,
+                                         const std::vector<JournalRecord>& records);
 
 /// Lets a loop over steps report some twenty times a second, at next to no cost in between.
 class StepReporter {

@@ -23,6 +23,7 @@ void writeJournalSeed(const std::filesystem::path& file) {
     journal.add({.kind = Kind::ScheduleEdit, .number = 1, .edit = {0, {}, entries}});
     journal.add({.kind = Kind::StepLimit, .number = 2, .stepLimit = 9});
     journal.add({.kind = Kind::Note, .number = 3, .note = "a note"});
+    journal.add({.kind = Kind::Engine, .number = 4, .threads = 2, .kernels = "avx2"});
     journal.flush();
 }
 

@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
 #include "core/run/checkpoint_folder.h"
+#include "core/run/new_run.h"
 #include "tests/core/run/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -162,6 +163,37 @@ private slots:
         QVERIFY(session->trainer().state() == m_final);
         QCOMPARE(csvOfRun(scratch / "r"), m_finalCsv);
         QCOMPARE(journalOfRun(scratch / "r"), journalOfRun(m_shared / "whole"));
+    }
+
+    void aKillWhileARunIsMadeBlocksNothing() {
+        for (const bool folderWasThere : {false, true}) {
+            const Scratch scratch;
+            const fs::path run = scratch / "r";
+            if (folderWasThere) {
+                create_directory(run);
+            }
+            const Scratch kept;
+            {
+                const NewRun draft(run, readCheckpoint(checkpointFile(m_run, {45})), {});
+                VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), run); }),
+                                "in use");
+                fs::copy(scratch.path(), kept.path(), fs::copy_options::recursive);
+            }
+            fs::copy(kept.path(), scratch.path(), fs::copy_options::recursive);
+            VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }),
+                            folderWasThere ? "holds no run yet" : "nothing there");
+            Session::create(steeredExperiment(), run, kOneThread);
+            QCOMPARE(entriesOf(scratch.path()), std::vector{run});
+            QCOMPARE(listCheckpoints(run).size(), 1);
+            QCOMPARE(entriesOf(run).size(), runFiles(run).size());
+        }
+    }
+
+    void aRunThatLostItsManifestIsNotTakenForAnUnfinishedOne() {
+        const Scratch scratch;
+        fs::remove(manifestFile(copyOfRun(scratch)));
+        VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), scratch / "r"); }),
+                        "already exists");
     }
 
     void aRunThatCannotBeMadeLeavesNothing() {

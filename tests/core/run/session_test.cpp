@@ -232,6 +232,48 @@ private slots:
         VERIFY_CONTAINS(warnings.at(0).c_str(), "may differ");
     }
 
+    void aChangeOfEngineIsRecordedAndFollowed() {
+        const Scratch scratch;
+        const fs::path run = scratch / "r";
+        const RunOptions other{{2, availableKernels().front()}};
+        auto session = Session::create(steeredExperiment(), scratch / "first", {{1, "baseline"}});
+        trainSteered(*session, 30);
+        const TrainerState at30 = session->trainer().state();
+        crashedCopy(*session, run);
+        session = Session::resume(run, other);
+        QVERIFY(session->trainer().state() == at30);
+        VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(), "the same change at step 30");
+        session.reset();
+        session = Session::resume(run);
+        QCOMPARE(session->takeWarnings(), Names{});
+        QCOMPARE(session->trainer().engine().threads, 2);
+        const auto follower = Session::open(run);
+        trainSteered(*session, 60);
+        const TrainerState at60 = session->trainer().state();
+        trainSteered(*session, 100);
+        session->close();
+        QVERIFY(follower->refresh());
+
+        const auto replay = Session::replay(run, scratch / "replay");
+        QCOMPARE(replay->takeWarnings(), Names{});
+        QCOMPARE(replay->trainer().engine().threads, 2);
+        QVERIFY(replay->trainer().state() == session->trainer().state());
+        QCOMPARE(csvOfRun(scratch / "replay"), csvOfRun(run));
+        QCOMPARE(Session::branch(run, 20, scratch / "early")->trainer().engine().threads, 1);
+        const auto late = Session::branch(run, 60, scratch / "late", {{3, "baseline"}});
+        QVERIFY(late->trainer().state() == at60);
+        trainSteered(*late, 100);
+        late->close();
+        QVERIFY(Session::replay(scratch / "late", scratch / "again")->trainer().state() ==
+                late->trainer().state());
+
+        // A replay with settings of its own does not claim those of its original.
+        Session::replay(run, scratch / "pinned", {{1, "baseline"}});
+        QCOMPARE(Session::replay(scratch / "pinned", scratch / "p")->trainer().engine().threads, 1);
+        QCOMPARE(exportExperiment({run, 30}, scratch / "e.toml").warnings, Names{});
+        QCOMPARE(exportExperiment({run}, scratch / "e.toml").warnings.size(), 1);
+    }
+
     void aDivergedRunStaysBeforeTheStep() {
         const Scratch scratch;
         auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
