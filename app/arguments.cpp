@@ -11,18 +11,20 @@
 
 #include <charconv>
 #include <filesystem>
-#include <span>
+#include <set>
 
 namespace thaw::app {
 
 namespace {
 
 /// A number as a Value whose errors name the option. Text that is no number stays text.
-Value optionValue(const std::string& option, std::string text) {
-    std::erase(text, '_');
+Value optionValue(const std::string& option, const std::string& text) {
+    std::string digits = text;
+    std::erase(digits, '_');
     const auto readsAs = [&](auto& number) {
-        const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-        return problem == std::errc() && end == text.data() + text.size();
+        const char* last = digits.data() + digits.size();
+        const auto [end, problem] = std::from_chars(digits.data(), last, number);
+        return problem == std::errc() && end == last;
     };
     std::int64_t whole = 0;
     double real = 0;
@@ -181,6 +183,7 @@ void declareExport(const Form& top, Arguments& a) {
     form.whole("--dpi", a.dpi, 30, 2400, "The dots an inch of a .png figure (default: 300)");
     form.real("--smoothing", "X", a.smoothing, 0, 0.999, "The curves' smoothing, from 0 (none)");
     form.storedRun();
+    form.quiet();
 }
 
 void declareTools(const Form& top, Arguments& a) {
@@ -197,6 +200,7 @@ void declareTools(const Form& top, Arguments& a) {
     import.subject("MODEL", "An .onnx file");
     import.text("--to", "FOLDER", a.to, "Where experiment.toml and weights.safetensors go")
         ->required();
+    import.quiet();
 
     const Form predict = top.subcommand("predict", "Run a model on new inputs", runPredict);
     predict.subject("SOURCE", "An experiment file, a run's folder or a checkpoint file");
@@ -205,11 +209,12 @@ void declareTools(const Form& top, Arguments& a) {
     predict.text("--to", "FILE", a.to, ".npy, .csv or .safetensors")->required();
     predict.whole("--step", a.step, 0, Value::kMost, "With a run's weights at this step");
     predict.storedRun();
+    predict.quiet();
 
     const Form examples =
         top.subcommand("examples", "List the built-in examples, or write them out", runExamples);
     examples.list("NAME", "", a.examples, "Those to print or write")->allow_extra_args();
-    examples.text("--to", "FOLDER", a.to, "Write their files here (default: all of them)");
+    examples.text("--to", "FOLDER", a.to, "Write the files of those named, or of all, here");
 }
 
 /// A first word that names no file was probably meant as a command.
@@ -225,23 +230,50 @@ void refuseUnknownCommand(const CLI::App& parser, const std::string& word) {
     }
 }
 
-/// Before CLI11 looks, which would sooner report the option that the misspelt one leaves missing.
-void refuseUnknownOptions(const CLI::App& form, std::span<char*> words) {
+/// Before CLI11 looks, which would sooner report the option that a misspelt one leaves missing.
+void refuseMisusedOptions(const CLI::App& form, const Names& words) {
     Names known;
     for (const CLI::Option* option : form.get_options()) {
         for (const std::string& name : option->get_lnames()) {
             known.push_back("--" + name);
         }
     }
-    for (const std::string_view word : words) {
-        const std::string_view name = word.substr(0, word.find('='));
-        if (word == "--") {
-            break;
+    std::set<const CLI::Option*> given;
+    for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+        if (!word->starts_with('-') || word->size() == 1) {
+            continue;
         }
-        if (name.starts_with("--") && std::ranges::count(known, name) == 0) {
-            fail({}, "unknown option {}{}", name, didYouMean(name, known));
+        const std::string name = word->substr(0, word->find('='));
+        const CLI::Option* option = form.get_option_no_throw(name);
+        if (option == nullptr) {
+            // A letter by itself is likelier the start of an option than a slip in one.
+            const auto begun = std::ranges::find_if(
+                known, [&](const std::string& each) { return each.starts_with("-" + name); });
+            fail({}, "unknown option {}{}", name,
+                 didYouMean(name, begun != known.end() ? Names{*begun} : known));
+        }
+        if (option->get_items_expected_max() == 0) {
+            continue;
+        }
+        if (name == *word && (++word == words.end() || std::ranges::count(known, *word) > 0)) {
+            fail({}, "{} needs a value: {} {}", name, name, option->get_type_name());
+        }
+        if (!given.insert(option).second && option->get_items_expected_max() == 1) {
+            fail({}, "{} is given twice", name);
         }
     }
+}
+
+/// The words after the program's name, with "help COMMAND" and "version" spelt as options.
+Names wordsTyped(int count, char** words) {
+    Names typed(words + 1, words + std::max(count, 1));
+    std::error_code ignored;
+    if (!typed.empty() && (typed[0] == "help" || typed[0] == "version") &&
+        !std::filesystem::exists(typed[0], ignored)) {
+        typed.push_back("--" + typed[0]);
+        typed.erase(typed.begin());
+    }
+    return typed;
 }
 
 } // namespace
@@ -261,7 +293,7 @@ Arguments parseArguments(int count, char** words) {
     parser.footer("\"thaw COMMAND --help\" lists a command's options.\nExit status: 0 success, "
                   "1 a failed run or a finding of check, 2 bad input or usage.");
 
-    const std::span<char*> rest(words + 1, words + std::max(count, 1));
+    const Names rest = wordsTyped(count, words);
     const auto chosen = parser.get_subcommands(
         [&](const CLI::App* command) { return !rest.empty() && command->get_name() == rest[0]; });
     bool version = false;
@@ -275,9 +307,9 @@ Arguments parseArguments(int count, char** words) {
     if (!rest.empty()) {
         refuseUnknownCommand(parser, rest[0]);
     }
-    refuseUnknownOptions(chosen.empty() ? parser : *chosen[0], rest);
+    refuseMisusedOptions(chosen.empty() ? parser : *chosen[0], rest);
     try {
-        parser.parse(count, words);
+        parser.parse(Names(rest.rbegin(), rest.rend()));
     } catch (const CLI::Success&) {
         print(parser.help());
         return {};

@@ -126,7 +126,7 @@ Names findingsAlong(Course& course) {
 
 int runCheck(const Arguments& arguments) {
     const Experiment experiment = experimentOf(arguments);
-    const auto data = Data::load(experiment.data, consoleProgress());
+    const auto data = Data::load(experiment.data, consoleProgress(), arguments.engine.threads);
     Course course(experiment, data, arguments.engine);
     course.applyDue();
     const Outline& outline = course.trainer().outline();

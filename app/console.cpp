@@ -1,6 +1,8 @@
 #include "app/console.h"
 
+#include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/formats/cell_text.h"
 #include "core/run/coarse_clock.h"
 
 #include <sys/ioctl.h>
@@ -9,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <utility>
 
 namespace thaw::app {
@@ -21,14 +24,6 @@ struct ConsoleState {
     double nextBarTime = 0;
     std::atomic<double> stopTime = 0; ///< When a stop was first asked for.
 } console;
-
-bool startsCharacter(char c) {
-    return (static_cast<unsigned char>(c) & 0xC0) != 0x80;
-}
-
-std::size_t widthOf(std::string_view text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, startsCharacter));
-}
 
 std::string printable(std::string_view text) {
     std::string result(text);
@@ -47,6 +42,13 @@ void put(std::FILE* stream, std::string_view text) {
 std::size_t terminalWidth() {
     winsize size{};
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// A job in the background would draw over the shell's prompt.
+bool ownsTerminal() {
+    const char* kind = std::getenv("TERM");
+    return tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+           (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
 void onStopSignal(int number) {
@@ -69,20 +71,30 @@ void print(std::string_view text) {
     }
 }
 
+void printAsFile(std::string_view text) {
+    try {
+        writeAll(STDOUT_FILENO, text, "the standard output");
+    } catch (const WriteError& error) {
+        if (error.errorNumber() != EPIPE) {
+            throw;
+        }
+    }
+}
+
 void printTable(const std::vector<Names>& rows) {
     constexpr std::size_t kWidest = 48; // One long cell does not push all the other rows aside.
     std::vector<std::size_t> widths;
     for (const Names& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], std::min(widthOf(row[i]), kWidest));
+            widths[i] = std::max(widths[i], std::min(terminalColumns(row[i]), kWidest));
         }
     }
     std::string text;
     for (const Names& row : rows) {
         for (std::size_t i = 0; i < row.size(); ++i) {
             text += "  " + row[i];
-            text.append(widths[i] - std::min(widths[i], widthOf(row[i])), ' ');
+            text.append(widths[i] - std::min(widths[i], terminalColumns(row[i])), ' ');
         }
         text.erase(text.find_last_not_of(' ') + 1);
         text += '\n';
@@ -108,11 +120,13 @@ void complain(std::string_view message) {
 void showProgress(std::string_view task, double share, std::string_view detail) {
     constexpr int kBarWidth = 20;
     constexpr double kInterval = 0.08;
-    static const bool kTerminal = isatty(STDERR_FILENO) != 0;
-    if (!kTerminal || console.quiet || coarseSeconds() < console.nextBarTime) {
+    if (console.quiet || coarseSeconds() < console.nextBarTime) {
         return;
     }
     console.nextBarTime = coarseSeconds() + kInterval;
+    if (!ownsTerminal()) {
+        return;
+    }
     std::string bar;
     if (share >= 0) {
         share = std::min(share, 1.0);
@@ -121,11 +135,7 @@ void showProgress(std::string_view task, double share, std::string_view detail) 
     }
     std::string line = printable(fmt::format("{}{}  {}", bar, task, detail));
     std::ranges::replace(line, '\n', ' ');
-    std::size_t room = terminalWidth();
-    line.erase(
-        std::ranges::find_if(line, [&](char c) { return startsCharacter(c) && --room == 0; }),
-        line.end());
-    put(stderr, "\r" + line + "\x1B[K");
+    put(stderr, fmt::format("\r{}\x1B[K", fittedToColumns(line, terminalWidth() - 1)));
     console.barShown = true;
 }
 

@@ -17,6 +17,9 @@ void say(fmt::format_string<Parts...> line, Parts&&... parts) {
     print(fmt::format(line, std::forward<Parts>(parts)...) + "\n");
 }
 
+/// For output that is the product itself: a failure to write it is a WriteError.
+void printAsFile(std::string_view text);
+
 /// Indented, with the columns lined up.
 void printTable(const std::vector<Names>& rows);
 
@@ -24,8 +27,8 @@ void warn(std::string_view message);
 void warn(const Names& messages);
 void complain(std::string_view message);
 
-/// Draws a progress bar in place of the one before, if the standard error is a terminal. Whatever
-/// is written next removes it.
+/// Draws a progress bar in place of the one before, if the standard error is a terminal on which
+/// this job is in the foreground. Whatever is written next removes it.
 void showProgress(std::string_view task, double share, std::string_view detail = {});
 void hideProgress();
 

@@ -30,7 +30,7 @@ int runExamples(const Arguments& arguments) {
     }
     for (const Example& example : chosen.empty() ? examples() : chosen) {
         if (arguments.to.empty()) {
-            print(example.text);
+            printAsFile(example.text);
         } else {
             say("Wrote {}.", writeExample(example, arguments.to).string());
         }

@@ -56,6 +56,9 @@ Exported exportFromMetrics(const Arguments& arguments, bool figure) {
         fail({arguments.subject}, "a checkpoint holds no metrics; export them from its run");
     }
     const RunSummary run = summarizeRun(arguments.subject);
+    for (const std::string& overlay : arguments.overlays) {
+        readManifest(overlay); // Throws unless it is a run.
+    }
     const std::int64_t step = arguments.step.value_or(run.stepsDone);
     requireStepOfRun(arguments.subject, step, run.firstStep, run.stepsDone);
     const std::int64_t measured = std::max(lastMetricsStep(run.folder), run.firstStep);

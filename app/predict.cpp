@@ -5,6 +5,8 @@
 #include "core/run/run_folder.h"
 #include "core/train/predictor.h"
 
+#include <algorithm>
+
 namespace thaw::app {
 
 namespace {
@@ -37,6 +39,27 @@ PredictionModel modelOf(const Arguments& arguments) {
             std::move(trained.weights)};
 }
 
+/// An experiment that is only run for its outputs need not declare the fields that it reads.
+void requireField(const Experiment& experiment, const std::string& name, const Place& place) {
+    Names fields;
+    for (const FieldSpec& field : experiment.data.train) {
+        fields.push_back(field.name);
+    }
+    Names layers;
+    for (const Value& layer : experiment.model.layers) {
+        const Value* input = layer.find("input");
+        for (const std::string& read : input != nullptr ? input->asNames() : Names()) {
+            if (std::ranges::none_of(layers, [&](auto& each) { return selects(read, each); })) {
+                fields.push_back(read);
+            }
+        }
+        layers.push_back(layer.at("name").asString());
+    }
+    if (!fields.empty() && std::ranges::count(fields, name) == 0) {
+        fail(place, "unknown field \"{}\"{}", name, didYouMean(name, fields));
+    }
+}
+
 } // namespace
 
 int runPredict(const Arguments& arguments) {
@@ -52,8 +75,10 @@ int runPredict(const Arguments& arguments) {
         if (inputs.contains(field)) {
             fail({"--input " + input}, "the field \"{}\" is given twice", field);
         }
-        inputs[field] = loadPredictionInput(model.experiment.data, model.data, field,
-                                            input.substr(equals + 1), consoleProgress());
+        requireField(model.experiment, field, {"--input " + input});
+        inputs[field] =
+            loadPredictionInput(model.experiment.data, model.data, field, input.substr(equals + 1),
+                                consoleProgress(), arguments.engine.threads);
     }
     const Tensor output = predict(model.experiment, model.weights, inputs, arguments.output,
                                   arguments.engine, consoleProgress());

@@ -6,7 +6,7 @@
 #include "core/formats/toml.h"
 #include "core/run/coarse_clock.h"
 #include "core/run/metrics_reader.h"
-#include "core/run/run_folder.h"
+#include "core/run/run_files.h"
 
 #include <chrono>
 #include <cmath>
@@ -34,6 +34,14 @@ public:
         if (now >= m_nextTime) {
             m_nextTime = now + kInterval;
             drawBar();
+        }
+    }
+
+    /// Short work between two looks leaves the run's own bar in place.
+    void showAside(std::string_view task, double share) const {
+        constexpr double kLongWait = 0.5;
+        if (coarseSeconds() > m_nextTime + kLongWait) {
+            showProgress(task, share);
         }
     }
 
@@ -97,17 +105,17 @@ private:
 
 /// Returns the message of a divergence, if there was one.
 std::optional<std::string> takeSteps(Session& session) {
-    // Validation is never cut short, so that a stop leaves no trace in the metrics.
-    const Progress validation([](std::string_view task, double share) {
-        showProgress(task, share);
-        return true;
-    });
     warn(session.takeWarnings());
     if (session.finished()) {
         return std::nullopt;
     }
     session.applyDue();
     TrainingWatch watch(session);
+    // Validation is never cut short, so that a stop leaves no trace in the metrics.
+    const Progress validation([&](std::string_view task, double share) {
+        watch.showAside(task, share);
+        return true;
+    });
     try {
         while (!session.finished() && !stopAsked()) {
             watch.look();
@@ -133,6 +141,12 @@ Experiment experimentOf(const Arguments& arguments) {
         fail({arguments.subject}, "expected an experiment file; \"thaw {}\" takes this kind",
              file.extension() == ".onnx" ? "import" : "resume");
     }
+    if (std::error_code ignored; exists(manifestFile(file), ignored)) {
+        fail({arguments.subject},
+             "expected an experiment file, found a folder: a run, which "
+             "\"thaw resume\" trains on, and whose experiment is {}",
+             experimentFile(file).string());
+    }
     Names overrides = arguments.overrides;
     if (arguments.steps) {
         overrides.push_back(fmt::format("training.steps={}", *arguments.steps));
@@ -153,9 +167,9 @@ int trainToTheEnd(Session& session, const std::string& shown) {
         return kFailure;
     }
     if (divergence) {
-        complain(fmt::format("{}\nThe run is saved as it was at step {}. A lower learning rate or "
-                             "clip_norm may help.",
-                             *divergence, grouped(session.stepsDone())));
+        complain(fmt::format("{}\nThe run is saved in {} as it was at step {}. A lower learning "
+                             "rate or clip_norm may help.",
+                             *divergence, shown, grouped(session.stepsDone())));
         return kFailure;
     }
     printLastValues(session.folder());

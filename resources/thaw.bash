@@ -8,6 +8,12 @@ _thaw() {
     if ((COMP_CWORD > 1)); then
         command=${COMP_WORDS[1]}
     fi
+    # Bash cuts --plot=all into three words.
+    if [[ $word == = && $before == --* ]]; then
+        word=''
+    elif [[ $before == = && ${COMP_WORDS[COMP_CWORD - 2]} == --* ]]; then
+        before=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
     case $command in
         train) options="--out --steps --set --quiet $engine" ;;
         resume) options="--out --steps --data --quiet $engine" ;;
@@ -16,10 +22,11 @@ _thaw() {
         check) options="--set $engine" ;;
         export)
             options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
-            options+=" --data $engine"
+            options+=" --data --quiet $engine"
             ;;
-        import | examples) options='--to' ;;
-        predict) options="--input --output --to --step --data $engine" ;;
+        import) options='--to --quiet' ;;
+        examples) options='--to' ;;
+        predict) options="--input --output --to --step --data --quiet $engine" ;;
         *) options="--out --start --version $engine" ;;
     esac
 
@@ -33,7 +40,7 @@ _thaw() {
         *)
             if [[ $word == -* ]]; then
                 choices="--help $options"
-            elif ((COMP_CWORD == 1)); then
+            elif ((COMP_CWORD == 1)) || [[ $command == help ]]; then
                 choices=$commands
             elif [[ $command == examples ]]; then
                 choices=$("$1" examples 2>/dev/null | sed -n 's/^\([a-z0-9-]*\): .*/\1/p')

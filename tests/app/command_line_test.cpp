@@ -53,6 +53,7 @@ private slots:
         VERIFY_CONTAINS(thaw("--help").output, "predict");
         VERIFY_CONTAINS(thaw("train --help").output, "--set KEY=VALUE");
         VERIFY_STATUS(thaw("export --help"), 0);
+        QCOMPARE(thaw("help train").output, thaw("train --help").output);
         VERIFY_CONTAINS(thaw("--version").output, defaultKernels().c_str());
         VERIFY_CONTAINS(thaw("--version --kernels baseline").output, "baseline");
     }
@@ -63,6 +64,13 @@ private slots:
         QTest::newRow("trian e.toml") << "did you mean \"train\"";
         QTest::newRow("train e.toml") << "--out is required";
         QTest::newRow("train e.toml --uot new") << "did you mean \"--out\"";
+        QTest::newRow("train e.toml -o new") << "unknown option -o; did you mean \"--out\"";
+        QTest::newRow("train e.toml --out") << "--out needs a value";
+        QTest::newRow("train e.toml --out --quiet") << "--out needs a value";
+        QTest::newRow("train e.toml --out new --out=new2") << "--out is given twice";
+        QTest::newRow("train e.toml --out new --steps -1") << "at least 0";
+        QTest::newRow("export run --to new.png --with gone") << "gone: expected a run's folder";
+        QTest::newRow("predict run --input X=e.toml --to new.npy") << "unknown field \"X\"; did";
         QTest::newRow("train e.toml e.toml --out new") << "not expected";
         QTest::newRow("train e.toml --out new --steps many") << "\"--steps\" must be a whole";
         QTest::newRow("train e.toml --out new --steps=-1") << "at least 0";
@@ -128,6 +136,19 @@ private slots:
         VERIFY_STATUS(thaw("export lone --to full/steered.toml"), 0);
         VERIFY_STATUS(thaw("train full/steered.toml --out retrained --threads 1 --quiet"), 0);
         QCOMPARE(exported("retrained"), weights);
+    }
+
+    void anEditedExampleIsNotOverwritten() {
+        VERIFY_STATUS(thaw("examples gan --to written"), 0);
+        VERIFY_STATUS(thaw("examples gan --to written"), 0);
+        m_folder.write("written/gan.toml", "mine");
+        VERIFY_STATUS(thaw("examples gan --to written"), 2);
+        QCOMPARE(bytesOf(m_folder / "written/gan.toml"), "mine");
+    }
+
+    void anExampleThatCannotBePrintedIsAFailure() {
+        const Words words{"-c", "thaw examples gan > /dev/full"};
+        VERIFY_STATUS(finish(*startProgram("bash", words, m_folder.path())), 1);
     }
 
     void figuresNeedNoDisplay() {

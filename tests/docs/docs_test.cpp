@@ -173,9 +173,8 @@ private slots:
         }
     }
 
-    void everyCommandAndOptionIsDocumentedAndCompleted() {
-        for (const char* file :
-             {"docs/command-line.md", "resources/thaw.1", "resources/thaw.bash"}) {
+    void everyCommandAndOptionIsDocumented() {
+        for (const char* file : {"docs/command-line.md", "resources/thaw.1"}) {
             const QString text = sourceText(file).remove('\\');
             for (const QString& command : m_options.keys()) {
                 for (const QString& word : m_options[command] + QStringList{command}) {
@@ -183,6 +182,41 @@ private slots:
                 }
             }
         }
+    }
+
+    void bashCompletesWhatTheProgramTakes() {
+        const Scratch scratch;
+        const auto offered = [&](const QString& typed) {
+            const std::string script = R"(. "$0"; COMP_WORDS=(thaw $1)
+                COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _thaw thaw; echo -n "${COMPREPLY[@]}")";
+            const Words words{"-c", script, sourceFolder() / "resources/thaw.bash",
+                              typed.toStdString()};
+            const QStringList all =
+                finish(*startProgram("bash", words, scratch.path())).output.split(' ');
+            return QSet(all.begin(), all.end());
+        };
+        for (const QString& command : m_options.keys()) {
+            const QStringList& options = m_options[command];
+            QCOMPARE(offered(command + " --"), QSet(options.begin(), options.end()));
+            QVERIFY(command.isEmpty() || offered(command.left(2)).contains(command));
+        }
+        QCOMPARE(offered("export run --plot = gr"), QSet<QString>{"gradients"});
+        QCOMPARE(offered("examples two"), QSet<QString>{"two-branches"});
+    }
+
+    void theSlurmScriptStartsAndResumes() {
+        const Scratch scratch;
+        const std::vector<Block> blocks = blocksOf("docs/sweeps.md");
+        const auto job = std::ranges::find(blocks, "bash", &Block::language);
+        QVERIFY(job != blocks.end());
+        scratch.write("job", job->text.toStdString());
+        const Words words{"-ec", R"(thaw examples two-branches > model.toml
+            mkdir -p sweep/rate-0.003
+            export SLURM_ARRAY_TASK_ID=1 SLURM_CPUS_PER_TASK=1
+            bash job; bash job)"};
+        const Outcome outcome = finish(*startProgram("bash", words, scratch.path()));
+        VERIFY_STATUS(outcome, 0);
+        VERIFY_CONTAINS(outcome.output, "The run has done its");
     }
 
     void everyKeyIsDocumented() {
