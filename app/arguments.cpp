@@ -4,12 +4,12 @@
 #include "app/subcommands.h"
 #include "core/base/value.h"
 #include "core/base/version.h"
+#include "core/experiment/overrides.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include <charconv>
 #include <filesystem>
 #include <set>
 
@@ -19,21 +19,7 @@ namespace {
 
 /// A number as a Value whose errors name the option. Text that is no number stays text.
 Value optionValue(const std::string& option, const std::string& text) {
-    std::string digits = text;
-    std::erase(digits, '_');
-    const auto readsAs = [&](auto& number) {
-        const char* last = digits.data() + digits.size();
-        const auto [end, problem] = std::from_chars(digits.data(), last, number);
-        return problem == std::errc() && end == last;
-    };
-    std::int64_t whole = 0;
-    double real = 0;
-    Value value = text;
-    if (readsAs(whole)) {
-        value = whole;
-    } else if (readsAs(real)) {
-        value = real;
-    }
+    Value value = numberOrText(text);
     value.locate(nullptr, 0, option);
     return value;
 }

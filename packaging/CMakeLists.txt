@@ -1,7 +1,12 @@
 # What `cmake --install` puts in place beside the library, and the Debian package of it all.
 include(GNUInstallDirs)
-set(CPACK_PACKAGE_CONTACT "The Thaw authors <thaw@example.org>" CACHE STRING
-    "The maintainer of the Debian package")
+
+# The package's maintainer is whoever builds it, named as for Debian's own tools.
+set(maintainer "Local build <root@localhost>")
+if(DEFINED ENV{DEBFULLNAME} AND DEFINED ENV{DEBEMAIL})
+    set(maintainer "$ENV{DEBFULLNAME} <$ENV{DEBEMAIL}>")
+endif()
+set(CPACK_PACKAGE_CONTACT "${maintainer}" CACHE STRING "The maintainer of the Debian package")
 
 set(data ${CMAKE_INSTALL_DATADIR})
 set(docs ${data}/doc/thaw)

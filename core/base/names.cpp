@@ -37,12 +37,29 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
     return last[b.size()];
 }
 
-/// Lower for likelier spellings. A word that is the start of a candidate ("batch" of
-/// "batch_size"), or the other way round, is nearer than its edit distance says.
+/// "lr" of "learning_rate".
+std::string initialsOf(std::string_view key) {
+    std::string initials;
+    for (std::size_t i = 0; i < key.size(); ++i) {
+        if (i == 0 || key[i - 1] == '_') {
+            initials += key[i];
+        }
+    }
+    return initials;
+}
+
+/// Whether `part` is the start of `whole` ("batch" of "batch_size"), or its last words.
+bool shortens(std::string_view part, std::string_view whole) {
+    return part.size() >= 3 && part.size() < whole.size() &&
+           (whole.starts_with(part) ||
+            (whole.ends_with(part) && whole[whole.size() - part.size() - 1] == '_'));
+}
+
+/// Lower for likelier spellings. Short forms are nearer than their edit distance says.
 std::size_t unlikeness(std::string_view word, std::string_view candidate) {
     const std::size_t distance = 2 * editDistance(word, candidate);
-    const bool shortened = std::min(word.size(), candidate.size()) >= 3 &&
-                           (candidate.starts_with(word) || word.starts_with(candidate));
+    const bool shortened = shortens(word, candidate) || shortens(candidate, word) ||
+                           (word.size() >= 2 && word == initialsOf(candidate));
     return shortened ? std::min<std::size_t>(distance, 3) : distance;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace thaw {
 
@@ -47,7 +48,7 @@ Value overrideValue(const std::string& text, std::string_view key, const Place& 
         if (quoted || text[start] == '[' || text[start] == '{') {
             fail(place, "{}", error.cause());
         }
-        return text.substr(start);
+        return numberOrText(text.substr(start));
     }
 }
 
@@ -106,6 +107,22 @@ PathMatch matchEntry(Value& table, std::string_view path,
 }
 
 } // namespace
+
+Value numberOrText(const std::string& text) {
+    std::string digits = text;
+    std::erase(digits, '_');
+    const auto readsAs = [&](auto& number) {
+        const char* last = digits.data() + digits.size();
+        const auto [end, problem] = std::from_chars(digits.data(), last, number);
+        return problem == std::errc() && end == last;
+    };
+    std::int64_t whole = 0;
+    double real = 0;
+    if (readsAs(whole)) {
+        return whole;
+    }
+    return readsAs(real) && std::isfinite(real) ? Value(real) : Value(text);
+}
 
 void applyOverride(Value& document, const std::string& assignment) {
     const auto origin = std::make_shared<const std::string>("--set " + assignment);

@@ -135,6 +135,10 @@ std::string_view tomlHint(std::string_view text, int line, std::string_view prob
         problem.find("string: control characters") != std::string::npos) {
         return "; the string is probably not closed";
     }
+    if (has("\\") && (problem.find("escape sequence") != std::string::npos ||
+                      problem.find("unicode scalar") != std::string::npos)) {
+        return "; a backslash starts an escape, so write a path with / instead";
+    }
     if (problem.find("inline table") != std::string::npos &&
         problem.find("\\n") != std::string::npos) {
         return "; a table in braces must stay on one line";

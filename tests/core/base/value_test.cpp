@@ -23,6 +23,14 @@ private slots:
                         R"(unknown key "untis" in a dense layer; did you mean "units"?)");
     }
 
+    void shortFormsAreRecognised() {
+        for (const char* word : {"lr", "rate", "learning"}) {
+            VERIFY_CONTAINS(didYouMean(word, {"eps", "type", "learning_rate"}).c_str(),
+                            "learning_rate");
+        }
+        VERIFY_CONTAINS(didYouMean("num_heads", {"causal", "heads"}).c_str(), "heads");
+    }
+
     void nestedKeysJoinWithDots() {
         const Value table(Value::Table{{"A", Value(Value::Table{{"out", 2}})}, {"B", 3}});
         QVERIFY(Value(table.flattened()) == Value(Value::Table{{"B", 3}, {"A.out", 2.0}}));

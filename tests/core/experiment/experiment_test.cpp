@@ -123,6 +123,8 @@ private slots:
         QCOMPARE(describe(experiment.schedule.front().command), "Froze A");
         QCOMPARE(experiment.schedule.back().at, 1000);
         QCOMPARE(experiment.name, "12");
+        QCOMPARE(steeredWith({"seed=010"}).seed, 10);
+        QCOMPARE(steeredWith({"loss.error.weight=.25"}).losses[0].weight, 0.25);
     }
 
     void badOverridesAreNamed() {

@@ -77,6 +77,8 @@ private slots:
         VERIFY_CONTAINS(errorOf([] { parseToml("b = \"x\nc = 1", "f"); }), "not closed");
         VERIFY_CONTAINS(errorOf([] { parseToml("b = 'x\nc = 1", "f"); }), "not closed");
         VERIFY_CONTAINS(errorOf([] { parseToml("b = { a = 1,\n c = 2 }", "f"); }), "one line");
+        VERIFY_CONTAINS(errorOf([] { parseToml(R"(b = "a\data")", "f"); }), "a path with /");
+        VERIFY_CONTAINS(errorOf([] { parseToml(R"(b = "C:\Users")", "f"); }), "a path with /");
         VERIFY_CONTAINS(errorOf([] { parseToml({"a\0\0\0\1\2", 6}, "f"); }), "expected text");
     }
 

@@ -4,12 +4,10 @@
 #include "core/run/new_run.h"
 #include "tests/core/run/steered_run.h"
 #include "tests/support/errors.h"
+#include "tests/support/size_cap.h"
 
 #include <QTest>
 
-#include <sys/resource.h>
-
-#include <csignal>
 #include <fstream>
 
 using namespace thaw;
@@ -17,21 +15,6 @@ using namespace thaw::test;
 namespace fs = std::filesystem;
 
 namespace {
-
-/// While it lives, no file of this process can grow past a size, as on a full disk.
-class SizeCap {
-public:
-    explicit SizeCap(std::uintmax_t bytes) {
-        std::signal(SIGXFSZ, SIG_IGN);
-        getrlimit(RLIMIT_FSIZE, &m_before);
-        const rlimit cap{bytes, m_before.rlim_max};
-        setrlimit(RLIMIT_FSIZE, &cap);
-    }
-    ~SizeCap() { setrlimit(RLIMIT_FSIZE, &m_before); }
-
-private:
-    rlimit m_before{};
-};
 
 void flipBitOf(const fs::path& file, std::uint64_t bit) {
     std::string bytes = bytesOf(file).toStdString();

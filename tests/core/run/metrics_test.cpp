@@ -5,13 +5,11 @@
 #include "core/run/metrics_writer.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
+#include "tests/support/size_cap.h"
 
 #include <QTest>
 
-#include <sys/resource.h>
-
 #include <bit>
-#include <csignal>
 #include <numeric>
 
 namespace thaw {
@@ -208,11 +206,7 @@ private slots:
     void goesOnAfterAFullDisk() {
         MetricsWriter writer(m_file, kMetricsColumns);
         appendMetrics(writer, 20);
-        rlimit before{};
-        getrlimit(RLIMIT_FSIZE, &before);
-        const rlimit full{file_size(m_file) + 50, before.rlim_max};
-        const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-        setrlimit(RLIMIT_FSIZE, &full);
+        std::optional<test::SizeCap> cap(file_size(m_file) + 50);
         int refusals = 0;
         while (writer.stepsDone() < 4200) {
             try {
@@ -221,8 +215,7 @@ private slots:
                 refusals += error.diskFull() ? 1 : 0;
             }
         }
-        setrlimit(RLIMIT_FSIZE, &before);
-        std::signal(SIGXFSZ, handler);
+        cap.reset();
         QVERIFY(refusals > 4);
         MetricsReader reader(m_file);
         QCOMPARE(soundSteps(reader), stepsFromTo(1, 20));
