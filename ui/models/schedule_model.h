@@ -29,10 +29,4 @@ private:
     std::vector<ScheduleEntry> m_entries;
 };
 
-/// The members of a rotation: "A, B + C".
-QString membersText(const std::vector<Names>& members);
-
-/// A command that has not happened yet: "Freeze B".
-QString orderText(const Command& command);
-
 } // namespace thaw

@@ -1,7 +1,7 @@
 #include "ui/panels/entry_dialog.h"
 
 #include "ui/controller/controller.h"
-#include "ui/models/schedule_model.h"
+#include "ui/models/command_text.h"
 #include "ui/panels/name_picker.h"
 #include "ui/style/fields.h"
 #include "ui/style/text.h"

@@ -2,8 +2,8 @@
 
 #include "core/base/text.h"
 #include "ui/controller/controller.h"
+#include "ui/models/command_text.h"
 #include "ui/models/roles.h"
-#include "ui/models/schedule_model.h"
 #include "ui/panels/layer_view.h"
 #include "ui/panels/rotation_dialog.h"
 #include "ui/style/actions.h"

@@ -2,8 +2,8 @@
 
 #include "core/base/text.h"
 #include "ui/controller/controller.h"
+#include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
-#include "ui/models/schedule_model.h"
 #include "ui/models/schedule_presets.h"
 #include "ui/panels/name_picker.h"
 #include "ui/style/fields.h"

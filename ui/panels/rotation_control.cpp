@@ -1,8 +1,8 @@
 #include "ui/panels/rotation_control.h"
 
 #include "ui/controller/controller.h"
+#include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
-#include "ui/models/schedule_model.h"
 #include "ui/panels/name_picker.h"
 #include "ui/panels/rotation_dialog.h"
 #include "ui/style/fields.h"

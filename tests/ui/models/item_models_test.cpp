@@ -2,6 +2,7 @@
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"
 #include "ui/models/command_form.h"
+#include "ui/models/command_text.h"
 #include "ui/models/journal_model.h"
 #include "ui/models/layer_model.h"
 #include "ui/models/loss_model.h"
