@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/experiment/examples.h"
 #include "tests/support/scratch.h"
 #include "ui/controller/controller.h"
 
@@ -47,6 +48,12 @@ learning_rate = 0.01
 batch_size = 8
 )";
 
+/// The same model, with the first `old` in its text replaced.
+inline std::string steerableWith(std::string_view old, std::string_view replacement) {
+    std::string text(kSteerable);
+    return text.replace(text.find(old), old.size(), replacement);
+}
+
 /// Handles events until `done` holds. False if it has not within a minute.
 inline bool waitUntil(const std::function<bool()>& done) {
     QTimer deadline;
@@ -76,6 +83,10 @@ struct LiveRun {
     bool open(std::string_view text = kSteerable, const OpenOptions& options = {}) {
         return changesRun(
             [&] { controller.open(scratch.write("experiment.toml", text), options); });
+    }
+
+    bool openExample(std::string_view id) {
+        return changesRun([&] { controller.openExample(findExample(id)); });
     }
 
     /// What `work` gives on the training thread, after all that was sent before.

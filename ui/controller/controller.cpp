@@ -286,6 +286,11 @@ void Controller::cancelTask() {
     }
 }
 
+bool Controller::isWorking() const {
+    return m_parts->tasks.countUnderWay() >
+           (m_parts->tasks.isUnderWay(m_parts->openingTask) ? 1 : 0);
+}
+
 void Controller::request(QObject* context, std::function<void(Session&)> work,
                          std::function<void()> done, std::function<void(const QString&)> onError) {
     if (hasRun()) {

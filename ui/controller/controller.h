@@ -69,6 +69,11 @@ public:
     /// A new run from the same start.
     void restart();
 
+    /// Whether one of those is under way, and whether its run then trains at once.
+    bool isOpening() const;
+    bool trainsOnceOpen() const;
+    void setTrainsOnceOpen(bool trains);
+
     /// Saves the run and lets go of it. Ends in `runChanged` or in `closeFailed`.
     void closeRun();
 
@@ -126,13 +131,15 @@ public:
     /// The newest of the work that is under way: loading, exporting or validating.
     std::optional<TaskState> task() const;
     void cancelTask();
+    /// Whether work that `runTask` began is under way.
+    bool isWorking() const;
 
 signals:
     /// Another run is open, or none. Everything has changed; `statusChanged` follows.
     void runChanged();
     /// `status` and `state`: after each command, and about ten times a second while training.
     void statusChanged();
-    /// `isTraining` or `pace`.
+    /// `isTraining`, `trainsOnceOpen` or `pace`.
     void trainingChanged();
     void taskChanged();
 

@@ -75,6 +75,7 @@ struct Controller::Parts {
     std::map<std::uint64_t, Reply> replies;
     std::uint64_t tickets = 0;
     int openingTask = 0;
+    bool trainsOnceOpen = false;
     std::deque<std::function<void()>> afterOpening; ///< One for each run on its way.
 
     // In this order, so that threads end before what they use.

@@ -59,6 +59,7 @@ void Controller::Parts::begin(Opening opening) {
         });
     };
     tasks.cancel(openingTask);
+    trainsOnceOpen = opening.options.start;
     openingTask =
         tasks.start({opening.text,
                      [this, result, opener = opening.opener,
@@ -74,6 +75,7 @@ void Controller::Parts::begin(Opening opening) {
                          emit self.failed(failure, cause);
                      },
                      abandon});
+    emit self.trainingChanged();
 }
 
 void Controller::Parts::adopt(const Opening& opening, std::shared_ptr<Session> session,
@@ -87,7 +89,7 @@ void Controller::Parts::adopt(const Opening& opening, std::shared_ptr<Session> s
                 self.setPace(options.pace.value_or(0));
                 paceIsSuggested = options.pace.has_value();
             }
-            self.setTraining(options.start);
+            self.setTraining(trainsOnceOpen);
         });
     TrainingThread::Adoption adoption{std::move(session), opening.options.folder.empty(),
                                       opening.holdSchedule};
@@ -189,7 +191,14 @@ void Controller::open(const std::filesystem::path& path, const OpenOptions& opti
                      return options.dataPaths.empty() ? Session::open(path, settings)
                                                       : Session::resume(path, settings);
                  },
-                 options});
+                 options, false,
+                 [this, kind, unused = options.folder] {
+                     if (kind == PathKind::Run && !unused.empty()) {
+                         emit warned(tr("This run goes on in its own folder, and %1 was not made. "
+                                        "For a copy there, use \"thaw branch\"")
+                                         .arg(shortPath(unused)));
+                     }
+                 }});
 }
 
 void Controller::openExperiment(const Experiment& experiment, const OpenOptions& options) {
@@ -253,6 +262,19 @@ void Controller::restart() {
         return before.experiment;
     };
     m_parts->create(qt(experiment().name), read, {});
+}
+
+bool Controller::isOpening() const {
+    return m_parts->tasks.isUnderWay(m_parts->openingTask) || !m_parts->afterOpening.empty();
+}
+
+bool Controller::trainsOnceOpen() const {
+    return isOpening() && m_parts->trainsOnceOpen;
+}
+
+void Controller::setTrainsOnceOpen(bool trains) {
+    m_parts->trainsOnceOpen = trains;
+    emit trainingChanged();
 }
 
 void Controller::closeRun() {

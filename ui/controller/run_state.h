@@ -4,6 +4,7 @@
 #include "core/run/session.h"
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -27,15 +28,23 @@ struct OpenRun {
     bool fromExperimentAlone = false; ///< Its experiment is all that it takes to start it again.
 };
 
+/// Gradient norms from the metrics, for a run whose latest step was not taken in this process.
+struct RecordedNorms {
+    std::map<std::string, double> applied; ///< In that step, by submodel and by layer.
+    std::map<std::string, double> probed;  ///< By submodel.
+};
+
 /// How far the open run is. It changes together with the Status.
 struct RunState {
     std::int64_t stepsDone = 0; ///< Of a run that is followed, ahead of the Status.
     std::optional<std::int64_t> stepLimit;
     std::optional<std::int64_t> savedStep; ///< Of the latest checkpoint.
     double stepsPerSecond = 0;             ///< 0 until it has been measured.
+    double secondsAStep = 0;               ///< Of work alone, without the waits that keep the pace.
     std::int64_t recordCount = 0;          ///< Of the journal.
     std::vector<ScheduleEntry> schedule;   ///< What is still to come.
     bool writtenElsewhere = false;         ///< Another process has the run open.
+    RecordedNorms recorded;
 
     bool finished() const { return stepLimit && stepsDone >= *stepLimit; }
 };

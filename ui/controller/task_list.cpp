@@ -2,6 +2,7 @@
 
 #include "ui/style/text.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace thaw {
@@ -35,6 +36,17 @@ void TaskList::cancel(int number) {
         }
     }
     m_changed();
+}
+
+bool TaskList::isUnderWay(int number) const {
+    return std::ranges::any_of(m_entries, [number](const Entry& entry) {
+        return entry.number == number && !entry.cancelled;
+    });
+}
+
+int TaskList::countUnderWay() const {
+    return static_cast<int>(
+        std::ranges::count_if(m_entries, [](const Entry& entry) { return !entry.cancelled; }));
 }
 
 std::optional<TaskState> TaskList::newest() const {
@@ -82,7 +94,6 @@ void TaskList::finish(Entry& entry, bool completed, const std::optional<std::str
     const Task task = std::move(entry.task);
     const bool cancelled = entry.cancelled;
     m_entries.remove_if([&](const Entry& other) { return &other == &entry; });
-    m_changed();
     if (cancelled || (!completed && !error)) {
         task.cancelled();
     } else if (error) {
@@ -90,6 +101,7 @@ void TaskList::finish(Entry& entry, bool completed, const std::optional<std::str
     } else {
         task.done();
     }
+    m_changed();
 }
 
 } // namespace thaw

@@ -39,7 +39,9 @@ public:
     int start(Task task);
     void cancel(int number);
 
-    /// The newest that has not been cancelled.
+    // These pass over tasks that have been cancelled.
+    bool isUnderWay(int number) const;
+    int countUnderWay() const;
     std::optional<TaskState> newest() const;
     void cancelNewest();
 

@@ -1,10 +1,8 @@
 #include "ui/controller/training_thread.h"
 
 #include "core/base/files.h"
-#include "core/run/metrics_reader.h"
 #include "core/run/run_folder.h"
-
-#include <cmath>
+#include "ui/controller/recorded_step.h"
 
 namespace thaw {
 namespace {
@@ -16,23 +14,6 @@ constexpr auto kFollowEvery = 500ms;
 /// Reports of a very large model come less often, so that they take at most this part of the time.
 constexpr int kReportShare = 40;
 constexpr std::int64_t kLongestStride = 1024;
-
-/// A trainer that has not stepped in this process knows no losses, but the metrics do.
-void recallLosses(Status& status, const Session& session) {
-    try {
-        const LatestMetrics latest = latestMetrics(metricsFile(session.folder()));
-        const auto& losses = session.trainer().outline().losses;
-        for (std::size_t loss = 0; loss < losses.size(); ++loss) {
-            const auto column = std::ranges::find(
-                latest.columns, Column{Column::Kind::Loss, losses[loss].name, {}});
-            const auto index = static_cast<std::size_t>(column - latest.columns.begin());
-            if (index < latest.values.size() && !std::isnan(latest.values[index])) {
-                status.losses[loss].value = latest.values[index];
-            }
-        }
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the plots tell of damaged metrics.
-    }
-}
 
 } // namespace
 
@@ -85,6 +66,7 @@ void TrainingThread::setTraining(bool training) {
     m_validationCancelled = false;
     m_nextStep = m_speedSince = Clock::now();
     m_speedSinceStep = session()->stepsDone();
+    m_secondsAtWork = 0;
     m_last.state.stepsPerSecond = 0;
     reportSoon();
 }
@@ -161,6 +143,7 @@ void TrainingThread::trainAWhile() {
     m_open.holdSchedule = false;
     Session& open = *session();
     const std::int64_t steps = m_pace > 0 ? 1 : m_stride;
+    const double aside = open.secondsAside();
     std::int64_t taken = 0;
     do {
         open.step(m_validation);
@@ -168,6 +151,8 @@ void TrainingThread::trainAWhile() {
              !m_nextValidationWord);
 
     const Clock::time_point now = Clock::now();
+    m_secondsAtWork +=
+        std::chrono::duration<double>(now - start).count() - (open.secondsAside() - aside);
     m_stride = now - start < 1ms ? std::min(2 * taken, kLongestStride) : (taken + 1) / 2;
     if (m_pace > 0) {
         // A little lateness is made up for, so that the pace holds on average.
@@ -188,7 +173,9 @@ void TrainingThread::measureSpeed(Clock::time_point now) {
         return;
     }
     const std::int64_t done = session()->stepsDone();
-    speed = static_cast<double>(done - m_speedSinceStep) / elapsed.count();
+    const auto steps = static_cast<double>(done - m_speedSinceStep);
+    speed = steps / elapsed.count();
+    m_last.state.secondsAStep = std::exchange(m_secondsAtWork, 0) / steps;
     m_speedSince = now;
     m_speedSinceStep = done;
 }
@@ -268,10 +255,12 @@ TrainingThread::Report TrainingThread::report() {
             variable.moved = variable.frozen ? 0 : m_last.status.variables[index].moved;
         }
     }
-    if (std::ranges::none_of(fresh.status.losses, [](auto& loss) { return bool(loss.value); })) {
-        recallLosses(fresh.status, open);
-    }
     RunState& state = fresh.state;
+    if (std::ranges::none_of(fresh.status.losses, [](auto& loss) { return bool(loss.value); })) {
+        recallLatestStep(open, fresh.status, state.recorded);
+    } else {
+        state.recorded = {};
+    }
     state.stepsDone = std::max(open.stepsDone(), writable ? 0 : state.stepsDone);
     state.stepLimit = open.stepLimit();
     state.savedStep = open.lastCheckpointStep();

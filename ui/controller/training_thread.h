@@ -101,6 +101,7 @@ private:
     Clock::time_point m_nextReport;
     Clock::time_point m_speedSince;
     std::int64_t m_speedSinceStep = 0;
+    double m_secondsAtWork = 0; ///< Since then, in steps alone.
     Progress m_validation;
     std::optional<Clock::time_point> m_nextValidationWord;
     Report m_last;

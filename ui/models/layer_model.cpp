@@ -49,7 +49,7 @@ void LayerModel::rebuild() {
     m_outline = m_controller.outline();
     m_nodes = layerTree(m_outline);
     m_states.clear();
-    const StateTeller teller(m_outline, m_controller.status());
+    const StateTeller teller = stateTeller();
     for (const LayerNode& node : m_nodes) {
         m_states.push_back(teller.stateOf(node));
     }
@@ -57,7 +57,7 @@ void LayerModel::rebuild() {
 }
 
 void LayerModel::refresh() {
-    const StateTeller teller(m_outline, m_controller.status());
+    const StateTeller teller = stateTeller();
     for (const LayerNode& parent : m_nodes) {
         bool changed = false;
         for (const std::size_t child : parent.children) {
@@ -70,6 +70,10 @@ void LayerModel::refresh() {
                              indexOf(parent.children.back(), Time));
         }
     }
+}
+
+StateTeller LayerModel::stateTeller() const {
+    return {m_outline, m_controller.status(), m_controller.state().recorded};
 }
 
 const LayerNode& LayerModel::node(const QModelIndex& index) const {
@@ -212,7 +216,7 @@ QString LayerModel::description(const QModelIndex& index) const {
 QString LayerModel::tip(const QModelIndex& index) const {
     switch (index.column()) {
     case State:
-        return StateTeller(m_outline, m_controller.status()).reasonFor(node(index));
+        return stateTeller().reasonFor(node(index));
     case Name:
     case Output:
     case Parameters:

@@ -35,6 +35,7 @@ public:
 private:
     void rebuild();
     void refresh();
+    StateTeller stateTeller() const;
     QModelIndex indexOf(std::size_t number, int column) const;
     QString text(const QModelIndex& index) const;
     QString detail(const LayerNode& node) const;

@@ -4,6 +4,7 @@
 #include "ui/style/theme.h"
 
 #include <cmath>
+#include <map>
 
 namespace thaw {
 
@@ -21,8 +22,9 @@ QColor RowState::color() const {
     return theme().muted;
 }
 
-StateTeller::StateTeller(const Outline& outline, const Status& status)
-    : m_outline(outline), m_status(status) {
+StateTeller::StateTeller(const Outline& outline, const Status& status,
+                         const RecordedNorms& recorded)
+    : m_outline(outline), m_status(status), m_recorded(recorded) {
     for (const Cut& cut : status.cuts) {
         if (!cut.intended) {
             m_behindCuts.insert(cut.starved.begin(), cut.starved.end());
@@ -62,8 +64,27 @@ RowState StateTeller::stateOf(const LayerNode& node) const {
     state.gradient = applied ? applied : probed;
     state.probed = !applied;
     state.moved = length > 0 ? moved / length : 0;
+    if (!state.gradient) {
+        recallGradient(node, state);
+    }
     nameRole(node, state);
     return state;
+}
+
+void StateTeller::recallGradient(const LayerNode& node, RowState& state) const {
+    if (state.frozen != Qt::Checked) {
+        for (const std::size_t layer : node.layers) {
+            const auto norm = m_recorded.applied.find(m_outline.layers[layer].name);
+            if (norm != m_recorded.applied.end()) {
+                state.gradient = std::hypot(state.gradient.value_or(0), norm->second);
+                state.probed = false;
+            }
+        }
+    }
+    const auto probe = m_recorded.probed.find(node.name);
+    if (!state.gradient && probe != m_recorded.probed.end()) {
+        state.gradient = probe->second;
+    }
 }
 
 void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
@@ -135,13 +156,23 @@ QString StateTeller::reasonFor(Role role) const {
 
 QString StateTeller::reasonFor(const LayerNode& node) const {
     std::map<Role, Names> byRole;
+    std::map<double, Names> byScale;
     for (const std::size_t index : node.variables) {
-        byRole[m_status.variables[index].role].push_back(m_outline.variables[index].name);
+        const std::string& name = m_outline.variables[index].name;
+        byRole[m_status.variables[index].role].push_back(name);
+        byScale[m_status.variables[index].rateScale].push_back(name);
     }
     QStringList lines;
     for (const auto& [role, names] : byRole) {
         lines << qt(byRole.size() == 1 ? node.name : listNames(names, 3)) + ": " + reasonFor(role) +
                      '.';
+    }
+    for (const auto& [scale, names] : byScale) {
+        if (scale != 1) {
+            lines << QString("The rate of %1 is scaled by %2.")
+                         .arg(qt(byScale.size() == 1 ? node.name : listNames(names, 3)),
+                              exactText(scale));
+        }
     }
     const auto below = [&](const Names& names) {
         return std::ranges::any_of(names, [&](auto& name) { return selects(node.name, name); });

@@ -135,9 +135,7 @@ private slots:
         QVERIFY(live.open() && live.trainTo(5));
         const TensorMap trained = live.weights("A.first");
         const QSignalSpy notices(&live.controller, &Controller::notice);
-        std::string wider(kSteerable);
-        wider.replace(wider.find("units = 4 }"), 9, "units = 7");
-        QVERIFY(live.open(wider, {.keepWeights = true}));
+        QVERIFY(live.open(steerableWith("units = 4 }", "units = 7 }"), {.keepWeights = true}));
         QVERIFY(live.weights("A.first") == trained);
         QCOMPARE(notices.back().front().toString(), "Kept the weights of 5 of 8 variables");
     }
@@ -212,6 +210,38 @@ private slots:
         live.controller.cancelTask();
         QVERIFY(waitUntil([&] { return !notices.isEmpty(); }));
         QVERIFY(!done && !live.controller.task());
+    }
+
+    void cancelsAValidationAndTrainsOn() {
+        LiveRun live;
+        // Validating these would take minutes.
+        std::string slow = steerableWith("units = 5", "units = 2048");
+        slow.replace(slow.find("units = 4"), 9, "units = 2048");
+        slow += R"(validate_every = 2
+            [data.validation]
+            x = { generate = "normal", count = 2000000, shape = [3] }
+            y = { generate = "normal", count = 2000000, shape = [2] })";
+        QVERIFY2(live.open(slow), qPrintable(live.failure));
+        live.controller.stepOnce();
+        live.controller.stepOnce();
+        QVERIFY(waitUntil([&] { return live.controller.task().has_value(); }));
+        QCOMPARE(live.controller.task().value().text, "Validating");
+        live.controller.cancelTask();
+        live.controller.stepOnce();
+        QVERIFY(waitUntil([&] { return live.controller.state().stepsDone == 3; }));
+        QVERIFY(!live.controller.task());
+    }
+
+    void saysThatARunStaysInItsFolder() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(2));
+        const auto folder = live.controller.folder();
+        QVERIFY(live.open());
+        const QSignalSpy warnings(&live.controller, &Controller::warned);
+        QVERIFY(live.changesRun(
+            [&] { live.controller.open(folder, {.folder = live.scratch / "elsewhere"}); }));
+        QCOMPARE(live.controller.folder(), folder);
+        VERIFY_CONTAINS(warnings.value(0).value(0).toString(), "elsewhere was not made");
     }
 
     void answersNobodyWhoHasGone() {

@@ -1,4 +1,3 @@
-#include "core/experiment/examples.h"
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"
 #include "ui/models/command_form.h"
@@ -31,10 +30,6 @@ struct WatchedModels : LiveRun {
 
     QString cell(const QString& name, int column, int role = Qt::DisplayRole) const {
         return layers.find(name, column).data(role).toString();
-    }
-
-    bool openExample(std::string_view id) {
-        return changesRun([&] { controller.openExample(findExample(id)); });
     }
 };
 
@@ -97,11 +92,41 @@ private slots:
                         "Lb is cut at A.choice");
     }
 
+    void aFollowedRunShowsItsNormsAndItsTurn() {
+        WatchedModels live;
+        const auto writer = Session::create(parseExperiment(kSteerable, "other.toml"),
+                                            live.scratch / "other", {{.threads = 1}});
+        writer->apply(command::Rotate{{{"A"}, {"B"}}, 2});
+        WatchedModels own;
+        QVERIFY(own.open());
+        own.controller.send(command::Rotate{{{"A"}, {"B"}}, 2});
+        QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
+
+        for (const std::int64_t step : {3, 5}) {
+            while (writer->stepsDone() < step) {
+                writer->step();
+            }
+            writer->flush();
+            QVERIFY(own.trainTo(step));
+            QVERIFY(waitUntil([&] { return live.controller.state().stepsDone == step; }));
+            const QString training = step == 3 ? "B" : "A";
+            for (const QString& name :
+                 {training, training + (step == 3 ? ".out" : ".second"), QString("head")}) {
+                QVERIFY(live.cell(name, LayerModel::Gradient).toDouble() > 0);
+                QCOMPARE(live.cell(name, LayerModel::Gradient),
+                         own.cell(name, LayerModel::Gradient));
+                QCOMPARE(live.cell(name, LayerModel::State), "Training");
+            }
+            const QString waiting = step == 3 ? "A.first" : "B.out";
+            QCOMPARE(live.cell(waiting, LayerModel::State), "Waiting its turn");
+            QCOMPARE(live.cell(waiting, LayerModel::Gradient), "");
+        }
+    }
+
     void aTiedVariableCountsOnce() {
         WatchedModels live;
-        std::string text(kSteerable);
-        text.replace(text.find("[model]"), 7,
-                     "[model]\ntie = { \"B.out.bias\" = \"A.second.bias\" }");
+        const std::string text =
+            steerableWith("[model]", "[model]\ntie = { \"B.out.bias\" = \"A.second.bias\" }");
         QVERIFY2(live.open(text), qPrintable(live.failure));
         QCOMPARE(live.cell("B", LayerModel::Parameters), "16");
         QCOMPARE(live.cell("B.out.bias", LayerModel::Name, DetailRole), "tied to A.second.bias");
