@@ -63,6 +63,20 @@ void LayerView::reveal(const QString& name) {
     }
 }
 
+int LayerView::heightOfRows() const {
+    constexpr int kMostRows = 100;
+    int first = 0;
+    while (first < m_layers->rowCount() && isRowHidden(first, {})) {
+        ++first;
+    }
+    int height = header()->sizeHint().height();
+    QModelIndex row = m_layers->index(first, 0);
+    for (int count = 0; row.isValid() && count < kMostRows; ++count, row = indexBelow(row)) {
+        height += indexRowSizeHint(row);
+    }
+    return height;
+}
+
 void LayerView::setFilter(const QString& text) {
     m_filter = text.trimmed();
     hideRows();

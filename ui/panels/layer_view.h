@@ -23,6 +23,8 @@ public:
     void setFilter(const QString& text);
     void setWeightlessShown(bool shown);
     bool showsNothing() const { return !m_anyShown; }
+    /// With the headings. It stops counting at more rows than a screen has.
+    int heightOfRows() const;
 
     /// Opens the submodels down to their layers.
     void expandGroups(const QModelIndex& parent = {});

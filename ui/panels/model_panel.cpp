@@ -16,6 +16,7 @@
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QMenu>
+#include <QTimer>
 
 namespace thaw {
 namespace {
@@ -83,8 +84,16 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
             emit layerPlotted(name, false);
         }
         m_filter->clear();
+        m_findings.clear();
+        clearLayout(*m_findingBanners);
         updateEmptyState();
+        updateFindings();
+        askForHeight();
     });
+    auto* unfolded = new QTimer(this);
+    unfolded->setSingleShot(true);
+    connect(unfolded, &QTimer::timeout, this, &ModelPanel::askForHeight);
+    connect(m_view, &QTreeView::expanded, unfolded, qOverload<>(&QTimer::start));
     updateEmptyState();
     update();
 }
@@ -153,6 +162,7 @@ void ModelPanel::addTreeActions() {
         {makeSeparator(this),
          makeAction(this, tr("F&ilter"), tr("Find layers by name or type"), QKeySequence::Find,
                     [this] {
+                        emit wanted();
                         m_filter->setFocus();
                         m_filter->selectAll();
                     }),
@@ -176,6 +186,8 @@ void ModelPanel::askForRateScale(const Names& names) {
     const LayerNode& first = m_view->layers().node(m_view->layers().find(qt(names.front())));
     auto* factor =
         new QLineEdit(exactText(m_controller.status().variables[first.variables[0]].rateScale));
+    factor->setObjectName("factor");
+    factor->setToolTip(tr("1 is the full rate, and 0.1 a tenth of it"));
     factor->selectAll();
     dialog->addHint(tr("The learning rate of %1 is multiplied by this.").arg(qt(listNames(names))));
     dialog->form().addRow(tr("Factor"), factor);
@@ -262,6 +274,13 @@ void ModelPanel::updateSummary() {
             : tr("Updating %1 of %2.")
                       .arg(qt(grouped(updated)), countText(std::ssize(variables), "variable")) +
                   (probed ? tr(" In brackets: probed, not applied.") : QString()));
+}
+
+void ModelPanel::askForHeight() {
+    // A short finding always has room, since the panel keeps its height when one comes.
+    constexpr int kLinesOfFinding = 4;
+    const int lines = std::max(kLinesOfFinding * m_findingBanners->count(), 2);
+    emit heightWanted(m_view->heightOfRows() + (lines + 2) * fontMetrics().height());
 }
 
 void ModelPanel::updateFindings() {

@@ -31,6 +31,10 @@ public:
 signals:
     void currentLayerChanged(const QString& name);
     void layerPlotted(const QString& name, bool plotted);
+    /// The user asked for the filter, which cannot be seen unless the panel is.
+    void wanted();
+    /// What it takes to show the rows without scrolling: for each run, and when one unfolds.
+    void heightWanted(int height);
 
 private:
     void addRowActions();
@@ -45,6 +49,7 @@ private:
     void updateEmptyState();
     void updateSummary();
     void updateFindings();
+    void askForHeight();
 
     Controller& m_controller;
     LayerView* m_view;

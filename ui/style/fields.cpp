@@ -8,6 +8,7 @@ namespace thaw {
 
 StepBox::StepBox(std::int64_t least, std::int64_t steps, QWidget* parent) : QDoubleSpinBox(parent) {
     setDecimals(0);
+    setCorrectionMode(CorrectToNearestValue);
     setRange(static_cast<double>(least), 1e12);
     setSteps(steps);
 }

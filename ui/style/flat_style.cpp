@@ -176,6 +176,12 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         }
         return QProxyStyle::drawControl(element, &button, painter, widget);
     }
+    case CE_ComboBoxLabel: {
+        QStyleOptionComboBox box = *static_cast<const QStyleOptionComboBox*>(option);
+        const QRect room = subControlRect(CC_ComboBox, &box, SC_ComboBoxEditField, widget);
+        box.currentText = box.fontMetrics.elidedText(box.currentText, Qt::ElideRight, room.width());
+        return QProxyStyle::drawControl(element, &box, painter, widget);
+    }
     case CE_HeaderLabel: {
         const auto& header = *static_cast<const QStyleOptionHeader*>(option);
         painter->save();

@@ -8,10 +8,10 @@ namespace thaw {
 class FlatStyle : public QProxyStyle {
 public:
     static constexpr int kRadius = 6;
-    static constexpr const char* kPrimary = "primary"; ///< A property of buttons.
-
-    static constexpr const char* kIndented =
-        "indented"; ///< A property of headers that use `indent`.
+    /// A property of buttons.
+    static constexpr const char* kPrimary = "primary";
+    /// A property of headers that use `indent`.
+    static constexpr const char* kIndented = "indented";
 
     FlatStyle();
 

@@ -6,7 +6,7 @@ class QLabel;
 
 namespace thaw {
 
-/// A dock with a plain heading. The workspace paints the card behind it.
+/// A dock with a plain heading. Its CardDeck paints the card behind it.
 class CardDock : public QDockWidget {
     Q_OBJECT
 

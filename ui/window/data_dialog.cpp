@@ -22,6 +22,7 @@ void addPathRow(FormDialog& dialog, const QString& field, const Value& source) {
         }
         auto* text = new QLineEdit(qt(path->asString()));
         text->setObjectName(field);
+        text->setToolTip(QObject::tr("Where this field is now"));
         text->setMinimumWidth(380);
         const auto browse = [&dialog, text, field, folder = source.find("file") == nullptr] {
             const auto take = [text](const auto& chosen) { text->setText(qtPath(chosen)); };

@@ -1,8 +1,8 @@
 #include "ui/window/launch.h"
 
 #include "core/experiment/examples.h"
-#include "ui/style/text.h"
 #include "ui/window/app_menus.h"
+#include "ui/window/focus_keeper.h"
 #include "ui/window/main_window.h"
 #include "ui/window/recent_files.h"
 
@@ -13,6 +13,7 @@
 #include <sys/eventfd.h>
 
 #include <array>
+#include <clocale>
 #include <csignal>
 
 /// Outside any namespace, as Qt demands.
@@ -60,6 +61,7 @@ int launch(const LaunchOptions& options) {
     QApplication::setDesktopFileName("thaw");
     QApplication::setWindowIcon(QIcon(":/thaw.svg"));
     applyStoredAppearance();
+    keepKeyboardFocus(application);
 
     // Leaving this scope saves the run, which is all that a termination signal has to bring about.
     Controller controller(chosenRunsFolder(), options.engine);
@@ -90,7 +92,7 @@ int launch(const LaunchOptions& options) {
     const auto appear = [&] {
         if (patience.isActive()) {
             patience.stop();
-            window.show();
+            window.appear();
         }
     };
     QObject::connect(&controller, &Controller::runChanged, &patience, appear);

@@ -70,22 +70,56 @@ MainWindow::MainWindow(Controller& controller)
 
     const auto showWorkspace = [this] { showPage(m_workspace); };
     connect(m_startPage, &StartPage::left, this, showWorkspace);
+    for (QAction* action : {run->train(), run->step()}) {
+        connect(action, &QAction::triggered, this, [this] {
+            if (m_controller.hasRun() && m_pages->currentWidget() != m_workspace) {
+                showPage(m_workspace);
+            }
+        });
+    }
     connect(m_workspace, &Workspace::wanted, this, showWorkspace);
     connect(m_workspace, &Workspace::runRenamed, this, &MainWindow::showTitle);
     connect(&controller, &Controller::runChanged, this, &MainWindow::showRun);
     connect(&controller, &Controller::closeFailed, this, &MainWindow::askToQuitUnsaved);
+    connect(&controller, &Controller::taskChanged, this, [this] {
+        if (m_closing == Closing::AfterWork && !m_controller.isWorking()) {
+            close();
+        }
+    });
     connect(&controller, &Controller::failed, this, [this] {
+        if (m_closing == Closing::AfterWork) {
+            m_closing = Closing::No; // The user has yet to read why.
+        }
         if (!m_controller.hasRun()) {
             showPage(m_startPage);
         }
     });
 
     const QSettings settings;
-    if (!restoreGeometry(settings.value(kGeometryKey).toByteArray())) {
-        resize(QSize(1440, 860).boundedTo(screen()->availableSize()));
-    }
-    m_workspace->restoreArrangement(settings.value(kPanelsKey).toByteArray());
+    takePlace(settings.value(kGeometryKey).toByteArray());
+    m_workspace->restoreArrangement(settings.value(kPanelsKey).toMap());
     showRun();
+}
+
+void MainWindow::takePlace(const QByteArray& stored) {
+    constexpr QSize kFirstSize(1440, 860);
+    // The frame's real size is not known until the window is on the screen.
+    constexpr QSize kFrame(16, 48);
+    const bool restored = restoreGeometry(stored);
+    if (isMaximized() || isFullScreen()) {
+        return;
+    }
+    const QSize wanted = restored ? size() : kFirstSize;
+    resize(wanted.boundedTo(screen()->availableSize() - kFrame));
+    m_cramped = !restored && size() != wanted;
+}
+
+void MainWindow::appear() {
+    if (m_cramped) {
+        showMaximized();
+    } else {
+        show();
+    }
 }
 
 void MainWindow::addMenus(const RunActions& run, QAction* startPage, QMenu* exports) {
@@ -131,7 +165,7 @@ void MainWindow::showPage(QWidget* page) {
 }
 
 void MainWindow::showRun() {
-    if (m_closing) {
+    if (m_closing == Closing::AfterSaving) {
         close();
         return;
     }
@@ -151,22 +185,25 @@ void MainWindow::saveSettings() const {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    if (!m_closing && !m_files->mayQuit()) {
-        event->ignore();
+    event->ignore();
+    if (m_closing == Closing::No && !m_files->mayQuit()) {
         return;
     }
-    if (m_controller.hasRun() && !m_abandoned) {
-        event->ignore();
-        m_closing = true;
+    if (m_closing == Closing::Regardless || (!m_controller.isWorking() && !m_controller.hasRun())) {
+        event->accept();
+        saveSettings();
+    } else if (m_controller.isWorking()) {
+        m_closing = Closing::AfterWork;
+        m_controller.setTraining(false);
+    } else {
+        m_closing = Closing::AfterSaving;
         emit m_controller.notice(tr("Saving the run…"));
         m_controller.closeRun();
-        return;
     }
-    saveSettings();
 }
 
 void MainWindow::askToQuitUnsaved(const QString& message) {
-    m_closing = false;
+    m_closing = Closing::No;
     auto* box = new QMessageBox(QMessageBox::Warning, tr("The run could not be saved"), {},
                                 QMessageBox::Cancel, this);
     box->setAttribute(Qt::WA_DeleteOnClose);
@@ -175,7 +212,7 @@ void MainWindow::askToQuitUnsaved(const QString& message) {
                  tr("\n\nIf you quit now, the run goes on from its last checkpoint next time."));
     connect(box->addButton(tr("Quit anyway"), QMessageBox::DestructiveRole), &QPushButton::clicked,
             this, [this] {
-                m_closing = m_abandoned = true;
+                m_closing = Closing::Regardless;
                 close();
             });
     box->open();

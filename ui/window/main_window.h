@@ -24,6 +24,9 @@ public:
     /// An experiment, a run, a checkpoint or an ONNX model.
     void open(const std::filesystem::path& path, const OpenOptions& options = {});
 
+    /// Shows the window where it was left. The first one fills a small screen.
+    void appear();
+
     void saveSettings() const;
 
 protected:
@@ -32,6 +35,15 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
+    /// What closing the window waits for.
+    enum class Closing {
+        No,
+        AfterWork,   ///< An export, say.
+        AfterSaving, ///< The run.
+        Regardless,  ///< The run could not be saved, and the user chose to quit.
+    };
+
+    void takePlace(const QByteArray& stored);
     void addMenus(const RunActions& run, QAction* startPage, QMenu* exports);
     void showPage(QWidget* page);
     void showRun();
@@ -44,8 +56,8 @@ private:
     FileActions* m_files = nullptr;
     StartPage* m_startPage = nullptr;
     RunBar* m_runBar = nullptr;
-    bool m_closing = false;   ///< The window closes once the run has been saved.
-    bool m_abandoned = false; ///< The user chose to quit although it could not be.
+    bool m_cramped = false;
+    Closing m_closing = Closing::No;
 };
 
 } // namespace thaw

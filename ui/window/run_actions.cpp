@@ -41,10 +41,15 @@ RunActions::RunActions(Controller& controller, QWidget* window)
     m_checkpoint->setAutoRepeat(false);
     connect(&controller, &Controller::statusChanged, this, &RunActions::update);
     connect(&controller, &Controller::trainingChanged, this, &RunActions::update);
+    connect(&controller, &Controller::taskChanged, this, &RunActions::update);
     update();
 }
 
 void RunActions::toggleTraining() {
+    if (m_controller.isOpening() && !m_controller.isTraining()) {
+        m_controller.setTrainsOnceOpen(!m_controller.trainsOnceOpen());
+        return;
+    }
     const RunState& state = m_controller.state();
     if (!m_controller.isTraining() && state.finished()) {
         const std::int64_t more = m_controller.experiment().training.steps.value_or(0);
@@ -68,6 +73,9 @@ void RunActions::askForLastStep() {
     auto* dialog = new FormDialog(tr("Last step"), tr("Set"), m_window);
     auto* last = new StepBox(state.stepsDone, state.stepLimit.value_or(state.stepsDone + 1000));
     auto* endless = new QCheckBox(tr("Train until I pause"));
+    last->setToolTip(tr("Counted from the run's start"));
+    endless->setToolTip(tr("Give the run no last step"));
+    dialog->addHint(tr("Training pauses at this step, and can go on from there."));
     dialog->form().addRow(tr("End at step"), last);
     dialog->form().addRow(QString(), endless);
     connect(endless, &QCheckBox::toggled, last, &QWidget::setDisabled);
@@ -78,7 +86,7 @@ void RunActions::askForLastStep() {
                                                        : std::optional(last->steps()));
     });
     dialog->open();
-    last->setFocus();
+    (last->isEnabled() ? static_cast<QWidget*>(last) : endless)->setFocus();
     last->selectAll();
 }
 
@@ -87,6 +95,8 @@ void RunActions::askForBranch() {
     auto* dialog = new FormDialog(tr("Branch"), tr("Branch"), m_window);
     auto* step = new StepBox(m_controller.run().firstStep, now);
     step->setMaximum(static_cast<double>(now));
+    step->setToolTip(
+        tr("From %1 to %2").arg(qt(grouped(m_controller.run().firstStep)), qt(grouped(now))));
     dialog->addHint(tr("A new run shares this run's steps up to the one chosen, and waits there. "
                        "This run stays as it is. A right click on a plot does the same."));
     dialog->form().addRow(tr("From step"), step);
@@ -99,14 +109,16 @@ void RunActions::askForBranch() {
 
 void RunActions::update() {
     const bool steerable = m_controller.canSteer();
-    for (QAction* action : {m_train, m_step, m_checkpoint, m_lastStep}) {
+    m_train->setEnabled(steerable || m_controller.isOpening());
+    for (QAction* action : {m_step, m_checkpoint, m_lastStep}) {
         action->setEnabled(steerable);
     }
     for (QAction* action : {m_restart, m_branch, m_folder}) {
         action->setEnabled(m_controller.hasRun());
     }
     const QString idle = m_controller.state().finished() ? tr("&Train on") : tr("&Train");
-    m_train->setText(m_controller.isTraining() ? tr("&Pause") : idle);
+    m_train->setText(m_controller.isTraining() || m_controller.trainsOnceOpen() ? tr("&Pause")
+                                                                                : idle);
 }
 
 } // namespace thaw

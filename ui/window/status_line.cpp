@@ -34,14 +34,20 @@ QString activityText(const Controller& controller) {
     return state.stepsDone == 0 ? StatusLine::tr("Ready") : StatusLine::tr("Paused");
 }
 
+QString restingText(const Controller& controller) {
+    const QString description = qt(controller.experiment().description).simplified();
+    return description.isEmpty() ? shortPath(controller.folder()) : description;
+}
+
 } // namespace
 
 StatusLine::StatusLine(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_progress(mutedLabel()),
-      m_notice(new ElidedLabel), m_bar(new QProgressBar),
-      m_cancel(buttonFor(makeAction(this, tr("Cancel"), tr("Give up this work"), {},
-                                    [&controller] { controller.cancelTask(); }),
-                         tr("Cancel"))) {
+      m_notice(new ElidedLabel), m_bar(new QProgressBar) {
+    QAction* cancel = makeAction(this, tr("Cancel"), tr("Give up this work"), tr("Ctrl+."),
+                                 [&controller] { controller.cancelTask(); });
+    addAction(cancel);
+    m_cancel = buttonFor(cancel, tr("Cancel"));
     setFont(smallFont());
     m_progress->setObjectName("progress");
     m_progress->setMinimumWidth(1);
@@ -91,6 +97,9 @@ void StatusLine::showProgress() {
     if (state.stepLimit) {
         parts.back() += tr(" of %1").arg(qt(grouped(*state.stepLimit)));
     }
+    if (m_controller.canSteer() && !m_controller.isTraining() && state.stepsDone == 0) {
+        parts << tr("Press F5 to train");
+    }
     if (outline.examples > outline.batchSize && state.stepsDone > 0) {
         const Index seen = state.stepsDone * outline.batchSize;
         parts << tr("Epoch %1").arg(qt(grouped((seen - 1) / outline.examples + 1)));
@@ -98,6 +107,9 @@ void StatusLine::showProgress() {
     if (const double speed = state.stepsPerSecond; m_controller.isTraining() && speed > 0) {
         parts << tr("%1 steps/s")
                      .arg(speed < 10 ? numberText(speed, 2) : qt(grouped(std::llround(speed))));
+        if (m_controller.pace() > 0) {
+            parts << tr("%1 ms a step").arg(numberText(1000 * state.secondsAStep, 2));
+        }
         if (state.stepLimit && !state.finished()) {
             const auto left = static_cast<double>(*state.stepLimit - state.stepsDone);
             parts << tr("%1 left").arg(durationText(left / speed));
@@ -125,7 +137,7 @@ void StatusLine::showTask() {
         m_bar->setValue(qRound(task->share * kBarSteps));
         m_notice->setText(task->text);
     } else {
-        m_notice->setText(m_noticeText.isEmpty() ? shortPath(m_controller.folder()) : m_noticeText);
+        m_notice->setText(m_noticeText.isEmpty() ? restingText(m_controller) : m_noticeText);
     }
     m_notice->setForegroundRole(task || !m_noticeText.isEmpty() ? QPalette::WindowText
                                                                 : QPalette::PlaceholderText);

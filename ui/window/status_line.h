@@ -11,7 +11,8 @@ namespace thaw {
 class Controller;
 class ElidedLabel;
 
-/// How far the run is on the left; notices, or long work with its Cancel button, on the right.
+/// How far the run is on the left. On the right, long work with its Cancel button, or else a
+/// notice, or else what the experiment says of itself.
 class StatusLine : public QWidget {
     Q_OBJECT
 
@@ -27,7 +28,7 @@ private:
     QLabel* m_progress;
     ElidedLabel* m_notice;
     QProgressBar* m_bar;
-    QWidget* m_cancel;
+    QWidget* m_cancel = nullptr;
     QString m_noticeText;
     QTimer m_noticeEnd;
     QTimer m_taskDelay; ///< Work that is over at once is never shown.

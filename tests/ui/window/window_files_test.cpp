@@ -8,8 +8,13 @@
 #include "ui/window/recent_files.h"
 
 #include <QFileDialog>
+#include <QLabel>
 #include <QLineEdit>
 #include <QMimeData>
+#include <QScreen>
+#include <QScrollBar>
+
+#include <future>
 
 using namespace thaw;
 using namespace thaw::test;
@@ -85,10 +90,9 @@ private slots:
 
     void aRunOpensWithoutItsDataUntilThatIsFound() {
         LiveWindow live;
-        std::string text(kSteerable);
-        const std::size_t field = text.find("y = {");
-        text.replace(field, text.find('\n', field) - field,
-                     R"(y = { file = "y.csv", columns = ["a", "b"], independent = true })");
+        const std::string text =
+            steerableWith(R"(generate = "normal", count = 50, shape = [2], seed = 1)",
+                          R"(file = "y.csv", columns = ["a", "b"], independent = true)");
         const auto table = live.scratch.write("y.csv", "a,b\n1,2\n3,4\n5,6\n");
         QVERIFY2(live.open(text) && live.trainTo(5), qPrintable(live.failure));
         const auto folder = live.controller.folder();
@@ -108,11 +112,9 @@ private slots:
         LiveWindow live;
         QVERIFY(live.open() && live.trainTo(2));
         const auto folder = live.controller.folder();
-        const int treeHeight = live.find<LayerView>().height();
         live.click("Start page");
         QVERIFY(live.changesRun([&] { live.click("spirals"); }));
-        QCoreApplication::processEvents();
-        QCOMPARE(live.find<LayerView>().height(), treeHeight);
+        QCOMPARE(live.find<QLabel>("notice").text(), qt(findExample("spirals").description));
         QCOMPARE(live.controller.pace(), findExample("spirals").pace);
         QCOMPARE(QApplication::focusWidget(), &live.find<LayerView>());
 
@@ -139,9 +141,63 @@ private slots:
         QCOMPARE(bench->dockWidgetArea(journal), Qt::LeftDockWidgetArea);
     }
 
+    void theTreeTakesTheHeightOfItsRowsUntilItIsDragged() {
+        LiveWindow live;
+        const auto heightWith = [&](const char* example) {
+            live.openExample(example);
+            QCoreApplication::processEvents();
+            return live.find<LayerView>().height();
+        };
+        const int small = heightWith("two-branches");
+        const int large = heightWith("separator");
+        QVERIFY(small < large);
+        QCOMPARE(live.find<LayerView>().verticalScrollBar()->maximum(), 0);
+
+        auto& dock = live.find<QDockWidget>("Model");
+        const QPoint gap = dock.geometry().bottomLeft() + QPoint(50, 4);
+        QTest::mousePress(dock.parentWidget(), Qt::LeftButton, {}, gap);
+        QTest::mouseMove(dock.parentWidget(), gap - QPoint(0, 50));
+        QVERIFY(waitUntil([&] { return live.find<LayerView>().height() == large - 50; }));
+        QTest::mouseRelease(dock.parentWidget(), Qt::LeftButton, {}, gap - QPoint(0, 50));
+        for (int banner = 0; banner < 3; ++banner) {
+            emit live.controller.warned("Mind this");
+            live.click("Dismiss");
+        }
+        QCOMPARE(heightWith("two-branches"), large - 50);
+        live.trigger("Reset panels");
+        QCOMPARE(heightWith("two-branches"), small);
+    }
+
+    void theFirstWindowLeavesRoomForItsFrame() {
+        const ScratchSettings settings;
+        LiveRun live;
+        const MainWindow window(live.controller);
+        QVERIFY(window.height() + 40 <= window.screen()->availableSize().height());
+        QVERIFY(window.width() < window.screen()->availableSize().width());
+    }
+
+    void quittingWaitsForAnExport() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        std::promise<void> go;
+        bool done = false;
+        const auto work = [gate = go.get_future().share()](const Progress& progress) {
+            gate.wait();
+            progress.report({}, 1);
+            return 0;
+        };
+        live.controller.runTask("Writing", "Not written", work, [&](int) { done = true; });
+        live.press(Qt::Key_Q, Qt::ControlModifier);
+        live.settle();
+        const bool waited = live.window.isVisible() && live.controller.hasRun();
+        go.set_value();
+        QVERIFY(waitUntil([&] { return !live.window.isVisible(); }));
+        QVERIFY(waited && done);
+    }
+
     void fitsASmallScreenAndSharesNoShortcut() {
         LiveWindow live;
-        QVERIFY(live.changesRun([&] { live.controller.openExample(examples().front()); }));
+        QVERIFY(live.openExample("separator"));
         QCoreApplication::processEvents();
         const QSize least = live.window.minimumSizeHint();
         QVERIFY2(least.width() <= 1200 && least.height() <= 650,

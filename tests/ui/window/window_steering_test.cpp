@@ -1,7 +1,7 @@
-#include "core/experiment/examples.h"
 #include "tests/support/errors.h"
 #include "tests/ui/window/live_window.h"
 #include "ui/models/loss_model.h"
+#include "ui/plots/plots_widget.h"
 #include "ui/style/fields.h"
 #include "ui/style/theme.h"
 
@@ -121,6 +121,52 @@ private slots:
         QCOMPARE(Session::resume(folder)->lastCheckpointStep(), last);
     }
 
+    void trainingPressedWhileARunOpensIsMeantForThatRun() {
+        LiveWindow live;
+        QVERIFY(live.open() && live.trainTo(3));
+        const auto first = live.controller.folder();
+        QVERIFY(live.changesRun([&] {
+            live.controller.open(live.scratch.write("next.toml", kSteerable));
+            live.trigger("Train");
+        }));
+        QVERIFY(live.controller.isTraining());
+        QCOMPARE(summarizeRun(first).stepsDone, 3);
+    }
+
+    void theDialogsOfTheMenusTakeKeys() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        const auto answer = [&](const char* action, const char* text) {
+            live.trigger(action);
+            QWidget* field = live.find<QDialog>().focusWidget();
+            QTest::keyClicks(field, text);
+            QTest::keyClick(field, Qt::Key_Return);
+            live.activate();
+        };
+        live.clickLayer("A.first", LayerModel::Name);
+        answer("Rate scale", "0.1");
+        QCOMPARE(live.journal().back().command, Command(command::RateScale{{{"A.first", 0.1}}}));
+        VERIFY_CONTAINS(live.find<LayerView>()
+                            .layers()
+                            .find("A", LayerModel::State)
+                            .data(Qt::ToolTipRole)
+                            .toString(),
+                        "scaled by 0.1");
+        live.press(Qt::Key_G, Qt::ControlModifier);
+        QVERIFY(live.find<PlotsWidget>().isLayerPlotted("A.first"));
+
+        QVERIFY(live.trainTo(20));
+        answer("Last step", "35");
+        live.settle();
+        QCOMPARE(live.controller.state().stepLimit, 35);
+        // A step that has passed gives the nearest that has not.
+        answer("Last step", "5");
+        live.settle();
+        QCOMPARE(live.controller.state().stepLimit, 20);
+        QVERIFY(live.changesRun([&] { answer("Branch", "12"); }));
+        QCOMPARE(live.controller.state().stepsDone, 12);
+    }
+
     void severalRowsAreOneCommandThatCanBeUndone() {
         LiveWindow live;
         QVERIFY(live.open());
@@ -153,7 +199,7 @@ private slots:
 
     void oneClickMendsACut() {
         LiveWindow live;
-        QVERIFY(live.changesRun([&] { live.controller.openExample(findExample("argmax-cut")); }));
+        QVERIFY(live.openExample("argmax-cut"));
         VERIFY_CONTAINS(live.find<Banner>().message(), "A.choice");
         live.click("Use straight-through");
         QCOMPARE(live.journal().back().command, Command(command::Gradient{{{"A.choice", true}}}));
