@@ -1,5 +1,6 @@
 #include "core/base/memory.h"
 
+#include "core/base/control_group.h"
 #include "core/base/text.h"
 
 #include <sys/resource.h>
@@ -31,23 +32,14 @@ double leftInSystem() {
     return numberIn("/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
 }
 
-/// Batch schedulers and containers set their limits here, on this group or one above it.
 double leftInControlGroup() {
-    std::ifstream file("/proc/self/cgroup");
-    std::string line;
-    while (std::getline(file, line) && !line.starts_with("0::")) {
-    }
-    std::string group = line.starts_with("0::") ? line.substr(3) : "";
     double left = kUnlimited;
-    for (;; group.resize(group.rfind('/'))) {
-        const std::string folder = "/sys/fs/cgroup" + group;
-        if (const auto limit = numberIn(folder + "/memory.max")) {
-            left = std::min(left, *limit - numberIn(folder + "/memory.stat", "anon").value_or(0));
-        }
-        if (group.find('/') == std::string::npos) {
-            return left;
+    for (const std::filesystem::path& group : controlGroups()) {
+        if (const auto limit = numberIn(group / "memory.max")) {
+            left = std::min(left, *limit - numberIn(group / "memory.stat", "anon").value_or(0));
         }
     }
+    return left;
 }
 
 double leftInAddressSpace() {

@@ -4,8 +4,8 @@
 set(builds baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND builds avx2 avx512)
-    set(avx2_flags -mavx2 -mfma)
-    set(avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+    set(avx2_flags -mavx2 -mfma -mbmi)
+    set(avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mbmi)
 endif()
 
 file(GLOB vector_sources CONFIGURE_DEPENDS vector/*.cpp)

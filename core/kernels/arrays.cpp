@@ -76,11 +76,9 @@ void transpose(Engine& engine, const float* from, Index rows, Index columns, flo
 void transposeEach(Engine& engine, const float* from, Index count, Index rows, Index columns,
                    float* to) {
     const Index size = rows * columns;
-    engine.split(count, kTouchCost * size, [&](Part part) {
-        for (Index i = part.begin; i < part.end; ++i) {
-            engine.kernels().transpose(from + i * size, columns, rows, columns, to + i * size, rows,
-                                       nullptr, false);
-        }
+    engine.forEach(count, kTouchCost * size, [&](Index i) {
+        engine.kernels().transpose(from + i * size, columns, rows, columns, to + i * size, rows,
+                                   nullptr, false);
     });
 }
 

@@ -66,12 +66,22 @@ public:
         return parts;
     }
 
+    /// Calls body(item) for each of `count` items, in the shares of `split`.
+    template <typename Body>
+    void forEach(Index count, double costOfEach, const Body& body) {
+        split(count, costOfEach, [&](Part part) {
+            for (Index item = part.begin; item < part.end; ++item) {
+                body(item);
+            }
+        });
+    }
+
     /// For work whose results do not depend on how it is cut. Each thread goes through its share in
     /// pieces of `grain` items, and then helps with the others', so that a core that is slow or
     /// busy with the window holds up none. A Part's number is that of the thread.
     template <typename Body>
     void splitFreely(Index count, Index grain, double costOfEach, const Body& body) {
-        const Index pieces = (count + grain - 1) / grain;
+        const Index pieces = piecesOf(count, grain);
         const double costOfPiece = costOfEach * static_cast<double>(grain);
         const int parts = partsFor(pieces, costOfPiece);
         for (int part = 0; part < parts; ++part) {
@@ -91,9 +101,9 @@ public:
     /// As `split`, for the numbers of an array, in shares that start on a cache line.
     template <typename Body>
     int splitNumbers(Index count, double costOfEach, const Body& body) {
-        constexpr Index kLine = 16;
-        return split((count + kLine - 1) / kLine, costOfEach * kLine, [&](Part part) {
-            body(Part{part.begin * kLine, std::min(count, part.end * kLine), part.number});
+        return split(piecesOf(count, kLineFloats), costOfEach * kLineFloats, [&](Part part) {
+            body(Part{part.begin * kLineFloats, std::min(count, part.end * kLineFloats),
+                      part.number});
         });
     }
 

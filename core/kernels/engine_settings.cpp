@@ -1,10 +1,12 @@
 #include "core/kernels/engine_settings.h"
 
+#include "core/base/control_group.h"
 #include "core/base/error.h"
 
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <thread>
 
@@ -15,13 +17,15 @@ int defaultThreads() {
     const int count = sched_getaffinity(0, sizeof cores, &cores) == 0
                           ? CPU_COUNT(&cores)
                           : static_cast<int>(std::thread::hardware_concurrency());
-    return std::clamp(count, 1, kMostThreads);
+    const double granted = std::ceil(coresGrantedBy(controlGroups()).value_or(count));
+    return std::clamp(static_cast<int>(std::min<double>(count, granted)), 1, kMostThreads);
 }
 
 Names availableKernels() {
     Names names;
 #if defined(__x86_64__)
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                      __builtin_cpu_supports("bmi");
     if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
         names.emplace_back("avx512");

@@ -19,7 +19,7 @@ struct EngineSettings {
     std::optional<std::int64_t> cacheBytes;
 };
 
-/// The cores that this process may run on.
+/// The cores that this process may run on, or fewer if a container's quota says so.
 int defaultThreads();
 
 /// The kernel builds that this processor runs, fastest first, out of "avx512", "avx2" and

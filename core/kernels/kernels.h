@@ -34,6 +34,33 @@ struct PanelProduct {
     bool relu = false;
 };
 
+/// The stretches of memory from which b is packed next. A product fetches them as it works.
+struct Lookahead {
+    const float* first = nullptr;
+    Index count = 0;
+    Index length = 0;
+    Index step = 0;
+};
+
+/// c = a * b for one chunk of a strip of b, leaving out the zeros of a: at most Kernels::stripWidth
+/// columns and kChunkDepth deep. The bits are those of a PanelProduct.
+struct StripProduct {
+    static constexpr Index kChunkDepth = 64;
+
+    Index rows = 0;
+    Index columns = 0;
+    const float* a = nullptr; ///< Its rows are contiguous.
+    Index aStep = 0;
+    const std::uint64_t* nonZeros = nullptr; ///< For each row of a, a bit for each number.
+    const float* b = nullptr;                ///< Its rows follow each other, in whole vectors.
+    float* c = nullptr;
+    Index cStep = 0;
+    const float* bias = nullptr;
+    bool accumulate = false;
+    bool relu = false;
+    Lookahead ahead;
+};
+
 /// A product in which each channel meets only itself: a depthwise convolution.
 struct ChannelProduct {
     Index rows = 0;
@@ -151,11 +178,13 @@ struct Kernels {
     Index vectorWidth = 0;
     Index panelWidth = 0;
     Index stripWidth = 0;
+    double leastZeros = 0; ///< The share of a from which strips are faster than panels.
 
     void (*multiplyPanel)(const PanelProduct& product) = nullptr;
-    /// The same bits for up to stripWidth columns, leaving out the zeros of a. The rows of a are
-    /// contiguous, those of b follow each other in whole vectors, and there are no tables.
-    void (*multiplyStrip)(const PanelProduct& product) = nullptr;
+    void (*multiplyStrip)(const StripProduct& product) = nullptr;
+    /// Writes StripProduct::nonZeros for each chunk of `depth`, one after the other.
+    void (*findNonZeros)(const float* a, Index step, Index rows, Index depth,
+                         std::uint64_t* bits) = nullptr;
     void (*multiplyChannels)(const ChannelProduct& product) = nullptr;
     /// Copies rows, and fills each up to a whole vector with zeros.
     void (*copyPadded)(const float* from, Index fromStep, Index rows, Index columns, float* to,

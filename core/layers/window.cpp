@@ -8,7 +8,7 @@ constexpr Index kMostWindow = Index{1} << 20;
 
 /// Pads so that the output is the input over the stride, rounded up; an odd pixel goes after.
 void padForSameSize(WindowAxis& axis) {
-    const Index outputs = (axis.input + axis.stride - 1) / axis.stride;
+    const Index outputs = piecesOf(axis.input, axis.stride);
     const Index total = std::max<Index>((outputs - 1) * axis.stride + axis.span() - axis.input, 0);
     axis.before = total / 2;
     axis.after = total - axis.before;
@@ -52,7 +52,7 @@ std::array<Index, 2> Window::readPair(const LayerSetup& setup, std::string_view 
     return {dimensions == 1 ? fallback[0] : given.front(), given.back()};
 }
 
-void Window::slide(bool roundUp) {
+void Window::slide(bool overhang) {
     for (WindowAxis& axis : axes) {
         const Index room = axis.input + axis.before + axis.after - axis.span();
         if (room < 0) {
@@ -60,7 +60,7 @@ void Window::slide(bool roundUp) {
                  axis.span(), axis.input + axis.before + axis.after);
         }
         axis.output = room / axis.stride + 1;
-        if (roundUp && room % axis.stride != 0 &&
+        if (overhang && room % axis.stride != 0 &&
             axis.output * axis.stride < axis.input + axis.before) {
             ++axis.output;
         }

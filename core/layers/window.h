@@ -33,8 +33,8 @@ struct Window {
     std::array<Index, 2> readPair(const LayerSetup& setup, std::string_view key,
                                   std::array<Index, 2> fallback, Index least) const;
 
-    /// Works out the outputs. With `roundUp`, a last window may hang over the padding's end.
-    void slide(bool roundUp = false);
+    /// Works out the outputs. With `overhang`, a last window may hang over the padding's end.
+    void slide(bool overhang = false);
 
     Index inputs() const { return axes[0].input * axes[1].input; }
     Index outputs() const { return axes[0].output * axes[1].output; }

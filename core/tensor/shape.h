@@ -22,6 +22,18 @@ Index elementCount(const Shape& shape);
 /// The product of the sizes of the axes from `first` up to, but without, `last`.
 Index elementCount(const Shape& shape, std::size_t first, std::size_t last);
 
+/// The floats in a line of the processor's caches.
+constexpr Index kLineFloats = 16;
+
+/// How many pieces of `size` it takes to hold `count`.
+constexpr Index piecesOf(Index count, Index size) {
+    return (count + size - 1) / size;
+}
+
+constexpr Index roundUp(Index count, Index multiple) {
+    return piecesOf(count, multiple) * multiple;
+}
+
 /// "[32, 10]".
 std::string shapeText(const Shape& shape);
 

@@ -6,7 +6,7 @@ namespace {
 
 // Every multiply-add loads its own vector of b here, so a chunk of the strip must stay in the
 // nearest cache: 24 or 32 KiB.
-constexpr Index kChunk = 64;
+constexpr Index kChunk = StripProduct::kChunkDepth;
 constexpr int kStripVectors = kWidth == 16 ? 8 : 12;
 
 THAW_INLINE std::uint64_t nonZeroLanes(Vec v) {
@@ -21,45 +21,50 @@ THAW_INLINE std::uint64_t nonZeroLanes(Vec v) {
 #endif
 }
 
-THAW_INLINE std::uint64_t nonZeros(const float* a, Index count) {
-    std::uint64_t bits = 0;
-    sweep(count, [&](auto at) { bits |= nonZeroLanes(at(a)) << at.index; });
-    return bits;
-}
-
-template <int Vectors>
-THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const PanelProduct& given) {
-    const PanelProduct p = given;
-    const int last = static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
-    for (Index k = 0; k < p.depth; k += kChunk) {
-        const Index depth = lesser(kChunk, p.depth - k);
-        const float* b = p.b + k * Vectors * kWidth;
-        const bool relu = p.relu && k + depth == p.depth;
-        // A row's zeros are found a row ahead, so that the end of its loop is known early.
-        std::uint64_t next = nonZeros(p.a + k, depth);
-        for (Index row = 0; row < p.rows; ++row) {
-            const float* a = p.a + row * p.aRowStep + k;
-            float* c = p.c + row * p.cStep;
-            std::uint64_t bits = next;
-            next = row + 1 < p.rows ? nonZeros(a + p.aRowStep, depth) : 0;
-            Vec sums[Vectors];
-            startSums(sums, p.accumulate || k > 0 ? c : p.bias, last);
-            for (; bits != 0; bits &= bits - 1) {
-                const Index i = __builtin_ctzll(bits);
-                const Vec factor = splat(a[i]);
-                const float* strip = b + i * Vectors * kWidth;
-#pragma GCC unroll 12
-                for (int v = 0; v < Vectors; ++v) {
-                    sums[v] = fused(factor, load(strip + v * kWidth), sums[v]);
-                }
-            }
-            finishSums(sums, c, last, relu);
+THAW_KERNEL void findNonZeros(const float* a, Index step, Index rows, Index depth,
+                              std::uint64_t* bits) {
+    for (Index row = 0; row < rows; ++row, a += step) {
+        for (Index k = 0; k < depth; k += kChunk) {
+            std::uint64_t found = 0;
+            const auto find = [&](auto at) { found |= nonZeroLanes(at(a + k)) << at.index; };
+            k + kChunk <= depth ? sweep(kChunk, find) : sweep(depth - k, find);
+            bits[k / kChunk * rows + row] = found;
         }
     }
 }
 
+template <int Vectors>
+THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const StripProduct& given) {
+    constexpr Index kLine = 16;
+    const StripProduct p = given;
+    const int last = static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
+    for (Index row = 0; row < p.rows; ++row) {
+        const float* a = p.a + row * p.aStep;
+        float* c = p.c + row * p.cStep;
+#pragma GCC unroll 4
+        for (Index at = 0; at < kChunk; at += kLine) {
+            __builtin_prefetch(a + p.aStep + at);
+        }
+        for (Index at = 0; row < p.ahead.count && at < p.ahead.length; at += kLine) {
+            __builtin_prefetch(p.ahead.first + row * p.ahead.step + at, 0, 2);
+        }
+        Vec sums[Vectors];
+        startSums(sums, p.accumulate ? c : p.bias, last);
+        for (std::uint64_t bits = p.nonZeros[row]; bits != 0; bits &= bits - 1) {
+            const Index k = __builtin_ctzll(bits);
+            const Vec factor = splat(a[k]);
+            const float* b = p.b + k * Vectors * kWidth;
+#pragma GCC unroll 12
+            for (int v = 0; v < Vectors; ++v) {
+                sums[v] = fused(factor, load(b + v * kWidth), sums[v]);
+            }
+        }
+        finishSums(sums, c, last, p.relu);
+    }
+}
+
 template <int Vectors = kStripVectors>
-void multiplyStrip(const PanelProduct& p) {
+void multiplyStrip(const StripProduct& p) {
     if constexpr (Vectors > 1) {
         if (p.columns <= (Vectors - 1) * kWidth) {
             multiplyStrip<Vectors - 1>(p);
@@ -73,7 +78,9 @@ void multiplyStrip(const PanelProduct& p) {
 
 void addSparseProductKernels(Kernels& kernels) {
     kernels.stripWidth = kStripVectors * kWidth;
+    kernels.leastZeros = kWidth == 16 ? 0.4 : 0.3;
     kernels.multiplyStrip = multiplyStrip<>;
+    kernels.findNonZeros = findNonZeros;
 }
 
 } // namespace thaw::THAW_BUILD

@@ -1,7 +1,9 @@
+#include "core/base/control_group.h"
 #include "core/base/random.h"
 #include "core/kernels/product.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
+#include "tests/support/scratch.h"
 
 #include <QDirIterator>
 #include <QProcess>
@@ -19,12 +21,13 @@ Floats normalNumbers(Index count, const Random& random) {
     return numbers;
 }
 
-/// A product of seeded size and layout, with its operands.
+/// A product of seeded size and layout, with its operands. Some are too large for one block.
 struct RandomProduct {
     explicit RandomProduct(const Random& random) {
+        const bool large = random.below(6, 4) == 0;
         const auto size = [&](int index) {
-            return 1 + static_cast<Index>(
-                           random.below(index, random.below(9 + index, 4) == 0 ? 700 : 130));
+            const int most = large || random.below(9 + index, 4) == 0 ? 700 : 130;
+            return static_cast<Index>(random.below(index, most)) + (large ? 128 : 1);
         };
         const Index rows = size(0);
         const Index columns = size(1);
@@ -125,6 +128,18 @@ private slots:
             QCOMPARE(parts, 4);
         }
         QCOMPARE(std::ranges::count(visits, kRounds), std::ssize(visits));
+    }
+
+    void theStrictestQuotaOfCoresCounts() {
+        const test::Scratch scratch;
+        const auto group = [&](const std::string& name, std::string_view quota) {
+            return scratch.write(name + "/cpu.max", quota).parent_path();
+        };
+        const auto free = group("free", "max 100000\n");
+        QVERIFY(!coresGrantedBy({free, free / "absent"}));
+        QCOMPARE(coresGrantedBy(
+                     {group("few", "150000 100000\n"), free, group("many", "400000 50000\n")}),
+                 1.5);
     }
 
     void unknownKernelsAreRefused() {

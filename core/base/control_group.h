@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace thaw {
+
+/// The folders of this process's control group and of those above it. Batch schedulers and
+/// containers set their limits in any of them.
+std::vector<std::filesystem::path> controlGroups();
+
+/// How many cores' time the strictest of these groups grants, if any sets a quota.
+std::optional<double> coresGrantedBy(const std::vector<std::filesystem::path>& groups);
+
+} // namespace thaw

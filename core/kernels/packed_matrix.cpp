@@ -1,0 +1,52 @@
+#include "core/kernels/packed_matrix.h"
+
+namespace thaw {
+
+void PackedMatrix::resize(const Kernels& kernels, Index depth, Index columns) {
+    m_depth = depth;
+    m_paddedColumns = roundUp(columns, kernels.vectorWidth);
+    m_panelWidth = kernels.panelWidth;
+    m_values.resize(static_cast<std::size_t>(depth * m_paddedColumns));
+}
+
+void PackedMatrix::pack(Engine& engine, Matrix b, Index depth, Index columns,
+                        const Offset* rowOrder) {
+    resize(engine.kernels(), depth, columns);
+    const Index panels = piecesOf(columns, m_panelWidth);
+    engine.split(panels, kTouchCost * depth * m_panelWidth, [&](Part part) {
+        for (Index column = part.begin * m_panelWidth; column < part.end * m_panelWidth;
+             column += m_panelWidth) {
+            packPanel(engine.kernels(), b.from(0, column), depth,
+                      std::min(m_panelWidth, columns - column), panel(column), step(column),
+                      rowOrder);
+        }
+    });
+}
+
+void PackedMatrix::packTransposed(Engine& engine, const PackedMatrix& from,
+                                  std::span<const Index> blocks, Index rows, Index columns) {
+    const Index count = std::ssize(blocks);
+    resize(engine.kernels(), count * columns, rows);
+    const Index width = m_panelWidth;
+    engine.forEach(piecesOf(rows, width) * count, kTouchCost * width * columns, [&](Index item) {
+        const Index row = item / count * width;
+        const Index block = item % count;
+        for (Index column = 0; column < columns; column += width) {
+            engine.kernels().transpose(
+                from.panel(column) + (blocks[block] * rows + row) * from.step(column),
+                from.step(column), std::min(width, rows - row), std::min(width, columns - column),
+                panel(row) + (block * columns + column) * step(row), step(row), nullptr, true);
+        }
+    });
+}
+
+void packPanel(const Kernels& kernels, Matrix b, Index depth, Index columns, float* panel,
+               Index step, const Offset* rowOrder) {
+    if (b.columnStep == 1 && rowOrder == nullptr) {
+        kernels.copyPadded(b.data, b.rowStep, depth, columns, panel, step);
+    } else {
+        kernels.transpose(b.data, b.columnStep, columns, depth, panel, step, rowOrder, true);
+    }
+}
+
+} // namespace thaw

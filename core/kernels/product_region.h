@@ -1,0 +1,53 @@
+#pragma once
+
+// What the plain and the sparse product share in cutting their work to the caches' sizes.
+
+#include "core/kernels/product.h"
+
+namespace thaw {
+
+/// The thirds of a part's workspace hold a piece of b, partial sums or the places of a's zeros, and
+/// a block of a.
+constexpr Index kThird = Engine::kWorkspace / 3;
+
+/// Of a block of a.
+constexpr Index kMostDepth = 512;
+
+/// The rows, columns and depth of a product that one call works on.
+struct Region {
+    Part rows;
+    Part columns; ///< Begins on a panel if b is packed.
+    Part depth;
+};
+
+inline Region wholeOf(const Product& p) {
+    return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
+}
+
+inline double costOf(const Product& p) {
+    return static_cast<double>(p.rows) * static_cast<double>(p.columns) *
+           (static_cast<double>(p.depth) + kTouchCost);
+}
+
+/// The length of the fewest equal pieces of at most `most`.
+inline Index evenPiece(Index count, Index most) {
+    return count <= most ? count : piecesOf(count, piecesOf(count, most));
+}
+
+/// The most rows of that depth that `byRows` has room for.
+inline Index rowsToTurn(Index depth) {
+    return kThird / roundUp(depth, kLineFloats);
+}
+
+/// A block of a with contiguous rows: itself, or else a copy in the workspace.
+inline Matrix byRows(const Kernels& kernels, Matrix a, Index rows, Index depth, float* workspace) {
+    if (a.columnStep == 1) {
+        return a;
+    }
+    const Index step = roundUp(depth, kLineFloats);
+    kernels.transpose(a.data, a.columnStep, depth, rows, workspace + 2 * kThird, step, nullptr,
+                      true);
+    return {workspace + 2 * kThird, step};
+}
+
+} // namespace thaw
