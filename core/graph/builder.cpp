@@ -207,6 +207,9 @@ private:
         for (const int input : inputs) {
             node.inputs.push_back(inLayout(input, setup.channelsLast(), node));
         }
+        if (setup.stage) {
+            node.inputs.front() = staged(node.inputs.front(), std::move(*setup.stage), node);
+        }
         if (activated != nullptr) {
             *activated = setup.tookRelu();
         }
@@ -215,18 +218,26 @@ private:
 
     /// The node that has the value of `source` with its channels last in memory, or not.
     int inLayout(int source, bool channelsLast, const Node& user) {
-        const Node& from = m_graph.nodes[source];
-        const Port port = from.signature.output;
+        const Port& port = m_graph.nodes[source].signature.output;
         if (port.channelsLast == channelsLast || port.shape.size() <= 2) {
             return source;
         }
-        const auto [entry, fresh] = m_converted.try_emplace(source);
+        return staged(source, layoutChange(port), user);
+    }
+
+    /// The node of a stage on the value of `source`. Its time counts towards that value's layer.
+    int staged(int source, Stage stage, const Node& user) {
+        const auto [entry, fresh] = m_stages.try_emplace({source, stage.key});
         if (fresh) {
+            const Node& from = m_graph.nodes[source];
             const Node& like = from.kind == Node::Kind::Layer ? from : user;
-            Node node{Node::Kind::Layer, like.origin, like.caller, like.name, {source}};
-            node.signature.output = {port.shape, port.batched, channelsLast};
-            node.layer = makeLayoutChange(port);
-            entry->second = append(std::move(node));
+            entry->second = append({Node::Kind::Layer,
+                                    like.origin,
+                                    like.caller,
+                                    like.name,
+                                    {source},
+                                    std::move(stage.signature),
+                                    std::move(stage.layer)});
         }
         return entry->second;
     }
@@ -279,7 +290,7 @@ private:
     Registry& m_registry;
     const Names m_activations = activationNames(m_blueprint.layerTypes);
     Graph m_graph;
-    std::map<int, int> m_converted;
+    std::map<std::pair<int, std::string>, int> m_stages; ///< Nodes by source and key.
 };
 
 } // namespace

@@ -14,7 +14,7 @@ namespace thaw {
 using NodeSet = std::vector<bool>;
 
 /// One value of the forward pass and how it comes about. A layer of the file is one node or a few:
-/// itself, its activation, changes of layout; and again each time that it is called.
+/// itself, its activation, stages; and again each time that it is called.
 struct Node {
     enum class Kind { Field, Layer, Loss };
 

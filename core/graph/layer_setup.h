@@ -1,9 +1,8 @@
 #pragma once
 
 #include "core/base/value.h"
-#include "core/graph/layer.h"
 #include "core/graph/layer_type.h"
-#include "core/graph/signature.h"
+#include "core/graph/stage.h"
 #include "core/variables/registry.h"
 
 #include <optional>
@@ -22,6 +21,8 @@ public:
                int threads, Registry& registry);
 
     Signature signature;
+    /// If it is set, the layer's passes get its output in place of input 0.
+    std::optional<Stage> stage;
 
     const Value& table() const { return m_table; }
     const std::string& type() const { return m_table.at("type").asString(); }

@@ -33,13 +33,16 @@ Index pixelsOf(const Port& port) {
 
 } // namespace
 
-std::unique_ptr<Layer> makeLayoutChange(const Port& from) {
+Stage layoutChange(const Port& from) {
+    Stage stage{"layout", {.output = {from.shape, from.batched, !from.channelsLast}}};
     const Index pixels = pixelsOf(from);
-    if (pixels == 1 || from.shape[1] == 1) {
-        return nullptr;
+    const Index channels = from.shape[1];
+    if (pixels > 1 && channels > 1) {
+        stage.layer = from.channelsLast
+                          ? std::make_unique<LayoutChange>(from.shape[0], pixels, channels)
+                          : std::make_unique<LayoutChange>(from.shape[0], channels, pixels);
     }
-    return from.channelsLast ? std::make_unique<LayoutChange>(from.shape[0], pixels, from.shape[1])
-                             : std::make_unique<LayoutChange>(from.shape[0], from.shape[1], pixels);
+    return stage;
 }
 
 void copyPlain(Engine& engine, const Port& port, const float* from, Index examples, float* to) {

@@ -60,9 +60,8 @@ private:
 };
 
 Index inLines(Index size) {
-    constexpr Index kLine = 16;
     constexpr Index kAbsurd = Index{1} << 42; // Fails the memory check, and cannot overflow.
-    return (std::min(size, kAbsurd) + kLine - 1) / kLine * kLine;
+    return roundUp(std::min(size, kAbsurd), kLineFloats);
 }
 
 } // namespace

@@ -113,15 +113,13 @@ private:
             return pass.input(i);
         }
         const StridedWalk& walk = m_inputs[i].walk;
-        pass.engine().split(walk.rows(), kTouchCost * walk.length(), [&](Part part) {
-            for (Index row = part.begin; row < part.end; ++row) {
-                const float* from = pass.input(i) + walk.offset(row);
-                float* to = room + row * walk.length();
-                if (walk.step() == 0) {
-                    std::fill_n(to, walk.length(), *from);
-                } else {
-                    std::copy_n(from, walk.length(), to);
-                }
+        pass.engine().forEach(walk.rows(), kTouchCost * walk.length(), [&](Index row) {
+            const float* from = pass.input(i) + walk.offset(row);
+            float* to = room + row * walk.length();
+            if (walk.step() == 0) {
+                std::fill_n(to, walk.length(), *from);
+            } else {
+                std::copy_n(from, walk.length(), to);
             }
         });
         return room;

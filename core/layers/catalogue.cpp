@@ -8,12 +8,13 @@ const std::vector<LayerType>& layerCatalogue() {
     static const LayerTypes kCatalogue = [] {
         LayerTypes all;
         for (const auto family : {
-                 denseLayers,     convolutionLayers, poolLayers,      recurrentLayers,
-                 attentionLayers, embeddingLayers,   batchNormLayers, layerNormLayers,
-                 randomLayers,    pointwiseLayers,   softmaxLayers,   arithmeticLayers,
-                 joinLayers,      shapeLayers,       discreteLayers,  spectralLayers,
-                 groupNormLayers, functionLayers,    matmulLayers,    samplingLayers,
-                 constantLayers,
+                 denseLayers,      convolutionLayers, poolLayers,      recurrentLayers,
+                 attentionLayers,  embeddingLayers,   bareValueLayers, batchNormLayers,
+                 layerNormLayers,  randomLayers,      pointwiseLayers, softmaxLayers,
+                 arithmeticLayers, joinLayers,        shapeLayers,     reductionLayers,
+                 discreteLayers,   spectralLayers,    groupNormLayers, functionLayers,
+                 matmulLayers,     samplingLayers,
+
              }) {
             const LayerTypes types = family();
             all.insert(all.end(), types.begin(), types.end());

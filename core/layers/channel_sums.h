@@ -12,17 +12,15 @@ void sumByChannel(Engine& engine, const AxisView& view, float* sums, const Term&
     if (sums == nullptr) {
         return;
     }
-    engine.split(view.size, kTouchCost * view.outer * view.inner, [&](Part part) {
-        for (Index channel = part.begin; channel < part.end; ++channel) {
-            double sum = 0;
-            for (Index block = 0; block < view.outer; ++block) {
-                const Index first = (block * view.size + channel) * view.inner;
-                for (Index at = first; at < first + view.inner; ++at) {
-                    sum += term(at);
-                }
+    engine.forEach(view.size, kTouchCost * view.outer * view.inner, [&](Index channel) {
+        double sum = 0;
+        for (Index block = 0; block < view.outer; ++block) {
+            const Index first = (block * view.size + channel) * view.inner;
+            for (Index at = first; at < first + view.inner; ++at) {
+                sum += term(at);
             }
-            sums[channel] = static_cast<float>(sum);
         }
+        sums[channel] = static_cast<float>(sum);
     });
 }
 

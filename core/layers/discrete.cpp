@@ -62,11 +62,8 @@ public:
     }
 
     void forward(const Pass& pass) override {
-        pass.engine().split(m_count, kFunctionCost, [&](Part part) {
-            for (Index i = part.begin; i < part.end; ++i) {
-                pass.output()[i] = std::rint(pass.input()[i]);
-            }
-        });
+        pass.engine().forEach(m_count, kFunctionCost,
+                              [&](Index i) { pass.output()[i] = std::rint(pass.input()[i]); });
     }
 
     void backward(const Pass& pass) override {

@@ -24,15 +24,13 @@ public:
     }
 
     void forward(const Pass& pass) override {
-        pass.engine().split(m_lookups, kTouchCost * m_units, [&](Part part) {
-            for (Index i = part.begin; i < part.end; ++i) {
-                float* y = pass.output() + i * m_units;
-                const Index row = asIndex(pass.input()[i], m_count);
-                if (row >= 0) {
-                    std::copy_n(m_weight.data() + row * m_units, m_units, y);
-                } else { // A field's indices were checked; a layer's show up as a divergence here.
-                    std::fill_n(y, m_units, std::numeric_limits<float>::quiet_NaN());
-                }
+        pass.engine().forEach(m_lookups, kTouchCost * m_units, [&](Index i) {
+            float* y = pass.output() + i * m_units;
+            const Index row = asIndex(pass.input()[i], m_count);
+            if (row >= 0) {
+                std::copy_n(m_weight.data() + row * m_units, m_units, y);
+            } else { // A field's indices were checked; a layer's show up as a divergence here.
+                std::fill_n(y, m_units, std::numeric_limits<float>::quiet_NaN());
             }
         });
     }
@@ -55,42 +53,13 @@ private:
     const Variable& m_weight;
 };
 
-class Parameter final : public Layer {
-public:
-    explicit Parameter(LayerSetup& setup)
-        : m_variable(setup.variable("", setup.sizes("shape"), Initial::constant(0))) {
-        if (m_variable.shape.empty()) {
-            setup.table().at("shape").reject("a list of at least one size");
-        }
-        setup.setOutput(m_variable.shape);
-    }
-
-    void forward(const Pass& pass) override {
-        arrays::copy(pass.engine(), m_variable.data(), pass.output(), m_variable.size());
-    }
-
-    void backward(const Pass& pass) override {
-        arrays::copy(pass.engine(), pass.outputGradient(), pass.variableGradient(0),
-                     m_variable.size());
-    }
-
-private:
-    const Variable& m_variable;
-};
-
 } // namespace
 
 LayerTypes embeddingLayers() {
     return {{"embedding",
              "A row of a table for each whole number of its input",
              {{"count", "", "Rows of the table"}, {"units", "", "Numbers in a row"}},
-             makeLayer<Embedding>},
-            {"parameter",
-             "A bare variable with the layer's own name, zeros at first; no input",
-             {{"shape", "", "Its whole shape; no batch axis is added"}},
-             makeLayer<Parameter>,
-             0,
-             0}};
+             makeLayer<Embedding>}};
 }
 
 } // namespace thaw

@@ -23,12 +23,13 @@ LayerTypes softmaxLayers();
 LayerTypes arithmeticLayers();
 LayerTypes joinLayers();
 LayerTypes shapeLayers();
+LayerTypes reductionLayers();
 LayerTypes discreteLayers();
 LayerTypes spectralLayers();
 LayerTypes groupNormLayers();
 LayerTypes functionLayers();
 LayerTypes matmulLayers();
 LayerTypes samplingLayers();
-LayerTypes constantLayers();
+LayerTypes bareValueLayers();
 
 } // namespace thaw

@@ -10,65 +10,74 @@ namespace thaw {
 
 namespace {
 
-template <typename Body>
-void forEachIndex(const Pass& pass, Index count, const Body& body) {
-    pass.engine().split(count, 4 * kFunctionCost, [&](Part part) {
-        for (Index i = part.begin; i < part.end; ++i) {
-            body(i);
-        }
-    });
-}
-
+template <typename Formula, typename Slope>
 class ScalarFunction final : public Layer {
 public:
-    using Formula = float (*)(float);
-
-    ScalarFunction(LayerSetup& setup, Formula value, Formula slope)
+    ScalarFunction(LayerSetup& setup, Formula value, Slope slope)
         : m_value(value), m_slope(slope), m_count(setup.port().size()) {
         setup.followLayout();
         setup.setOutput(setup.input());
         setup.signature.readsInputs = true;
+        setup.signature.inPlace = true;
     }
 
     void forward(const Pass& pass) override {
-        forEachIndex(pass, m_count, [&](Index i) { pass.output()[i] = m_value(pass.input()[i]); });
+        pass.engine().forEach(m_count, kCost,
+                              [&](Index i) { pass.output()[i] = m_value(pass.input()[i]); });
     }
 
     void backward(const Pass& pass) override {
-        forEachIndex(pass, m_count, [&](Index i) {
+        pass.engine().forEach(m_count, kCost, [&](Index i) {
             pass.inputGradient()[i] = pass.outputGradient()[i] * m_slope(pass.input()[i]);
         });
     }
 
 private:
+    static constexpr double kCost = 4 * kFunctionCost;
+
     Formula m_value;
-    Formula m_slope;
+    Slope m_slope;
     Index m_count;
 };
 
+template <typename Formula, typename Slope>
+std::unique_ptr<Layer> makeFunction(LayerSetup& setup, Formula value, Slope slope) {
+    return std::make_unique<ScalarFunction<Formula, Slope>>(setup, value, slope);
+}
+
 std::unique_ptr<Layer> makeSine(LayerSetup& setup) {
-    return std::make_unique<ScalarFunction>(
+    return makeFunction(
         setup, [](float x) { return std::sin(x); }, [](float x) { return std::cos(x); });
 }
 
 std::unique_ptr<Layer> makeCosine(LayerSetup& setup) {
-    return std::make_unique<ScalarFunction>(
+    return makeFunction(
         setup, [](float x) { return std::cos(x); }, [](float x) { return -std::sin(x); });
 }
 
 std::unique_ptr<Layer> makeErf(LayerSetup& setup) {
-    return std::make_unique<ScalarFunction>(
+    return makeFunction(
         setup, [](float x) { return std::erf(x); },
         [](float x) { return 2 * std::numbers::inv_sqrtpi_v<float> * std::exp(-x * x); });
 }
 
+std::unique_ptr<Layer> makePower(LayerSetup& setup) {
+    const auto power = static_cast<float>(setup.number("exponent", {}));
+    if (power == 2) {
+        return makeFunction(setup, [](float x) { return x * x; }, [](float x) { return 2 * x; });
+    }
+    return makeFunction(
+        setup, [=](float x) { return std::pow(x, power); },
+        [=](float x) { return power == 0 ? 0 : power * std::pow(x, power - 1); });
+}
+
 std::unique_ptr<Layer> makeCompare(LayerSetup& setup) {
     const std::string test = setup.choice("test", {"greater", "less", "equal"});
-    const ScalarFunction::Formula value = test == "greater" ? +[](float x) { return float(x > 0); }
-                                          : test == "less"  ? +[](float x) { return float(x < 0); }
-                                                           : +[](float x) { return float(x == 0); };
+    const auto value = test == "greater" ? +[](float x) { return float(x > 0); }
+                       : test == "less"  ? +[](float x) { return float(x < 0); }
+                                         : +[](float x) { return float(x == 0); };
     setup.signature.passage = Passage::Stopped;
-    return std::make_unique<ScalarFunction>(setup, value, [](float) { return 0.0F; });
+    return makeFunction(setup, value, [](float) { return 0.0F; });
 }
 
 class Prelu final : public Layer {
@@ -98,56 +107,17 @@ public:
 private:
     void applySlopes(const Pass& pass, const float* from, float* to) const {
         const float* x = pass.input();
-        pass.engine().split(m_view.outer * m_view.size, kTouchCost * m_view.inner, [&](Part part) {
-            for (Index row = part.begin; row < part.end; ++row) {
+        pass.engine().forEach(
+            m_view.outer * m_view.size, kTouchCost * m_view.inner, [&](Index row) {
                 const float slope = m_weight->data()[row % m_view.size];
                 for (Index at = row * m_view.inner; at < (row + 1) * m_view.inner; ++at) {
                     to[at] = from[at] * (x[at] > 0 ? 1 : slope);
                 }
-            }
-        });
+            });
     }
 
     AxisView m_view;
     const Variable* m_weight = nullptr;
-};
-
-/// The gradient goes to the first of equal maxima.
-class Maximum final : public Layer {
-public:
-    explicit Maximum(LayerSetup& setup) {
-        Shape shape = setup.inputWithAxes(2, kMostAxes, "batch, ...");
-        const std::size_t axis = setup.axis("axis", -1, shape.size());
-        m_view = AxisView(shape, axis);
-        shape.erase(shape.begin() + static_cast<Index>(axis));
-        setup.setOutput(shape);
-        setup.signature.readsInputs = true;
-        setup.signature.cost = kTouchCost * static_cast<double>(m_view.count());
-    }
-
-    void forward(const Pass& pass) override {
-        forEachIndex(pass, m_view.outer * m_view.inner,
-                     [&](Index i) { pass.output()[i] = pass.input()[winner(pass, i)]; });
-    }
-
-    void backward(const Pass& pass) override {
-        std::fill_n(pass.inputGradient(), m_view.count(), 0.0F);
-        forEachIndex(pass, m_view.outer * m_view.inner, [&](Index i) {
-            pass.inputGradient()[winner(pass, i)] = pass.outputGradient()[i];
-        });
-    }
-
-private:
-    Index winner(const Pass& pass, Index output) const {
-        const float* x = pass.input();
-        Index best = output / m_view.inner * m_view.size * m_view.inner + output % m_view.inner;
-        for (Index i = 1, at = best + m_view.inner; i < m_view.size; ++i, at += m_view.inner) {
-            best = x[at] > x[best] || std::isnan(x[at]) ? at : best;
-        }
-        return best;
-    }
-
-    AxisView m_view;
 };
 
 } // namespace
@@ -164,7 +134,7 @@ LayerTypes functionLayers() {
              "1 where its input passes a test against 0, and else 0; no gradient goes back",
              {{"test", "\"greater\"", R"(Or "less" or "equal")"}},
              makeCompare},
-            {"max", "The largest along an axis", {{"axis", "-1", "The axis"}}, makeLayer<Maximum>}};
+            {"power", "x to a fixed power", {{"exponent", "", "The power"}}, makePower}};
 }
 
 } // namespace thaw

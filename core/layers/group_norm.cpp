@@ -82,11 +82,8 @@ private:
     template <typename Body>
     void forEachGroup(const Pass& pass, const Body& body) const {
         const Index count = m_view.size / m_groups * m_view.inner;
-        pass.engine().split(m_view.outer * m_groups, kFunctionCost * count, [&](Part part) {
-            for (Index group = part.begin; group < part.end; ++group) {
-                body(group, group * count, count);
-            }
-        });
+        pass.engine().forEach(m_view.outer * m_groups, kFunctionCost * count,
+                              [&](Index group) { body(group, group * count, count); });
     }
 
     template <typename Body>

@@ -25,12 +25,9 @@ public:
 
     void forward(const Pass& pass) override {
         const float* bias = m_bias != nullptr ? m_bias->data() : nullptr;
-        pass.engine().split(m_rows, 2 * kTouchCost * m_width, [&](Part part) {
-            for (Index row = part.begin; row < part.end; ++row) {
-                pass.kernels().layerNorm(pass.input() + row * m_width, m_weight.data(), bias, m_eps,
-                                         pass.output() + row * m_width, pass.kept() + 2 * row,
-                                         m_width);
-            }
+        pass.engine().forEach(m_rows, 2 * kTouchCost * m_width, [&](Index row) {
+            pass.kernels().layerNorm(pass.input() + row * m_width, m_weight.data(), bias, m_eps,
+                                     pass.output() + row * m_width, pass.kept() + 2 * row, m_width);
         });
     }
 

@@ -2,7 +2,6 @@
 #include "core/kernels/arrays.h"
 #include "core/layers/families.h"
 
-#include <cmath>
 #include <limits>
 
 namespace thaw {
@@ -46,37 +45,6 @@ private:
     Index m_count;
 };
 
-class Power final : public Layer {
-public:
-    explicit Power(LayerSetup& setup)
-        : m_exponent(static_cast<float>(setup.number("exponent", {}))),
-          m_count(setUpPointwise(setup)) {
-        setup.signature.readsInputs = true;
-    }
-
-    void forward(const Pass& pass) override {
-        pass.engine().split(m_count, 8 * kFunctionCost, [&](Part part) {
-            for (Index i = part.begin; i < part.end; ++i) {
-                pass.output()[i] = std::pow(pass.input()[i], m_exponent);
-            }
-        });
-    }
-
-    void backward(const Pass& pass) override {
-        pass.engine().split(m_count, 8 * kFunctionCost, [&](Part part) {
-            for (Index i = part.begin; i < part.end; ++i) {
-                const float slope =
-                    m_exponent == 0 ? 0 : m_exponent * std::pow(pass.input()[i], m_exponent - 1);
-                pass.inputGradient()[i] = pass.outputGradient()[i] * slope;
-            }
-        });
-    }
-
-private:
-    float m_exponent;
-    Index m_count;
-};
-
 std::unique_ptr<Layer> makeLeakyRelu(LayerSetup& setup) {
     return std::make_unique<PointwiseLayer>(setup, Function::LeakyRelu,
                                             setup.number("slope", 0.01));
@@ -99,13 +67,6 @@ std::unique_ptr<Layer> makeClamp(LayerSetup& setup) {
 std::unique_ptr<Layer> makeScale(LayerSetup& setup) {
     return std::make_unique<PointwiseLayer>(setup, Function::Affine, setup.number("factor", 1),
                                             setup.number("offset", 0));
-}
-
-std::unique_ptr<Layer> makePower(LayerSetup& setup) {
-    if (setup.number("exponent", {}) == 2) {
-        return std::make_unique<PointwiseLayer>(setup, Function::Square);
-    }
-    return std::make_unique<Power>(setup);
 }
 
 std::unique_ptr<Layer> makeIdentity(LayerSetup& setup) {
@@ -171,7 +132,6 @@ LayerTypes pointwiseLayers() {
          "factor * x + offset",
          {{"factor", "1", "Multiplies each number"}, {"offset", "0", "Is added after that"}},
          makeScale},
-        {"power", "x to a fixed power", {{"exponent", "", "The power"}}, makePower},
         {"stop_gradient", "Its input, with no gradient going back", {}, makeStopGradient},
     };
 }

@@ -74,11 +74,8 @@ public:
 
     void forward(const Pass& pass) override {
         const Random stream = pass.random();
-        pass.engine().split(m_count, kCost, [&](Part part) {
-            for (Index i = part.begin; i < part.end; ++i) {
-                pass.output()[i] = stream.normal(i);
-            }
-        });
+        pass.engine().forEach(m_count, kCost,
+                              [&](Index i) { pass.output()[i] = stream.normal(i); });
     }
 
     void backward(const Pass& /*pass*/) override {}

@@ -75,11 +75,8 @@ private:
         if (m_table.empty()) {
             buildTable();
         }
-        pass.engine().split(m_blocks, kTouchCost * m_outputs * m_taps, [&](Part part) {
-            for (Index block = part.begin; block < part.end; ++block) {
-                body(block);
-            }
-        });
+        pass.engine().forEach(m_blocks, kTouchCost * m_outputs * m_taps,
+                              [&](Index block) { body(block); });
     }
 
     void buildTable() {

@@ -95,66 +95,6 @@ private:
     StridedWalk m_backward;
 };
 
-class Mean final : public Layer {
-public:
-    explicit Mean(LayerSetup& setup) {
-        Shape shape = setup.input();
-        const std::size_t axis = setup.axis("axis", -1, shape.size());
-        m_view = AxisView(shape, axis);
-        m_share = 1 / static_cast<float>(m_view.size);
-        shape[axis] = 1;
-        if (!setup.flag("keep", false) && shape.size() > 1) {
-            shape.erase(shape.begin() + static_cast<Index>(axis));
-        }
-        setup.setOutput(shape);
-        setup.signature.cost = kTouchCost * static_cast<double>(m_view.count());
-    }
-
-    void forward(const Pass& pass) override {
-        const Kernels& kernels = pass.kernels();
-        const Index inner = m_view.inner;
-        forEachBlock(pass, [&](Index block) {
-            const float* x = pass.input() + block * m_view.size * inner;
-            float* y = pass.output() + block * inner;
-            if (inner == 1) {
-                *y = static_cast<float>(kernels.sum(x, m_view.size)) * m_share;
-            } else {
-                kernels.columnSums(x, m_view.size, inner, inner, y);
-                kernels.pointwise({Pointwise::Kind::Affine, m_share}, y, y, inner);
-            }
-        });
-    }
-
-    void backward(const Pass& pass) override {
-        const Index inner = m_view.inner;
-        forEachBlock(pass, [&](Index block) {
-            const float* dy = pass.outputGradient() + block * inner;
-            float* dx = pass.inputGradient() + block * m_view.size * inner;
-            if (inner == 1) {
-                std::fill_n(dx, m_view.size, *dy * m_share);
-                return;
-            }
-            for (Index i = 0; i < m_view.size; ++i) {
-                pass.kernels().pointwise({Pointwise::Kind::Affine, m_share}, dy, dx + i * inner,
-                                         inner);
-            }
-        });
-    }
-
-private:
-    template <typename Body>
-    void forEachBlock(const Pass& pass, const Body& body) const {
-        pass.engine().split(m_view.outer, kTouchCost * m_view.size * m_view.inner, [&](Part part) {
-            for (Index block = part.begin; block < part.end; ++block) {
-                body(block);
-            }
-        });
-    }
-
-    AxisView m_view;
-    float m_share = 1;
-};
-
 class Slice final : public Layer {
 public:
     explicit Slice(LayerSetup& setup) {
@@ -170,7 +110,7 @@ public:
             fail({}, "from {} to {} is no part of axis {} of the shape {}", start, stop, axis,
                  shapeText(shape));
         }
-        shape[axis] = (end - first + step - 1) / step;
+        shape[axis] = piecesOf(end - first, step);
         setup.setOutput(shape);
         m_first = first * m_view.inner;
         m_runs = step == 1 ? 1 : shape[axis];
@@ -194,12 +134,10 @@ public:
 private:
     template <typename Move>
     void forEachRun(const Pass& pass, const Move& move) const {
-        pass.engine().split(m_view.outer, kTouchCost * m_runs * m_length, [&](Part part) {
-            for (Index block = part.begin; block < part.end; ++block) {
-                for (Index run = 0; run < m_runs; ++run) {
-                    move(block * m_view.size * m_view.inner + m_first + run * m_step,
-                         (block * m_runs + run) * m_length);
-                }
+        pass.engine().forEach(m_view.outer, kTouchCost * m_runs * m_length, [&](Index block) {
+            for (Index run = 0; run < m_runs; ++run) {
+                move(block * m_view.size * m_view.inner + m_first + run * m_step,
+                     (block * m_runs + run) * m_length);
             }
         });
     }
@@ -224,10 +162,6 @@ LayerTypes shapeLayers() {
          "The axes in another order",
          {{"axes", "", "Every axis once, starting with 0"}},
          makeLayer<Transpose>},
-        {"mean",
-         "The mean along an axis",
-         {{"axis", "-1", "The axis"}, {"keep", "false", "Whether the axis stays, with size 1"}},
-         makeLayer<Mean>},
         {"slice",
          "A part of an axis",
          {{"axis", "-1", "The axis"},

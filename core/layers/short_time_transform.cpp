@@ -17,7 +17,7 @@ std::mutex& fftwPlannerLock() {
 }
 
 Index wholeLines(Index floats) {
-    return (floats + 15) / 16 * 16;
+    return roundUp(floats, kLineFloats);
 }
 
 fftwf_complex* asComplex(float* pairs) {
@@ -114,8 +114,14 @@ void ShortTimeTransform::synthesise(const Kernels& kernels, const Room& room, In
     kernels.addProducts(room.frame, m_window.data(), room.sum + frame * m_hop, m_size);
 }
 
-void ShortTimeTransform::scaleMirrored(const Kernels& kernels, float* byBin, float factor) const {
-    kernels.pointwise({Pointwise::Kind::Affine, factor}, byBin + 1, byBin + 1, (m_size - 1) / 2);
+void ShortTimeTransform::scaleMirrored(const Kernels& kernels, float* spectrum,
+                                       float factor) const {
+    kernels.pointwise({Pointwise::Kind::Affine, factor}, spectrum + 2, spectrum + 2,
+                      (m_size - 1) / 2 * 2);
+}
+
+void ShortTimeTransform::clearGap(float* spectrum) const {
+    std::fill(spectrum + 2 * bins(), spectrum + spectrumStep(), 0.0F);
 }
 
 } // namespace thaw

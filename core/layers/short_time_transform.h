@@ -58,8 +58,11 @@ public:
     /// Adds the windowed inverse of `room.spectrum`, times `size`, to a frame of `room.sum`.
     void synthesise(const Kernels& kernels, const Room& room, Index frame) const;
 
-    /// Multiplies the numbers of the bins that have a mirror image: all but 0 and the Nyquist one.
-    void scaleMirrored(const Kernels& kernels, float* byBin, float factor) const;
+    /// Multiplies the bins that have a mirror image: all but 0 and the Nyquist one.
+    void scaleMirrored(const Kernels& kernels, float* spectrum, float factor) const;
+
+    /// Zeroes what lies between a spectrum's last bin and the next spectrum.
+    void clearGap(float* spectrum) const;
 
 private:
     Index m_size;

@@ -9,19 +9,14 @@ namespace {
 
 using Room = ShortTimeTransform::Room;
 
-/// What both layers share. They keep the input's spectra if a backward pass follows.
+/// A layer that goes through the frames of a batch of waveforms.
 class SpectralLayer : public Layer {
 protected:
-    SpectralLayer(LayerSetup& setup, double transforms)
-        : m_transform(setup), m_batch(setup.input()[0]),
-          m_costOfEach(transforms * m_transform.cost()) {
-        Signature& signature = setup.signature;
-        signature.keptForBackward =
-            elementCount({m_batch, m_transform.frames(), m_transform.spectrumStep()});
-
+    SpectralLayer(const LayerSetup& setup, Signature& signature)
+        : m_transform(setup), m_batch(setup.input()[0]) {
         signature.forwardScratch = m_transform.roomSize() * setup.threads();
         signature.backwardScratch = signature.forwardScratch;
-        signature.cost = m_costOfEach * static_cast<double>(m_batch);
+        signature.cost = m_transform.cost() * static_cast<double>(m_batch);
     }
 
     ShortTimeTransform& transform() { return m_transform; }
@@ -30,7 +25,7 @@ protected:
     template <typename Body>
     void forEachExample(const Pass& pass, const Body& body) {
         m_transform.prepare();
-        pass.engine().split(m_batch, m_costOfEach, [&](Part part) {
+        pass.engine().split(m_batch, m_transform.cost(), [&](Part part) {
             const Room room = m_transform.room(pass.scratch(), part.number);
             for (Index example = part.begin; example < part.end; ++example) {
                 body(example, room);
@@ -38,15 +33,13 @@ protected:
         });
     }
 
-    /// Calls body(frame, spectrum, at) for an example's frames. `at` is the frame's place in an
-    /// array of the shape `framesShape`.
+    /// Calls body(frame, spectrum, at) for an example's frames, with the frame's places among all
+    /// spectra and in an array of the shape `framesShape`.
     template <typename Body>
-    void forEachFrame(const Pass& pass, Index example, const Room& room, const Body& body) const {
+    void forEachFrame(Index example, const Body& body) const {
         const Index frames = m_transform.frames();
         for (Index frame = 0, row = example * frames; frame < frames; ++frame, ++row) {
-            body(frame,
-                 pass.goesBack ? pass.kept() + row * m_transform.spectrumStep() : room.spectrum,
-                 row * m_transform.bins());
+            body(frame, row * m_transform.spectrumStep(), row * m_transform.bins());
         }
     }
 
@@ -57,23 +50,61 @@ protected:
 private:
     ShortTimeTransform m_transform;
     Index m_batch;
-    double m_costOfEach;
 };
 
-class Spectrogram final : public SpectralLayer {
+/// The complex spectra of waveforms: the stage that the two layers below start from.
+class Spectra final : public SpectralLayer {
 public:
-    explicit Spectrogram(LayerSetup& setup) : SpectralLayer(setup, 1) {
-        setup.setOutput(framesShape());
-        setup.signature.summary = fmt::format("Spectrogram {}", transform().size());
+    Spectra(const LayerSetup& setup, Stage& stage) : SpectralLayer(setup, stage.signature) {
+        stage.key = fmt::format("spectra {} {}", transform().size(), transform().hop());
+        stage.signature.output = {framesShape(), setup.port().batched};
+        stage.signature.output.shape.back() = transform().spectrumStep();
+    }
+
+    static void runBefore(LayerSetup& setup) {
+        Stage& stage = setup.stage.emplace();
+        stage.layer = std::make_unique<Spectra>(setup, stage);
     }
 
     void forward(const Pass& pass) override {
         const ShortTimeTransform& stft = transform();
         forEachExample(pass, [&](Index example, const Room& room) {
             stft.pad(pass.input() + example * stft.length(), room);
-            forEachFrame(pass, example, room, [&](Index frame, float* spectrum, Index at) {
-                stft.analyse(pass.kernels(), room, frame, spectrum);
-                pass.kernels().logMagnitude(spectrum, pass.output() + at, stft.bins());
+            forEachFrame(example, [&](Index frame, Index spectrum, Index /*at*/) {
+                stft.analyse(pass.kernels(), room, frame, pass.output() + spectrum);
+                stft.clearGap(pass.output() + spectrum);
+            });
+        });
+    }
+
+    void backward(const Pass& pass) override {
+        const ShortTimeTransform& stft = transform();
+        forEachExample(pass, [&](Index example, const Room& room) {
+            clearSum(room);
+            forEachFrame(example, [&](Index frame, Index spectrum, Index /*at*/) {
+                std::copy_n(pass.outputGradient() + spectrum, 2 * stft.bins(), room.spectrum);
+                stft.scaleMirrored(pass.kernels(), room.spectrum, 0.5F);
+                stft.synthesise(pass.kernels(), room, frame);
+            });
+            stft.unpad(room, pass.inputGradient() + example * stft.length());
+        });
+    }
+};
+
+class Spectrogram final : public SpectralLayer {
+public:
+    explicit Spectrogram(LayerSetup& setup) : SpectralLayer(setup, setup.signature) {
+        Spectra::runBefore(setup);
+        setup.setOutput(framesShape());
+        setup.signature.summary = fmt::format("Spectrogram {}", transform().size());
+        setup.signature.readsInputs = true;
+    }
+
+    void forward(const Pass& pass) override {
+        forEachExample(pass, [&](Index example, const Room& /*room*/) {
+            forEachFrame(example, [&](Index /*frame*/, Index spectrum, Index at) {
+                pass.kernels().logMagnitude(pass.input() + spectrum, pass.output() + at,
+                                            transform().bins());
             });
         });
     }
@@ -82,26 +113,25 @@ public:
         const ShortTimeTransform& stft = transform();
         const Kernels& kernels = pass.kernels();
         forEachExample(pass, [&](Index example, const Room& room) {
-            clearSum(room);
-            forEachFrame(pass, example, room, [&](Index frame, const float* spectrum, Index at) {
-                kernels.dotPairs(spectrum, spectrum, room.factors, stft.bins());
+            forEachFrame(example, [&](Index /*frame*/, Index spectrum, Index at) {
+                const float* x = pass.input() + spectrum;
+                kernels.dotPairs(x, x, room.factors, stft.bins());
                 for (Index bin = 0; bin < stft.bins(); ++bin) {
                     const float size = std::sqrt(room.factors[bin]);
                     room.factors[bin] =
                         size > 0 ? pass.outputGradient()[at + bin] / (size * (1 + size)) : 0;
                 }
-                stft.scaleMirrored(kernels, room.factors, 0.5F);
-                kernels.scalePairs(spectrum, room.factors, room.spectrum, stft.bins());
-                stft.synthesise(kernels, room, frame);
+                kernels.scalePairs(x, room.factors, pass.inputGradient() + spectrum, stft.bins());
+                stft.clearGap(pass.inputGradient() + spectrum);
             });
-            stft.unpad(room, pass.inputGradient() + example * stft.length());
         });
     }
 };
 
 class SpectralMask final : public SpectralLayer {
 public:
-    explicit SpectralMask(LayerSetup& setup) : SpectralLayer(setup, 2) {
+    explicit SpectralMask(LayerSetup& setup) : SpectralLayer(setup, setup.signature) {
+        Spectra::runBefore(setup);
         if (setup.input(1) != framesShape()) {
             fail({}, "for the waveform {} the mask must have the shape {}, found {}",
                  shapeText(setup.input()), shapeText(framesShape()), shapeText(setup.input(1)));
@@ -119,11 +149,10 @@ public:
         const Kernels& kernels = pass.kernels();
         prepareWeights();
         forEachExample(pass, [&](Index example, const Room& room) {
-            stft.pad(pass.input() + example * stft.length(), room);
             clearSum(room);
-            forEachFrame(pass, example, room, [&](Index frame, float* spectrum, Index at) {
-                stft.analyse(kernels, room, frame, spectrum);
-                kernels.scalePairs(spectrum, pass.input(1) + at, room.spectrum, stft.bins());
+            forEachFrame(example, [&](Index frame, Index spectrum, Index at) {
+                kernels.scalePairs(pass.input() + spectrum, pass.input(1) + at, room.spectrum,
+                                   stft.bins());
                 stft.synthesise(kernels, room, frame);
             });
             kernels.arithmetic(Arithmetic::Multiply, room.sum + stft.margin(), m_weights.data(),
@@ -134,29 +163,26 @@ public:
     void backward(const Pass& pass) override {
         const ShortTimeTransform& stft = transform();
         const Kernels& kernels = pass.kernels();
-        float* dWaveform = pass.inputGradient(0);
+        float* dSpectra = pass.inputGradient(0);
         float* dMask = pass.inputGradient(1);
         forEachExample(pass, [&](Index example, const Room& room) {
             std::fill_n(room.padded, stft.paddedLength(), 0.0F);
             kernels.arithmetic(Arithmetic::Multiply,
                                pass.outputGradient() + example * stft.length(), m_weights.data(),
                                room.padded + stft.margin(), stft.length());
-            clearSum(room);
-            forEachFrame(pass, example, room, [&](Index frame, const float* spectrum, Index at) {
+            forEachFrame(example, [&](Index frame, Index spectrum, Index at) {
                 stft.analyse(kernels, room, frame, room.spectrum);
+                stft.scaleMirrored(kernels, room.spectrum, 2);
                 if (dMask != nullptr) {
-                    kernels.dotPairs(room.spectrum, spectrum, dMask + at, stft.bins());
-                    stft.scaleMirrored(kernels, dMask + at, 2);
+                    kernels.dotPairs(room.spectrum, pass.input() + spectrum, dMask + at,
+                                     stft.bins());
                 }
-                if (dWaveform != nullptr) {
-                    kernels.scalePairs(room.spectrum, pass.input(1) + at, room.spectrum,
+                if (dSpectra != nullptr) {
+                    kernels.scalePairs(room.spectrum, pass.input(1) + at, dSpectra + spectrum,
                                        stft.bins());
-                    stft.synthesise(kernels, room, frame);
+                    stft.clearGap(dSpectra + spectrum);
                 }
             });
-            if (dWaveform != nullptr) {
-                stft.unpad(room, dWaveform + example * stft.length());
-            }
         });
     }
 

@@ -9,15 +9,11 @@ namespace {
 constexpr Index kPlanes = 16;
 constexpr Index kTaps = 9;
 
-Index halfUp(Index count) {
-    return (count + 1) / 2;
-}
-
 } // namespace
 
 WinogradCorrelation::Direction::Direction(Images source, Images target, std::array<Index, 2> before)
-    : from(source), to(target), padding(before), across(halfUp(to.width)),
-      each(across * halfUp(to.height)) {}
+    : from(source), to(target), padding(before), across(piecesOf(to.width, 2)),
+      each(across * piecesOf(to.height, 2)) {}
 
 template <int Side, typename Number>
 std::array<Number*, Side * Side> WinogradCorrelation::Direction::pixels(Number* images, Index tile,
@@ -63,16 +59,16 @@ WinogradCorrelation::WinogradCorrelation(const Sizes& sizes, const Variable& wei
       m_block(sizes.xChannels + sizes.yChannels <= 256 ? 48 : 96) {}
 
 Index WinogradCorrelation::planeStep(Index channels) const {
-    return m_block * channels + 16; // The odd line keeps the planes in different sets of a cache.
+    return m_block * channels + kLineFloats; // The odd line spreads the planes over a cache's sets.
 }
 
 Index WinogradCorrelation::roomOfPart() const {
-    const Index spare = (m_toY.from.channels + m_toY.to.channels + 15) / 16 * 16;
+    const Index spare = roundUp(m_toY.from.channels + m_toY.to.channels, kLineFloats);
     return kPlanes * (planeStep(m_toY.from.channels) + planeStep(m_toY.to.channels)) + spare;
 }
 
 Index WinogradCorrelation::sumsSize() const {
-    return m_toY.from.channels * m_toY.to.channels + 16;
+    return m_toY.from.channels * m_toY.to.channels + kLineFloats;
 }
 
 Index WinogradCorrelation::gradientShares() const {
@@ -105,7 +101,7 @@ void WinogradCorrelation::packToY(Engine& engine) {
     planes.resize(kernels, kPlanes * inputs, outputs);
     const Index width = kernels.panelWidth;
     engine.split(
-        (outputs + width - 1) / width, 2 * kTouchCost * kPlanes * inputs * width, [&](Part part) {
+        piecesOf(outputs, width), 2 * kTouchCost * kPlanes * inputs * width, [&](Part part) {
             for (Index column = part.begin * width; column < part.end * width; column += width) {
                 float* panel = planes.panel(column);
                 const Index size = inputs * planes.step(column);
@@ -146,8 +142,8 @@ void WinogradCorrelation::apply(Engine& engine, const Direction& way, const floa
     const Index outputs = way.to.channels;
     // Blocks are made smaller where that gives each thread as many.
     const Index count = m_images * way.each;
-    const Index blocks = (count + m_block * m_threads - 1) / (m_block * m_threads) * m_threads;
-    const Index grain = ((count + blocks - 1) / blocks + 5) / 6 * 6;
+    const Index blocks = roundUp(piecesOf(count, m_block), m_threads);
+    const Index grain = roundUp(piecesOf(count, blocks), 6);
     engine.splitFreely(
         count, grain, static_cast<double>(kPlanes * inputs * outputs), [&](Part part) {
             float* sources = scratch + part.number * roomOfPart();
@@ -225,14 +221,12 @@ void WinogradCorrelation::weightGradient(Engine& engine, const float* x, const f
     for (int part = 1; part < parts; ++part) {
         arrays::combine(engine, Arithmetic::Add, sums, sums + part * planes, sums, planes);
     }
-    engine.split(inputs, kTouchCost * kPlanes * outputs, [&](Part part) {
-        for (Index input = part.begin; input < part.end; ++input) {
-            std::array<float*, kTaps> taps{};
-            std::ranges::generate(
-                taps, [&, row = input * kTaps]() mutable { return byTap + outputs * row++; });
-            engine.kernels().fromPlanes(TilePart::Weights, sums + input * outputs, sumsSize(),
-                                        outputs, taps.data(), nullptr, false);
-        }
+    engine.forEach(inputs, kTouchCost * kPlanes * outputs, [&](Index input) {
+        std::array<float*, kTaps> taps{};
+        std::ranges::generate(
+            taps, [&, row = input * kTaps]() mutable { return byTap + outputs * row++; });
+        engine.kernels().fromPlanes(TilePart::Weights, sums + input * outputs, sumsSize(), outputs,
+                                    taps.data(), nullptr, false);
     });
     arrays::transpose(engine, byTap, inputs * kTaps, outputs, gradient);
 }

@@ -1,3 +1,5 @@
+// Values that come from no example, and so have no batch axis.
+
 #include "core/graph/layer_setup.h"
 #include "core/kernels/arrays.h"
 #include "core/layers/families.h"
@@ -6,13 +8,38 @@ namespace thaw {
 
 namespace {
 
+Shape wholeShape(const LayerSetup& setup) {
+    Shape shape = setup.sizes("shape");
+    if (shape.empty()) {
+        setup.table().at("shape").reject("a list of at least one size");
+    }
+    return shape;
+}
+
+class Parameter final : public Layer {
+public:
+    explicit Parameter(LayerSetup& setup)
+        : m_variable(setup.variable("", wholeShape(setup), Initial::constant(0))) {
+        setup.setOutput(m_variable.shape);
+    }
+
+    void forward(const Pass& pass) override {
+        arrays::copy(pass.engine(), m_variable.data(), pass.output(), m_variable.size());
+    }
+
+    void backward(const Pass& pass) override {
+        arrays::copy(pass.engine(), pass.outputGradient(), pass.variableGradient(0),
+                     m_variable.size());
+    }
+
+private:
+    const Variable& m_variable;
+};
+
 class Constant final : public Layer {
 public:
     explicit Constant(LayerSetup& setup) {
-        const Shape shape = setup.sizes("shape");
-        if (shape.empty()) {
-            setup.table().at("shape").reject("a list of at least one size");
-        }
+        const Shape shape = wholeShape(setup);
         setup.setOutput(shape);
         m_count = elementCount(shape);
         const Value* values = setup.table().find("values");
@@ -52,10 +79,8 @@ public:
     }
 
     void forward(const Pass& pass) override {
-        pass.engine().split(m_batch, kTouchCost * m_count, [&](Part part) {
-            for (Index example = part.begin; example < part.end; ++example) {
-                std::copy_n(pass.input(), m_count, pass.output() + example * m_count);
-            }
+        pass.engine().forEach(m_batch, kTouchCost * m_count, [&](Index example) {
+            std::copy_n(pass.input(), m_count, pass.output() + example * m_count);
         });
     }
 
@@ -71,8 +96,14 @@ private:
 
 } // namespace
 
-LayerTypes constantLayers() {
-    return {{"constant",
+LayerTypes bareValueLayers() {
+    return {{"parameter",
+             "A bare variable with the layer's own name, zeros at first; no input",
+             {{"shape", "", "Its whole shape; no batch axis is added"}},
+             makeLayer<Parameter>,
+             0,
+             0},
+            {"constant",
              "Numbers that never train, such as a mask; no input",
              {{"shape", "", "Its whole shape; no batch axis is added"},
               {"values", "from the weights, under the layer's own name", "A flat list"}},
