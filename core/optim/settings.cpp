@@ -53,13 +53,15 @@ Names commonKeys() {
     return {"type", "learning_rate", "weight_decay", "clip_norm", "warmup_steps", "cosine_steps"};
 }
 
-/// Throws at a key that no optimizer has, or that this one lacks.
-void checkKeys(const Value& table, const UpdateRule& rule) {
+void refuseUnknownKeys(const Value& table) {
     Names known = commonKeys();
     for (const UpdateRule* other : updateRules()) {
         known.insert(known.end(), other->keys.begin(), other->keys.end());
     }
     table.allowKeys(known, "an optimizer");
+}
+
+void refuseKeysOfOthers(const Value& table, const UpdateRule& rule) {
     for (const UpdateRule* other : updateRules()) {
         for (const std::string& key : other->keys) {
             if (table.find(key) != nullptr && !rule.takes(key)) {
@@ -98,8 +100,9 @@ OptimizerSettings readOptimizerSettings(const Value& shared, const Value& own) {
     const UpdateRule& sharedRule = ruleIn(shared, updateRule("adam"));
     const UpdateRule& rule = ruleIn(own, sharedRule);
     // [optimizer] may hold a key for any type: its own may be overridden, in the file or by --set.
-    checkKeys(shared, UpdateRule{.keys = {"momentum", "nesterov", "betas", "alpha", "eps"}});
-    checkKeys(own, rule);
+    refuseUnknownKeys(shared);
+    refuseUnknownKeys(own);
+    refuseKeysOfOthers(own, rule);
 
     OptimizerSettings settings{.type = rule.type, .weightDecay = rule.weightDecay};
     const Names common = commonKeys();

@@ -4,14 +4,6 @@
 
 namespace thaw {
 
-namespace {
-
-bool anyIn(const std::vector<bool>& set) {
-    return std::ranges::find(set, true) != set.end();
-}
-
-} // namespace
-
 Diagnosis::Diagnosis(const Model& model, const Steering& steering)
     : m_model(model), m_steering(steering), m_updated(model.variableCount()),
       m_taught(model.variableCount()) {
@@ -89,8 +81,7 @@ VariableSet Diagnosis::listedWith(int loss, bool enabledOnly) const {
         const Steering::Objective& settings = m_steering.objectives()[objective];
         if (std::ranges::count(m_model.outline.objectives[objective].losses, loss) > 0 &&
             (!enabledOnly || (settings.enabled && m_steering.lossEnabled(loss)))) {
-            std::transform(listed.begin(), listed.end(), settings.listed.begin(), listed.begin(),
-                           std::logical_or());
+            unite(listed, settings.listed);
         }
     }
     return listed;

@@ -5,51 +5,34 @@
 #include "core/train/workbench.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace thaw {
 
 namespace {
 
 /// Feeds the examples from `first` on. Past a field's end it starts again.
-class InOrderFeed : public Feed {
+class InOrderFeed final : public Feed {
 public:
-    Index first = 0;
-};
+    using Gather = std::function<void(int field, std::span<const Index> rows, float* out)>;
 
-class ValidationFeed final : public InOrderFeed {
-public:
-    explicit ValidationFeed(Workbench& bench)
-        : m_bench(bench), m_rows(bench.model.graph.batchSize) {}
+    /// `counts` has the examples of each field.
+    InOrderFeed(Shape counts, Index batchSize, Gather gather)
+        : m_counts(std::move(counts)), m_rows(batchSize), m_gather(std::move(gather)) {}
 
     void load(int node, float* out) override {
-        const Index count = m_bench.data->info()[node].validationCount;
         for (Index i = 0; i < std::ssize(m_rows); ++i) {
-            m_rows[i] = (first + i) % count;
+            m_rows[i] = (first + i) % m_counts[node];
         }
-        gatherRows(m_bench.engine, *m_bench.data, node, Split::Validation, m_rows, out);
+        m_gather(node, m_rows, out);
     }
 
-private:
-    Workbench& m_bench;
-    std::vector<Index> m_rows;
-};
-
-class TensorFeed final : public InOrderFeed {
-public:
-    TensorFeed(const Graph& graph, const TensorMap& inputs) : m_graph(graph), m_inputs(inputs) {}
-
-    void load(int node, float* out) override {
-        const Tensor& tensor = m_inputs.find(m_graph.nodes[node].name)->second;
-        const Index width = tensor.size() / tensor.shape[0];
-        for (Index i = 0; i < m_graph.batchSize; ++i) {
-            std::copy_n(tensor.data() + (first + i) % tensor.shape[0] * width, width,
-                        out + i * width);
-        }
-    }
+    Index first = 0;
 
 private:
-    const Graph& m_graph;
-    const TensorMap& m_inputs;
+    Shape m_counts;
+    Shape m_rows;
+    Gather m_gather;
 };
 
 Plan forwardPlan(const Graph& graph, std::vector<int> results) {
@@ -83,10 +66,15 @@ void runValidation(Workbench& bench, const Progress& progress) {
     bench.requireData();
     const Graph& graph = bench.model.graph;
     Plan plan = forwardPlan(graph, bench.model.allLossNodes());
-    const Index count =
-        std::ranges::max(bench.data->info(), {}, &FieldInfo::validationCount).validationCount;
+    Shape counts;
+    for (const FieldInfo& field : bench.data->info()) {
+        counts.push_back(field.validationCount);
+    }
+    const Index count = std::ranges::max(counts);
     std::vector<std::array<double, 2>> means(graph.losses.size());
-    ValidationFeed feed(bench);
+    InOrderFeed feed(counts, graph.batchSize, [&](int field, auto rows, float* out) {
+        gatherRows(bench.engine, *bench.data, field, Split::Validation, rows, out);
+    });
     const Plan::Run run =
         evaluationRun(graph, bench.engine, bench.arena.reserve(plan.size()), bench.experiment.seed);
     forEachBatch(plan, run, feed, count, [&](Index first, Index examples) {
@@ -158,7 +146,14 @@ TensorMap Evaluation::run(const TensorMap& inputs, const Names& outputs, const P
                       fmt::format("the output \"{}\"", outputs[i]));
         results[outputs[i]] = Tensor::zeros(shape);
     }
-    TensorFeed feed(m_graph, inputs);
+    InOrderFeed feed(Shape(m_graph.nodes.size(), count), m_graph.batchSize,
+                     [&](int field, auto rows, float* out) {
+                         const Tensor& tensor = inputs.find(m_graph.nodes[field].name)->second;
+                         const Index width = tensor.size() / count;
+                         for (const Index row : rows) {
+                             out = std::copy_n(tensor.data() + row * width, width, out);
+                         }
+                     });
     const Plan::Run run = evaluationRun(m_graph, m_engine, m_arena.reserve(plan.size()), m_seed);
     forEachBatch(plan, run, feed, count, [&](Index first, Index examples) {
         for (std::size_t i = 0; i < nodes.size(); ++i) {

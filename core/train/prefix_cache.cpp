@@ -96,11 +96,9 @@ bool PrefixCache::has(int node, std::span<const Index> rows) const {
 
 void PrefixCache::load(int node, std::span<const Index> rows, float* out) const {
     const Entry& entry = m_entries.at(node);
-    m_engine.split(std::ssize(rows), 4 * kTouchCost * entry.width, [&](Part part) {
-        for (Index i = part.begin; i < part.end; ++i) {
-            std::copy_n(entry.values.data() + entry.places[rows[i]] * entry.width, entry.width,
-                        out + i * entry.width);
-        }
+    m_engine.forEach(std::ssize(rows), 4 * kTouchCost * entry.width, [&](Index i) {
+        std::copy_n(entry.values.data() + entry.places[rows[i]] * entry.width, entry.width,
+                    out + i * entry.width);
     });
 }
 
@@ -119,12 +117,26 @@ void PrefixCache::store(int node, std::span<const Index> rows, const float* valu
             m_newcomers.push_back(i);
         }
     }
-    m_engine.split(std::ssize(m_newcomers), 4 * kTouchCost * entry.width, [&](Part part) {
-        for (Index i = part.begin; i < part.end; ++i) {
-            std::copy_n(values + m_newcomers[i] * entry.width, entry.width,
-                        entry.values.data() + (known + i) * entry.width);
-        }
+    mapPagesUpTo(entry, entry.filled * entry.width);
+    m_engine.forEach(std::ssize(m_newcomers), 4 * kTouchCost * entry.width, [&](Index i) {
+        std::copy_n(values + m_newcomers[i] * entry.width, entry.width,
+                    entry.values.data() + (known + i) * entry.width);
     });
+}
+
+void PrefixCache::mapPagesUpTo(Entry& entry, Index end) {
+    // The system clears a large page when it is first written. Threads that met at one would wait
+    // for each other, so each takes its own ahead of time.
+    constexpr Index kPage = Index{1} << 19;
+    if (end > entry.mapped) {
+        const Index pages = roundUp(piecesOf(end - entry.mapped, kPage), m_engine.threads());
+        m_engine.forEach(pages, kTouchCost * kPage, [&](Index page) {
+            if (const Index at = entry.mapped + page * kPage; at < entry.values.size()) {
+                entry.values.data()[at] = 0;
+            }
+        });
+        entry.mapped += pages * kPage;
+    }
 }
 
 std::int64_t PrefixCache::bytes() const {

@@ -47,6 +47,7 @@ private:
         /// so that memory is taken as it is needed and written in one sweep.
         std::vector<Index> places;
         Index filled = 0;
+        Index mapped = 0; ///< The floats of `values` that the system has been asked for.
     };
 
     static constexpr int kVaries = -2;
@@ -55,6 +56,7 @@ private:
     /// By node: the field whose example alone decides its value, or one of the two constants.
     std::vector<int> findSources() const;
     bool worthKeeping(int node) const;
+    void mapPagesUpTo(Entry& entry, Index end);
 
     const Model& m_model;
     const DataInfo& m_fields;

@@ -73,7 +73,7 @@ void Prober::run(const VariableSet& wanted, Use use) {
             own[variable] = own[variable] && wanted[variable] && settings.enabled &&
                             (settings.listed[variable] || !steering.listedAnywhere(variable));
         }
-        if (std::ranges::count(own, true) == 0) {
+        if (!anyIn(own)) {
             continue;
         }
         Plan plan = m_bench.planner.probe(objective, own);
@@ -105,7 +105,7 @@ bool Prober::look(const StepPlan& plan) {
         held[variable.index] =
             steering.held(variable, plan.turn) || !steering.listedAnywhere(variable.index);
     }
-    if (std::ranges::count(held, true) == 0) {
+    if (!anyIn(held)) {
         m_nextLook = rotates ? now + 1 : std::numeric_limits<std::int64_t>::max();
         return false;
     }

@@ -10,9 +10,7 @@ Rotation::Rotation(command::Rotate rotate, const Registry& registry, const Place
         fail(place, "a rotation needs turns of at least 1 step, and a start of at least 0");
     }
     for (const Names& names : m_command.members) {
-        const VariableSet& member = m_members.emplace_back(registry.select(names, place));
-        std::transform(member.begin(), member.end(), m_anyMember.begin(), m_anyMember.begin(),
-                       std::logical_or());
+        unite(m_anyMember, m_members.emplace_back(registry.select(names, place)));
     }
     if (const auto count = std::ssize(m_members); count > 0) {
         m_turn = static_cast<int>((m_command.start % count + count - 1) % count);

@@ -34,8 +34,7 @@ std::vector<int> Steering::enabledLosses(int objective) const {
 VariableSet Steering::reachOfObjective(int objective) const {
     VariableSet reached(m_model->variableCount());
     for (const int loss : enabledLosses(objective)) {
-        std::transform(reached.begin(), reached.end(), m_reach[loss].begin(), reached.begin(),
-                       std::logical_or());
+        unite(reached, m_reach[loss]);
     }
     return reached;
 }

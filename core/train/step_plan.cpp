@@ -40,7 +40,7 @@ PassPlan StepPlanner::pass(int objective, int turn, bool first) const {
     }
     request.offered = m_cache.kept();
     PassPlan plan{.objective = objective, .whole = Plan(graph, m_steering.paths(), request)};
-    if (std::ranges::count(request.offered, true) > 0) {
+    if (anyIn(request.offered)) {
         request.given = std::exchange(request.offered, {});
         plan.shortened.emplace(graph, m_steering.paths(), request);
     }

@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/kernels/arrays.h"
-#include "core/train/trainer.h"
+#include "core/train/divergence.h"
 
 #include <cmath>
 #include <limits>

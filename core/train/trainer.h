@@ -5,29 +5,16 @@
 #include "core/kernels/engine_settings.h"
 #include "core/tensor/tensor.h"
 #include "core/train/column.h"
+#include "core/train/divergence.h"
 #include "core/train/outline.h"
 #include "core/train/status.h"
 
 #include <memory>
 #include <span>
-#include <stdexcept>
 
 namespace thaw {
 
 class Data;
-
-/// An objective or its gradient was not finite. The trainer is as it was before that step.
-class Divergence : public std::runtime_error {
-public:
-    Divergence(const std::string& message, std::string layer)
-        : std::runtime_error(message), m_layer(std::move(layer)) {}
-
-    /// The first layer, or else the loss, that went non-finite.
-    const std::string& layer() const { return m_layer; }
-
-private:
-    std::string m_layer;
-};
 
 /// All that a trainer needs, beside its experiment and data, to go on bit for bit. The data
 /// position and the random state follow from the seed and the number of steps done.

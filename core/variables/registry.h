@@ -2,15 +2,13 @@
 
 #include "core/base/value.h"
 #include "core/variables/variable.h"
+#include "core/variables/variable_set.h"
 
 #include <deque>
 #include <map>
 #include <set>
 
 namespace thaw {
-
-/// One flag for each variable of a registry.
-using VariableSet = std::vector<bool>;
 
 /// Owns every variable by its dotted name, with its frozen flag: the only truth about what trains.
 /// Declaring allocates nothing, so a model can be checked and measured before it takes memory.
