@@ -68,6 +68,8 @@ Operands convertTrilu(const Call& call) {
     const Shape& shape = call[0].view.shape;
     const Index columns = shape[axisIn(-1, call[0].rank())];
     const Index rows = shape[axisIn(-2, call[0].rank())];
+    call.requireWithinExample(call[0], call[0].rank() - 1);
+    call.requireWithinExample(call[0], call[0].rank() - 2);
     const Index diagonal = call.has(1) ? call.integers(1).at(0) : 0;
     const Index side = call.integer("upper", 1) != 0 ? 1 : -1;
     const bool known = call.net.known(call[0].view);

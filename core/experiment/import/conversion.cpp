@@ -81,13 +81,9 @@ public:
     Conversion finish() {
         for (const std::string& name : m_model.graph.outputs) {
             const Operand& output = operand(name);
-            if (output.view.source < 0 || m_result.net.known(output.view)) {
+            if (const std::string flaw = whyLeftOut(output); !flaw.empty()) {
                 m_result.warnings.push_back(
-                    fmt::format("The output \"{}\" is left out: it is {}.", name,
-                                !output.lacking.empty()
-                                    ? "made from " + output.lacking + ", which no layer gives"
-                                : output.items.empty() ? "a constant"
-                                                       : "a sequence"));
+                    fmt::format("The output \"{}\" is left out: it is {}.", name, flaw));
                 continue;
             }
             Shape shape = output.view.shape;
@@ -108,6 +104,20 @@ public:
     }
 
 private:
+    /// Empty if a layer can give this output.
+    std::string whyLeftOut(const Operand& output) const {
+        if (!output.lacking.empty()) {
+            return "made from " + output.lacking + ", which no layer gives";
+        }
+        if (output.view.source < 0) {
+            return "a sequence";
+        }
+        if (output.view.size() == 0) {
+            return "empty";
+        }
+        return m_result.net.known(output.view) ? "a constant" : "";
+    }
+
     void addInput(const OnnxInput& input, Index batchAxis) {
         Shape shape = input.shape;
         Operand value{.kind = input.kind};

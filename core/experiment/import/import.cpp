@@ -8,6 +8,8 @@
 #include "core/formats/safetensors.h"
 #include "core/formats/text_encoding.h"
 
+#include <algorithm>
+
 namespace thaw {
 namespace {
 
@@ -70,10 +72,10 @@ ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
     } catch (const Error& error) {
         throw Error(place, error.cause());
     }
-    Naming naming = nameLayers(net, conversion.inputs, source.optimized);
-    if (naming.layers.empty()) {
+    if (std::ranges::all_of(net.live(), [&](int id) { return net[id].is("input"); })) {
         fail(place, "the model has no layers: its output is its input");
     }
+    Naming naming = nameLayers(net, conversion.inputs, source.optimized);
     const std::string title = file.stem().string();
     ImportedModel model = describe(isUtf8(title) ? title : "Imported model", conversion, naming);
     model.warnings = namingWarnings(naming, source);

@@ -134,9 +134,13 @@ private:
                 !node.name.ends_with("num_batches_tracked")) {
                 node.type = "constant";
                 node.origins = {id};
+                node.settings = {};
                 giveStoredItsWeight(id);
                 m_result.names[id] = m_result.tree.take(node.name);
-                m_result.layers.insert(m_result.layers.begin(), id);
+                // Flags and whole numbers may be in use, and yet not be among the weights.
+                if (std::ranges::count(m_result.layers, id) == 0) {
+                    m_result.layers.insert(m_result.layers.begin(), id);
+                }
             }
         }
     }

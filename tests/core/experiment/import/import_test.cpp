@@ -210,6 +210,8 @@ private slots:
         row("scalar parameter", "float gain = {2}", "y = Mul(gain, x)", "2 -4 6 -8 10 12");
         row("gemm", "float[1, 3] weight = {1, 1, 1}, float[1] bias = {4}",
             "y = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(x, weight, bias)", "6 16");
+        row("named whole numbers", "int64[3] mask = {1, 0, 2}", "y = Mul(x, mask)",
+            "1 0 6 -4 0 12");
         row("known branch", "int64 one = {1}",
             "c = Equal(one, one) y = If(c) <then_branch = a () => (float t) { t = Abs(x) }, "
             "else_branch = b () => (float e) { e = Neg(x) }>",
@@ -245,6 +247,23 @@ private slots:
             g (float[3, 4, 2] x) => (float y) { y = ReduceMean<axes = [0], keepdims = 0>(x) })"));
         VERIFY_CONTAINS(warningsOf(model), "batch on its second axis");
         QVERIFY(near(outputOf(model, tensorOf({1, 3, 2}, "1 2 3 4 5 6")), tensorOf({1, 2}, "3 4")));
+    }
+
+    void aTriangleOfRowsIsNotTakenForABatch() {
+        const Scratch scratch;
+        const ImportedModel model =
+            importBytes(scratch, onnxFromText("g (float[2, 2] x) => (float y) { y = Trilu(x) }"));
+        QVERIFY(
+            near(outputOf(model, tensorOf({1, 2, 2}, "1 2 3 4")), tensorOf({1, 2, 2}, "1 2 0 4")));
+    }
+
+    void refusesOutputsThatNoLayerComputes() {
+        VERIFY_CONTAINS(refusalOf(onnxFromText(R"(g (float[N, 3] x) => (float y)
+            <int64[1] a = {9}, int64[1] b = {1}> { y = Slice(x, a, a, b) })")),
+                        "it is empty");
+        VERIFY_CONTAINS(refusalOf(onnxFromText(R"(g (float[N, 3] x) => (float y)
+            <float[1] like = {9}> { y = CastLike(x, like) })")),
+                        "its output is its input");
     }
 
     void readsHalfFloats() {
