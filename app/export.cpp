@@ -5,7 +5,10 @@
 #include "core/formats/file_names.h"
 #include "core/run/metrics_csv.h"
 #include "core/run/run_files.h"
+#include "core/run/run_manifest.h"
 #include "ui/plots/figure_export.h"
+
+#include <QString>
 
 #include <algorithm>
 
@@ -30,6 +33,13 @@ void checkExportOptions(const Arguments& arguments, const std::string& ending) {
                     arguments.heightMm || arguments.dpi || arguments.smoothing)) {
         fail(place, "--plot, --with, --width, --height, --dpi and --smoothing are for a figure: "
                     ".png, .svg or .pdf");
+    }
+}
+
+/// Drawing a figure starts Qt, which misses a desktop's folders in a batch job and says so.
+void passOnQtMessage(QtMsgType kind, const QMessageLogContext& /*context*/, const QString& text) {
+    if (kind == QtFatalMsg || !text.startsWith("QStandardPaths:")) {
+        warn(text.toStdString());
     }
 }
 
@@ -76,6 +86,7 @@ Exported exportFromMetrics(const Arguments& arguments, bool figure) {
 int runExport(const Arguments& arguments) {
     const std::string ending = endingOf(arguments.to);
     checkExportOptions(arguments, ending);
+    qInstallMessageHandler(passOnQtMessage);
     const RunMoment moment{arguments.subject, arguments.step};
     Exported exported;
     if (ending == ".toml") {

@@ -1,7 +1,7 @@
 #include "app/arguments.h"
 #include "app/console.h"
 #include "core/base/files.h"
-#include "core/train/trainer.h"
+#include "core/base/progress.h"
 
 #include <csignal>
 

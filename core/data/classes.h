@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data/field.h"
+#include "core/data/source.h"
 
 namespace thaw {
 

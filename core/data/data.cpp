@@ -1,6 +1,5 @@
 #include "core/data/data.h"
 
-#include "core/base/text.h"
 #include "core/data/field.h"
 
 #include <cmath>

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/data/folder_files.h"
 #include "core/data/sources.h"
+#include "core/formats/file_names.h"
 #include "core/formats/sound.h"
 
 #include <algorithm>

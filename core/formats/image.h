@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/formats/file_names.h"
 #include "core/tensor/shape.h"
 
 #include <cstdint>

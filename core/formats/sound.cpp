@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/memory.h"
 #include "core/formats/byte_source.h"
+#include "core/formats/file_names.h"
 #include "core/formats/sound_decoders.h"
 
 #include <samplerate.h>

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "core/formats/file_names.h"
-
 #include <filesystem>
 #include <span>
 #include <vector>

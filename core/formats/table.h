@@ -3,7 +3,6 @@
 #include "core/base/progress.h"
 #include "core/formats/byte_source.h"
 #include "core/formats/csv_records.h"
-#include "core/formats/file_names.h"
 #include "core/formats/table_layout.h"
 #include "core/tensor/tensor.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/formats/json.h"
 #include "core/formats/toml.h"
 #include "core/run/checkpoint_folder.h"
 #include "core/run/checksum.h"
@@ -11,7 +10,6 @@
 
 #include <ctime>
 #include <fstream>
-#include <random>
 
 namespace thaw {
 
@@ -19,46 +17,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::int64_t kRunFormat = 1;
-
 std::string experimentHeading(std::string_view text) {
     return fmt::format("# The experiment as it ran. To change it, edit a copy. Checksum {}\n",
                        textChecksum(text));
-}
-
-RunManifest manifestFrom(const Value& table) {
-    RunManifest manifest{.id = table.at("id").asString(),
-                         .name = table.at("name").asString(),
-                         .created = table.at("created").asInteger(),
-                         .firstStep = table.at("first_step").asInteger(0),
-                         .setup = table.at("setup")};
-    if (const Value* parent = table.find("parent")) {
-        manifest.parent = {parent->at("id").asString(), parent->at("name").asString(),
-                           parent->at("step").asInteger(0)};
-    }
-    return manifest;
-}
-
-RunManifest guessManifest(const fs::path& run) {
-    if (isUnfinished(run)) {
-        fail({run.string()},
-             "holds no run yet, only the beginning of one; if nothing is at work on "
-             "it, give this folder to --out again");
-    }
-    const std::vector<CheckpointEntry> checkpoints = listCheckpoints(run);
-    std::error_code problem;
-    if (checkpoints.empty() && !exists(manifestFile(run), problem)) {
-        if (!is_directory(run, problem)) {
-            fail({run.string()}, "expected a run's folder, found {}",
-                 exists(run, problem) ? "a file" : "nothing there");
-        }
-        fail({run.string()}, "expected a run, found a folder without run.json");
-    }
-    const fs::path folder = absoluteFolder(run);
-    return {.id = textChecksum(folder.string()),
-            .name = folder.filename(),
-            .firstStep = checkpoints.empty() ? 0 : checkpoints.front().step,
-            .damaged = true};
 }
 
 } // namespace
@@ -86,48 +47,8 @@ std::int64_t secondsSince1970() {
     return std::time(nullptr);
 }
 
-RunManifest newManifest(std::string name) {
-    std::random_device entropy;
-    return {.id = fmt::format("{:08x}{:08x}", entropy(), entropy()),
-            .name = std::move(name),
-            .created = secondsSince1970()};
-}
-
 fs::path manifestFile(const fs::path& run) {
     return run / "run.json";
-}
-
-RunManifest readManifest(const fs::path& run) {
-    const std::string file = manifestFile(run);
-    std::int64_t format = kRunFormat;
-    try {
-        const std::string text = readFile(file, std::size_t{16} << 20);
-        format = parseJson(text, file).at("format").asInteger(1);
-        if (const auto table = unsealLine(text, file); table && format <= kRunFormat) {
-            return manifestFrom(*table);
-        }
-    } catch (const Error&) {
-        return guessManifest(run);
-    }
-    if (format > kRunFormat) {
-        fail({file}, "run format {} is from a later version of Thaw; this one reads format {}",
-             format, kRunFormat);
-    }
-    return guessManifest(run);
-}
-
-void writeManifest(const fs::path& run, const RunManifest& manifest) {
-    Value table(Value::Table{{"format", kRunFormat},
-                             {"id", manifest.id},
-                             {"name", manifest.name},
-                             {"created", manifest.created},
-                             {"first_step", manifest.firstStep}});
-    if (const auto& parent = manifest.parent) {
-        table.set("parent",
-                  Value::Table{{"id", parent->id}, {"name", parent->name}, {"step", parent->step}});
-    }
-    table.set("setup", manifest.setup);
-    writeFile(manifestFile(run), sealedLine(table));
 }
 
 std::optional<std::string> readRunExperiment(const fs::path& run) {

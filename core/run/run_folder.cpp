@@ -5,6 +5,7 @@
 #include "core/run/checkpoint_folder.h"
 #include "core/run/run_files.h"
 #include "core/run/run_lock.h"
+#include "core/run/run_manifest.h"
 #include "core/run/stored_run.h"
 
 #include <sys/stat.h>

@@ -3,6 +3,7 @@
 #include "core/run/course.h"
 #include "core/run/run_export.h"
 #include "core/run/run_files.h"
+#include "core/run/run_manifest.h"
 
 namespace thaw {
 

@@ -155,6 +155,10 @@ private slots:
         QVERIFY(exported("run --dpi 60", "f.png").startsWith("\x89PNG"));
         QVERIFY(exported("run --plot gradients --step 50", "f.svg").contains("<svg"));
         QVERIFY(exported("run --plot timeline --width 90", "f.pdf").startsWith("%PDF"));
+        const Words words{"-u", "XDG_RUNTIME_DIR", "thaw", "export", "run", "--to", "f.svg", "-q"};
+        const Outcome quiet = finish(*startProgram("env", words, m_folder.path()));
+        VERIFY_STATUS(quiet, 0);
+        QCOMPARE(quiet.output + quiet.errors, "");
     }
 
     void checkFindsACutAndTrainWarnsOfIt() {

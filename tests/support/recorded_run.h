@@ -4,6 +4,7 @@
 #include "core/run/journal.h"
 #include "core/run/metrics_writer.h"
 #include "core/run/run_files.h"
+#include "core/run/run_manifest.h"
 
 #include <cmath>
 
