@@ -1,5 +1,7 @@
 #include "core/experiment/command.h"
 
+#include "core/experiment/command_keys.h"
+
 #include <algorithm>
 
 namespace thaw {
@@ -146,15 +148,24 @@ std::string gradientInWords(const Gradient& gradient) {
 
 } // namespace
 
-Command commandFrom(const Value& table) {
-    static const Names kKnown = [] {
-        Names keys{"at", "every", "start", "objective"};
+const Names& commandKeys() {
+    static const Names kKeys = [] {
+        Names keys{"at"};
         for (const CommandSyntax& syntax : commandSyntax()) {
             keys.push_back(syntax.key);
+            for (const std::string& option : syntax.options) {
+                if (std::ranges::count(keys, option) == 0) {
+                    keys.push_back(option);
+                }
+            }
         }
         return keys;
     }();
-    table.allowKeys(kKnown, "a command");
+    return kKeys;
+}
+
+Command commandFrom(const Value& table) {
+    table.allowKeys(commandKeys(), "a command");
 
     const CommandSyntax* found = nullptr;
     for (const CommandSyntax& syntax : commandSyntax()) {

@@ -1,5 +1,6 @@
 #include "core/optim/settings.h"
 
+#include "core/optim/optimizer_keys.h"
 #include "core/optim/update_rule.h"
 
 #include <algorithm>
@@ -53,14 +54,6 @@ Names commonKeys() {
     return {"type", "learning_rate", "weight_decay", "clip_norm", "warmup_steps", "cosine_steps"};
 }
 
-void refuseUnknownKeys(const Value& table) {
-    Names known = commonKeys();
-    for (const UpdateRule* other : updateRules()) {
-        known.insert(known.end(), other->keys.begin(), other->keys.end());
-    }
-    table.allowKeys(known, "an optimizer");
-}
-
 void refuseKeysOfOthers(const Value& table, const UpdateRule& rule) {
     for (const UpdateRule* other : updateRules()) {
         for (const std::string& key : other->keys) {
@@ -73,15 +66,29 @@ void refuseKeysOfOthers(const Value& table, const UpdateRule& rule) {
 }
 
 const UpdateRule& ruleIn(const Value& table, const UpdateRule& fallback) {
+    const Value* type = table.find("type");
+    return type == nullptr ? fallback : updateRule(type->asChoice(optimizerTypes()));
+}
+
+} // namespace
+
+Names optimizerTypes() {
     Names types;
     for (const UpdateRule* rule : updateRules()) {
         types.push_back(rule->type);
     }
-    const Value* type = table.find("type");
-    return type == nullptr ? fallback : updateRule(type->asChoice(types));
+    return types;
 }
 
-} // namespace
+Names optimizerKeys(std::string_view type) {
+    Names keys = commonKeys();
+    for (const UpdateRule* rule : updateRules()) {
+        if (type.empty() || rule->type == type) {
+            keys.insert(keys.end(), rule->keys.begin(), rule->keys.end());
+        }
+    }
+    return keys;
+}
 
 double OptimizerSettings::shareAt(std::int64_t stepsDone) const {
     const auto done = static_cast<double>(stepsDone);
@@ -100,8 +107,8 @@ OptimizerSettings readOptimizerSettings(const Value& shared, const Value& own) {
     const UpdateRule& sharedRule = ruleIn(shared, updateRule("adam"));
     const UpdateRule& rule = ruleIn(own, sharedRule);
     // [optimizer] may hold a key for any type: its own may be overridden, in the file or by --set.
-    refuseUnknownKeys(shared);
-    refuseUnknownKeys(own);
+    shared.allowKeys(optimizerKeys(), "an optimizer");
+    own.allowKeys(optimizerKeys(), "an optimizer");
     refuseKeysOfOthers(own, rule);
 
     OptimizerSettings settings{.type = rule.type, .weightDecay = rule.weightDecay};

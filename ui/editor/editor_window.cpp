@@ -2,11 +2,12 @@
 
 #include "ui/controller/controller.h"
 #include "ui/editor/card_frame.h"
-#include "ui/editor/question.h"
 #include "ui/editor/shape_tree.h"
+#include "ui/editor/text/moved_paths.h"
 #include "ui/editor/text/toml_edit.h"
 #include "ui/models/layer_tree.h"
 #include "ui/style/banner.h"
+#include "ui/style/question.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -19,6 +20,12 @@
 #include <QStandardPaths>
 
 namespace thaw {
+
+namespace {
+
+constexpr const char* kStandingHint = "Ctrl+Space lists what can be written here.";
+
+} // namespace
 
 ExperimentEditor::ExperimentEditor(Controller& controller, QWidget* parent)
     : QWidget(parent, Qt::Window), m_controller(controller), m_text(new TomlEdit),
@@ -87,7 +94,7 @@ void ExperimentEditor::connectParts() {
     connect(m_text, &TomlEdit::modificationChanged, this, &ExperimentEditor::showTitle);
     connect(m_text, &TomlEdit::cursorPositionChanged, this, [this] {
         const QString hint = hintAt(m_text->text(), m_text->textCursor().position());
-        m_hint->setText(hint.isEmpty() ? "Ctrl+Space lists what can be written here." : hint);
+        m_hint->setText(hint.isEmpty() ? kStandingHint : hint);
     });
     connect(m_tree, &ShapeTree::lineChosen, m_text, &TomlEdit::goToLine);
     connect(&m_checker, &ExperimentChecker::passed, this, &ExperimentEditor::showOutline);
@@ -182,7 +189,7 @@ void ExperimentEditor::begin(const QString& text) {
     m_text->markError(0, {});
     m_text->setPlainText(text);
     m_verdict->say(Banner::Tone::Plain, "Checking…");
-    m_hint->setText("Ctrl+Space lists what can be written here.");
+    m_hint->setText(kStandingHint);
     m_checker.check(text.toStdString(), m_home);
     showTitle();
 }

@@ -2,10 +2,11 @@
 
 #include "core/formats/file_names.h"
 #include "ui/editor/card_frame.h"
-#include "ui/editor/question.h"
 #include "ui/editor/wizard/data_preview.h"
 #include "ui/editor/wizard/recipe_form.h"
+#include "ui/editor/wizard/thumbnails.h"
 #include "ui/style/banner.h"
+#include "ui/style/question.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -23,19 +24,35 @@ namespace {
 constexpr double kSteerableSeconds = 40;
 
 /// Beside the data if that can be written, under a name that is not taken.
-QString freeFileBeside(const std::filesystem::path& data) {
-    const QFileInfo source(qtPath(data));
+QString freeFileBeside(const DataOffer& offer) {
+    const QFileInfo source(qtPath(offer.source));
     QDir folder = source.dir();
     if (!QFileInfo(folder.path()).isWritable() || folder.path().startsWith("/usr/")) {
         folder.setPath(QStandardPaths::writableLocation(QStandardPaths::DocumentsLocation));
         folder = folder.exists() ? folder : QDir::home();
     }
-    const QString stem = source.baseName().isEmpty() ? "experiment" : source.baseName();
+    // A data set of several files goes by its folder, and not by "x_train".
+    const bool several = offer.kind == DataOffer::Kind::Arrays &&
+                         offer.items.front().file != offer.items.back().file;
+    const QString name = several ? source.dir().dirName() : source.baseName();
+    const QString stem = name.isEmpty() || name.startsWith('.') ? "experiment" : name;
     QString file = folder.filePath(stem + ".toml");
     for (int number = 2; QFileInfo::exists(file); ++number) {
         file = folder.filePath(stem + '-' + QString::number(number) + ".toml");
     }
     return file;
+}
+
+QString validationText(const DataOffer& offer, const Recipe& recipe, const Value& document) {
+    if (const Value* split = document.at("training").find("validation_split")) {
+        return QString("%1% of the examples are held out for validation.")
+            .arg(100 * split->asNumber());
+    }
+    const std::optional<std::size_t> twin = offer.items[recipe.inputs[0]].twin;
+    return twin && document.at("data").find("validation") != nullptr
+               ? "It validates on the " + countText(offer.items[*twin].count, "example") + " of " +
+                     qt(offer.items[*twin].name) + '.'
+               : QString();
 }
 
 } // namespace
@@ -96,8 +113,10 @@ QBoxLayout* NewExperimentDialog::makeSourceRow() {
             "Tables and arrays (*.csv *.tsv *.tab *.txt *.npy *.npz *.gz *.idx *ubyte);;"
             "All files (*)"));
         // An array that is alone waits for its other half.
-        const bool half = m_offer.kind == DataOffer::Kind::Arrays && m_offer.items.size() == 1 &&
-                          picked != m_offer.source && !isTableName(picked);
+        const bool half =
+            m_offer.kind == DataOffer::Kind::Arrays &&
+            std::ranges::count(m_offer.items, false, &DataOffer::Item::validates) == 1 &&
+            picked != m_offer.source && !isTableName(picked);
         if (!picked.empty()) {
             pickData(half ? std::vector{m_offer.source, picked} : std::vector{picked});
         }
@@ -168,7 +187,7 @@ void NewExperimentDialog::pickData(const std::vector<std::filesystem::path>& pat
             m_form->offerChanged();
             m_source->setText(qtPath(m_offer.source.filename()) + ": " + qt(m_offer.summary));
             if (!m_destination->isModified()) {
-                m_destination->setText(freeFileBeside(m_offer.source));
+                m_destination->setText(freeFileBeside(m_offer));
             }
         },
         [this](const Error& error) { showProblem(error); });
@@ -211,17 +230,13 @@ void NewExperimentDialog::review() {
             const Value document = composeExperiment(m_offer, recipe, destination());
             const Names warnings =
                 recipe.model == Recipe::Model::Imported ? recipe.imported->warnings : Names();
-            const Value* split = document.at("training").find("validation_split");
             m_message->say(
                 warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
                 QString("Ready: %1, %2. %3 %4")
                     .arg(
                         countText(std::ssize(document.at("model").at("layers").asArray()), "layer"),
                         countText(document.at("training").at("steps").asInteger(), "step"),
-                        split ? QString("%1% of the examples are held out for validation.")
-                                    .arg(100 * split->asNumber())
-                              : QString(),
-                        qtList(warnings).join(' ')));
+                        validationText(m_offer, recipe, document), qtList(warnings).join(' ')));
             ready = true;
         } catch (const Error& error) {
             const QString text = qt(error.what());

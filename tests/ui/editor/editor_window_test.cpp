@@ -1,10 +1,14 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
+#include "core/data/source.h"
+#include "core/experiment/command_keys.h"
+#include "core/optim/optimizer_keys.h"
 #include "tests/support/errors.h"
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
 #include "ui/editor/editor_window.h"
 #include "ui/editor/shape_tree.h"
+#include "ui/editor/text/moved_paths.h"
 #include "ui/editor/text/toml_edit.h"
 #include "ui/style/banner.h"
 #include "ui/style/text.h"
@@ -111,7 +115,7 @@ private slots:
         EditorBench bench;
         QVERIFY(bench.start());
         QVERIFY(bench.trainTo(5));
-        QTRY_VERIFY(!bench.controller.isTraining());
+        EVENTUALLY(!bench.controller.isTraining());
         const TensorMap before = bench.weights();
         bench.retype("units = 5", "units = 6");
         QVERIFY(bench.changesRun([&] { test::press(bench.editor, "apply"); }));
@@ -148,12 +152,12 @@ private slots:
             writeFile(bench.scratch / "experiment.toml", std::string(kEdited) + comment);
         };
         change("# first");
-        QTRY_VERIFY(bench.text->text().endsWith("# first"));
+        EVENTUALLY(bench.text->text().endsWith("# first"));
 
         bench.conflict->hide();
         bench.retype("units = 5", "units = 6");
         change("# second");
-        QTRY_VERIFY(bench.conflict->isVisible());
+        EVENTUALLY(bench.conflict->isVisible());
         VERIFY_CONTAINS(bench.text->text(), "units = 6");
         const test::Answer answer("Cancel");
         QVERIFY(test::press(bench.editor, "save"));
@@ -190,10 +194,10 @@ private slots:
         QVERIFY(bench.start());
         QWidget* popup = bench.text->findChild<QCompleter*>()->popup();
         bench.retype("5", "5, act");
-        QTRY_VERIFY(popup->isVisible());
+        EVENTUALLY(popup->isVisible());
         QTest::keyClick(popup, Qt::Key_Return);
         QTest::keyClicks(bench.text, "\"ge");
-        QTRY_VERIFY(popup->isVisible());
+        EVENTUALLY(popup->isVisible());
         QTest::keyClick(popup, Qt::Key_Tab);
         VERIFY_CONTAINS(bench.text->text(), R"(units = 5, activation = "gelu" },)");
         QVERIFY(bench.valid());
@@ -211,6 +215,66 @@ private slots:
         QVERIFY(wordsAt("[[lo|").contains("[[loss]]"));
         QCOMPARE(wordsAt("[training]\n# ste|"), QStringList());
         VERIFY_CONTAINS(hintAt(qt(kEdited), qsizetype(kEdited.find("dense"))), "units");
+    }
+
+    void everyKeyOfTheParserIsOfferedWithHelp() {
+        QCOMPARE(wordsAt("[optimizer]\ntype = \"|"), qtList(optimizerTypes()));
+        const std::map<QString, Names> tables{{"", experimentKeys("")},
+                                              {"[data]\n", experimentKeys("data")},
+                                              {"[data.train.x]\n", allFieldKeys()},
+                                              {"[model]\n", experimentKeys("model")},
+                                              {"[[objective]]\n", experimentKeys("objective")},
+                                              {"[optimizer]\n", optimizerKeys()},
+                                              {"[training]\n", experimentKeys("training")},
+                                              {"[[schedule]]\n", commandKeys()}};
+        for (const auto& [header, keys] : tables) {
+            for (const QString& key : qtList(keys)) {
+                const bool offered = wordsAt(header + '|').contains(key) &&
+                                     !hintAt(header + key + " = 1", header.size()).isEmpty();
+                const bool asHeader = header.isEmpty() && !wordsAt("[|").filter(key).isEmpty();
+                QVERIFY2(offered || asHeader, qPrintable(header + key));
+            }
+        }
+        const QStringList ofSgd = wordsAt("[optimizer]\ntype = \"sgd\"\n|");
+        QVERIFY(ofSgd.contains("nesterov") && !ofSgd.contains("betas"));
+    }
+
+    void theChoicesOfASettingComeFromTheCatalogue() {
+        const QString layers = "[model]\nlayers = [";
+        QCOMPARE(wordsAt(layers + R"({ type = "gru", output = "|" })"),
+                 (QStringList{"sequence", "last"}));
+        QCOMPARE(wordsAt(layers + R"({ type = "rnn", nonlinearity = "|" })"),
+                 (QStringList{"tanh", "relu"}));
+        QCOMPARE(wordsAt("[[schedule]]\ngradient = { choice = \"|\" }"),
+                 (QStringList{"none", "straight_through"}));
+    }
+
+    void everyRelativePathMovesAndNoOther() {
+        const QString text = R"(name = "x.npy"
+model.weights = "%1w.safetensors"
+[data.train]
+a = "%1a.npy"
+b = { file = "%1b.csv", labels = "kind" }
+c = { images = "~/pictures" }
+d = { audio = "/sounds" }
+[training]
+from_checkpoint = "%1c.safetensors"
+)";
+        QCOMPARE(withPathsMoved(text.arg(""), "/work/old", "/work"), text.arg("old/"));
+    }
+
+    void tabIndentsASelectionAndKeepsIt() {
+        TomlEdit text;
+        text.setPlainText("a = 1\n\n b = 2");
+        text.selectAll();
+        QTest::keyClick(&text, Qt::Key_Tab);
+        QCOMPARE(text.text(), "  a = 1\n\n   b = 2");
+        text.toggleComment();
+        QCOMPARE(text.text(), "  # a = 1\n\n   # b = 2");
+        text.toggleComment();
+        QTest::keyClick(&text, Qt::Key_Backtab);
+        QTest::keyClick(&text, Qt::Key_Backtab);
+        QCOMPARE(text.text(), "a = 1\n\nb = 2");
     }
 
     void anyTextCanBeScanned() {

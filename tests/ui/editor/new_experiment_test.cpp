@@ -6,6 +6,7 @@
 #include "tests/ui/panels/bench.h"
 #include "ui/editor/new_experiment_dialog.h"
 #include "ui/editor/wizard/recipe.h"
+#include "ui/panels/preview/picture_view.h"
 #include "ui/style/banner.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
@@ -53,6 +54,19 @@ Path writeArrays(const test::Scratch& scratch, const Shape& example) {
     writeNpy(scratch / "x.npy", x);
     writeNpy(scratch / "y.npy", y);
     return scratch / "x.npy";
+}
+
+/// Twenty images of 8 by 8 bytes with their labels, which go round `classes`.
+void writeIdxPair(const test::Scratch& scratch, const std::string& stem, int classes) {
+    using namespace std::string_literals;
+    std::string images = "\0\0\x08\x03\0\0\0\x14\0\0\0\x08\0\0\0\x08"s;
+    std::string labels = "\0\0\x08\x01\0\0\0\x14"s;
+    for (int index = 0; index < 20; ++index) {
+        images.append(64, static_cast<char>(index % classes * 40));
+        labels += static_cast<char>(index % classes);
+    }
+    scratch.write(stem + "-images-idx3-ubyte", images);
+    scratch.write(stem + "-labels-idx1-ubyte", labels);
 }
 
 std::unique_ptr<Trainer> trainerOf(const Path& file) {
@@ -165,6 +179,29 @@ private slots:
         QCOMPARE(input.validationCount, 7);
     }
 
+    void idxFilesAreShownAndTheirTwinsOnlyValidate() {
+        const test::Scratch scratch;
+        writeIdxPair(scratch, "shades/train", 3);
+        writeIdxPair(scratch, "shades/t10k", 4);
+        NewExperimentDialog dialog;
+        dialog.show();
+        dialog.pickData({scratch / "shades/train-images-idx3-ubyte"});
+        const auto* verdict = dialog.findChild<Banner*>("verdict");
+        EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
+        VERIFY_CONTAINS(verdict->message(), "validates on the 20 examples of t10k-images");
+        QCOMPARE(dialog.findChild<QComboBox*>("target")->count(), 2);
+        QCOMPARE(dialog.findChild<QComboBox*>("target")->currentText(), "train-labels-idx1-ubyte");
+        const auto picture =
+            dialog.findChild<PictureView*>()->contents().galleries.at(0).pictures.at(2);
+        QCOMPARE(picture.caption, "2");
+        QCOMPARE(picture.image.pixelColor(7, 7), Qt::white);
+
+        QVERIFY(test::press(dialog, "create"));
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
+        QVERIFY(dialog.file().filename() == "shades.toml");
+        QVERIFY(lossLeft(*trainerOf(dialog.file()), 1) > 0);
+    }
+
     void aFolderOfImagesTrains() {
         const test::Scratch scratch;
         const DataOffer offer = offerData({writePictures(scratch)});
@@ -199,12 +236,12 @@ private slots:
         const auto* verdict = dialog.findChild<Banner*>("verdict");
         QVERIFY(!test::press(dialog, "train"));
         dialog.pickData({bench.scratch.write("broken.npy", "nonsense")});
-        QTRY_COMPARE(verdict->tone(), Banner::Tone::Danger);
+        EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Danger);
         VERIFY_CONTAINS(verdict->message(), "broken.npy");
 
         const test::Answer file(qtPath(writeHouses(bench.scratch)));
         QVERIFY(test::press(dialog, "pickFiles"));
-        QTRY_COMPARE(verdict->tone(), Banner::Tone::Good);
+        EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
         QTest::keyClick(dialog.findChild<QComboBox*>("target"), Qt::Key_Up);
         auto* inputs = dialog.findChild<QTreeWidget*>("inputs");
         inputs->setCurrentItem(inputs->topLevelItem(5));
@@ -217,7 +254,7 @@ private slots:
         QCOMPARE(readFile(bench.scratch / "houses.toml", 100), "precious");
         const test::Answer replace("Replace");
         QVERIFY(test::press(dialog, "train"));
-        QTRY_COMPARE(dialog.result(), QDialog::Accepted);
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
         QVERIFY(dialog.startTraining());
         QVERIFY(bench.changesRun([&] { bench.controller.open(dialog.file()); }));
         QCOMPARE(bench.controller.outline().losses[0].type, "mse");

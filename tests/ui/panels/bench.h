@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/experiment/examples.h"
+#include "tests/ui/eventually.h"
 #include "tests/ui/live_run.h"
 
 #include <QAbstractButton>
@@ -8,8 +9,6 @@
 #include <QTest>
 
 namespace thaw::test {
-
-constexpr int kPatience = 60'000;
 
 struct Bench : LiveRun {
     bool openExample(std::string_view id) {

@@ -1,11 +1,16 @@
 #include "ui/editor/text/suggestions.h"
 
 #include "core/data/source.h"
+#include "core/experiment/command_keys.h"
 #include "core/experiment/experiment.h"
 #include "core/graph/builder.h"
 #include "core/layers/catalogue.h"
 #include "core/losses/catalogue.h"
+#include "core/optim/optimizer_keys.h"
+#include "ui/editor/text/key_help.h"
 #include "ui/style/text.h"
+
+#include <QRegularExpression>
 
 #include <algorithm>
 
@@ -14,93 +19,6 @@ namespace thaw {
 namespace {
 
 using Suggestions = std::vector<Suggestion>;
-
-/// Help on the keys that no catalogue has, by kind of table.
-const std::map<QString, Suggestions>& keyHelp() {
-    static const std::map<QString, Suggestions> kHelp{
-        {"",
-         {{"format", "The version of this file's format: 1."},
-          {"name", "What runs of this experiment are called."},
-          {"description", "A line on what to try."},
-          {"seed", "Decides the start weights, the shuffling and all other chance."}}},
-        {"field",
-         {{"file", "A table, .npy, .npz or IDX file."},
-          {"key", "The array to take from a .npz archive."},
-          {"columns", "The numeric columns to take from a table."},
-          {"labels", "The table's column that names each row's class."},
-          {"audio", "A folder of sound files."},
-          {"samples", "The length of a clip."},
-          {"images", "A folder of images, with a subfolder for each class."},
-          {"size", "The height and width that images are given."},
-          {"labels_of", "The field of images whose classes this one holds."},
-          {"values", "The numbers themselves."},
-          {"generate", "The name of a built-in generator."},
-          {"scale", "A factor for every number."},
-          {"shape", "Of one example."},
-          {"standardize", "true: mean 0 and deviation 1, by column or channel."},
-          {"independent", "true: drawn apart from the other fields."}}},
-        {"model",
-         {{"layers", "A table for each layer, in the order in which they run."},
-          {"weights", "A safetensors file to start from."},
-          {"fresh", "What starts anew, and not from the weights file."},
-          {"tie", "Second names for variables: { \"head.weight\" = \"embed.weight\" }."}}},
-        {"model.layers",
-         {{"name", "Dots make submodels: A.rnn and A.out form A."},
-          {"type", "The kind of layer."},
-          {"input", "A field, a layer, a submodel or a list of them. Default: the layer before."},
-          {"activation", "Applied to the layer's output."},
-          {"call", "In place of a type: runs a layer or submodel again, on the same variables."}}},
-        {"loss",
-         {{"name", "As shown in plots and used in commands."},
-          {"type", "The kind of loss."},
-          {"weight", "Its factor in an objective. Default: 1."},
-          {"enabled", "false: plotted, but it gives no gradient."}}},
-        {"objective",
-         {{"name", "As shown in plots and used in commands."},
-          {"losses", "The losses whose weighted sum it minimises."},
-          {"trains", "What it may update. Default: everything."},
-          {"enabled", "false: it updates nothing until it is switched on."},
-          {"optimizer", "Keys that override [optimizer] for this objective."}}},
-        {"optimizer",
-         {{"type", "adam, adamw, sgd or rmsprop."},
-          {"learning_rate", "Default: 0.001."},
-          {"momentum", "Of sgd and rmsprop."},
-          {"nesterov", "true: Nesterov momentum, for sgd."},
-          {"betas", "Of adam and adamw. Default: [0.9, 0.999]."},
-          {"alpha", "Of rmsprop. Default: 0.99."},
-          {"eps", "Default: 1e-8."},
-          {"weight_decay", "Only what an update trains decays."},
-          {"clip_norm", "The greatest length of an update's gradient."},
-          {"warmup_steps", "The rate rises from zero over this many steps."},
-          {"cosine_steps", "The rate falls to zero over this many steps."}}},
-        {"training",
-         {{"steps", "Left out: until stopped."},
-          {"batch_size", "Default: 32."},
-          {"shuffle", "Default: true."},
-          {"validation_split", "The share of the examples to hold out."},
-          {"validate_every", "Steps between validations."},
-          {"checkpoint_every", "Steps between checkpoints."},
-          {"cache_mib", "Memory for the outputs of frozen layers."},
-          {"probes", "false: the gradients of held layers are not measured."}}},
-        {"schedule",
-         {{"at", "The command applies once this many steps are done."},
-          {"freeze", "Names to freeze."},
-          {"unfreeze", "Names to unfreeze."},
-          {"train_only", "Freezes everything but these."},
-          {"rotate", "Members that take turns; [] ends the rotation."},
-          {"every", "The length of a turn. Default: 5."},
-          {"start", "The member that goes first. Default: 0."},
-          {"enable", "Losses or objectives to switch on."},
-          {"disable", "Losses or objectives to switch off."},
-          {"loss_weight", "New weights: { name = 0.5 }."},
-          {"learning_rate", "A new learning rate."},
-          {"trains", "What an objective may update from now on."},
-          {"objective", "The one that learning_rate or trains is for. Default: all."},
-          {"gradient", "{ layer = \"straight_through\" }, for argmax and round."},
-          {"rate_scale", "Factors of the learning rate: { name = 0.1 }."},
-          {"reset_optimizer", "Names whose moments are forgotten."}}}};
-    return kHelp;
-}
 
 QString kindOfTable(const QString& table) {
     return table.startsWith("data.") && table.count('.') == 2 ? "field"
@@ -131,6 +49,44 @@ void addWords(Suggestions& suggestions, const QStringList& words, const QString&
     }
 }
 
+/// The keys that the parser takes in a kind of table, beside those of a catalogue's entry.
+Names parsedKeys(const QString& kind, const std::string& type) {
+    if (kind == "field") {
+        return allFieldKeys();
+    }
+    if (kind == "optimizer") {
+        return optimizerKeys(type);
+    }
+    if (kind == "schedule") {
+        return commandKeys();
+    }
+    if (kind == "model.layers") {
+        return {"name", "type", "input", "activation", "call"};
+    }
+    if (kind == "loss") {
+        return {"name", "type", "weight", "enabled"};
+    }
+    const bool plain = QStringList{"", "data", "model", "objective", "training"}.contains(kind);
+    return plain ? experimentKeys(kind.toStdString()) : Names();
+}
+
+const Suggestions& headers() {
+    static const Suggestions kHeaders{{"[data.train]", keyHelp("data", "train")},
+                                      {"[data.validation]", keyHelp("data", "validation")},
+                                      {"[model]", keyHelp("", "model")},
+                                      {"[[loss]]", keyHelp("", "loss")},
+                                      {"[[objective]]", keyHelp("", "objective")},
+                                      {"[optimizer]", keyHelp("", "optimizer")},
+                                      {"[training]", keyHelp("", "training")},
+                                      {"[[schedule]]", keyHelp("", "schedule")}};
+    return kHeaders;
+}
+
+bool isTableKey(const QString& key) {
+    return std::ranges::any_of(
+        headers(), [&](const Suggestion& header) { return header.word.contains('[' + key); });
+}
+
 Suggestions keysAt(const TomlSpot& spot) {
     const QString kind = kindOfTable(spot.table);
     Suggestions keys;
@@ -144,17 +100,26 @@ Suggestions keysAt(const TomlSpot& spot) {
                                                : "Default: " + qt(setting.fallback) + ".")});
         }
     }
-    if (const auto known = keyHelp().find(kind); known != keyHelp().end()) {
-        for (const Suggestion& key : known->second) {
-            addWords(keys, {key.word}, key.help);
+    for (const QString& key : qtList(parsedKeys(kind, spot.type.toStdString()))) {
+        // The top of the file offers its tables as headers.
+        if (!kind.isEmpty() || !isTableKey(key)) {
+            addWords(keys, {key}, keyHelp(kind, key));
         }
     }
-    if (kind == "field") {
-        addWords(keys, qtList(allFieldKeys()));
-    } else if (kind == "model" || kind == "objective" || kind == "training") {
-        addWords(keys, qtList(experimentKeys(kind.toStdString())));
-    }
     return keys;
+}
+
+/// The words that a setting of a layer may be. The catalogue quotes them, the default first.
+QStringList choicesOf(const LayerType& type, const QString& key) {
+    static const QRegularExpression kQuoted("\"([^\"]+)\"");
+    const auto setting = std::ranges::find(type.settings, key.toStdString(), &Setting::key);
+    QStringList words;
+    if (setting != type.settings.end() && setting->fallback.starts_with('"')) {
+        for (const auto& match : kQuoted.globalMatch(qt(setting->fallback + setting->help))) {
+            words << match.captured(1);
+        }
+    }
+    return words;
 }
 
 Suggestions valuesAt(const TomlSpot& spot, const KnownNames& names) {
@@ -165,15 +130,16 @@ Suggestions valuesAt(const TomlSpot& spot, const KnownNames& names) {
             values.push_back({qt(type.name), qt(type.help)});
         }
     } else if (spot.key == "type" && kindOfTable(spot.table) == "optimizer") {
-        addWords(values, {"adam", "adamw", "sgd", "rmsprop"});
+        addWords(values, qtList(optimizerTypes()));
     } else if (spot.key == "activation") {
         addWords(values, qtList(activationNames(layerCatalogue())));
-    } else if (spot.key == "gradient" || spot.table == "schedule.gradient") {
-        addWords(values, {"none", "straight_through"});
-    } else if (spot.key == "output") {
-        addWords(values, {"sequence", "last"});
+    } else if (spot.table == "schedule.gradient") {
+        addWords(values,
+                 choicesOf(*typeAt({.table = "model.layers", .type = "argmax"}), "gradient"));
+    } else if (const LayerType* type = typeAt(spot)) {
+        addWords(values, choicesOf(*type, spot.key));
     }
-    if (among({"input", "prediction", "target", "labels_of"})) {
+    if (among({"input", "prediction", "target", "labels_of", "paired_with"})) {
         addWords(values, names.fields, "A field");
     }
     if (among({"input", "prediction", "target", "call", "over", "trains", "fresh", "freeze",
@@ -195,14 +161,7 @@ Suggestions valuesAt(const TomlSpot& spot, const KnownNames& names) {
 
 std::vector<Suggestion> suggestionsAt(const TomlSpot& spot, const KnownNames& names) {
     if (spot.kind == TomlSpot::Kind::Header) {
-        return {{"[data.train]", "The fields to train on."},
-                {"[data.validation]", "The same fields, to validate on."},
-                {"[model]", "The layers."},
-                {"[[loss]]", "One more loss."},
-                {"[[objective]]", "Losses, and the variables that they train."},
-                {"[optimizer]", "How variables are updated."},
-                {"[training]", "Steps, batches and validation."},
-                {"[[schedule]]", "A command at a step."}};
+        return headers();
     }
     if (spot.kind == TomlSpot::Kind::Key) {
         Suggestions keys = keysAt(spot);

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "ui/editor/text/toml_scanner.h"
+#include "ui/editor/text/toml_spot.h"
+
+#include <vector>
 
 namespace thaw {
 

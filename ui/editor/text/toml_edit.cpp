@@ -78,26 +78,45 @@ void TomlEdit::goToLine(int line) {
     centerCursor();
 }
 
-void TomlEdit::toggleComment() {
+void TomlEdit::editLines(const std::function<void(QTextCursor&, const QString&)>& edit) {
     QTextCursor cursor = textCursor();
     const QTextBlock first = document()->findBlock(cursor.selectionStart());
     const QTextBlock end =
         document()->findBlock(cursor.selectionEnd() - (cursor.hasSelection() ? 1 : 0)).next();
-    const bool commented = first.text().trimmed().startsWith('#');
     cursor.beginEditBlock();
     for (QTextBlock block = first; block.isValid() && block != end; block = block.next()) {
-        const QString line = block.text();
-        const QString words = line.trimmed();
-        cursor.setPosition(block.position() + static_cast<int>(line.indexOf(words)));
-        if (commented && words.startsWith('#')) {
-            cursor.setPosition(cursor.position() + (words.startsWith("# ") ? 2 : 1),
-                               QTextCursor::KeepAnchor);
-            cursor.removeSelectedText();
-        } else if (!commented && !words.isEmpty()) {
-            cursor.insertText("# ");
+        if (const QString words = block.text().trimmed(); !words.isEmpty()) {
+            cursor.setPosition(block.position() + static_cast<int>(block.text().indexOf(words)));
+            edit(cursor, words);
         }
     }
     cursor.endEditBlock();
+}
+
+void TomlEdit::toggleComment() {
+    std::optional<bool> commented; // The first line decides for all.
+    editLines([&](QTextCursor& cursor, const QString& words) {
+        commented = commented.value_or(words.startsWith('#'));
+        if (!*commented) {
+            cursor.insertText("# ");
+        } else if (words.startsWith('#')) {
+            cursor.setPosition(cursor.position() + (words.startsWith("# ") ? 2 : 1),
+                               QTextCursor::KeepAnchor);
+            cursor.removeSelectedText();
+        }
+    });
+}
+
+void TomlEdit::indentLines(bool deeper) {
+    editLines([deeper](QTextCursor& cursor, const QString& /*words*/) {
+        if (deeper) {
+            cursor.insertText("  ");
+        } else {
+            cursor.setPosition(cursor.position() - std::min(cursor.positionInBlock(), 2),
+                               QTextCursor::KeepAnchor);
+            cursor.removeSelectedText();
+        }
+    });
 }
 
 void TomlEdit::shadeLines() {
@@ -133,7 +152,8 @@ void TomlEdit::paintGutter() {
             break;
         }
         const int number = block.blockNumber() + 1;
-        const QRectF box(0, line.top(), m_gutter->width() - 8, fontMetrics().height());
+        const QRectF box(0, line.top(), m_gutter->width() - 8,
+                         block.layout()->boundingRect().height());
         if (number == errorLine()) {
             painter.fillRect(QRectF(box.topLeft(), QSizeF(3, box.height())), theme().danger);
         }
@@ -161,7 +181,7 @@ bool TomlEdit::viewportEvent(QEvent* event) {
     const QString tip = under.blockNumber() + 1 == errorLine() ? m_errorMessage
                         : under.atBlockEnd()                   ? QString()
                                                                : hintAt(text(), under.position());
-    QToolTip::showText(help->globalPos(), tip.isEmpty() ? tip : plainTip(tip), this);
+    QToolTip::showText(help->globalPos(), plainTip(tip), this);
     return true;
 }
 
@@ -192,6 +212,8 @@ void TomlEdit::keyPressEvent(QKeyEvent* event) {
             line.trimmed().isEmpty() ? line : line.left(line.indexOf(line.trimmed()));
         insertPlainText('\n' + indent + (line.endsWith('[') ? "  " : ""));
         ensureCursorVisible();
+    } else if (key == Qt::Key_Backtab || (key == Qt::Key_Tab && textCursor().hasSelection())) {
+        indentLines(key == Qt::Key_Tab);
     } else if (key == Qt::Key_Tab) {
         insertPlainText("  ");
     } else {

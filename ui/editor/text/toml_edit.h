@@ -4,6 +4,8 @@
 
 #include <QPlainTextEdit>
 
+#include <functional>
+
 class QCompleter;
 class QStandardItemModel;
 
@@ -38,6 +40,10 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    /// As one edit. `edit` gets each selected line that is not blank: a cursor at its first word,
+    /// and its text from there.
+    void editLines(const std::function<void(QTextCursor&, const QString&)>& edit);
+    void indentLines(bool deeper);
     void placeGutter();
     void paintGutter();
     void shadeLines();

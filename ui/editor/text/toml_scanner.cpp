@@ -1,9 +1,6 @@
 #include "ui/editor/text/toml_scanner.h"
 
-#include "core/formats/toml.h"
-#include "ui/style/text.h"
-
-#include <map>
+#include <algorithm>
 
 namespace thaw {
 
@@ -42,99 +39,6 @@ qsizetype scanString(QStringView line, qsizetype at, int& state) {
         state += quote[0] == '"' ? kLongBasic : kLongLiteral;
     }
     return end < 0 ? line.size() : end;
-}
-
-QString withoutQuotes(QStringView word) {
-    return word.toString().remove('"').remove('\'');
-}
-
-/// Follows the tables and lists that the tokens open and close.
-class TomlWalk {
-public:
-    struct Frame {
-        QString table;
-        QString key; ///< Empty until its `=`.
-        int id = 0;  ///< Of the table. A list has that of the table around it.
-        bool list = false;
-    };
-
-    const Frame& frame() const { return m_frames.back(); }
-
-    /// Calls `visit(token, word)` before each token takes effect. A line's end is an empty Mark.
-    template <typename Visit>
-    void over(const QString& text, Visit visit) {
-        int state = 0;
-        qsizetype offset = 0;
-        for (const QStringView line : qTokenize(text, u'\n')) {
-            for (TomlToken token : scanTomlLine(line, state)) {
-                const QStringView word = line.mid(token.start, token.length);
-                token.start += offset;
-                visit(token, word);
-                take(token.kind, word);
-            }
-            offset += line.size() + 1;
-            visit(TomlToken{TokenKind::Mark, offset - 1, 0}, QStringView());
-            while (m_frames.size() > 1 && !frame().list) {
-                m_frames.pop_back();
-            }
-            if (m_frames.size() == 1 && state == 0) {
-                m_frames[0].key.clear();
-            }
-        }
-    }
-
-private:
-    void take(TokenKind kind, QStringView word) {
-        if (kind == TokenKind::Header) {
-            m_frames = {{withoutQuotes(word).remove('[').remove(']').remove(' '), {}, ++m_tables}};
-        } else if (kind == TokenKind::Key) {
-            m_lastKey = withoutQuotes(word);
-        } else if (kind != TokenKind::Mark) {
-            return;
-        } else if (word == u"=") {
-            m_frames.back().key = m_lastKey;
-        } else if (word == u"," && !frame().list) {
-            m_frames.back().key.clear();
-        } else if (word == u"[") {
-            m_frames.push_back({frame().table, frame().key, frame().id, true});
-        } else if (word == u"{") {
-            // Nothing is known of deeper tables, and their names must not grow without end.
-            const QString outer = frame().table.left(200);
-            m_frames.push_back(
-                {outer + (outer.isEmpty() ? "" : ".") + frame().key, {}, ++m_tables});
-        } else if (word != u"," && m_frames.size() > 1) {
-            m_frames.pop_back();
-        }
-    }
-
-    std::vector<Frame> m_frames{1};
-    QString m_lastKey;
-    int m_tables = 0;
-};
-
-TomlSpot spotIn(const TomlWalk::Frame& frame, const TomlToken& token, QStringView word,
-                qsizetype position) {
-    TomlSpot spot{.kind = frame.key.isEmpty() ? TomlSpot::Kind::Key : TomlSpot::Kind::Value,
-                  .table = frame.table,
-                  .key = frame.key,
-                  .start = position,
-                  .end = position};
-    if (token.start > position || token.kind == TokenKind::Mark) {
-        return spot;
-    }
-    spot.start = token.start;
-    spot.end = token.start + token.length;
-    if (token.kind == TokenKind::Header) {
-        spot.kind = TomlSpot::Kind::Header;
-    } else if (token.kind == TokenKind::String) {
-        spot.quoted = true;
-        spot.start += 1;
-        spot.end -= word.size() > 1 && word.back() == word.front() ? 1 : 0;
-    }
-    if (token.kind == TokenKind::Comment || position < spot.start || position > spot.end) {
-        spot.kind = TomlSpot::Kind::Nothing;
-    }
-    return spot;
 }
 
 } // namespace
@@ -176,64 +80,30 @@ std::vector<TomlToken> scanTomlLine(QStringView line, int& state) {
     return tokens;
 }
 
-TomlSpot spotAt(const QString& text, qsizetype position) {
-    TomlSpot spot;
-    int table = -1;
-    std::map<int, QStringList> keys;
-    std::map<int, QString> types;
-    TomlWalk walk;
-    walk.over(text, [&](const TomlToken& token, QStringView word) {
-        const TomlWalk::Frame& frame = walk.frame();
-        const qsizetype reach = token.start + (token.kind == TokenKind::Mark ? 0 : token.length);
-        if (table < 0 && position <= reach) {
-            table = frame.id;
-            spot = spotIn(frame, token, word, position);
-        } else if (token.kind == TokenKind::Key) {
-            keys[frame.id] << withoutQuotes(word);
-        }
-        if (token.kind == TokenKind::String && frame.key == "type") {
-            types[frame.id] = withoutQuotes(word);
-        }
-    });
-    spot.present = keys[table];
-    spot.type = types[table];
-    return spot;
+QString withoutQuotes(QStringView word) {
+    return word.toString().remove('"').remove('\'');
 }
 
-QString withPathsMoved(const QString& text, const std::filesystem::path& from,
-                       const std::filesystem::path& to) {
-    QString moved;
-    qsizetype copied = 0;
-    TomlWalk walk;
-    walk.over(text, [&](const TomlToken& token, QStringView word) {
-        const TomlWalk::Frame& frame = walk.frame();
-        const bool source = frame.key == "file" || frame.key == "audio" || frame.key == "images";
-        const bool path = frame.table == "data.train" || frame.table == "data.validation" ||
-                          (frame.table.startsWith("data.") && source) ||
-                          (frame.table == "model" && frame.key == "weights");
-        if (token.kind != TokenKind::String || frame.list || !path || from == to) {
-            return;
-        }
-        try {
-            const std::filesystem::path written =
-                parseToml("path = " + word.toString().toStdString(), {}).at("path").asString();
-            if (written.is_relative()) {
-                moved += text.mid(copied, token.start - copied) +
-                         qt(inlineToml(pathFrom(to, from / written)));
-                copied = token.start + token.length;
-            }
-        } catch (const Error&) {
-            return; // A string that is still being typed stays as it is.
-        }
-    });
-    return moved + text.mid(copied);
-}
-
-std::string pathFrom(const std::filesystem::path& folder, const std::filesystem::path& file) {
-    const std::filesystem::path whole = std::filesystem::absolute(file).lexically_normal();
-    const std::filesystem::path relative =
-        whole.lexically_relative(std::filesystem::absolute(folder).lexically_normal());
-    return relative.empty() || *relative.begin() == ".." ? whole.string() : relative.string();
+void TomlWalk::take(TokenKind kind, QStringView word) {
+    if (kind == TokenKind::Header) {
+        m_frames = {{withoutQuotes(word).remove('[').remove(']').remove(' '), {}, ++m_tables}};
+    } else if (kind == TokenKind::Key) {
+        m_lastKey = withoutQuotes(word);
+    } else if (kind != TokenKind::Mark) {
+        return;
+    } else if (word == u"=") {
+        m_frames.back().key = m_lastKey;
+    } else if (word == u"," && !frame().list) {
+        m_frames.back().key.clear();
+    } else if (word == u"[") {
+        m_frames.push_back({frame().table, frame().key, frame().id, true});
+    } else if (word == u"{") {
+        // Nothing is known of deeper tables, and their names must not grow without end.
+        const QString outer = frame().table.left(200);
+        m_frames.push_back({outer + (outer.isEmpty() ? "" : ".") + frame().key, {}, ++m_tables});
+    } else if (word != u"," && m_frames.size() > 1) {
+        m_frames.pop_back();
+    }
 }
 
 } // namespace thaw

@@ -1,6 +1,6 @@
 #include "ui/editor/wizard/composer.h"
 
-#include "ui/editor/text/toml_scanner.h"
+#include "ui/editor/text/moved_paths.h"
 
 #include <algorithm>
 #include <cctype>
@@ -38,7 +38,7 @@ Value Composer::compose() {
 }
 
 void Composer::checkChoices() const {
-    if (m_offer.items.size() < 2) {
+    if (std::ranges::count(m_offer.items, false, &DataOffer::Item::validates) < 2) {
         fail({}, "An experiment needs both an input and a target. Pick a file with the other one");
     }
     if (m_recipe.inputs.empty()) {
@@ -85,18 +85,12 @@ Value Composer::sourceOf(const DataOffer::Item& from) const {
 
 void Composer::addField(const std::string& name, const DataOffer::Item& from, Value source) {
     m_train.emplace_back(name, source);
-    if (m_offer.kind != DataOffer::Kind::Arrays) {
-        return;
-    }
-    for (const std::string& twinName : validationNames(from.name)) {
-        const auto twin = std::ranges::find(m_offer.items, twinName, &DataOffer::Item::name);
-        if (twin != m_offer.items.end() && twin->shape == from.shape) {
-            for (const Value other = sourceOf(*twin); const auto& [key, value] : other.asTable()) {
-                source.set(key, value);
-            }
-            m_validation.emplace_back(name, source);
-            return;
+    if (from.twin) {
+        for (const Value twin = sourceOf(item(*from.twin));
+             const auto& [key, value] : twin.asTable()) {
+            source.set(key, value);
         }
+        m_validation.emplace_back(name, source);
     }
 }
 

@@ -30,7 +30,7 @@ private:
     /// A name like `wish` that no field, layer or submodel has.
     std::string freeName(std::string wish);
     Value sourceOf(const DataOffer::Item& from) const;
-    /// An array named x_train has its validation examples in x_val or x_test, if there is one.
+    /// For validation too, if the item has a twin.
     void addField(const std::string& name, const DataOffer::Item& from, Value source);
     void scale(Value& source, const DataOffer::Item& from) const;
     /// A field of images or of an array, which arrives with `shape`.

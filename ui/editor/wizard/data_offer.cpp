@@ -7,6 +7,8 @@
 #include "core/formats/image.h"
 #include "core/formats/npz.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -100,6 +102,18 @@ DataOffer offerImages(const std::filesystem::path& folder, const Progress& progr
     return offer;
 }
 
+/// What the validation examples of an array may be called.
+Names validationNames(const std::string& name) {
+    constexpr std::string_view kTrain = "train";
+    Names names;
+    for (const char* word : {"val", "valid", "validation", "test", "t10k"}) {
+        if (const std::size_t at = name.find(kTrain); at != std::string::npos) {
+            names.push_back(std::string(name).replace(at, kTrain.size(), word));
+        }
+    }
+    return names;
+}
+
 /// 0 for a file that is not an array.
 Index examplesIn(const std::filesystem::path& file) {
     try {
@@ -156,9 +170,25 @@ Item itemOfArray(const std::filesystem::path& file, const ArraySurvey& array) {
         item.classes = static_cast<Index>(array.most) + 1;
         item.likelyClasses = item.classes <= std::max(kMostLikelyClasses, item.count / 20);
     }
-    item.summary =
-        fmt::format("{}, {:.3g} to {:.3g}", shapeText(array.shape), array.least, array.most);
+    item.summary = item.shape.empty() ? "numbers" : fmt::format("{}", fmt::join(item.shape, " × "));
+    item.range = fmt::format("{:.3g} to {:.3g}", array.least, array.most);
     return item;
+}
+
+void findTwins(std::vector<Item>& items) {
+    for (Item& item : items) {
+        for (const std::string& name : validationNames(item.name)) {
+            const auto twin = std::ranges::find(items, name, &Item::name);
+            if (twin == items.end() || twin->shape != item.shape || !twin->problem.empty()) {
+                continue;
+            }
+            // With both x_val and x_test, the first validates, and neither is trained on.
+            twin->validates = true;
+            item.twin = item.twin.value_or(static_cast<std::size_t>(twin - items.begin()));
+            // A class that only the validation examples have needs an output too.
+            item.classes = item.classes > 0 ? std::max(item.classes, twin->classes) : 0;
+        }
+    }
 }
 
 } // namespace
@@ -181,20 +211,13 @@ DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progr
             offer.items.push_back(itemOfArray(file, array));
         }
     }
+    if (offer.items.empty()) {
+        fail({first.string()}, "expected arrays, found an empty archive");
+    }
+    findTwins(offer.items);
     offer.summary =
         fmt::format("{} array{}", offer.items.size(), offer.items.size() == 1 ? "" : "s");
     return offer;
-}
-
-Names validationNames(const std::string& name) {
-    constexpr std::string_view kTrain = "train";
-    Names names;
-    for (const char* word : {"val", "valid", "validation", "test", "t10k"}) {
-        if (const std::size_t at = name.find(kTrain); at != std::string::npos) {
-            names.push_back(std::string(name).replace(at, kTrain.size(), word));
-        }
-    }
-    return names;
 }
 
 Shape pictureOf(const DataOffer::Item& item, bool* channelsLast) {

@@ -5,6 +5,7 @@
 #include "core/tensor/shape.h"
 
 #include <filesystem>
+#include <optional>
 
 namespace thaw {
 
@@ -24,7 +25,11 @@ struct DataOffer {
         Index classes = 0;  ///< How many there are if it is taken as classes; 0 if it cannot be.
         bool likelyClasses = false;
         bool identifier = false; ///< It only numbers or names the rows.
+        /// The item with its validation examples: x_val or x_test for x_train.
+        std::optional<std::size_t> twin;
+        bool validates = false; ///< It is named as the twin of another, and so is not trained on.
         std::string summary;
+        std::string range;   ///< Of an array's numbers: "0 to 255".
         std::string problem; ///< Why it cannot be used, if so.
     };
 
@@ -39,9 +44,6 @@ struct DataOffer {
 /// Looks at a table, a folder of images, or files of arrays. A single array comes with those beside
 /// it that have as many examples. Throws on bad input.
 DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress = {});
-
-/// What the validation examples of an array may be called: x_val or x_test for x_train.
-Names validationNames(const std::string& name);
 
 /// Channels, height and width, if the item holds images. `channelsLast` tells how they are stored.
 Shape pictureOf(const DataOffer::Item& item, bool* channelsLast = nullptr);

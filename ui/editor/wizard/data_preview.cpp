@@ -1,12 +1,12 @@
 #include "ui/editor/wizard/data_preview.h"
 
-#include "core/formats/image.h"
+#include "core/base/text.h"
 #include "ui/panels/preview/picture_view.h"
-#include "ui/panels/preview/preview_sampler.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 #include "ui/style/widgets.h"
 
+#include <QBoxLayout>
 #include <QHeaderView>
 #include <QTableWidget>
 
@@ -15,16 +15,27 @@ namespace thaw {
 namespace {
 
 constexpr int kMostColumnsShown = 200;
-constexpr int kThumbnailSide = 160;
+constexpr int kMostRowsAbovePictures = 6;
+
+std::vector<Names> arrayRows(const DataOffer& offer) {
+    std::vector<Names> rows;
+    for (const DataOffer::Item& item : offer.items) {
+        rows.push_back(item.problem.empty()
+                           ? Names{item.name, grouped(item.count),
+                                   item.shape.empty() ? "a number" : item.summary, item.range}
+                           : Names{item.name, "", item.problem, ""});
+    }
+    return rows;
+}
 
 } // namespace
 
 DataPreview::DataPreview(QWidget* parent)
-    : QStackedWidget(parent), m_table(new QTableWidget), m_pictures(new PictureView) {
-    auto* blank = new QWidget;
-    new EmptyState(blank, "Pick your data, or drop it here",
-                   "A table (.csv, .tsv), arrays (.npy, .npz, IDX), or a folder of images with a "
-                   "subfolder for each class.");
+    : QWidget(parent), m_table(new QTableWidget), m_pictures(new PictureView) {
+    m_empty = new EmptyState(
+        this, "Pick your data, or drop it here",
+        "A table (.csv, .tsv), arrays (.npy, .npz, IDX), or a folder of images with a "
+        "subfolder for each class.");
     m_table->setFrameShape(QFrame::NoFrame);
     m_table->setAccessibleName("The first rows of the data");
     m_table->setEditTriggers(QAbstractItemView::NoEditTriggers);
@@ -36,28 +47,35 @@ DataPreview::DataPreview(QWidget* parent)
     m_table->verticalHeader()->hide();
     m_table->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
     m_table->horizontalHeader()->setMaximumSectionSize(260);
-    addWidget(blank);
-    addWidget(m_table);
-    addWidget(m_pictures);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->addWidget(m_table, 1);
+    layout->addWidget(m_pictures, 1);
+    m_table->hide();
+    m_pictures->hide();
 }
 
 void DataPreview::showOffer(const DataOffer& offer, PictureContents thumbnails) {
     m_columns = offer.kind == DataOffer::Kind::Table;
-    if (offer.kind == DataOffer::Kind::Images) {
-        m_pictures->setContents(std::move(thumbnails));
-        setCurrentWidget(m_pictures);
-        return;
+    if (m_columns) {
+        Names headings;
+        std::ranges::transform(offer.items, std::back_inserter(headings), &DataOffer::Item::name);
+        fillTable(headings, offer.firstRows);
+    } else if (offer.kind == DataOffer::Kind::Arrays) {
+        fillTable({"Array", "Examples", "Each is", "Range"}, arrayRows(offer));
     }
-    Names headings{"Array", "Shape and range"};
-    std::vector<Names> rows = offer.firstRows;
-    headings.resize(m_columns ? 0 : 2);
-    for (const auto& item : offer.items) {
-        if (m_columns) {
-            headings.push_back(item.name);
-        } else {
-            rows.push_back({item.name, item.problem.empty() ? item.summary : item.problem});
-        }
-    }
+    const bool pictured = !thumbnails.galleries.empty();
+    const int listHeight = m_table->horizontalHeader()->sizeHint().height() +
+                           std::min(m_table->rowCount(), kMostRowsAbovePictures) *
+                               m_table->verticalHeader()->defaultSectionSize();
+    m_table->setMaximumHeight(pictured ? listHeight + 4 : QWIDGETSIZE_MAX);
+    m_table->setVisible(offer.kind != DataOffer::Kind::Images);
+    m_pictures->setContents(std::move(thumbnails));
+    m_pictures->setVisible(pictured);
+    m_empty->hide();
+}
+
+void DataPreview::fillTable(const Names& headings, const std::vector<Names>& rows) {
     m_table->clear();
     m_table->setRowCount(static_cast<int>(rows.size()));
     m_table->setColumnCount(std::min(static_cast<int>(headings.size()), kMostColumnsShown));
@@ -76,7 +94,6 @@ void DataPreview::showOffer(const DataOffer& offer, PictureContents thumbnails) 
     for (int column = 0; column < m_table->columnCount(); ++column) {
         m_table->setColumnWidth(column, m_table->columnWidth(column) + 12);
     }
-    setCurrentWidget(m_table);
 }
 
 void DataPreview::markColumns(const std::vector<std::size_t>& inputs, std::size_t target) {
@@ -89,28 +106,6 @@ void DataPreview::markColumns(const std::vector<std::size_t>& inputs, std::size_
             cell->setBackground(index == target ? QBrush(theme().frozenRow) : QBrush());
         }
     }
-}
-
-PictureContents thumbnailsOf(const DataOffer& offer, const Progress& progress) {
-    PictureContents contents{{{}}};
-    auto& pictures = contents.galleries[0].pictures;
-    // Only the first may fit, so every class should come early.
-    const std::size_t count = offer.samples.size();
-    const auto stride = static_cast<std::size_t>(spreadingStride(std::ssize(offer.samples)));
-    for (std::size_t i = 0; i < count; ++i) {
-        progress.report("Reading images", static_cast<double>(i) / static_cast<double>(count));
-        const auto& [file, label] = offer.samples[i * stride % count];
-        const Image read = readImage(file);
-        QImage image(read.pixels.data(), static_cast<int>(read.width),
-                     static_cast<int>(read.height), read.width * read.channels,
-                     read.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
-        image = std::max(image.width(), image.height()) <= kThumbnailSide
-                    ? image.copy()
-                    : image.scaled(kThumbnailSide, kThumbnailSide, Qt::KeepAspectRatio,
-                                   Qt::SmoothTransformation);
-        pictures.push_back({image, qt(label), qt(label) + '\n' + qtPath(file.filename())});
-    }
-    return contents;
 }
 
 } // namespace thaw

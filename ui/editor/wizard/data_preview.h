@@ -3,16 +3,17 @@
 #include "ui/editor/wizard/data_offer.h"
 #include "ui/panels/preview/preview_contents.h"
 
-#include <QStackedWidget>
+#include <QWidget>
 
 class QTableWidget;
 
 namespace thaw {
 
+class EmptyState;
 class PictureView;
 
-/// A first look at the data: the top of a table, some images, or a list of arrays.
-class DataPreview : public QStackedWidget {
+/// A first look at the data: the top of a table, a list of arrays, or some images.
+class DataPreview : public QWidget {
     Q_OBJECT
 
 public:
@@ -24,12 +25,12 @@ public:
     void markColumns(const std::vector<std::size_t>& inputs, std::size_t target);
 
 private:
+    void fillTable(const Names& headings, const std::vector<Names>& rows);
+
     QTableWidget* m_table;
     PictureView* m_pictures;
+    EmptyState* m_empty = nullptr;
     bool m_columns = false;
 };
-
-/// Reads the offer's sample images. It is slow, and may be called on any thread.
-PictureContents thumbnailsOf(const DataOffer& offer, const Progress& progress);
 
 } // namespace thaw

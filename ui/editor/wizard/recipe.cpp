@@ -27,12 +27,12 @@ Recipe suggestRecipe(const DataOffer& offer) {
     const bool table = offer.kind == DataOffer::Kind::Table;
     Index most = 0;
     for (const auto& item : items) {
-        most = std::max(most, item.count);
+        most = item.validates ? most : std::max(most, item.count);
     }
     Recipe recipe;
     std::vector<std::size_t> usable;
     for (std::size_t index = 0; index < items.size(); ++index) {
-        if (items[index].problem.empty() && !items[index].identifier &&
+        if (items[index].problem.empty() && !items[index].identifier && !items[index].validates &&
             items[index].count == most) {
             usable.push_back(index);
         }

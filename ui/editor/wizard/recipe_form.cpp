@@ -48,6 +48,7 @@ RecipeForm::RecipeForm(const DataOffer& offer, QWidget* parent)
     m_inputs->setRootIsDecorated(false);
     m_inputs->setUniformRowHeights(true);
     m_inputs->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    m_inputs->setTextElideMode(Qt::ElideMiddle);
     m_inputs->setMinimumHeight(60);
     m_inputs->header()->setStretchLastSection(false);
     m_inputs->header()->setSectionResizeMode(0, QHeaderView::Stretch);
@@ -132,7 +133,8 @@ void RecipeForm::offerChanged() {
         for (const int column : {0, 1}) {
             row->setToolTip(column, plainTip(qt(item.name + '\n' + item.problem).trimmed()));
         }
-        if (item.problem.empty() && (m_offer.kind != DataOffer::Kind::Images || !item.numeric)) {
+        if (item.problem.empty() && !item.validates &&
+            (m_offer.kind != DataOffer::Kind::Images || !item.numeric)) {
             m_target->addItem(qt(item.name), QVariant::fromValue<qulonglong>(index));
         }
     }
@@ -182,7 +184,7 @@ void RecipeForm::present() {
         QTreeWidgetItem* row = m_inputs->topLevelItem(static_cast<int>(index));
         row->setCheckState(0, std::ranges::binary_search(m_recipe.inputs, index) ? Qt::Checked
                                                                                  : Qt::Unchecked);
-        row->setHidden(index == m_recipe.target);
+        row->setHidden(index == m_recipe.target || m_offer.items[index].validates);
     }
     if (!m_offer.items.empty()) {
         const DataOffer::Item& target = m_offer.items[m_recipe.target];

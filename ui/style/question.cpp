@@ -1,4 +1,4 @@
-#include "ui/editor/question.h"
+#include "ui/style/question.h"
 
 #include <QMessageBox>
 #include <QPushButton>
