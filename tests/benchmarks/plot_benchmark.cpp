@@ -8,7 +8,7 @@
 #include "ui/models/layer_model.h"
 #include "ui/panels/model_panel.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/plots/scene_feed.h"
+#include "ui/plots/thread_time.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 #include "ui/window/main_window.h"

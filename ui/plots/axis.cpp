@@ -38,6 +38,15 @@ void addEvenTicks(Axis& axis, double interval, Label label) {
     }
 }
 
+/// Enough significant digits to tell ticks apart that lie `interval`, or half of it, from each
+/// other.
+int digitsFor(const Axis& axis, double interval) {
+    const double largest = std::max(std::abs(axis.low), std::abs(axis.high));
+    const double decades =
+        std::floor(std::log10(largest)) - std::floor(std::log10(interval) + kSlack);
+    return std::max(4, static_cast<int>(decades) + 2);
+}
+
 Axis evenAxis(Extent extent, int most) {
     const double size = std::max(std::abs(extent.low), std::abs(extent.high));
     if (extent.high - extent.low <= 1e-6 * size) {
@@ -50,16 +59,13 @@ Axis evenAxis(Extent extent, int most) {
     const double end = interval / 2;
     Axis axis{std::floor(extent.low / end + kSlack) * end,
               std::ceil(extent.high / end - kSlack) * end};
-    const double largest = std::max(std::abs(axis.low), std::abs(axis.high));
-    const int digits = std::max(3, static_cast<int>(std::floor(std::log10(largest)) -
-                                                    std::floor(std::log10(interval) + kSlack)) +
-                                       1);
+    const int digits = digitsFor(axis, interval);
     for (const double spacing : {interval, roundDown(end)}) {
         if (axis.ticks.size() < 2) {
             axis.ticks.clear();
             addEvenTicks(axis, spacing, [&](double value) {
-                return extent.percent ? numberText(100 * value, digits + 1) + "%"
-                                      : numberText(value, digits + 1);
+                return extent.percent ? numberText(100 * value, digits) + "%"
+                                      : numberText(value, digits);
             });
         }
     }
@@ -103,6 +109,20 @@ double Axis::shareOf(double value) const {
 
 Axis valueAxis(const Extent& extent, int most) {
     return extent.log ? logAxis(extent, most) : evenAxis(extent, most);
+}
+
+Axis exactAxis(double low, double high, int most) {
+    Axis axis{low, high};
+    const double widest = roundUp((high - low) / std::max(most, 2));
+    for (const double interval : {widest, roundDown(widest / 2)}) {
+        if (axis.ticks.size() < 2) {
+            axis.ticks.clear();
+            addEvenTicks(axis, interval, [digits = digitsFor(axis, interval)](double value) {
+                return numberText(value, digits);
+            });
+        }
+    }
+    return axis;
 }
 
 Axis stepAxis(const StepRange& steps, int most) {

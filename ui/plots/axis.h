@@ -24,6 +24,9 @@ struct Axis {
 /// fewer.
 Axis valueAxis(const Extent& extent, int most);
 
+/// Covers exactly `low` to `high`, which must be finite and apart, with ticks at round values.
+Axis exactAxis(double low, double high, int most);
+
 /// Covers exactly `steps`, with ticks at whole steps.
 Axis stepAxis(const StepRange& steps, int most);
 

@@ -1,7 +1,7 @@
 #include "ui/plots/chart.h"
 
 #include "ui/plots/bands.h"
-#include "ui/plots/scene_feed.h"
+#include "ui/plots/thread_time.h"
 
 #include <qcustomplot.h>
 
@@ -234,7 +234,6 @@ private:
         blank->setValueAxis(values);
         blank->setVisible(true);
         blank->setPen(Qt::NoPen);
-
         blank->setScatterStyle(QCPScatterStyle());
         blank->data()->set(points, true);
         return blank;

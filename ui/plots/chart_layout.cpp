@@ -154,45 +154,35 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
     }
 }
 
-/// The rows of marker labels that lie above the first plot, where they cover no curve.
-int markerRowsAbove(const Scene& scene, const ChartLook& look) {
-    const bool crowded = scene.markers.size() > kMostMarkerLines;
-    // On the screen there is always one, so that the plots do not jump at the first command.
-    return !look.paper || crowded
-               ? 1
-               : static_cast<int>(std::min<std::size_t>(scene.markers.size(), 2));
-}
-
-/// The newest get their place first. A label lies on the right of its line, or else on the left,
-/// in the first row that is free. One that finds no place is left to the crosshair.
-void placeMarkerLabels(const Scene& scene, const Spacing& spacing, int rowsAbove,
-                       ChartLayout& layout) {
-    const QRect area = std::ranges::find_if(layout.plots, [](const PlotLayout& plot) {
-                           return !plot.area.isEmpty();
-                       })->area;
-    const bool onLanes = area == layout.plots[kTimelinePlot].area;
-    const int rows = rowsAbove + (onLanes ? 0 : std::min(area.height() / 4 / spacing.row, 2));
+/// The newest get their place first. A label lies above the plots, where it covers no curve: on
+/// the right of its line in the lowest row that is free, or else on the left. One that finds no
+/// place is left to the crosshair. Returns how many of the rows are used.
+int placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& layout) {
+    const QRect& span = layout.span;
+    const int rows = layout.markerRows;
+    int used = 0;
     const std::size_t oldest = layout.crowded ? scene.markers.size() - 1 : 0;
     for (std::size_t index = scene.markers.size(); index-- > oldest;) {
         const QString text = spacing.metrics.elidedText(scene.markers[index].label, Qt::ElideRight,
-                                                        std::min(260, area.width() * 2 / 3));
+                                                        std::min(340, span.width() / 2 - 10));
         const int width = spacing.metrics.horizontalAdvance(text) + 7;
         const int x = qRound(layout.xOf(scene.markers[index].step));
         for (int place = 0; place < 2 * rows; ++place) {
-            const int row = place / 2;
-            const int y = area.top() + (row < rowsAbove ? -1 - row : row - rowsAbove) * spacing.row;
-            const QRect rect(place % 2 == 0 ? x + 2 : x - 1 - width, y + 1, width,
-                             spacing.line + 1);
+            const int row = place % rows + 1;
+            const QRect rect(place < rows ? x + 2 : x - 1 - width,
+                             span.top() - row * spacing.row + 1, width, spacing.line + 1);
             const auto collides = [&](const PlacedText& other) {
                 return other.rect.adjusted(-3, 0, 3, 0).intersects(rect);
             };
-            if (rect.left() >= area.left() && rect.right() <= area.right() &&
+            if (rect.left() >= span.left() && rect.right() <= span.right() &&
                 std::ranges::none_of(layout.markerLabels, collides)) {
                 layout.markerLabels.push_back({index, rect, text});
+                used = std::max(used, row);
                 break;
             }
         }
     }
+    return used;
 }
 
 /// The height of everything but the plots' areas.
@@ -203,6 +193,48 @@ int frameHeight(int markerRows, const Spacing& spacing,
         height += header > 0 ? header + spacing.gap : 0;
     }
     return height;
+}
+
+/// All but the labels of the markers, for which it leaves that many rows.
+ChartLayout layOutPlots(const Scene& scene, const ChartLook& look, QSize size, int markerRows) {
+    ChartLayout layout{.size = size, .laneCount = scene.lanes.size(), .markerRows = markerRows};
+    const Spacing spacing(look);
+    const auto headers = layOutHeaders(scene, look, spacing, layout);
+    const auto heights = areaHeights(
+        scene, spacing, std::max(size.height() - frameHeight(markerRows, spacing, headers), 30));
+    int markerRoom = markerRows * spacing.row;
+    int top = spacing.edge / 2;
+    for (std::size_t index = 0; index < kPlotCount; ++index) {
+        const Plot& plot = scene.plots.at(index);
+        PlotLayout& placed = layout.plots.at(index);
+        if (!plot.shown) {
+            continue;
+        }
+        placed.title.translate(0, top);
+        placed.more.rect.translate(0, top);
+        for (PlacedText& entry : placed.legend) {
+            entry.rect.translate(0, top);
+        }
+        top += headers.at(index) + std::exchange(markerRoom, 0);
+        placed.area = {0, top, 1, heights.at(index)};
+        top += heights.at(index) + spacing.gap;
+        const int intervals = std::clamp(heights.at(index) / (2 * spacing.line), 2, 8);
+        if (index != kTimelinePlot && plot.hint.isEmpty()) {
+            placed.left = valueAxis(plot.left, intervals);
+            placed.right =
+                plot.right ? std::optional(valueAxis(*plot.right, intervals)) : std::nullopt;
+        } else if (index != kTimelinePlot) {
+            placed.left.ticks = {{0, {}}, {1 / 3.0, {}}, {2 / 3.0, {}}, {1, {}}};
+        }
+    }
+    alignAreas(scene, look, spacing, layout);
+    const int tickRoom =
+        spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
+    layout.steps = stepAxis(scene.steps, std::clamp(layout.span.width() / (tickRoom + 44), 1, 10));
+    layout.stepTitle = {layout.span.left(), layout.span.bottom() + spacing.line + 8,
+                        layout.span.width(), spacing.line};
+    layout.crowded = scene.markers.size() > kMostMarkerLines;
+    return layout;
 }
 
 } // namespace
@@ -256,55 +288,26 @@ std::optional<std::size_t> ChartLayout::laneAt(QPoint point) const {
 }
 
 ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
-    ChartLayout layout{.size = size, .laneCount = scene.lanes.size()};
     if (std::ranges::none_of(scene.plots, &Plot::shown)) {
-        return layout;
+        return {.size = size};
     }
     const Spacing spacing(look);
-    const auto headers = layOutHeaders(scene, look, spacing, layout);
-    const int markerRows = markerRowsAbove(scene, look);
-    const auto heights = areaHeights(
-        scene, spacing, std::max(size.height() - frameHeight(markerRows, spacing, headers), 30));
-    int markerRoom = markerRows * spacing.row;
-    int top = spacing.edge / 2;
-    for (std::size_t index = 0; index < kPlotCount; ++index) {
-        const Plot& plot = scene.plots.at(index);
-        PlotLayout& placed = layout.plots.at(index);
-        if (!plot.shown) {
-            continue;
-        }
-        placed.title.translate(0, top);
-        placed.more.rect.translate(0, top);
-        for (PlacedText& entry : placed.legend) {
-            entry.rect.translate(0, top);
-        }
-        top += headers.at(index) + std::exchange(markerRoom, 0);
-        placed.area = {0, top, 1, heights.at(index)};
-        top += heights.at(index) + spacing.gap;
-        const int intervals = std::clamp(heights.at(index) / (2 * spacing.line), 2, 8);
-        if (index != kTimelinePlot && plot.hint.isEmpty()) {
-            placed.left = valueAxis(plot.left, intervals);
-            placed.right =
-                plot.right ? std::optional(valueAxis(*plot.right, intervals)) : std::nullopt;
-        } else if (index != kTimelinePlot) {
-            placed.left.ticks = {{0, {}}, {1 / 3.0, {}}, {2 / 3.0, {}}, {1, {}}};
-        }
+    // On the screen there is always a row, so that the plots do not jump at the first command.
+    const int least = look.paper ? 0 : 1;
+    const int most = std::clamp(size.height() / (look.paper ? 2 * spacing.row : 200), 1, 4);
+    ChartLayout layout = layOutPlots(scene, look, size, most);
+    if (const int rows = std::max(placeMarkerLabels(scene, spacing, layout), least);
+        rows < layout.markerRows) {
+        layout = layOutPlots(scene, look, size, rows);
+        placeMarkerLabels(scene, spacing, layout);
     }
-    alignAreas(scene, look, spacing, layout);
-    const int tickRoom =
-        spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
-    layout.steps = stepAxis(scene.steps, std::clamp(layout.span.width() / (tickRoom + 44), 1, 10));
-    layout.stepTitle = {layout.span.left(), layout.span.bottom() + spacing.line + 8,
-                        layout.span.width(), spacing.line};
-    layout.crowded = scene.markers.size() > kMostMarkerLines;
-    placeMarkerLabels(scene, spacing, markerRows, layout);
     return layout;
 }
 
 int fittingHeight(const Scene& scene, const ChartLook& look, int width) {
     const Spacing spacing(look);
     ChartLayout layout{.size = {width, width}};
-    const int frame = frameHeight(markerRowsAbove(scene, look), spacing,
+    const int frame = frameHeight(layOutChart(scene, look, layout.size).markerRows, spacing,
                                   layOutHeaders(scene, look, spacing, layout));
     const auto& [losses, gradients, timeline] = scene.plots;
     if (losses.shown && gradients.shown) {

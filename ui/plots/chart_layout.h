@@ -49,6 +49,7 @@ struct ChartLayout {
     QRect stepTitle;
     Axis steps;
     std::size_t laneCount = 0;
+    int markerRows = 0; ///< Of labels, above the first plot.
     std::vector<PlacedText> markerLabels;
     bool crowded = false; ///< There are too many markers to draw them across the plots.
 

@@ -33,7 +33,8 @@ void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, con
         if (rect.height() < kThinLane) {
             const QColor held = mixed(colors.grid, colors.frozenLane, std::min(span.frozen, 1.0));
             const double share = span.trained > 0 ? std::min(0.25 + 0.75 * span.trained, 1.0) : 0;
-            painter.fillRect(part, mixed(held, lane.color, share));
+            // Among so many hues the frozen lanes would be lost.
+            painter.fillRect(part, mixed(held, mixed(colors.muted, lane.color, 0.15), share));
             continue;
         }
         // Any share at all stays visible: a small head may be all that trains.
@@ -60,10 +61,9 @@ void paintLanes(QPainter& painter, const ChartFrame& frame) {
     for (std::size_t index = 0; index < frame.scene.lanes.size(); ++index) {
         const Lane& lane = frame.scene.lanes[index];
         const QRectF rect = frame.layout.laneRect(index);
-
         paintLane(painter, frame, lane, rect);
         if (rect.center().y() >= freeFrom) {
-            freeFrom = rect.center().y() + metrics.ascent();
+            freeFrom = rect.center().y() + metrics.height() - 1;
             const QRectF label(labelLeft, rect.top(), rect.left() - 8 - labelLeft, rect.height());
             painter.drawText(
                 label, Qt::AlignRight | kOneLine,
@@ -103,7 +103,8 @@ void paintMarkerLines(QPainter& painter, const ChartFrame& frame) {
 }
 
 void paintLegend(QPainter& painter, const Plot& plot, const PlotLayout& layout,
-                 const Theme& colors) {
+                 const ChartLook& look) {
+    const Theme& colors = look.colors;
     QFont font = painter.font();
     for (const PlacedText& placed : layout.legend) {
         const LegendEntry& entry = plot.legend[placed.index];
@@ -119,7 +120,7 @@ void paintLegend(QPainter& painter, const Plot& plot, const PlotLayout& layout,
     }
     font.setStrikeOut(false);
     painter.setFont(font);
-    painter.setPen(colors.link);
+    painter.setPen(look.paper ? colors.muted : colors.link);
     painter.drawText(layout.more.rect, kOneLine, layout.more.text);
 }
 
@@ -194,7 +195,7 @@ void paintAboveCurves(QPainter& painter, const ChartFrame& frame) {
         painter.setPen(colors.text);
         painter.drawText(layout.title, kOneLine, plot.title);
         painter.setFont(frame.look.font);
-        paintLegend(painter, plot, layout, colors);
+        paintLegend(painter, plot, layout, frame.look);
         painter.setPen(colors.muted);
         painter.drawText(layout.area, Qt::AlignCenter | Qt::TextWordWrap, plot.hint);
         if (frame.look.paper) {

@@ -72,7 +72,7 @@ std::vector<Reading> laneReadings(const ChartFrame& frame, const Crosshair& cros
         }
     }
     return {{Stroke{Stroke::Kind::Swatch, lane.color}, lane.label,
-             states.isEmpty() ? "waiting" : states.join(", ")}};
+             states.isEmpty() ? "waiting or idle" : states.join(", ")}};
 }
 
 /// Keeps the `most` that lie nearest to the pointer, in their order.

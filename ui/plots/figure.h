@@ -6,7 +6,6 @@
 #include <QPicture>
 
 #include <filesystem>
-#include <memory>
 
 namespace thaw {
 

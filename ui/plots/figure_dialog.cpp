@@ -2,6 +2,7 @@
 
 #include "ui/plots/background.h"
 #include "ui/plots/chart_layout.h"
+#include "ui/style/question.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
@@ -12,7 +13,6 @@
 #include <QFileDialog>
 #include <QFormLayout>
 #include <QLineEdit>
-#include <QMessageBox>
 #include <QPushButton>
 #include <QSettings>
 #include <QSpinBox>
@@ -94,6 +94,9 @@ FigureDialog::FigureDialog(std::vector<std::filesystem::path> runs, PlotSettings
     grid->addLayout(bottom, 2, 0, 1, 2);
     grid->setColumnStretch(1, 1);
     connect(&m_feed, &SceneFeed::delivered, this, &FigureDialog::takeScene);
+    m_resized.setSingleShot(true);
+    m_resized.setInterval(150);
+    connect(&m_resized, &QTimer::timeout, this, &FigureDialog::renderPreview);
     showFormat();
     orderScene();
 }
@@ -220,22 +223,22 @@ void FigureDialog::renderPreview() {
     });
 }
 
+void FigureDialog::resizeEvent(QResizeEvent* event) {
+    QDialog::resizeEvent(event);
+    m_resized.start();
+}
+
 void FigureDialog::confirmAndSave() {
     QString file = withEnding(m_file->text().trimmed(), m_format->currentText());
     file =
         QFileInfo(file.startsWith("~/") ? QDir::homePath() + file.mid(1) : file).absoluteFilePath();
-    if (!QFileInfo::exists(file) || file == m_confirmedFile) {
+    if (QFileInfo(file).completeBaseName().isEmpty()) {
+        m_status->setText("Give the file a name.");
+    } else if (!QFileInfo::exists(file) || file == m_confirmedFile ||
+               ask(this, windowTitle(), QFileInfo(file).fileName() + " exists. Replace it?",
+                   {"Replace"}) == 0) {
         save(file);
-        return;
     }
-    auto* question = new QMessageBox(QMessageBox::Question, windowTitle(),
-                                     QFileInfo(file).fileName() + " exists. Replace it?",
-                                     QMessageBox::Yes | QMessageBox::No, this);
-    question->setTextFormat(Qt::PlainText);
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    connect(question->button(QMessageBox::Yes), &QAbstractButton::clicked, this,
-            [this, file] { save(file); });
-    question->open();
 }
 
 void FigureDialog::save(const QString& file) {

@@ -4,6 +4,7 @@
 #include "ui/plots/scene_feed.h"
 
 #include <QDialog>
+#include <QTimer>
 
 class QCheckBox;
 class QComboBox;
@@ -25,6 +26,9 @@ public:
 signals:
     void previewed();
     void saved(const QString& file);
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     QFormLayout* makeForm();
@@ -54,6 +58,7 @@ private:
     QLabel* m_preview;
     QLabel* m_status;
     QPushButton* m_save = nullptr;
+    QTimer m_resized;
     SceneFeed m_feed;
 };
 

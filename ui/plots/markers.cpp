@@ -28,7 +28,7 @@ void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
         if (group.size() == 2) {
             marker.label += "; " + plotLabel(group.back().text);
         } else if (group.size() > 2) {
-            marker.label += QStringLiteral(" +%1").arg(group.size() - 1);
+            marker.label += QStringLiteral(", and %1 more").arg(group.size() - 1);
         }
         for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
             marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));

@@ -3,7 +3,6 @@
 #include "ui/plots/plot_navigator.h"
 
 class QAction;
-class QMenu;
 class QToolButton;
 
 namespace thaw {

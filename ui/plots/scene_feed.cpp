@@ -1,9 +1,9 @@
 #include "ui/plots/scene_feed.h"
 
 #include "ui/plots/scene_builder.h"
+#include "ui/plots/thread_time.h"
 
 #include <algorithm>
-#include <ctime>
 
 namespace thaw {
 
@@ -24,12 +24,6 @@ std::vector<RunSeries> rearranged(std::vector<RunSeries> runs,
 }
 
 } // namespace
-
-std::chrono::nanoseconds threadTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 SceneFeed::SceneFeed(QObject* parent) : QObject(parent), m_thread([this] { serve(); }) {}
 

@@ -14,9 +14,6 @@
 
 namespace thaw {
 
-/// The processor time that the calling thread has used.
-std::chrono::nanoseconds threadTime();
-
 /// Reads runs and builds scenes on a thread of its own. It works only when asked, and of the
 /// orders that come in meanwhile it serves the newest.
 class SceneFeed : public QObject {

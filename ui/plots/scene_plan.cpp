@@ -238,7 +238,7 @@ private:
         m_plan.legends[kTimelinePlot] = {
             {{}, "training", {Stroke::Kind::Swatch, m_colors.muted}},
             {{}, "frozen", {Stroke::Kind::Swatch, m_colors.frozenLane}},
-            {{}, "waiting", {Stroke::Kind::Swatch, m_colors.grid}}};
+            {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}}};
         const auto top = m_settings.plots == FigurePlots::All
                              ? kLossPlot
                              : static_cast<std::size_t>(m_settings.plots);

@@ -3,6 +3,7 @@
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
+#include "tests/ui/eventually.h"
 #include "ui/plots/chart.h"
 #include "ui/plots/figure_dialog.h"
 #include "ui/plots/legend_list.h"
@@ -81,9 +82,10 @@ private slots:
         m_plots = std::make_unique<PlotsWidget>();
         m_plots->resize(900, 700);
         m_plots->show();
+        QVERIFY(QTest::qWaitForWindowActive(m_plots.get(), test::kPatience));
         m_plots->showRun(m_run->folder());
         m_surface = m_plots->findChild<QWidget*>("plotSurface");
-        QTRY_COMPARE(m_plots->lastStep(), 1000);
+        EVENTUALLY_EQUAL(m_plots->lastStep(), 1000);
     }
 
     void cleanup() { m_plots.reset(); }
@@ -91,7 +93,7 @@ private slots:
     void drawsACurveOnlyWhileItsSubmodelTrains() {
         for (const Appearance appearance : {Appearance::Dark, Appearance::Light}) {
             applyTheme(appearance);
-            QTRY_COMPARE(scene().lanes[1].color, theme().submodel(1));
+            EVENTUALLY(std::ranges::count(scene().lanes, theme().submodel(1), &Lane::color) == 1);
             const QImage image = m_surface->grab().toImage();
             QCOMPARE(image.pixelColor(2, 2), theme().card);
             const QRect area = layout().plots[kGradientPlot].area;
@@ -107,83 +109,88 @@ private slots:
         auto* follow = m_plots->findChild<QToolButton*>("followNewest");
         QTest::keyClick(m_surface, Qt::Key_Plus);
         m_run->trainTo(1200);
-        QTRY_COMPARE(scene().steps.from, 700);
+        EVENTUALLY_EQUAL(scene().steps.from, 700);
         QVERIFY(!follow->isVisible());
 
         dragAcross(at(800), at(1000), {});
-        QTRY_VERIFY(follow->isVisible() && scene().steps.to < 1010);
+        // A frame with later steps has taken in the whole drag.
+        m_run->trainTo(1300);
+        EVENTUALLY_EQUAL(m_plots->lastStep(), 1300);
+        EVENTUALLY(follow->isVisible() && scene().steps.to < 1010);
         const double end = scene().steps.to;
         m_run->trainTo(2000);
-        QTRY_COMPARE(m_plots->lastStep(), 2000);
+        EVENTUALLY_EQUAL(m_plots->lastStep(), 2000);
         QCOMPARE(scene().steps.to, end);
 
         QTest::mouseClick(follow, Qt::LeftButton);
-        QTRY_COMPARE(scene().steps.from, 1500);
+        EVENTUALLY_EQUAL(scene().steps.from, 1500);
         QTest::mouseClick(m_plots->findChild<QToolButton*>("showAllSteps"), Qt::LeftButton);
-        QTRY_COMPARE(scene().steps.span(), 2000);
+        EVENTUALLY_EQUAL(scene().steps.span(), 2000);
     }
 
     void zoomsAboutThePointerAndToASelection() {
         QWheelEvent wheel(at(500), {}, {}, {0, 120}, Qt::NoButton, {}, Qt::NoScrollPhase, false);
         QApplication::sendEvent(m_surface, &wheel);
-        QTRY_COMPARE(scene().steps.span(), 800);
+        EVENTUALLY_EQUAL(scene().steps.span(), 800);
         QVERIFY(std::abs(scene().steps.from - 100) < 2);
         dragAcross(at(300), at(200), Qt::ShiftModifier);
-        QTRY_VERIFY(std::abs(scene().steps.from - 200) < 2 && std::abs(scene().steps.to - 300) < 2);
+        EVENTUALLY(std::abs(scene().steps.from - 200) < 2 && std::abs(scene().steps.to - 300) < 2);
         QTest::mouseDClick(m_surface, Qt::LeftButton, {}, at(250));
-        QTRY_COMPARE(scene().steps.span(), 1000);
+        EVENTUALLY_EQUAL(scene().steps.span(), 1000);
     }
 
     void drawsNothingWhileNothingChanges() {
         QTest::keyClick(m_surface, Qt::Key_Plus);
-        QTRY_COMPARE(scene().steps.span(), 500);
+        EVENTUALLY_EQUAL(scene().steps.span(), 500);
         QSignalSpy frames(m_plots.get(), &PlotsWidget::drawn);
         QSignalSpy looks(m_plots->findChild<SceneFeed*>(), &SceneFeed::delivered);
-        QTRY_VERIFY(looks.size() >= 3);
+        EVENTUALLY(looks.size() >= 3);
         QCOMPARE(frames.size(), 0);
     }
 
     void readsValuesAtTheCrosshair() {
         m_plots->showStep(399);
         QTest::keyClick(m_surface, Qt::Key_Plus);
-        QTRY_COMPARE(scene().bucket, 1);
+        EVENTUALLY_EQUAL(scene().steps.span(), 500);
+        QCOMPARE(scene().bucket, 1);
         QTest::keyClick(m_surface, Qt::Key_Right);
         const Chart& chart = m_plots->chart();
-        QCOMPARE(chart.crosshair()->step, 400);
-        const auto readings = readingsAt(chart.frame(), kLossPlot, *chart.crosshair());
+        QCOMPARE(chart.crosshair().value().step, 400);
+        const auto readings = readingsAt(chart.frame(), kLossPlot, {400});
+        QVERIFY(readings.size() > 2);
         MetricsReader reader(metricsFile(m_run->folder()));
         QCOMPARE(readings.front().value, numberText(reader.next()->at(399, 0), 4));
         QCOMPARE(readings[1].label, "error, validation");
         QCOMPARE(readings.back().label, "Froze B at step 400");
         QCOMPARE(readingsAt(chart.frame(), kGradientPlot, {400}).size(), 2);
-        QCOMPARE(readingsAt(chart.frame(), kGradientPlot, {500}).back().label, "B, probed");
+        QCOMPARE(readingsAt(chart.frame(), kGradientPlot, {500}).at(1).label, "B, probed");
     }
 
     void theLegendHidesCurves() {
-        const QPoint entry = layout().plots[kGradientPlot].legend[1].rect.center();
+        const QPoint entry = layout().plots[kGradientPlot].legend.at(1).rect.center();
         QTest::mouseClick(m_surface, Qt::LeftButton, {}, entry);
-        QTRY_COMPARE(scene().plots[kGradientPlot].curves.size(), 1);
+        EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList{"A"});
         QVERIFY(!m_plots->isLayerPlotted("B"));
         QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier, entry);
-        QTRY_VERIFY(!scene().plots[kGradientPlot].curves.empty() &&
-                    scene().plots[kGradientPlot].curves.front().label == "B");
+        EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList({"B", "B, probed"}));
 
         contextAction("&Choose losses…")->trigger();
         auto* list = m_plots->findChild<LegendList*>();
         QVERIFY(list != nullptr);
         QTest::keyClicks(list->findChild<QLineEdit*>(), "size");
         QTest::mouseClick(list->findChildren<QPushButton*>().back(), Qt::LeftButton);
-        QTRY_VERIFY(!scene().plots[kLossPlot].legend[1].shown);
-        QVERIFY(scene().plots[kLossPlot].legend[0].shown);
+        EVENTUALLY(curvesOf(kLossPlot).filter("size").isEmpty());
+        QVERIFY(curvesOf(kLossPlot).contains("error"));
+        QVERIFY(!scene().plots[kLossPlot].legend.at(1).shown);
     }
 
     void addsALayerAndSwitchesAxes() {
         m_plots->setLayerPlotted("A.body.out", true);
         QVERIFY(m_plots->isLayerPlotted("A.body.out"));
-        QTRY_COMPARE(scene().plots[kGradientPlot].curves.back().label, "A.body.out");
+        EVENTUALLY(curvesOf(kGradientPlot).contains("A.body.out"));
         QTest::mouseClick(m_plots->findChild<QToolButton*>("logLosses"), Qt::LeftButton);
         QTest::mouseClick(m_plots->findChild<QToolButton*>("logGradients"), Qt::LeftButton);
-        QTRY_VERIFY(layout().plots[kLossPlot].left.log && !layout().plots[kGradientPlot].left.log);
+        EVENTUALLY(layout().plots[kLossPlot].left.log && !layout().plots[kGradientPlot].left.log);
     }
 
     void offersToBranchAtTheStepOrTheMarkerPointedAt() {
@@ -199,13 +206,15 @@ private slots:
         const auto* empty = m_plots->findChild<EmptyState*>();
         QVERIFY(!empty->isVisible());
         m_plots->showRun(m_scratch / "later");
-        QTRY_VERIFY(empty->isVisible());
-        m_scratch.write("later/metrics.bin", "rubbish");
-        QTRY_COMPARE(messages.size(), 1);
+        EVENTUALLY(empty->isVisible());
+        // Whole at once, as the plots may look at any moment.
+        create_directories(m_scratch / "later");
+        writeFile(m_scratch / "later/metrics.bin", "rubbish");
+        EVENTUALLY_EQUAL(messages.size(), 1);
         VERIFY_CONTAINS(messages[0][0].toString(), "metrics.bin: is damaged");
         std::filesystem::remove(m_scratch / "later/metrics.bin");
         test::RecordedRun(m_scratch / "later", {}).trainTo(5);
-        QTRY_COMPARE(m_plots->lastStep(), 5);
+        EVENTUALLY_EQUAL(m_plots->lastStep(), 5);
         QVERIFY(!empty->isVisible());
     }
 
@@ -246,17 +255,20 @@ private slots:
         dragAcross(at(300), at(500), Qt::ShiftModifier);
         m_plots->openExportDialog();
         auto* dialog = m_plots->findChild<FigureDialog*>();
-        QVERIFY(QSignalSpy(dialog, &FigureDialog::previewed).wait(30000));
+        QVERIFY(QSignalSpy(dialog, &FigureDialog::previewed).wait(test::kPatience));
         auto* file = dialog->findChild<QLineEdit*>("file");
+        file->setText(qtPath(m_scratch.path()) + '/');
+        QTest::keyClick(file, Qt::Key_Return);
+        QCOMPARE(dialog->findChild<QLabel*>("status")->text(), "Give the file a name.");
         file->setText(qtPath(m_scratch / "none/view.svg"));
         QTest::keyClick(file, Qt::Key_Return);
-        QTRY_VERIFY(dialog->findChild<QLabel*>("status")->text().contains("cannot be written"));
+        EVENTUALLY(dialog->findChild<QLabel*>("status")->text().contains("cannot be written"));
 
         QSignalSpy messages(m_plots.get(), &PlotsWidget::message);
         file->setText(qtPath(m_scratch / "view.svg"));
         dialog->findChild<QSpinBox*>("width")->setValue(127);
         QTest::keyClick(file, Qt::Key_Return);
-        QVERIFY(messages.wait(30000));
+        EVENTUALLY(!messages.isEmpty());
         const SvgContent svg = readSvg(m_scratch / "view.svg");
         QVERIFY(svg.wellFormed);
         QCOMPARE(svg.width, 480);
@@ -272,6 +284,14 @@ private slots:
 private:
     const Scene& scene() const { return *m_plots->chart().scene(); }
     const ChartLayout& layout() const { return m_plots->chart().frame().layout; }
+
+    QStringList curvesOf(std::size_t plot) const {
+        QStringList labels;
+        for (const Curve& curve : scene().plots.at(plot).curves) {
+            labels << curve.label;
+        }
+        return labels;
+    }
 
     QPoint at(double step) const {
         return {qRound(layout().xOf(step)), layout().plots[kLossPlot].area.center().y()};

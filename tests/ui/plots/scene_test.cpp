@@ -301,6 +301,41 @@ private slots:
         }
     }
 
+    void anExactAxisHasTicksWithinIt() {
+        const Random random(4);
+        for (std::uint64_t draw = 0; draw < 4000; draw += 4) {
+            const double size = std::pow(10, 60 * random.uniform(draw) - 30);
+            const double low = size * (random.uniform(draw + 1) - 0.5);
+            const double high = low + size * std::pow(10, 8 * random.uniform(draw + 2) - 7);
+            const Axis axis = exactAxis(low, high, static_cast<int>(random.below(draw + 3, 9)));
+            const QStringList labels = axis.ticks.values();
+            QVERIFY(labels.size() >= 2 && labels.size() <= 9);
+            QCOMPARE(QSet(labels.begin(), labels.end()).size(), labels.size());
+            QVERIFY(axis.ticks.firstKey() >= low && axis.ticks.lastKey() <= high);
+        }
+    }
+
+    void markerLabelsStepUpAboveTheCurves() {
+        RecordedRun run(m_folder, {.submodels = {"encoder", "bottleneck", "decoder"}});
+        for (std::size_t submodel = 0; submodel < 3; ++submodel) {
+            run.trainTo(400 + 30 * static_cast<std::int64_t>(submodel));
+            run.freeze(submodel);
+        }
+        run.trainTo(1000);
+        const Scene scene = sceneOf({m_folder});
+        for (const ChartLook& look : {screenLook(), paperLook()}) {
+            const ChartLayout layout = layOutChart(scene, look, {700, 630});
+            QCOMPARE(layout.markerLabels.size(), 3);
+            for (const PlacedText& label : layout.markerLabels) {
+                QVERIFY(label.rect.bottom() < layout.span.top());
+                QVERIFY(label.rect.left() > layout.xOf(scene.markers.at(label.index).step));
+            }
+        }
+        const Scene quiet = sceneOf({m_folder}, {.window = {100}});
+        QCOMPARE(layOutChart(quiet, screenLook(), {700, 630}).markerRows, 1);
+        QCOMPARE(layOutChart(quiet, paperLook(), {700, 630}).markerRows, 0);
+    }
+
     void nothingInALayoutCollides() {
         RecordedRun::Recipe recipe{.submodels = {}};
         for (int index = 0; index < 200; ++index) {
