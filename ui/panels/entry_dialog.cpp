@@ -36,6 +36,9 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
     m_step->setObjectName("step");
     m_step->setToolTip(tr("It applies once this many steps are done"));
     m_kind->setObjectName("kind");
+    m_kind->setToolTip(tr("What happens at that step"));
+    m_number->setToolTip(tr("A number, such as 5, 0.1 or 3e-4"));
+    m_objective->setToolTip(tr("The objective that the command is for"));
     m_kind->setMaxVisibleItems(static_cast<int>(commandKinds().size()));
     for (const CommandKind& kind : commandKinds()) {
         m_kind->addItem(kind.title);

@@ -4,6 +4,8 @@
 #include "ui/style/text.h"
 
 #include <QBoxLayout>
+#include <QGridLayout>
+#include <QLineEdit>
 #include <QListWidget>
 #include <QPushButton>
 
@@ -18,13 +20,19 @@ std::vector<Names> oneEach(const Names& names) {
 }
 
 NamePicker::NamePicker(QWidget* parent)
-    : QWidget(parent), m_list(new QListWidget(this)), m_buttons(new QWidget(this)),
+    : QWidget(parent), m_filter(new QLineEdit(this)), m_list(new QListWidget(this)),
+      m_buttons(new QWidget(this)),
       m_up(makeAction(this, tr("Up"), tr("Move this row up"), {}, [this] { moveCurrent(-1); })),
       m_down(
           makeAction(this, tr("Down"), tr("Move this row down"), {}, [this] { moveCurrent(1); })),
       m_join(makeAction(this, tr("Join"), tr("Make the selected rows one, or take one apart"), {},
                         [this] { joinOrSplit(); })),
       m_joinButton(buttonFor(m_join, tr("Join"))) {
+    m_filter->setObjectName("nameFilter");
+    m_filter->setPlaceholderText(tr("Filter names"));
+    m_filter->setToolTip(tr("List only the names that have this text. Ticks stay as they are."));
+    m_filter->setClearButtonEnabled(true);
+    m_list->setAccessibleName(tr("Names"));
     m_list->setObjectName("names");
     m_list->setSelectionMode(QAbstractItemView::ExtendedSelection);
     m_list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -38,11 +46,14 @@ NamePicker::NamePicker(QWidget* parent)
     column->addWidget(buttonFor(m_down, tr("Down")));
     column->addWidget(m_joinButton);
     column->addStretch();
-    auto* layout = new QHBoxLayout(this);
+    auto* layout = new QGridLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(m_list, 1);
-    layout->addWidget(m_buttons);
+    layout->addWidget(m_filter, 0, 0);
+    layout->addWidget(m_list, 1, 0);
+    layout->addWidget(m_buttons, 0, 1, 2, 1);
+    layout->setColumnStretch(0, 1);
 
+    connect(m_filter, &QLineEdit::textChanged, this, &NamePicker::applyFilter);
     connect(m_list, &QListWidget::itemChanged, this, &NamePicker::changed);
     connect(m_list, &QListWidget::itemSelectionChanged, this, &NamePicker::updateButtons);
 }
@@ -63,9 +74,20 @@ void NamePicker::offer(const Names& offered, const std::vector<Names>& chosen, b
             insertRow(m_list->count(), {name}, isChosen(name));
         }
     }
+    constexpr int kMostWithoutFilter = 16;
+    m_filter->clear();
+    m_filter->setVisible(m_list->count() > kMostWithoutFilter);
     m_buttons->setVisible(ordered);
     updateButtons();
     emit changed();
+}
+
+void NamePicker::applyFilter() {
+    m_list->clearSelection();
+    for (int row = 0; row < m_list->count(); ++row) {
+        m_list->setRowHidden(
+            row, !m_list->item(row)->text().contains(m_filter->text(), Qt::CaseInsensitive));
+    }
 }
 
 void NamePicker::insertRow(int row, const Names& names, bool ticked) {
@@ -137,8 +159,10 @@ void NamePicker::updateButtons() {
     const QList<QListWidgetItem*> selected = m_list->selectedItems();
     const int row = selected.size() == 1 ? m_list->row(selected.front()) : -1;
     const bool joined = row >= 0 && namesAt(row).size() > 1;
-    m_up->setEnabled(row > 0 && row == m_list->currentRow());
-    m_down->setEnabled(row >= 0 && row == m_list->currentRow() && row + 1 < m_list->count());
+    // A move past rows that are filtered out could not be seen.
+    const bool movable = row >= 0 && row == m_list->currentRow() && m_filter->text().isEmpty();
+    m_up->setEnabled(movable && row > 0);
+    m_down->setEnabled(movable && row + 1 < m_list->count());
     m_join->setEnabled(joined || selected.size() > 1);
     m_joinButton->setText(joined ? tr("Split") : tr("Join"));
 }

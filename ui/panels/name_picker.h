@@ -4,6 +4,7 @@
 
 #include <QWidget>
 
+class QLineEdit;
 class QListWidget;
 class QPushButton;
 
@@ -30,9 +31,11 @@ private:
     void insertRow(int row, const Names& names, bool ticked);
     Names namesAt(int row) const;
     void moveCurrent(int by);
+    void applyFilter();
     void joinOrSplit();
     void updateButtons();
 
+    QLineEdit* m_filter;
     QListWidget* m_list;
     QWidget* m_buttons;
     QAction* m_up;

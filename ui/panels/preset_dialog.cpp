@@ -43,6 +43,7 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
         m_preset->addItem(words.title);
     }
     m_preset->setObjectName("preset");
+    m_preset->setToolTip(tr("A common plan of freezing and thawing"));
     m_every->setObjectName("every");
     m_first->setToolTip(tr("The step at which the plan begins"));
     m_every->setToolTip(tr("How long a turn or a stage lasts"));
@@ -89,7 +90,8 @@ void PresetDialog::showEntries() {
     m_hint->setText(kPresetWords[static_cast<std::size_t>(m_preset->currentIndex())].hint);
     m_preview->clear();
     for (const ScheduleEntry& entry : entries()) {
-        m_preview->addItem(tr("At %1: %2").arg(qt(grouped(entry.at)), orderText(entry.command)));
+        const QString text = tr("At %1: %2").arg(qt(grouped(entry.at)), orderText(entry.command));
+        (new QListWidgetItem(text, m_preview))->setToolTip(plainTip(text));
     }
     setAcceptable(m_preview->count() > 0);
     if (m_preview->count() == 0) {

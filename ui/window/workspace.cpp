@@ -7,7 +7,7 @@
 #include "ui/panels/losses_panel.h"
 #include "ui/panels/model_panel.h"
 #include "ui/panels/preview/preview_panel.h"
-#include "ui/panels/runs_panel.h"
+#include "ui/panels/runs/runs_panel.h"
 #include "ui/panels/schedule_panel.h"
 #include "ui/plots/plots_widget.h"
 #include "ui/style/actions.h"

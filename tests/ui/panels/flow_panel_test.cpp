@@ -6,10 +6,11 @@
 #include "ui/panels/flow/flow_panel.h"
 #include "ui/panels/flow/flow_table.h"
 #include "ui/panels/flow/graph_view.h"
+#include "ui/style/banner.h"
 #include "ui/style/theme.h"
 
 #include <QAbstractItemModelTester>
-#include <QLabel>
+#include <QPushButton>
 
 using namespace thaw;
 
@@ -79,7 +80,7 @@ private slots:
     void clicksRerouteTheTraining() {
         FlowBench bench;
         QVERIFY(bench.openExample("through-frozen"));
-        QTRY_COMPARE(bench.cell("A", 1), "Updates");
+        EVENTUALLY_EQUAL(bench.cell("A", 1), "Updates");
         QCOMPARE(bench.cell("B", 1), "Unreached");
         QCOMPARE(bench.cell("A", 2), "Not listed");
         QCOMPARE(bench.cell("B", 3), "Passes through");
@@ -88,7 +89,7 @@ private slots:
         bench.click("", 2);
         bench.click("", 3);
         bench.click("A.first", 3);
-        QTRY_COMPARE(bench.cell("A", 3), "Updates part");
+        EVENTUALLY_EQUAL(bench.cell("A", 3), "Updates part");
         QCOMPARE(bench.controller.status().objectives[2].trains, (Names{"A.second", "A.out"}));
         const TensorMap before = bench.weights();
         QVERIFY(bench.trainTo(3));
@@ -97,37 +98,48 @@ private slots:
         }
 
         QTest::keyClick(bench.table, Qt::Key_Space);
-        QTRY_COMPARE(bench.controller.status().objectives[2].trains, Names{"A"});
+        EVENTUALLY_EQUAL(bench.controller.status().objectives[2].trains, Names{"A"});
         bench.controller.send(command::Freeze{{"A"}});
-        QTRY_COMPARE(bench.cell("A", 3), "Held: frozen");
+        EVENTUALLY_EQUAL(bench.cell("A", 3), "Held: frozen");
     }
 
     void anObjectiveMayBeLeftWithNothing() {
         FlowBench bench;
         QVERIFY(bench.openExample("through-frozen"));
-        QTRY_COMPARE(bench.cell("B", 2), "Updates");
+        EVENTUALLY_EQUAL(bench.cell("B", 2), "Updates");
         bench.click("B", 2);
-        QTRY_COMPARE(bench.cell("B", 2), "Not listed");
+        EVENTUALLY_EQUAL(bench.cell("B", 2), "Not listed");
         bench.click("A", 2);
         bench.click("B", 2);
-        QTRY_COMPARE(bench.controller.status().objectives[1].trains, Names{"*"});
+        EVENTUALLY_EQUAL(bench.controller.status().objectives[1].trains, Names{"*"});
+    }
+
+    void aSmallTableShowsEverySubmodel() {
+        FlowBench bench;
+        bench.panel.resize(520, 200);
+        QVERIFY(bench.openExample("gan"));
+        EVENTUALLY_EQUAL(bench.cell("D", 1), "Updates");
+        QVERIFY(bench.table->viewport()->rect().contains(
+            bench.table->visualRect(bench.model->indexOf("D"))));
     }
 
     void oneClickMendsACut() {
         FlowBench bench;
         QVERIFY(bench.openExample("argmax-cut"));
         auto* findings = bench.panel.findChild<FindingsList*>();
-        QTRY_VERIFY(findings->isVisible());
+        EVENTUALLY(findings->isVisible());
         QVERIFY(bench.graph->isVisible());
-        VERIFY_CONTAINS(findings->widget()->findChild<QLabel*>()->text(), "A.choice");
-        QVERIFY(bench.graph->states()[bench.node("A.choice")].blocks);
-        QCOMPARE(bench.graph->states()[bench.node("A.hidden")].look, GraphNodeState::Look::Starved);
+        VERIFY_CONTAINS(findings->widget()->findChild<Banner*>()->message(), "A.choice");
+        QVERIFY(bench.graph->states().at(bench.node("A.choice")).blocks);
+        QCOMPARE(bench.graph->states().at(bench.node("A.hidden")).look,
+                 GraphNodeState::Look::Starved);
         QCOMPARE(bench.cell("A", 1), "Cut");
         QCOMPARE(bench.cell("A.choice", 1), "Cuts here");
 
-        QTRY_VERIFY(test::press(bench.panel, "remedy"));
-        QTRY_VERIFY(!findings->isVisible());
-        QVERIFY(bench.graph->states()[bench.node("A.choice")].straight);
+        EVENTUALLY(findings->widget()->findChild<QPushButton*>()->isVisible());
+        QVERIFY(test::press(bench.panel, "Use straight-through"));
+        EVENTUALLY(!findings->isVisible());
+        QVERIFY(bench.graph->states().at(bench.node("A.choice")).straight);
         QCOMPARE(bench.cell("A", 1), "Updates");
     }
 
@@ -137,17 +149,17 @@ private slots:
         text.replace(text.find(argmax), argmax.size(), R"("stop_gradient")");
         FlowBench bench;
         QVERIFY(bench.open(text));
-        QTRY_COMPARE(bench.cell("A.choice", 1), "Stops here");
-        QVERIFY(bench.graph->states()[bench.node("A.choice")].stops);
-        QVERIFY(!bench.graph->states()[bench.node("A.choice")].blocks);
-        QVERIFY(!test::press(bench.panel, "remedy"));
+        EVENTUALLY_EQUAL(bench.cell("A.choice", 1), "Stops here");
+        QVERIFY(bench.graph->states().at(bench.node("A.choice")).stops);
+        QVERIFY(!bench.graph->states().at(bench.node("A.choice")).blocks);
+        QVERIFY(!test::press(bench.panel, "Use straight-through"));
     }
 
     void theGraphZoomsFitsAndFolds() {
         FlowBench bench;
         QVERIFY(bench.openExample("gan"));
         QVERIFY(test::press(bench.panel, "showGraph"));
-        QTRY_COMPARE(bench.graph->drawing().groups.size(), 2U);
+        EVENTUALLY_EQUAL(bench.graph->drawing().groups.size(), 2U);
         const auto whole = [&] {
             return QRectF(bench.graph->viewport()->rect())
                 .contains(
@@ -158,12 +170,13 @@ private slots:
         }
         QVERIFY(!whole());
         QVERIFY(test::press(bench.panel, "fit"));
-        QTRY_VERIFY(whole());
+        EVENTUALLY(whole());
 
         const QSignalSpy chosen(&bench.panel, &FlowPanel::layerChosen);
-        const QPoint spot = bench.graph->transform()
-                                .map(bench.graph->drawing().nodes[bench.node("D.out")].box.center())
-                                .toPoint();
+        const QPoint spot =
+            bench.graph->transform()
+                .map(bench.graph->drawing().nodes.at(bench.node("D.out")).box.center())
+                .toPoint();
         QTest::mouseClick(bench.graph->viewport(), Qt::LeftButton, {}, spot);
         QCOMPARE(chosen.value(0).value(0), "D.out");
         QTest::keyClick(bench.graph, Qt::Key_Return);

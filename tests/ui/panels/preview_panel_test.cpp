@@ -1,12 +1,15 @@
+#include "core/data/data.h"
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"
 #include "tests/ui/panels/bench.h"
 #include "ui/panels/histograms/histogram_panel.h"
 #include "ui/panels/histograms/histogram_view.h"
 #include "ui/panels/preview/confusion_view.h"
+#include "ui/panels/preview/make_preview.h"
 #include "ui/panels/preview/picture_view.h"
 #include "ui/panels/preview/point_view.h"
 #include "ui/panels/preview/preview_panel.h"
+#include "ui/panels/preview/sound_files.h"
 #include "ui/panels/preview/sound_view.h"
 #include "ui/style/theme.h"
 
@@ -84,6 +87,23 @@ prediction = "copy"
 target = "image"
 )";
 
+/// A trainer that nothing else uses, with the previews that suit it.
+struct SlicedBench {
+    Experiment experiment = parseExperiment(kBlobs, "blobs.toml");
+    Trainer trainer{experiment, Data::load(experiment.data), {.threads = 1}};
+    std::vector<PreviewChoice> choices =
+        previewChoices(experiment, trainer.outline(), trainer.data()->info());
+    int slices = 0;
+
+    PreviewContents finish(PreviewJob job) {
+        for (slices = 1;; ++slices) {
+            if (auto contents = advancePreview(trainer, job)) {
+                return *contents;
+            }
+        }
+    }
+};
+
 } // namespace
 
 class PreviewPanelTest : public QObject {
@@ -111,7 +131,7 @@ private slots:
         QVERIFY(std::abs(saved[900] - first.tracks[1].samples[900]) < 1e-4);
 
         QVERIFY(test::press(bench.panel, "next"));
-        QTRY_VERIFY(view->contents().tracks[1].samples != first.tracks[1].samples);
+        EVENTUALLY(view->contents().tracks[1].samples != first.tracks[1].samples);
     }
 
     void aClassifierIsSeenToLearn() {
@@ -143,6 +163,35 @@ private slots:
             right += counts.at(label * 7);
         }
         QVERIFY(2 * right > std::accumulate(counts.begin(), counts.end(), 0));
+    }
+
+    void aPreviewInSlicesEqualsOneMadeAtOnce() {
+        using namespace std::chrono_literals;
+        SlicedBench bench;
+        const PreviewChoice& boundary = bench.choices.at(0);
+        const auto whole = bench.finish({.choice = boundary, .patience = 1000h, .slice = 1000h});
+        QCOMPARE(bench.slices, 1);
+        const auto sliced = bench.finish({.choice = boundary, .patience = 1000h, .slice = 0h});
+        const auto& regions = std::get<PointContents>(sliced.body).regions;
+        // A batch a slice: two of the 240 examples, and then those of the grid.
+        QCOMPARE(bench.slices, 2 + regions.side * regions.side / 128);
+        QCOMPARE(sliced.summary, whole.summary);
+        QVERIFY(regions.confidence == std::get<PointContents>(whole.body).regions.confidence);
+
+        const auto hurried = bench.finish({.choice = boundary});
+        VERIFY_CONTAINS(hurried.summary, "on 128 validation examples");
+        QVERIFY(std::get<PointContents>(hurried.body).regions.side < regions.side);
+    }
+
+    void aFigureIsOfOneStepsWeights() {
+        using namespace std::chrono_literals;
+        SlicedBench bench;
+        PreviewJob confusion{.choice = bench.choices.at(1), .patience = 1000h, .slice = 0h};
+        QVERIFY(!advancePreview(bench.trainer, confusion));
+        bench.trainer.step();
+        const QString summary = bench.finish(confusion).summary;
+        VERIFY_CONTAINS(summary, "Step 0");
+        VERIFY_CONTAINS(summary, "on 128 validation examples");
     }
 
     void imagesComeWithTheirPredictions() {
@@ -179,7 +228,7 @@ private slots:
             histograms.setVisible(watched);
             QVERIFY(bench.openExample("gan"));
             QVERIFY(bench.trainTo(10));
-            QTRY_COMPARE(!bench.refreshed.isEmpty() && !measured.isEmpty(), watched);
+            EVENTUALLY_EQUAL(!bench.refreshed.isEmpty() && !measured.isEmpty(), watched);
             QVERIFY(bench.trainTo(20));
             results.push_back(bench.weights());
             QCOMPARE(bench.refreshed.count() + measured.count() > 0, watched);
@@ -193,27 +242,27 @@ private slots:
         panel.show();
         QVERIFY(bench.open(kBlobs));
         const auto& rows = panel.findChild<HistogramView*>()->rows();
-        QTRY_COMPARE(rows.size(), 2U);
-        QCOMPARE(rows[0].weights.count, 64);
-        QVERIFY(rows[0].gradients.bins.empty());
+        EVENTUALLY_EQUAL(rows.size(), 2U);
+        QCOMPARE(rows.at(0).weights.count, 64);
+        QVERIFY(rows.at(0).gradients.bins.empty());
 
         panel.showLayer("B.out.bias");
-        QTRY_COMPARE(rows[0].weights.count, 96);
-        QCOMPARE(rows[0].gradients.count, 96);
-        QVERIFY(!rows[0].held);
+        EVENTUALLY_EQUAL(rows.at(0).weights.count, 96);
+        QCOMPARE(rows.at(0).gradients.count, 96);
+        QVERIFY(!rows.at(0).held);
         bench.controller.send(command::Freeze{{"B"}});
-        QTRY_VERIFY(rows[0].held);
-        QCOMPARE(rows[0].gradients.count, 96);
+        EVENTUALLY(rows.at(0).held);
+        QCOMPARE(rows.at(0).gradients.count, 96);
         QVERIFY(!panel.grab().isNull());
     }
 
     void aHistogramTakesAnyNumbers() {
         const Tensor wild{{5}, {-3e38F, 0, 3e38F, NAN, INFINITY}};
-        const Histogram spread = histogramOf({&wild});
+        const Histogram spread = histogramOf({wild});
         QCOMPARE(spread.notFinite, 2);
         QCOMPARE(spread.bins.front() + spread.bins[Histogram::kBins / 2] + spread.bins.back(), 3);
         const Tensor ones{{2}, {1, 1}};
-        QCOMPARE(histogramOf({&ones}).bins[Histogram::kBins / 2], 2);
+        QCOMPARE(histogramOf({ones}).bins[Histogram::kBins / 2], 2);
     }
 };
 

@@ -2,9 +2,10 @@
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
+#include "tests/ui/eventually.h"
 #include "ui/panels/runs/comparison_dialog.h"
 #include "ui/panels/runs/runs_model.h"
-#include "ui/panels/runs_panel.h"
+#include "ui/panels/runs/runs_panel.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 #include "ui/style/widgets.h"
@@ -47,7 +48,7 @@ private slots:
         m_panel->setOpenRun(m_runs / "trunk");
         m_panel->resize(480, 260);
         m_panel->show();
-        QVERIFY(QSignalSpy(m_panel.get(), &RunsPanel::listed).wait(30000));
+        QVERIFY(QSignalSpy(m_panel.get(), &RunsPanel::listed).wait(test::kPatience));
     }
 
     void cleanup() { m_panel.reset(); }
@@ -59,6 +60,7 @@ private slots:
         QCOMPARE(twig().siblingAtColumn(RunsModel::BranchStep).data(), "100");
         QCOMPARE(twig().siblingAtColumn(RunsModel::Losses).data(),
                  "error " + numberText(latestMetrics(metricsFile(m_runs / "twig")).values[0]));
+        QVERIFY(!twig().siblingAtColumn(RunsModel::Started).data().toString().isEmpty());
         VERIFY_CONTAINS(twig().data(Qt::ToolTipRole).toString(), "&lt;i&gt;Twig");
     }
 
@@ -66,7 +68,7 @@ private slots:
         clickTwig();
         test::RecordedRun(m_scratch / "elsewhere", {}).trainTo(3);
         m_panel->addRuns(m_scratch / "elsewhere");
-        QTRY_COMPARE(m_model->rowCount(), 2);
+        EVENTUALLY_EQUAL(m_model->rowCount(), 2);
         QCOMPARE(m_tree->currentIndex(), twig());
     }
 
@@ -79,7 +81,7 @@ private slots:
                 [&](const auto& run) { opened = run; });
         tickTwig();
         QVERIFY(overlays == std::vector{m_runs / "twig"});
-        click("openRuns");
+        click("Open");
         QVERIFY(opened == m_runs / "twig");
         m_panel->setOpenRun(opened);
         QVERIFY(overlays.empty());
@@ -87,20 +89,21 @@ private slots:
 
     void renames() {
         clickTwig();
-        click("renameRuns");
+        click("Rename");
         auto* editor = m_tree->findChild<QLineEdit*>();
+        const QSignalSpy renamed(m_panel.get(), &RunsPanel::renamed);
         QTest::keyClicks(editor, "No freeze");
         QTest::keyClick(editor, Qt::Key_Return);
-        QVERIFY(QSignalSpy(m_panel.get(), &RunsPanel::renamed).wait(30000));
+        EVENTUALLY(!renamed.isEmpty());
         QCOMPARE(summarizeRun(m_runs / "twig").name, "No freeze");
         QCOMPARE(twig().data(), "No freeze");
     }
 
     void movesARunToTheTrashUnlessItIsInUse() {
-        QVERIFY(!m_panel->findChild<QToolButton*>("deleteRuns")->isEnabled());
+        QVERIFY(!m_panel->findChild<QPushButton*>("Delete")->isEnabled());
         tickTwig();
         const auto confirm = [this] {
-            click("deleteRuns");
+            click("Delete");
             QTest::mouseClick(m_panel->findChildren<QMessageBox*>().back()->defaultButton(),
                               Qt::LeftButton);
         };
@@ -108,20 +111,20 @@ private slots:
             const RunLock lock(m_runs / "twig");
             QSignalSpy failures(m_panel.get(), &RunsPanel::failed);
             confirm();
-            QVERIFY(failures.wait(30000));
+            EVENTUALLY(!failures.isEmpty());
             VERIFY_CONTAINS(failures[0][1].toString(), "is in use");
         }
         confirm();
-        QTRY_VERIFY(!twig().isValid());
+        EVENTUALLY(!twig().isValid());
         QVERIFY(m_model->ticked().empty());
         QCOMPARE(summarizeRun(m_scratch / "data/Trash/files/twig").stepsDone, 300);
     }
 
     void tabulatesOnlyWhatDiffers() {
         tickTwig();
-        click("compareRuns");
+        click("Compare");
         auto* dialog = m_panel->findChild<ComparisonDialog*>();
-        QVERIFY(QSignalSpy(dialog, &ComparisonDialog::compared).wait(30000));
+        QVERIFY(QSignalSpy(dialog, &ComparisonDialog::compared).wait(test::kPatience));
         for (QPushButton* button : dialog->findChildren<QPushButton*>()) {
             if (button->text() == "Cop&y") {
                 QTest::mouseClick(button, Qt::LeftButton);
@@ -135,7 +138,7 @@ private slots:
     void saysWhatWouldFillIt() {
         RunsPanel empty(m_scratch / "missing");
         empty.show();
-        QVERIFY(QSignalSpy(&empty, &RunsPanel::listed).wait(30000));
+        QVERIFY(QSignalSpy(&empty, &RunsPanel::listed).wait(test::kPatience));
         QVERIFY(empty.findChild<EmptyState*>()->isVisible());
         QVERIFY(!m_panel->findChild<EmptyState*>()->isVisible());
     }
@@ -154,7 +157,7 @@ private:
     }
 
     void click(const char* button) {
-        QTest::mouseClick(m_panel->findChild<QToolButton*>(button), Qt::LeftButton);
+        QTest::mouseClick(m_panel->findChild<QPushButton*>(button), Qt::LeftButton);
     }
 
     test::Scratch m_scratch;

@@ -6,6 +6,8 @@
 
 namespace thaw {
 
+class Banner;
+
 /// What keeps the model from learning, in words, each with its remedy. Hidden if there is nothing.
 class FindingsList : public QScrollArea {
     Q_OBJECT
@@ -22,11 +24,8 @@ signals:
     void commandRequested(const thaw::Command& command);
     void layerRequested(const QString& name);
 
-protected:
-    void paintEvent(QPaintEvent* event) override;
-
 private:
-    QWidget* rowOf(const Finding& finding);
+    Banner* bannerOf(const Finding& finding);
 
     std::vector<Finding> m_findings;
     bool m_steerable = false;

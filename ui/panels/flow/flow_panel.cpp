@@ -4,13 +4,12 @@
 #include "ui/panels/flow/flow_model.h"
 #include "ui/panels/flow/flow_table.h"
 #include "ui/panels/flow/graph_view.h"
-#include "ui/panels/live/canvas.h"
 #include "ui/panels/live/paced_refresh.h"
+#include "ui/panels/small_button.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
 #include <QBoxLayout>
-#include <QToolButton>
 
 namespace thaw {
 
@@ -121,8 +120,9 @@ void FlowPanel::arrange() {
     m_graphButton->setVisible(!both);
     m_table->setVisible(both || !m_graphButton->isChecked());
     m_graph->setVisible(both || m_graphButton->isChecked());
+    setFocusProxy(m_table->isHidden() ? static_cast<QWidget*>(m_graph) : m_table);
     m_zoomButtons->setVisible(!m_graph->isHidden());
-    m_findings->fitInto({width() - 20, height() / 3});
+    m_findings->fitInto({width() - 20, height() * 3 / 8});
 }
 
 void FlowPanel::paintEvent(QPaintEvent* /*event*/) {

@@ -13,6 +13,7 @@ namespace thaw {
 namespace {
 
 constexpr int kFlowBox = 15;
+constexpr int kFlowRowPadding = 9;
 constexpr int kFlowTextInset = kFlowBox + 11;
 
 class FlowDelegate : public QStyledItemDelegate {
@@ -21,7 +22,7 @@ public:
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         return {QStyledItemDelegate::sizeHint(option, index).width(),
-                option.fontMetrics.height() + 9};
+                option.fontMetrics.height() + kFlowRowPadding};
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -52,7 +53,7 @@ public:
         const QVariant color = index.data(Qt::ForegroundRole);
         painter->setFont(font.isValid() ? font.value<QFont>() : option.font);
         painter->setPen(color.isValid() ? color.value<QColor>() : theme().text);
-        const QRect text = option.rect.adjusted(inset, 0, -2, 0);
+        const QRect text = option.rect.adjusted(inset, 0, index.column() == 0 ? -8 : -2, 0);
         painter->drawText(text, Qt::AlignVCenter | Qt::TextSingleLine,
                           painter->fontMetrics().elidedText(index.data().toString(),
                                                             Qt::ElideMiddle, text.width()));
@@ -91,12 +92,11 @@ FlowTable::FlowTable(QWidget* parent) : QTreeView(parent) {
 void FlowTable::reset() {
     QTreeView::reset();
     // A small dock should show every submodel before it shows any layer.
-    constexpr int kMostExpanded = 10;
     int rows = 0;
     for (int row = 0; model() != nullptr && row < model()->rowCount(); ++row) {
         rows += 1 + model()->rowCount(model()->index(row, 0));
     }
-    if (rows <= kMostExpanded) {
+    if (rows * (fontMetrics().height() + kFlowRowPadding) <= viewport()->height()) {
         expandToDepth(0);
     }
     shareWidth();

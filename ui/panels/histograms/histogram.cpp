@@ -14,11 +14,11 @@ constexpr std::size_t kMostHistogramRows = 8;
 
 } // namespace
 
-Histogram histogramOf(const std::vector<const Tensor*>& tensors) {
+Histogram histogramOf(const std::vector<Tensor>& tensors) {
     Histogram histogram{.low = HUGE_VAL, .high = -HUGE_VAL};
     double sum = 0;
-    for (const Tensor* tensor : tensors) {
-        for (const double value : tensor->values) {
+    for (const Tensor& tensor : tensors) {
+        for (const double value : tensor.values) {
             if (!std::isfinite(value)) {
                 ++histogram.notFinite;
                 continue;
@@ -45,8 +45,8 @@ Histogram histogramOf(const std::vector<const Tensor*>& tensors) {
     histogram.bins.resize(Histogram::kBins);
     const double perUnit = Histogram::kBins / (histogram.high - histogram.low);
     double squares = 0;
-    for (const Tensor* tensor : tensors) {
-        for (const double value : tensor->values) {
+    for (const Tensor& tensor : tensors) {
+        for (const double value : tensor.values) {
             if (std::isfinite(value)) {
                 const auto bin = static_cast<int>((value - histogram.low) * perUnit);
                 ++histogram.bins[std::min(bin, Histogram::kBins - 1)];
@@ -58,8 +58,8 @@ Histogram histogramOf(const std::vector<const Tensor*>& tensors) {
     return histogram;
 }
 
-std::vector<HistogramRow> measureHistograms(Trainer& trainer, std::string_view name,
-                                            const std::vector<bool>& training) {
+std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_view name,
+                                               const std::vector<bool>& training) {
     const Outline& outline = trainer.outline();
     std::vector<const Outline::Slot*> selected;
     for (const auto& layer : outline.layers) {
@@ -73,23 +73,22 @@ std::vector<HistogramRow> measureHistograms(Trainer& trainer, std::string_view n
     if (selected.empty()) {
         return {};
     }
-    const TensorMap weights = trainer.weights(name);
-    const TensorMap gradients =
-        trainer.data()->loaded() ? trainer.probeGradients(name) : TensorMap();
-    const auto measure = [&](const TensorMap& tensors, std::span<const Outline::Slot* const> some) {
-        std::vector<const Tensor*> found;
+    TensorMap weights = trainer.weights(name);
+    TensorMap gradients = trainer.data()->loaded() ? trainer.probeGradients(name) : TensorMap();
+    const auto take = [&](TensorMap& tensors, std::span<const Outline::Slot* const> some) {
+        std::vector<Tensor> found;
         for (const Outline::Slot* slot : some) {
             auto entry = tensors.find(slot->name);
             if (entry == tensors.end()) {
                 entry = tensors.find(outline.variables[slot->variable].name);
             }
             if (entry != tensors.end()) {
-                found.push_back(&entry->second);
+                found.push_back(std::move(entry->second));
             }
         }
-        return histogramOf(found);
+        return found;
     };
-    std::vector<HistogramRow> rows;
+    std::vector<HistogramSource> rows;
     const std::size_t together = selected.size() > kMostHistogramRows ? selected.size() : 1;
     for (std::size_t first = 0; first < selected.size(); first += together) {
         const auto some = std::span(selected).subspan(first, together);
@@ -97,7 +96,7 @@ std::vector<HistogramRow> measureHistograms(Trainer& trainer, std::string_view n
         rows.push_back({together > 1 ? fmt::format("all {} variables", together)
                         : own.size() > name.size() && name != "*" ? own.substr(name.size() + 1)
                                                                   : own,
-                        measure(weights, some), measure(gradients, some),
+                        take(weights, some), take(gradients, some),
                         std::ranges::none_of(some, [&](const Outline::Slot* slot) {
                             return training[slot->variable];
                         })});

@@ -22,7 +22,7 @@ struct Histogram {
 };
 
 /// Of all the tensors' numbers together. If they lie on both sides of zero, so do the bins, evenly.
-Histogram histogramOf(const std::vector<const Tensor*>& tensors);
+Histogram histogramOf(const std::vector<Tensor>& tensors);
 
 struct HistogramRow {
     std::string name;
@@ -31,9 +31,17 @@ struct HistogramRow {
     bool held = false; ///< The gradients are probed, and would not be applied.
 };
 
-/// A row for each variable that `name` selects, or one for them all if they are many. Call it on
+/// The numbers that a row is of.
+struct HistogramSource {
+    std::string name;
+    std::vector<Tensor> weights;
+    std::vector<Tensor> gradients;
+    bool held = false;
+};
+
+/// One for each variable that `name` selects, or one for them all if they are many. Call it on
 /// the trainer's thread; it never changes the run.
-std::vector<HistogramRow> measureHistograms(Trainer& trainer, std::string_view name,
-                                            const std::vector<bool>& training);
+std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_view name,
+                                               const std::vector<bool>& training);
 
 } // namespace thaw

@@ -3,13 +3,14 @@
 #include "ui/models/layer_tree.h"
 #include "ui/panels/histograms/histogram_view.h"
 #include "ui/panels/live/paced_refresh.h"
+#include "ui/panels/small_button.h"
+#include "ui/plots/background.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QScrollArea>
-#include <QToolButton>
 
 namespace thaw {
 
@@ -19,7 +20,8 @@ HistogramPanel::HistogramPanel(Controller& controller, QWidget* parent)
     m_layers->setToolTip("The layer to show. It follows the selection in the model tree.");
     m_layers->setAccessibleName("Layer");
     m_layers->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    m_layers->setMaximumWidth(280);
+    m_layers->setMinimumWidth(80);
+    setFocusProxy(m_layers);
     QToolButton* logarithmic =
         smallButton("Log", "Logarithmic counts, which show rare values", "logarithmic");
     logarithmic->setCheckable(true);
@@ -67,6 +69,7 @@ void HistogramPanel::offerLayers() {
     m_layers->setCurrentText(names.contains(before) ? before : first);
     m_layers->setEnabled(!names.isEmpty());
     m_view->setRows({}, 0);
+    ++m_revision;
     m_empty->setText("No weights yet", "Open an experiment, and select a layer in the model tree.");
     m_empty->setVisible(names.isEmpty());
 }
@@ -93,16 +96,34 @@ void HistogramPanel::refresh() {
     const auto submodel =
         static_cast<std::size_t>(std::ranges::find(submodels, topLevel(name)) - submodels.begin());
     m_refresh->run(
-        [name, training](Trainer& trainer) { return measureHistograms(trainer, name, training); },
-        [this, submodel](std::vector<HistogramRow> rows) {
-            m_view->setRows(std::move(rows), submodel);
-            m_empty->hide();
-            emit refreshed();
+        [name, training](Trainer& trainer) {
+            return std::optional(copyForHistograms(trainer, name, training));
+        },
+        [this, submodel](std::vector<HistogramSource> sources) {
+            count(std::move(sources), submodel);
         },
         [this](const QString& message) {
             m_empty->setText("The histograms could not be made", message);
             m_empty->show();
         });
+}
+
+void HistogramPanel::count(std::vector<HistogramSource> sources, std::size_t submodel) {
+    inBackground(this, [this, all = std::move(sources), submodel, revision = ++m_revision] {
+        std::vector<HistogramRow> rows;
+        rows.reserve(all.size());
+        for (const HistogramSource& one : all) {
+            rows.push_back(
+                {one.name, histogramOf(one.weights), histogramOf(one.gradients), one.held});
+        }
+        return [this, rows, submodel, revision] {
+            if (revision == m_revision) {
+                m_view->setRows(rows, submodel);
+                m_empty->hide();
+                emit refreshed();
+            }
+        };
+    });
 }
 
 } // namespace thaw

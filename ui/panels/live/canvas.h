@@ -2,8 +2,6 @@
 
 #include <QWidget>
 
-class QToolButton;
-
 namespace thaw {
 
 /// A widget that paints a small chart, and tells in a tooltip what lies under the pointer.
@@ -27,16 +25,5 @@ void paintElided(QPainter& painter, const QRectF& box, Qt::Alignment alignment,
 /// The same, reading upwards.
 void paintUpright(QPainter& painter, const QRectF& box, Qt::Alignment alignment,
                   const QString& text);
-
-struct Tick {
-    double value = 0;
-    QString text;
-};
-
-/// Round numbers from `low` to `high`, about `count` of them.
-std::vector<Tick> roundTicks(double low, double high, double count);
-
-/// A small flat button for a panel's top row.
-QToolButton* smallButton(const QString& text, const QString& tip, const QString& name);
 
 } // namespace thaw

@@ -21,7 +21,7 @@ PacedRefresh::PacedRefresh(Controller& controller, QWidget* panel)
     connect(&controller, &Controller::trainingChanged, this, &PacedRefresh::consider);
     connect(&controller, &Controller::runChanged, this, [this] {
         m_busy = false;
-        m_lastCost = 0;
+        m_cost = m_lastCost = 0;
         m_shownStep.reset();
     });
 }
@@ -47,7 +47,8 @@ void PacedRefresh::consider() {
     }
 }
 
-bool PacedRefresh::finish(qint64 milliseconds) {
+bool PacedRefresh::finish() {
+    const qint64 milliseconds = std::exchange(m_cost, 0);
     m_busy = false;
     // One slow look, such as the first, which makes its plan, should not put the next far off.
     const qint64 cost = std::min(milliseconds, std::exchange(m_lastCost, milliseconds));

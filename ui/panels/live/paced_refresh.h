@@ -20,7 +20,8 @@ public:
     /// The panel wants something else now, and `due` comes without the usual wait.
     void invalidate();
 
-    /// Answers `due`. The callbacks are skipped if `invalidate` has been called meanwhile.
+    /// Answers `due`. `work(Trainer&)` returns an optional, and is called until that holds a
+    /// result; commands get their turn in between. All of it ends if `invalidate` is called.
     template <typename Work, typename Done>
     void run(Work work, Done done, const std::function<void(const QString&)>& onError) {
         m_busy = true;
@@ -32,13 +33,17 @@ public:
                 auto result = work(trainer);
                 return std::pair(std::move(result), clock.elapsed());
             },
-            [this, done](auto timed) {
-                if (finish(timed.second)) {
-                    done(std::move(timed.first));
+            [this, work, done, onError](auto timed) {
+                m_cost += timed.second;
+                if (!timed.first && m_shownStep) {
+                    run(work, done, onError);
+                } else if (finish()) {
+                    done(std::move(*timed.first));
                 }
             },
             [this, onError](const QString& message) {
-                if (finish(kFailureCost)) {
+                m_cost += kFailureCost;
+                if (finish()) {
                     onError(message);
                 }
             });
@@ -54,12 +59,14 @@ private:
     static constexpr qint64 kFailureCost = 100;
 
     void consider();
-    bool finish(qint64 milliseconds);
+    /// Whether the result is still wanted.
+    bool finish();
 
     Controller& m_controller;
     QWidget* m_panel;
     QTimer m_rest;
     bool m_busy = false;
+    qint64 m_cost = 0; ///< Milliseconds for which this look has kept the trainer.
     qint64 m_lastCost = 0;
     std::optional<std::int64_t> m_shownStep;
 };

@@ -6,6 +6,7 @@
 #include "ui/style/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -18,15 +19,31 @@ using Track = SoundContents::Track;
 
 constexpr Index kMostJudged = 2000;
 constexpr Index kMostPoints = 800;
+constexpr Index kMostGenerated = 500;
 constexpr int kMostClasses = 60;
-constexpr int kRegionSide = 56;
+constexpr std::array<Index, 4> kGridSides{112, 56, 32, 20};
 constexpr int kAssumedRate = 16000;
 
 class PreviewMaker {
 public:
-    PreviewMaker(Trainer& trainer, const PreviewChoice& choice, const PreviewPage& page)
-        : m_trainer(trainer), m_choice(choice), m_pair(choice.pairs[0]), m_page(page),
-          m_sampler(trainer, choice) {}
+    PreviewMaker(Trainer& trainer, PreviewJob& job)
+        : m_trainer(trainer), m_job(job), m_choice(job.choice), m_pair(m_choice.pairs[0]),
+          m_sampler(trainer, job), m_values(job.values) {}
+
+    /// False if that needs another slice.
+    bool runModel() {
+        const Index most = m_choice.paged                            ? m_job.count
+                           : m_choice.kind == PreviewKind::Confusion ? kMostJudged
+                           : m_choice.kind == PreviewKind::Samples   ? kMostGenerated
+                                                                     : kMostPoints;
+        if (!m_sampler.sample(m_choice.paged ? m_job.first : 0, most)) {
+            return false;
+        }
+        if (m_choice.kind == PreviewKind::Boundary && m_job.grid.shape.empty()) {
+            layGrid();
+        }
+        return m_job.grid.shape.empty() || m_sampler.predictOnGrid();
+    }
 
     PreviewContents make() {
         switch (m_choice.kind) {
@@ -50,9 +67,6 @@ public:
     }
 
 private:
-    void sample(Index first, Index most) {
-        m_values = m_sampler.sample(first, most, m_page.milliseconds);
-    }
     Tensor& prediction() { return m_values.at(m_pair.prediction); }
     Tensor& target() { return m_values.at(m_pair.target); }
     QString examples() { return countText(target().shape[0], m_sampler.noun()); }
@@ -111,7 +125,6 @@ private:
     }
 
     PreviewContents sound() {
-        sample(m_page.first, 1);
         SoundContents contents;
         if (!m_choice.input.empty()) {
             contents.tracks = tracksOf(m_choice.input, Track::Kind::Mixture);
@@ -146,7 +159,7 @@ private:
         const bool known = contents.sampleRate > 0;
         contents.sampleRate = known ? contents.sampleRate : kAssumedRate;
         const QString summary =
-            qt(fmt::format("{} {}{}", m_sampler.noun(), m_page.first % m_sampler.available() + 1,
+            qt(fmt::format("{} {}{}", m_sampler.noun(), m_job.first % m_sampler.available() + 1,
                            known ? "" : ", taken as 16 kHz"));
         return {summary, contents};
     }
@@ -156,7 +169,6 @@ private:
     }
 
     PreviewContents images() {
-        sample(m_page.first, m_page.count);
         Tensor& input = m_values.at(m_choice.input);
         m_sampler.restoreUnits(input, m_choice.input);
         auto pictures = picturesOf(input, layoutOf(m_choice.input), finiteRange(input.values));
@@ -172,17 +184,15 @@ private:
     }
 
     PreviewContents galleries(const QString& real, const QString& made) {
-        sample(m_page.first, m_page.count);
         restoreUnits();
         const PictureLayout shape = layoutOf(m_pair.target);
         const auto range = finiteRange(target().values);
-        return {"against " + examples(),
+        return {made.toLower() + " images beside " + examples(),
                 PictureContents{{{real, picturesOf(target(), shape, range)},
                                  {made, picturesOf(prediction(), shape, range)}}}};
     }
 
     PreviewContents confusion() {
-        sample(0, kMostJudged);
         const std::vector<Verdict> verdicts = verdictsOf(prediction(), logits());
         // Past the limit, the rarest classes share the last row and column.
         std::vector<int> seen(classCount());
@@ -208,39 +218,45 @@ private:
         return {accuracyText(verdicts), contents};
     }
 
-    PreviewContents boundary() {
-        sample(0, kMostPoints);
+    /// The points of a field of two numbers, by their true class.
+    std::vector<PointContents::Series> pointsByClass(const Tensor& points) {
+        std::vector<PointContents::Series> series(classCount());
+        for (Index i = 0; i < points.shape[0]; ++i) {
+            series[trueClass(i)].points.emplace_back(points.values[2 * i],
+                                                     points.values[2 * i + 1]);
+        }
+        return series;
+    }
+
+    /// As fine as there is time for, in a few sizes so that it does not change at every look.
+    void layGrid() {
+        const Index affordable = m_sampler.examplesIn(m_job.patience);
+        const Index side = *std::find_if(kGridSides.begin(), kGridSides.end() - 1,
+                                         [&](Index one) { return one * one <= affordable; });
         const Tensor& input = m_values.at(m_choice.input);
-        PointContents contents{axisName(m_choice.input, 0, 2), axisName(m_choice.input, 1, 2)};
-        const auto place = [&](const Tensor& points) {
-            contents.series.assign(classCount(), {});
-            for (Index i = 0; i < points.shape[0]; ++i) {
-                contents.series[trueClass(i)].points.emplace_back(points.values[2 * i],
-                                                                  points.values[2 * i + 1]);
-            }
-            contents.bounds = boundsOf(contents.series, false);
-        };
-        place(input);
-        Tensor grid =
-            Tensor::zeros(withBatch(Index{kRegionSide} * kRegionSide, exampleShape(input.shape)));
-        const QSizeF cell = contents.bounds.size() / kRegionSide;
-        float* next = grid.data();
-        for (int row = 0; row < kRegionSide; ++row) {
-            for (int column = 0; column < kRegionSide; ++column) {
-                *next++ =
-                    static_cast<float>(contents.bounds.left() + (column + 0.5) * cell.width());
-                *next++ =
-                    static_cast<float>(contents.bounds.bottom() - (row + 0.5) * cell.height());
+        const QRectF bounds = boundsOf(pointsByClass(input), false);
+        const QSizeF cell = bounds.size() / static_cast<double>(side);
+        m_job.grid = Tensor::zeros(withBatch(side * side, exampleShape(input.shape)));
+        float* next = m_job.grid.data();
+        for (int row = 0; row < side; ++row) {
+            for (int column = 0; column < side; ++column) {
+                *next++ = static_cast<float>(bounds.left() + (column + 0.5) * cell.width());
+                *next++ = static_cast<float>(bounds.bottom() - (row + 0.5) * cell.height());
             }
         }
-        contents.regions.side = kRegionSide;
-        for (const Verdict& verdict : verdictsOf(m_sampler.predictAt(grid), logits())) {
+    }
+
+    PreviewContents boundary() {
+        Tensor& input = m_values.at(m_choice.input);
+        m_sampler.restoreUnits(input, m_choice.input);
+        PointContents contents{axisName(m_choice.input, 0, 2), axisName(m_choice.input, 1, 2)};
+        contents.series = pointsByClass(input);
+        contents.bounds = boundsOf(contents.series, false);
+        contents.regions.side = qRound(std::sqrt(m_job.grid.shape[0]));
+        for (const Verdict& verdict : verdictsOf(m_job.regions, logits())) {
             contents.regions.classes.push_back(verdict.label);
             contents.regions.confidence.push_back(verdict.confidence);
         }
-        Tensor inUnits = input;
-        m_sampler.restoreUnits(inUnits, m_choice.input);
-        place(inUnits);
         for (int label = 0; label < classCount(); ++label) {
             contents.series[label].name = qt(className(label));
         }
@@ -248,7 +264,6 @@ private:
     }
 
     PreviewContents regression() {
-        sample(0, kMostPoints);
         const bool logit = m_trainer.outline().losses[m_pair.loss].type == "binary_cross_entropy";
         for (float& value : prediction().values) {
             value = logit ? 1 / (1 + std::exp(-value)) : value;
@@ -293,11 +308,9 @@ private:
     }
 
     PreviewContents samples() {
-        sample(0, 1);
-        if (!layoutOf(m_pair.target).shape.empty()) {
+        if (m_choice.paged) {
             return galleries("Real", "Generated");
         }
-        sample(0, kMostPoints * 2 / 3);
         restoreUnits();
         const auto width = static_cast<std::size_t>(target().size() / target().shape[0]);
         PointContents contents{width == 1 ? "quantile" : axisName(m_pair.target, 0, width),
@@ -319,23 +332,27 @@ private:
             }
         }
         contents.bounds = boundsOf(contents.series, false);
-        return {"against " + examples(), contents};
+        return {"generated points beside " + examples(), contents};
     }
 
     Trainer& m_trainer;
+    PreviewJob& m_job;
     const PreviewChoice& m_choice;
     const PreviewChoice::Pair& m_pair;
-    PreviewPage m_page;
     PreviewSampler m_sampler;
-    TensorMap m_values;
+    TensorMap& m_values;
 };
 
 } // namespace
 
-PreviewContents makePreview(Trainer& trainer, const PreviewChoice& choice,
-                            const PreviewPage& page) {
-    PreviewContents contents = PreviewMaker(trainer, choice, page).make();
-    contents.summary.prepend("Step " + qt(grouped(trainer.stepsDone())) + ": ");
+std::optional<PreviewContents> advancePreview(Trainer& trainer, PreviewJob& job) {
+    job.step = job.step.value_or(trainer.stepsDone());
+    PreviewMaker maker(trainer, job);
+    if (!maker.runModel()) {
+        return std::nullopt;
+    }
+    PreviewContents contents = maker.make();
+    contents.summary.prepend("Step " + qt(grouped(job.step.value_or(0))) + ": ");
     return contents;
 }
 

@@ -1,22 +1,14 @@
 #pragma once
 
-#include "ui/panels/preview/preview_choices.h"
 #include "ui/panels/preview/preview_contents.h"
+#include "ui/panels/preview/preview_job.h"
 
 namespace thaw {
+
 class Trainer;
-}
 
-namespace thaw {
-
-/// Sound and images come a page at a time: `count` examples from the `first` on.
-struct PreviewPage {
-    Index first = 0;
-    Index count = 1;
-    int milliseconds = 0; ///< After which no more batches of examples are begun.
-};
-
-/// Runs the model for one preview. Call it on the trainer's thread; it never changes the run.
-PreviewContents makePreview(Trainer& trainer, const PreviewChoice& choice, const PreviewPage& page);
+/// Does one slice of the job, and returns the preview if that was the last. Call it on the
+/// trainer's thread; it never changes the run.
+std::optional<PreviewContents> advancePreview(Trainer& trainer, PreviewJob& job);
 
 } // namespace thaw

@@ -1,5 +1,6 @@
 #include "ui/panels/preview/point_view.h"
 
+#include "ui/plots/axis.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
@@ -36,8 +37,9 @@ void PointView::paint(QPainter& painter) {
     }
     const double line = painter.fontMetrics().height();
     double ticks = 2 * line;
-    for (const Tick& tick : roundTicks(m_contents.bounds.top(), m_contents.bounds.bottom(), 5)) {
-        ticks = std::max<double>(ticks, painter.fontMetrics().horizontalAdvance(tick.text));
+    const Axis up = exactAxis(m_contents.bounds.top(), m_contents.bounds.bottom(), height() / 36);
+    for (const QString& label : up.ticks) {
+        ticks = std::max<double>(ticks, painter.fontMetrics().horizontalAdvance(label));
     }
     m_plot = QRectF(rect()).adjusted(line + ticks + 8, 3, -legendWidth(), -2 * line - 2).toRect();
     const double even = m_plot.height() * m_contents.bounds.width() / m_contents.bounds.height();
@@ -47,7 +49,7 @@ void PointView::paint(QPainter& painter) {
     }
     m_left = m_plot.left() - line - ticks - 8;
     paintRegions(painter);
-    paintAxes(painter);
+    paintAxes(painter, up);
     paintLegend(painter);
     painter.setClipRect(m_plot);
     paintSeries(painter);
@@ -72,20 +74,21 @@ void PointView::paintRegions(QPainter& painter) const {
     painter.drawImage(m_plot, image);
 }
 
-void PointView::paintAxes(QPainter& painter) const {
+void PointView::paintAxes(QPainter& painter, const Axis& up) const {
     const double line = painter.fontMetrics().height();
     const QRectF& bounds = m_contents.bounds;
     const QTransform map = toPixels();
     const QColor grid = m_contents.regions.side == 0 ? theme().grid : Qt::transparent;
-    for (const Tick& tick : roundTicks(bounds.left(), bounds.right(), m_plot.width() / 80)) {
-        const double x = std::round(map.map(QPointF(tick.value, 0)).x());
+    const Axis across = exactAxis(bounds.left(), bounds.right(), qRound(m_plot.width() / 60));
+    for (const auto [value, label] : across.ticks.asKeyValueRange()) {
+        const double x = std::round(map.map(QPointF(value, 0)).x());
         painter.fillRect(QRectF(x, m_plot.top(), 1, m_plot.height()), grid);
-        paintElided(painter, {x - 40, m_plot.bottom() + 2, 80, line}, Qt::AlignHCenter, tick.text);
+        paintElided(painter, {x - 40, m_plot.bottom() + 2, 80, line}, Qt::AlignHCenter, label);
     }
-    for (const Tick& tick : roundTicks(bounds.top(), bounds.bottom(), m_plot.height() / 45)) {
-        const double y = std::round(map.map(QPointF(0, tick.value)).y());
+    for (const auto [value, label] : up.ticks.asKeyValueRange()) {
+        const double y = std::round(map.map(QPointF(0, value)).y());
         painter.fillRect(QRectF(m_plot.left(), y, m_plot.width(), 1), grid);
-        paintElided(painter, {0, y - line / 2, m_plot.left() - 5, line}, Qt::AlignRight, tick.text);
+        paintElided(painter, {0, y - line / 2, m_plot.left() - 5, line}, Qt::AlignRight, label);
     }
     paintElided(painter, {m_plot.left(), m_plot.bottom() + line + 1, m_plot.width(), line},
                 Qt::AlignHCenter, m_contents.across);
@@ -100,7 +103,13 @@ void PointView::paintAxes(QPainter& painter) const {
 
 void PointView::paintSeries(QPainter& painter) const {
     const QTransform map = toPixels();
-    const double radius = std::clamp(m_plot.height() / 130, 1.7, 3.2);
+    double count = 1;
+    for (const auto& series : m_contents.series) {
+        count += static_cast<double>(series.points.size());
+    }
+    // Few points are drawn large, and many so small that they stay apart.
+    const double radius =
+        std::clamp(std::sqrt(m_plot.width() * m_plot.height() / count) / 7, 1.7, 4.0);
     for (std::size_t index = 0; index < m_contents.series.size(); ++index) {
         const auto& series = m_contents.series[index];
         QColor color = theme().submodel(index);

@@ -5,6 +5,8 @@
 
 namespace thaw {
 
+struct Axis;
+
 /// Points and lines on two axes, over the regions of a classifier if there are any.
 class PointView : public Canvas {
     Q_OBJECT
@@ -23,7 +25,7 @@ private:
     QTransform toPixels() const;
     double legendWidth() const;
     void paintRegions(QPainter& painter) const;
-    void paintAxes(QPainter& painter) const;
+    void paintAxes(QPainter& painter, const Axis& up) const;
     void paintSeries(QPainter& painter) const;
     void paintLegend(QPainter& painter) const;
 

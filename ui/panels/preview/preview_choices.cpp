@@ -132,6 +132,12 @@ private:
         for (const FieldInfo* field : fieldsOf(names)) {
             choice.fields.push_back(field->name);
         }
+        const std::string& target = choice.pairs[0].target;
+        choice.paged =
+            choice.kind == Kind::Samples
+                ? !pictureLayout(shapeOf(target), findField(m_fields, target)).shape.empty()
+                : choice.kind == Kind::Sound || choice.kind == Kind::Images ||
+                      choice.kind == Kind::Reconstructions;
         const bool known = std::ranges::any_of(m_choices, [&](const PreviewChoice& other) {
             return other.kind == choice.kind && same(other.pairs[0], choice.pairs[0]);
         });

@@ -29,6 +29,7 @@ struct PreviewChoice {
     std::string title;
     std::vector<Pair> pairs; ///< One, but for sound.
     std::string input;       ///< The image or the coordinates (a field), or the mixture.
+    bool paged = false;      ///< Its examples are shown one by one, a page at a time.
     Names fields;            ///< All that it depends on.
 };
 

@@ -2,9 +2,13 @@
 
 #include "ui/panels/live/paced_refresh.h"
 #include "ui/panels/preview/confusion_view.h"
+#include "ui/panels/preview/make_preview.h"
 #include "ui/panels/preview/picture_view.h"
 #include "ui/panels/preview/point_view.h"
+#include "ui/panels/preview/sound_files.h"
 #include "ui/panels/preview/sound_view.h"
+#include "ui/panels/small_button.h"
+#include "ui/style/question.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
 #include "ui/style/widgets.h"
@@ -13,17 +17,15 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QFileDialog>
-#include <QMessageBox>
 #include <QStackedWidget>
-#include <QToolButton>
 
 namespace thaw {
 
 namespace {
 
-// Milliseconds for which a preview may keep the trainer.
-constexpr int kWhileTraining = 40;
-constexpr int kWhilePaused = 400;
+// For how long the model may run for one preview.
+constexpr PreviewJob::Time kWhileTraining{20};
+constexpr PreviewJob::Time kWhilePaused{800};
 
 } // namespace
 
@@ -39,7 +41,7 @@ PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     m_kinds->setToolTip("What to show");
     m_kinds->setAccessibleName("What to show");
     m_kinds->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    m_kinds->setMaximumWidth(170);
+    m_kinds->setMaximumWidth(200);
     m_summary->setFont(smallFont());
     m_summary->setForegroundRole(QPalette::PlaceholderText);
     for (QWidget* view :
@@ -103,7 +105,7 @@ void PreviewPanel::offerChoices() {
 }
 
 void PreviewPanel::choose() {
-    m_page.first = 0;
+    m_first = 0;
     turnPage(0);
 }
 
@@ -116,13 +118,13 @@ Index PreviewPanel::pageSize() const {
 }
 
 void PreviewPanel::turnPage(int pages) {
-    m_page.first = std::max<Index>(0, m_page.first + pages * pageSize());
-    m_previous->setEnabled(m_page.first > 0);
+    m_first = std::max<Index>(0, m_first + pages * pageSize());
+    m_previous->setEnabled(m_first > 0);
     m_refresh->invalidate();
 }
 
 void PreviewPanel::resizeEvent(QResizeEvent* /*event*/) {
-    if (m_stack->currentWidget() == m_pictures && pageSize() != m_page.count) {
+    if (m_stack->currentWidget() == m_pictures && pageSize() != m_count) {
         m_refresh->invalidate();
     }
 }
@@ -131,10 +133,10 @@ void PreviewPanel::refresh() {
     if (choice() == nullptr) {
         return;
     }
-    m_page.count = pageSize();
-    m_page.milliseconds = m_controller.isTraining() ? kWhileTraining : kWhilePaused;
-    m_refresh->run([chosen = *choice(),
-                    page = m_page](Trainer& trainer) { return makePreview(trainer, chosen, page); },
+    m_count = pageSize();
+    const auto job = std::make_shared<PreviewJob>(PreviewJob{
+        *choice(), m_first, m_count, m_controller.isTraining() ? kWhileTraining : kWhilePaused});
+    m_refresh->run([job](Trainer& trainer) { return advancePreview(trainer, *job); },
                    [this](PreviewContents contents) {
                        present(std::move(contents));
                        emit refreshed();
@@ -159,6 +161,7 @@ void PreviewPanel::present(PreviewContents contents) {
     hand(m_confusion);
     hand(m_points);
     m_stack->setCurrentWidget(shown);
+    setFocusProxy(shown == m_sound ? shown : m_kinds->isHidden() ? nullptr : m_kinds);
     m_summary->setText(contents.summary);
     m_previous->setVisible(shown == m_sound || shown == m_pictures);
     m_next->setVisible(shown == m_sound || shown == m_pictures);
@@ -177,12 +180,11 @@ void PreviewPanel::saveSound() {
     }
     const std::filesystem::path stem =
         toPath(picked.endsWith(".wav", Qt::CaseInsensitive) ? picked.chopped(4) : picked);
-    const bool taken = std::ranges::any_of(saveTracks(sound, stem, false), [](const auto& file) {
-        return QFileInfo::exists(qtPath(file));
+    const bool taken = std::ranges::any_of(sound.tracks, [&](const SoundContents::Track& track) {
+        return QFileInfo::exists(qtPath(fileOfTrack(track, stem)));
     });
-    if (taken && QMessageBox::question(this, "Replace Files",
-                                       "Waveforms with this name exist. Replace them?") !=
-                     QMessageBox::Yes) {
+    if (taken && ask(this, "Replace Files", "Waveforms with this name exist. Replace them?",
+                     {"Replace"}) != 0) {
         return;
     }
     m_controller.runTask(

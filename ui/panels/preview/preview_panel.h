@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ui/panels/preview/make_preview.h"
+#include "ui/panels/preview/preview_choices.h"
+#include "ui/panels/preview/preview_contents.h"
 
 #include <QWidget>
 
@@ -46,7 +47,8 @@ private:
     Controller& m_controller;
     PacedRefresh* m_refresh;
     std::vector<PreviewChoice> m_choices;
-    PreviewPage m_page;
+    Index m_first = 0; ///< The page on show: `m_count` examples from this one on.
+    Index m_count = 1;
     QComboBox* m_kinds;
     ElidedLabel* m_summary;
     QToolButton* m_previous;

@@ -1,9 +1,8 @@
 #include "ui/panels/preview/preview_sampler.h"
 
-#include <QDeadlineTimer>
-
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace thaw {
 
@@ -13,6 +12,20 @@ constexpr Index kMostSampledValues = Index{1} << 22;
 
 Index countIn(const FieldInfo& field, Split split) {
     return split == Split::Train ? field.trainCount : field.validationCount;
+}
+
+void appendExamples(Tensor& whole, const Tensor& part) {
+    const Index before = whole.shape.empty() ? 0 : whole.shape[0];
+    whole.values.insert(whole.values.end(), part.values.begin(), part.values.end());
+    whole.shape = withBatch(before + part.shape[0], exampleShape(part.shape));
+}
+
+Index valueCount(const TensorMap& tensors) {
+    Index count = 0;
+    for (const auto& [name, tensor] : tensors) {
+        count += tensor.size();
+    }
+    return count;
 }
 
 } // namespace
@@ -25,14 +38,14 @@ Index spreadingStride(Index count) {
     return stride;
 }
 
-PreviewSampler::PreviewSampler(Trainer& trainer, const PreviewChoice& choice)
-    : m_trainer(trainer), m_choice(choice) {
-    for (const auto& name : choice.fields) {
+PreviewSampler::PreviewSampler(Trainer& trainer, PreviewJob& job)
+    : m_trainer(trainer), m_job(job), m_choice(job.choice) {
+    for (const auto& name : m_choice.fields) {
         if (field(name)->validationCount == 0) {
             m_split = Split::Train;
         }
     }
-    for (const auto& name : choice.fields) {
+    for (const auto& name : m_choice.fields) {
         m_available = std::max(m_available, countIn(*field(name), m_split));
     }
 }
@@ -63,45 +76,93 @@ TensorMap PreviewSampler::gather(Index first, Index count) const {
     return inputs;
 }
 
-TensorMap PreviewSampler::sample(Index first, Index most, int milliseconds) {
+Index PreviewSampler::examplesIn(PreviewJob::Time time) const {
+    const double batches = m_job.batchTime.count() > 0 ? time / m_job.batchTime : 0;
+    return static_cast<Index>(std::clamp(batches, 0.0, 1e5)) * m_trainer.outline().batchSize;
+}
+
+Index PreviewSampler::room() const {
+    return std::max(examplesIn(m_job.slice - (Clock::now() - m_start)),
+                    m_ran ? 0 : m_trainer.outline().batchSize);
+}
+
+bool PreviewSampler::hasEnough(Index most) const {
+    if (m_job.sampled >= most || !m_job.grid.shape.empty()) {
+        return true;
+    }
+    // A figure over many examples is of one step's weights.
+    return m_job.sampled > 0 && !m_choice.paged &&
+           (m_job.spent + m_job.batchTime > m_job.patience || m_job.step != m_trainer.stepsDone() ||
+            valueCount(m_job.values) >= kMostSampledValues);
+}
+
+TensorMap PreviewSampler::evaluate(const TensorMap& inputs, const Names& outputs, Index count) {
+    const Index batch = m_trainer.outline().batchSize;
+    const Clock::time_point start = Clock::now();
+    TensorMap values = m_trainer.evaluate(inputs, outputs);
+    const PreviewJob::Time taken = Clock::now() - start;
+    m_job.spent += taken;
+    m_job.batchTime = taken / ((count + batch - 1) / batch);
+    m_ran = true;
+    for (const auto& [name, tensor] : values) {
+        if (tensor.shape.empty() || tensor.shape[0] != count) {
+            fail({}, "\"{}\" does not have a value for each example", name);
+        }
+    }
+    return values;
+}
+
+bool PreviewSampler::sample(Index first, Index most) {
     std::set<std::string> wanted{m_choice.input};
     for (const auto& pair : m_choice.pairs) {
         wanted.insert({pair.prediction, pair.target});
     }
     wanted.erase("");
-    // Noise depends on an example's place in the call, so a generator is run just once.
+    // Noise depends on an example's place in the call, so a generator's calls cannot be joined.
+    // Its first measures the time, and a larger one takes its place if the slice has room.
     const bool generating = m_choice.kind == PreviewChoice::Kind::Samples;
     most = std::min(most, m_available);
-    const QDeadlineTimer deadline(milliseconds);
-    TensorMap all;
-    Index done = 0;
-    Index size = 0;
-    while (done == 0 || (done < most && size < kMostSampledValues && !deadline.hasExpired())) {
-        const Index count =
-            generating ? most
-                       : std::min(most - done, std::max(done, m_trainer.outline().batchSize));
-        for (auto& [name, part] :
-             m_trainer.evaluate(gather(first + done, count), {wanted.begin(), wanted.end()})) {
-            if (part.shape.empty() || part.shape[0] != count) {
-                fail({}, "\"{}\" does not have a value for each example", name);
-            }
-            Tensor& whole = all[name];
-            whole.values.insert(whole.values.end(), part.values.begin(), part.values.end());
-            whole.shape = withBatch(done + count, exampleShape(part.shape));
-            size += part.size();
+    while (!hasEnough(most)) {
+        const Index kept = generating ? 0 : m_job.sampled;
+        Index count = std::min(most - kept, room());
+        if (m_job.sampled > 0) {
+            const Index each = valueCount(m_job.values) / m_job.sampled;
+            count = std::min(count, kMostSampledValues / each + 1);
         }
-        done += count;
+        if (kept + count <= m_job.sampled) {
+            return generating;
+        }
+        const TensorMap parts =
+            evaluate(gather(first + kept, count), {wanted.begin(), wanted.end()}, count);
+        if (generating) {
+            m_job.values.clear();
+        }
+        for (const auto& [name, part] : parts) {
+            appendExamples(m_job.values[name], part);
+        }
+        m_job.sampled = kept + count;
     }
-    return all;
+    return true;
 }
 
-Tensor PreviewSampler::predictAt(const Tensor& points) {
+bool PreviewSampler::predictOnGrid() {
     const std::string& prediction = m_choice.pairs[0].prediction;
-    TensorMap inputs{{m_choice.input, points}};
-    for (const auto& name : m_choice.fields) {
-        inputs.emplace(name, Tensor::zeros(withBatch(points.shape[0], field(name)->shape)));
+    const Index points = m_job.grid.shape[0];
+    const Index width = m_job.grid.size() / points;
+    for (Index done = m_job.regions.shape.empty() ? 0 : m_job.regions.shape[0]; done < points;) {
+        const Index count = std::min(points - done, room());
+        if (count == 0) {
+            return false;
+        }
+        TensorMap inputs;
+        for (const auto& name : m_choice.fields) {
+            inputs[name] = Tensor::zeros(withBatch(count, field(name)->shape));
+        }
+        std::copy_n(m_job.grid.data() + done * width, count * width, inputs[m_choice.input].data());
+        appendExamples(m_job.regions, evaluate(inputs, {prediction}, count).at(prediction));
+        done += count;
     }
-    return m_trainer.evaluate(inputs, {prediction}).at(prediction);
+    return true;
 }
 
 void PreviewSampler::restoreUnits(Tensor& values, std::string_view name) const {

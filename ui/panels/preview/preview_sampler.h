@@ -2,26 +2,29 @@
 
 #include "core/data/data.h"
 #include "core/train/trainer.h"
-#include "ui/panels/preview/preview_choices.h"
+#include "ui/panels/preview/preview_job.h"
 
 namespace thaw {
 
 /// A step near the golden section visits every example once, and any run of it is well spread.
 Index spreadingStride(Index count);
 
-/// Draws examples for a preview and runs the model on them, on the trainer's thread. It takes
+/// Draws examples for a preview and runs the model on them, for one slice of a job. It takes
 /// validation examples where there are any, spread over the whole set, which may be sorted.
 class PreviewSampler {
 public:
-    PreviewSampler(Trainer& trainer, const PreviewChoice& choice);
+    PreviewSampler(Trainer& trainer, PreviewJob& job);
 
-    /// The values of the choice's predictions, targets and input, by name, on up to `most`
-    /// examples from the `first` on. It takes fewer if the model is slow or its outputs are large,
-    /// because no step is taken and no command applied meanwhile.
-    TensorMap sample(Index first, Index most, int milliseconds);
+    /// Fills the job's values with up to `most` examples from the `first` on: fewer if the model is
+    /// slow or its outputs are large. False if that needs another slice.
+    bool sample(Index first, Index most);
 
-    /// The prediction where the input is `points`, one an example, and any other field is zero.
-    Tensor predictAt(const Tensor& points);
+    /// Fills the job's regions with the predictions where the input is its grid, and any other
+    /// field is zero. False if that needs another slice.
+    bool predictOnGrid();
+
+    /// How many examples, in whole batches, the model is likely to run in that time.
+    Index examplesIn(PreviewJob::Time time) const;
 
     /// Undoes the standardising of a field, in values that are of it or predict it.
     void restoreUnits(Tensor& values, std::string_view field) const;
@@ -33,10 +36,19 @@ public:
     const char* noun() const;
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     TensorMap gather(Index first, Index count) const;
+    /// How many examples the rest of this slice has time for.
+    Index room() const;
+    bool hasEnough(Index most) const;
+    TensorMap evaluate(const TensorMap& inputs, const Names& outputs, Index count);
 
     Trainer& m_trainer;
+    PreviewJob& m_job;
     const PreviewChoice& m_choice;
+    Clock::time_point m_start = Clock::now();
+    bool m_ran = false;
     Split m_split = Split::Validation;
     Index m_available = 0;
 };

@@ -1,6 +1,6 @@
 #include "ui/panels/preview/sound_view.h"
 
-#include "core/formats/sound.h"
+#include "ui/panels/preview/sound_files.h"
 #include "ui/style/painting.h"
 #include "ui/style/text.h"
 #include "ui/style/theme.h"
@@ -16,24 +16,6 @@ namespace thaw {
 namespace {
 
 using SoundTrack = SoundContents::Track;
-
-float peakOf(const SoundTrack& track) {
-    float peak = 0;
-    for (const float sample : track.samples) {
-        peak = std::isfinite(sample) ? std::max(peak, std::abs(sample)) : peak;
-    }
-    return peak;
-}
-
-/// A scale-invariant loss lets an output grow past full scale, where it would be clipped.
-std::vector<float> withinFullScale(const SoundTrack& track) {
-    std::vector<float> samples = track.samples;
-    const float divisor = std::max(peakOf(track), 1.0F);
-    for (float& sample : samples) {
-        sample /= divisor;
-    }
-    return samples;
-}
 
 QString roleOf(const SoundTrack& track) {
     return track.kind == SoundTrack::Kind::Mixture  ? "Input"
@@ -121,20 +103,22 @@ void SoundView::paintTrack(QPainter& painter, int track, float scale) const {
     }
 
     const double line = painter.fontMetrics().height();
-    const bool twoLines = lane.height() >= 2 * line;
+    const bool twoLines = lane.height() >= 2 * line + 4;
     const QRectF words(26, lane.center().y() - (twoLines ? line : line / 2),
-                       std::clamp(lane.width() / 5, 8 * line, 12 * line) - 14, line);
+                       std::clamp(lane.width() / 5, 9 * line, 12 * line) - 14, line);
+    const QString score = shown.siSdr ? QString::asprintf("%.1f dB", *shown.siSdr) : QString();
+    const QString aside = !shown.siSdr ? roleOf(shown)
+                          : twoLines   ? roleOf(shown) + ", " + score
+                                       : score;
+    const int taken = twoLines ? 0 : painter.fontMetrics().horizontalAdvance(aside) + 6;
     painter.setPen(theme().text);
-    paintElided(painter, words, Qt::AlignLeft, qt(shown.name));
-    if (twoLines) {
-        painter.setPen(theme().muted);
-        paintElided(painter, words.translated(0, line), Qt::AlignLeft,
-                    roleOf(shown) +
-                        (shown.siSdr ? QString::asprintf(", %.1f dB", *shown.siSdr) : ""));
-    }
+    paintElided(painter, words.adjusted(0, 0, -taken, 0), Qt::AlignLeft, qt(shown.name));
+    painter.setPen(theme().muted);
+    paintElided(painter, words.translated(0, twoLines ? line : 0),
+                twoLines ? Qt::AlignLeft : Qt::AlignRight, aside);
 
     const QColor own = theme().series(static_cast<std::size_t>(shown.source) + 1);
-    const QRectF wave = lane.adjusted(words.right() + 4, 2, -4, -2);
+    const QRectF wave = lane.adjusted(words.right() + 10, 2, -4, -2);
     paintWave(painter, wave, shown.samples, scale,
               shown.kind == SoundTrack::Kind::Mixture  ? theme().muted
               : shown.kind == SoundTrack::Kind::Target ? mixed(own, theme().card, 0.45)
@@ -188,24 +172,6 @@ void SoundView::keyPressEvent(QKeyEvent* event) {
         Canvas::keyPressEvent(event);
     }
     update();
-}
-
-std::vector<std::filesystem::path> saveTracks(const SoundContents& contents,
-                                              const std::filesystem::path& stem, bool write) {
-    std::vector<std::filesystem::path> files;
-    for (const SoundTrack& track : contents.tracks) {
-        std::string name = track.name;
-        std::ranges::replace(name, '/', '_');
-        const std::filesystem::path file = stem.string() + "-" + name + ".wav";
-        if (std::ranges::count(files, file) > 0) {
-            continue;
-        }
-        files.push_back(file);
-        if (write) {
-            writeWav(file, withinFullScale(track), contents.sampleRate);
-        }
-    }
-    return files;
 }
 
 } // namespace thaw

@@ -6,8 +6,6 @@
 
 #include <QTimer>
 
-#include <filesystem>
-
 namespace thaw {
 
 /// A waveform for each track. A click, or Space, plays one.
@@ -41,10 +39,5 @@ private:
     int m_current = 0;
     int m_playing = -1;
 };
-
-/// Writes each track to a WAV file named `stem`-TRACK.wav, and returns the files. With `write`
-/// false it only names them.
-std::vector<std::filesystem::path> saveTracks(const SoundContents& contents,
-                                              const std::filesystem::path& stem, bool write = true);
 
 } // namespace thaw

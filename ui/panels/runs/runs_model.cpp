@@ -37,6 +37,15 @@ QString finalLossesText(const std::vector<RunResult>& results) {
     return parts.join(", ");
 }
 
+/// Runs of one experiment share their name, and this tells them apart.
+QString startText(const RunSummary& run) {
+    const QDateTime start = QDateTime::fromSecsSinceEpoch(run.created);
+    const QDate today = QDate::currentDate();
+    return start.toString(start.date() == today                 ? "HH:mm"
+                          : start.date().year() == today.year() ? "d MMM"
+                                                                : "MMM yyyy");
+}
+
 QString aboutRun(const RunSummary& run) {
     QStringList lines{qt(run.name), shortPath(run.folder),
                       "Started " + QLocale().toString(QDateTime::fromSecsSinceEpoch(run.created),
@@ -50,11 +59,12 @@ QString aboutRun(const RunSummary& run) {
 } // namespace
 
 RunsModel::RunsModel(QObject* parent) : QStandardItemModel(parent) {
-    setHorizontalHeaderLabels({"Run", "Steps", "From", "Final losses"});
-    const std::array tips{"Tick a run to draw it over the open one", "The steps that it has taken",
+    setHorizontalHeaderLabels({"Run", "Started", "Steps", "From", "Final losses"});
+    const std::array tips{"Tick a run to draw it over the open one", "When it was made",
+                          "The steps that it has taken",
                           "The step at which it branched from the run above it",
                           "Its losses at its last step"};
-    for (const int column : {Name, Steps, BranchStep, Losses}) {
+    for (const int column : {Name, Started, Steps, BranchStep, Losses}) {
         QStandardItem* heading = horizontalHeaderItem(column);
         heading->setToolTip(tips.at(static_cast<std::size_t>(column)));
         heading->setTextAlignment(Qt::AlignLeft | Qt::AlignVCenter);
@@ -98,7 +108,7 @@ QStandardItem* RunsModel::place(std::size_t run, const std::map<std::string, std
     }
     if (m_items[run] == nullptr) {
         QList<QStandardItem*> row;
-        for (const int column : {Name, Steps, BranchStep, Losses}) {
+        for (const int column : {Name, Started, Steps, BranchStep, Losses}) {
             row << new QStandardItem;
             row.back()->setData(static_cast<qulonglong>(run), kRunIndexRole);
             row.back()->setEditable(column == Name);
@@ -124,6 +134,7 @@ void RunsModel::fill(std::size_t run) {
     name->setCheckable(!open);
     name->setCheckState(open || std::ranges::count(m_ticked, summary.folder) > 0 ? Qt::Checked
                                                                                  : Qt::Unchecked);
+    cell(Started)->setText(startText(summary));
     cell(Steps)->setText(qt(grouped(summary.stepsDone)));
     cell(BranchStep)->setText(summary.parent ? qt(grouped(summary.parent->step)) : QString());
     const std::vector<RunResult> results = resultsOf(m_runs[run].latest);

@@ -14,7 +14,7 @@ class RunsModel : public QStandardItemModel {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, Steps, BranchStep, Losses };
+    enum ColumnIndex { Name, Started, Steps, BranchStep, Losses };
 
     explicit RunsModel(QObject* parent = nullptr);
 

@@ -1,12 +1,12 @@
-#include "ui/panels/runs_panel.h"
+#include "ui/panels/runs/runs_panel.h"
 
 #include "ui/panels/runs/comparison_dialog.h"
 #include "ui/panels/runs/runs_model.h"
 #include "ui/plots/background.h"
+#include "ui/style/actions.h"
 #include "ui/style/text.h"
 #include "ui/style/widgets.h"
 
-#include <QAction>
 #include <QDir>
 #include <QFileDialog>
 #include <QHeaderView>
@@ -14,7 +14,6 @@
 #include <QPushButton>
 #include <QStandardPaths>
 #include <QStyledItemDelegate>
-#include <QToolButton>
 #include <QTreeView>
 #include <QVBoxLayout>
 
@@ -32,7 +31,7 @@ public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        return QStyledItemDelegate::sizeHint(option, index) + QSize(12, 0);
+        return QStyledItemDelegate::sizeHint(option, index) + QSize(12, 3);
     }
 };
 
@@ -60,12 +59,13 @@ RunsPanel::RunsPanel(const std::filesystem::path& runsFolder, QWidget* parent)
                          "Each run that you train is listed here with its branches. Tick one to "
                          "draw it over the open run.")) {
     setUpTree();
-    m_openAction = addRunAction("Open", "Open the selected run (Enter)", Qt::Key_Return,
-                                &RunsPanel::openCurrent);
-    m_renameAction = addRunAction("Rename", "Give the selected run another name (F2)", Qt::Key_F2,
+    setFocusProxy(m_tree);
+    m_openAction =
+        addRunAction("Open", "Open the selected run", Qt::Key_Return, &RunsPanel::openCurrent);
+    m_renameAction = addRunAction("Rename", "Give the selected run another name", Qt::Key_F2,
                                   &RunsPanel::editCurrent);
     m_deleteAction =
-        addRunAction("Delete", "Move the selected runs to the trash (Delete). The open run stays",
+        addRunAction("Delete", "Move the selected runs to the trash, all but the open one",
                      QKeySequence::Delete, &RunsPanel::confirmDelete);
     QAction* add = addRunAction("Add…", "List a run, or a folder of runs, from elsewhere", {},
                                 &RunsPanel::chooseFolder);
@@ -73,12 +73,8 @@ RunsPanel::RunsPanel(const std::filesystem::path& runsFolder, QWidget* parent)
         addRunAction("Compare…", "Show how the ticked runs differ in settings and commands", {},
                      &RunsPanel::compare);
     auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(4);
     for (QAction* action : {m_openAction, m_renameAction, m_deleteAction, add, m_compareAction}) {
-        auto* button = new QToolButton;
-        button->setDefaultAction(action);
-        button->setObjectName(action->text().remove("…").toLower() + "Runs");
-        buttons->addWidget(button);
+        buttons->addWidget(buttonFor(action, action->text()));
     }
     buttons->insertStretch(buttons->count() - 1);
     auto* column = new QVBoxLayout(this);
@@ -120,11 +116,8 @@ void RunsPanel::setUpTree() {
 
 QAction* RunsPanel::addRunAction(const QString& text, const QString& tip, const QKeySequence& keys,
                                  void (RunsPanel::*slot)()) {
-    auto* action = new QAction(text, this);
-    action->setToolTip(tip);
-    action->setShortcut(keys);
+    QAction* action = makeAction(this, text, tip, keys, [this, slot] { (this->*slot)(); });
     action->setShortcutContext(Qt::WidgetShortcut);
-    connect(action, &QAction::triggered, this, slot);
     m_tree->addAction(action);
     return action;
 }
