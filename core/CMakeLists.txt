@@ -32,6 +32,10 @@ foreach(folder IN LISTS folders)
     endif()
     set(previous thaw_${folder})
 endforeach()
+# At -O2, GCC leaves even a plain fill or copy of floats scalar. Vector code rounds the same.
+foreach(folder kernels layers losses)
+    target_compile_options(thaw_${folder} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
+endforeach()
 set_property(SOURCE base/version.cpp APPEND PROPERTY
              COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
 

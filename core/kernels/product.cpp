@@ -10,6 +10,9 @@ namespace {
 /// Blocks of a of this size stay in the second-level cache together with a panel of b.
 constexpr Index kMostBlock = Index{96} * 1024;
 
+/// A shallow block of a has room for more rows, which share the packing of b.
+constexpr Index kMostTurnedDepth = 128;
+
 /// Fewer rows than these are not worth packing a panel of b for a second time.
 constexpr Index kLeastRows = 192;
 
@@ -40,9 +43,9 @@ void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column
 void multiplyRegion(const Kernels& kernels, const Product& p, const Region& region,
                     float* workspace) {
     const Index cStep = p.rowStepOfC();
-    const Index depthBlock = evenPiece(region.depth.size(), kMostDepth);
     // Down the columns of a wide matrix, a tile would meet only a few sets of the cache.
     const bool turns = p.aRows == nullptr && p.a.columnStep >= 128 && region.columns.size() >= 128;
+    const Index depthBlock = evenPiece(region.depth.size(), turns ? kMostTurnedDepth : kMostDepth);
     const Index mostRows =
         turns ? rowsToTurn(depthBlock) / 24 * 24 : kMostBlock / std::max<Index>(depthBlock, 1);
     const Index rowBlock = region.rows.size() <= mostRows

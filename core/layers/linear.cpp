@@ -4,6 +4,13 @@
 
 namespace thaw {
 
+namespace {
+
+/// A product of this many rows runs in several blocks, each of which would pack the weights anew.
+constexpr Index kManyRows = 512;
+
+} // namespace
+
 Linear::Linear(const Variable& weight, const Variable* bias)
     : m_weight(&weight), m_bias(bias), m_inputs(weight.shape[1]), m_outputs(weight.shape[0]) {}
 
@@ -12,7 +19,7 @@ double Linear::cost(Index rows) const {
 }
 
 void Linear::forward(Engine& engine, const float* x, Index rows, float* y, bool relu) {
-    Product product = productFor(engine, true, false);
+    Product product = productFor(engine, true, rows >= kManyRows);
     product.rows = rows;
     product.a.data = x;
     product.c = y;
@@ -40,7 +47,7 @@ void Linear::inputGradient(Engine& engine, const float* dy, Index rows, float* d
     if (dx == nullptr) {
         return;
     }
-    Product product = productFor(engine, false, false);
+    Product product = productFor(engine, false, rows >= kManyRows);
     product.rows = rows;
     product.a.data = dy;
     product.c = dx;

@@ -46,7 +46,7 @@ public:
                 // A field's class numbers were checked; a layer's show up as a divergence here.
                 const Index label = labelOf(pass, row);
                 sum += label < 0 ? std::numeric_limits<float>::quiet_NaN() : logSum - x[label];
-                hits += std::max_element(x, x + m_classes) - x == label ? 1 : 0;
+                hits += label >= 0 && wins(x, label) ? 1 : 0;
             }
             right += hits;
             return sum;
@@ -72,6 +72,13 @@ public:
 
 private:
     double costOfRow() const { return kFunctionCost * static_cast<double>(m_classes + 32); }
+
+    /// Whether the class has the first of the largest logits.
+    bool wins(const float* x, Index label) const {
+        const float own = x[label];
+        return std::all_of(x, x + label, [&](float other) { return other < own; }) &&
+               std::all_of(x + label, x + m_classes, [&](float other) { return other <= own; });
+    }
 
     Index labelOf(const Pass& pass, Index row) const {
         return pass.inputCount == 2 ? asIndex(pass.input(1)[row], m_classes) : m_constant;
