@@ -241,8 +241,11 @@ void refuseMisusedOptions(const CLI::App& form, const Names& words) {
         if (option->get_items_expected_max() == 0) {
             continue;
         }
-        if (name == *word && (++word == words.end() || std::ranges::count(known, *word) > 0)) {
-            fail({}, "{} needs a value: {} {}", name, name, option->get_type_name());
+        if (name == *word) {
+            ++word;
+            if (word == words.end() || std::ranges::count(known, *word) > 0) {
+                fail({}, "{} needs a value: {} {}", name, name, option->get_type_name());
+            }
         }
         if (!given.insert(option).second && option->get_items_expected_max() == 1) {
             fail({}, "{} is given twice", name);
