@@ -13,6 +13,7 @@
 #include "ui/style/theme.h"
 #include "ui/window/main_window.h"
 
+#include <QAction>
 #include <QApplication>
 #include <QSettings>
 #include <QSignalSpy>
@@ -170,7 +171,7 @@ double speedWithWindow(Controller& controller, const Experiment& experiment,
 }
 
 /// Each click is timed from the moment when it was due, so waiting behind a frame counts.
-void measureClicks(const Controller& controller, QTreeView& tree) {
+void measureClicks(const Controller& controller, QTreeView& tree, std::string_view view) {
     QModelIndex box = tree.model()->index(0, LayerModel::Frozen);
     while (box.isValid() && !box.data(Qt::CheckStateRole).isValid()) {
         box = box.siblingAtRow(box.row() + 1);
@@ -195,9 +196,9 @@ void measureClicks(const Controller& controller, QTreeView& tree) {
         }
         obeyed.push_back(millisecondsSince(due));
     }
-    fmt::print("  a click shows in {:.1f} ms (at worst {:.1f}), is obeyed in {:.1f} ms (at worst "
+    fmt::print("  {}a click shows in {:.1f} ms (at worst {:.1f}), is obeyed in {:.1f} ms (at worst "
                "{:.1f})\n",
-               medianOf(shown), std::ranges::max(shown), medianOf(obeyed),
+               view, medianOf(shown), std::ranges::max(shown), medianOf(obeyed),
                std::ranges::max(obeyed));
 }
 
@@ -219,8 +220,10 @@ void measureWindow(Experiment experiment, const std::filesystem::path& runs) {
             window.show();
             with.push_back(speedWithWindow(controller, experiment, busy));
             if (trial == kTrials) {
-                measureClicks(controller,
-                              *window.findChild<ModelPanel*>()->findChild<QTreeView*>());
+                QTreeView& tree = *window.findChild<ModelPanel*>()->findChild<QTreeView*>();
+                measureClicks(controller, tree, "");
+                window.findChild<QAction*>("Preview panel")->trigger();
+                measureClicks(controller, tree, "with the preview in sight, ");
             }
         }
         remove_all(runs);

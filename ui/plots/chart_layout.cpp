@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kLegendGap = 14;
 constexpr int kLongestName = 190;
+constexpr int kLongestLabel = 340;
 constexpr std::size_t kMostMarkerLines = 40;
 
 /// Sizes that follow from the font.
@@ -163,10 +164,11 @@ int placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& l
     int used = 0;
     const std::size_t oldest = layout.crowded ? scene.markers.size() - 1 : 0;
     for (std::size_t index = scene.markers.size(); index-- > oldest;) {
-        const QString text = spacing.metrics.elidedText(scene.markers[index].label, Qt::ElideRight,
-                                                        std::min(340, span.width() / 2 - 10));
-        const int width = spacing.metrics.horizontalAdvance(text) + 7;
         const int x = qRound(layout.xOf(scene.markers[index].step));
+        const int room = std::min(std::max(x - span.left(), span.right() - x) - 10, kLongestLabel);
+        const QString text =
+            spacing.metrics.elidedText(scene.markers[index].label, Qt::ElideRight, room);
+        const int width = spacing.metrics.horizontalAdvance(text) + 7;
         for (int place = 0; place < 2 * rows; ++place) {
             const int row = place % rows + 1;
             const QRect rect(place < rows ? x + 2 : x - 1 - width,

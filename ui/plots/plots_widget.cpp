@@ -33,8 +33,8 @@ constexpr int kCardInset = 4; // Keeps the chart off the rounded corners of the 
 struct PlotsWidget::Parts {
     explicit Parts(PlotsWidget* widget)
         : surface(new QWidget(widget)), chart(surface), navigator(surface, chart, settings),
-          controls(surface, navigator, settings), empty(new EmptyState(widget, {}, {})),
-          feed(widget) {}
+          controls(surface, navigator, settings), blank(new QWidget(widget)),
+          empty(new EmptyState(blank, {}, {})), feed(widget) {}
 
     std::vector<std::filesystem::path> runs() const {
         std::vector<std::filesystem::path> all;
@@ -57,6 +57,7 @@ struct PlotsWidget::Parts {
     Chart chart;
     PlotNavigator navigator;
     PlotControls controls;
+    QWidget* blank; ///< Takes the surface's place while there is nothing to draw.
     EmptyState* empty;
     QTimer tick;
     SceneFeed feed;
@@ -133,6 +134,7 @@ void PlotsWidget::draw(std::shared_ptr<const Scene> scene) {
     ChartLook look = screenLook();
     look.controlsWidth = parts.controls.widths();
     parts.surface->setGeometry(rect().marginsRemoved(QMargins() + kCardInset));
+    parts.blank->setGeometry(parts.surface->geometry());
     parts.chart.show(std::move(scene), look, parts.surface->size());
     parts.controls.follow(parts.chart.frame());
     parts.navigator.sceneChanged();
@@ -143,7 +145,7 @@ void PlotsWidget::draw(std::shared_ptr<const Scene> scene) {
 void PlotsWidget::report(const Scene& scene) {
     Parts& parts = *m_parts;
     parts.surface->setVisible(scene.hasColumns);
-    parts.empty->setVisible(!scene.hasColumns);
+    parts.blank->setVisible(!scene.hasColumns);
     if (!scene.hasColumns && scene.problems.empty()) {
         parts.empty->setText("Nothing to plot yet",
                              "The losses, the gradients and who trained when appear here once a "

@@ -87,6 +87,13 @@ private slots:
         QVERIFY(overlays.empty());
     }
 
+    void aRunThatIsOpenedIsSelected() {
+        test::RecordedRun(m_runs / "fresh", {}).trainTo(3);
+        m_panel->setOpenRun(m_runs / "fresh");
+        EVENTUALLY(m_model->indexOf(m_runs / "fresh").isValid());
+        QCOMPARE(m_tree->currentIndex(), m_model->indexOf(m_runs / "fresh"));
+    }
+
     void renames() {
         clickTwig();
         click("Rename");

@@ -37,7 +37,7 @@ public:
                      focused ? theme().link : Qt::transparent, 5);
         }
         const QRectF cell = option.rect;
-        int inset = index.column() > 0 ? kFlowTextInset : 4;
+        const int inset = index.column() > 0 ? kFlowTextInset : index.parent().isValid() ? 5 : 19;
         if (check.isValid()) {
             paintCheckBox(*painter,
                           QRect(option.rect.left() + 4, option.rect.center().y() - kFlowBox / 2,
@@ -45,9 +45,6 @@ public:
                           static_cast<Qt::CheckState>(check.toInt()), true, hovered);
         } else if (const QVariant dot = index.data(Qt::DecorationRole); dot.isValid()) {
             paintDot(*painter, {cell.left() + 8, cell.center().y()}, dot.value<QColor>());
-            inset = 19;
-        } else if (index.parent().isValid() && index.column() == 0) {
-            inset = 5;
         }
         const QVariant font = index.data(Qt::FontRole);
         const QVariant color = index.data(Qt::ForegroundRole);

@@ -126,6 +126,7 @@ void RunsPanel::setOpenRun(const std::filesystem::path& folder) {
     std::error_code ignored;
     m_open = folder.empty() ? folder : weakly_canonical(folder, ignored);
     m_model->setOpenRun(m_open);
+    m_revealOpen = true;
     updateActions();
     addRuns(m_open.parent_path());
     if (m_comparison != nullptr && m_comparison->isVisible()) {
@@ -164,6 +165,10 @@ void RunsPanel::scan() {
             if (!first.isValid()) {
                 m_tree->expandAll();
                 m_tree->setCurrentIndex(m_model->indexOf(kept));
+            }
+            if (const QModelIndex open = m_model->indexOf(m_open); m_revealOpen && open.isValid()) {
+                m_revealOpen = false;
+                m_tree->setCurrentIndex(open);
             }
             const bool branched = std::ranges::any_of(
                 runs, [](const ListedRun& run) { return run.summary.parent.has_value(); });

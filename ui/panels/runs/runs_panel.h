@@ -65,6 +65,7 @@ private:
 
     std::vector<std::filesystem::path> m_folders;
     std::filesystem::path m_open;
+    bool m_revealOpen = false; ///< The open run is to be selected once it is listed.
     RunsModel* m_model;
     QTreeView* m_tree;
     EmptyState* m_empty;
