@@ -98,6 +98,13 @@ QMap<QDockWidget*, QRect> CardDeck::cards() const {
     return cards;
 }
 
+bool CardDeck::isBehindTab(const QWidget* widget) const {
+    return std::ranges::any_of(m_docks, [&](const CardDock* dock) {
+        return dock->isAncestorOf(widget) && !dock->isFloating() &&
+               !dock->geometry().intersects(rect());
+    });
+}
+
 QVariantMap CardDeck::presentShares() const {
     QVariantMap shares;
     for (const auto [dock, card] : cards().asKeyValueRange()) {

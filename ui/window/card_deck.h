@@ -21,6 +21,9 @@ public:
     /// Takes effect once the deck has its size.
     void restoreArrangement(const QVariantMap& stored) { m_stored = stored; }
 
+    /// Whether `widget` is in a panel whose tab is not the current one. Qt counts that as visible.
+    bool isBehindTab(const QWidget* widget) const;
+
 protected:
     void setCentre(QWidget* centre);
     /// The first one is the lead. `tool`, if there is one, sits beside its heading.

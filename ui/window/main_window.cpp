@@ -218,6 +218,15 @@ void MainWindow::askToQuitUnsaved(const QString& message) {
     box->open();
 }
 
+bool MainWindow::focusNextPrevChild(bool next) {
+    bool moved = QMainWindow::focusNextPrevChild(next);
+    // The bar of tabs takes the focus too, so this ends.
+    while (moved && m_workspace->isBehindTab(focusWidget())) {
+        moved = QMainWindow::focusNextPrevChild(next);
+    }
+    return moved;
+}
+
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
     if (!droppedFiles(*event).empty()) {
         event->setDropAction(Qt::CopyAction);

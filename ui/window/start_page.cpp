@@ -10,6 +10,7 @@
 #include "ui/window/tile.h"
 
 #include <QApplication>
+#include <QButtonGroup>
 #include <QDateTime>
 #include <QGridLayout>
 #include <QKeyEvent>
@@ -129,12 +130,16 @@ QLayout* StartPage::makeExamples() {
     constexpr int kColumns = 3;
     auto* grid = new QGridLayout;
     grid->setSpacing(8);
+    // In a group, the arrow keys go by where the buttons lie.
+    auto* group = new QButtonGroup(this);
+    group->setExclusive(false);
     int place = 0;
     for (const Example& example : examples()) {
         const QString needs =
             example.available() ? QString() : tr("Needs the package %1. ").arg(qt(example.package));
         auto* tile = new Tile(qt(example.title), needs + qt(example.description), 4);
         tile->setObjectName(qt(example.id));
+        group->addButton(tile);
         tile->setDot(static_cast<std::size_t>(place));
         connect(tile, &Tile::clicked, this,
                 [this, &example] { m_controller.openExample(example); });

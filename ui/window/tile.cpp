@@ -34,7 +34,7 @@ QSize Tile::sizeHint() const {
 void Tile::paintEvent(QPaintEvent* /*event*/) {
     const Theme& colors = theme();
     QPainter painter(this);
-    paintBox(painter, rect(), isDown() ? colors.frozenRow : colors.card,
+    paintBox(painter, rect(), isDown() || hasFocus() ? colors.frozenRow : colors.card,
              underMouse() || hasFocus() ? colors.accent : colors.border, FlatStyle::kRadius);
     const QRect room = rect().marginsRemoved(kTileMargins);
     const int line = fontMetrics().lineSpacing();

@@ -195,6 +195,26 @@ private slots:
         QVERIFY(waited && done);
     }
 
+    void tabVisitsOnlyWhatCanBeSeen() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        const QWidget* tree = &live.find<LayerView>();
+        for (const Qt::Key key : {Qt::Key_Tab, Qt::Key_Backtab}) {
+            QStringList visited;
+            do {
+                live.press(key);
+                const QWidget* focused = QApplication::focusWidget();
+                const QPoint centre = focused->mapTo(&live.window, focused->rect().center());
+                QVERIFY2(live.window.rect().contains(centre), focused->metaObject()->className());
+                visited << focused->objectName();
+            } while (QApplication::focusWidget() != tree && visited.size() < 100);
+            QVERIFY(visited.size() < 100);
+            for (const char* name : {"Train", "pace", "rate", "filter", "losses", "Export"}) {
+                QVERIFY2(visited.contains(name), name);
+            }
+        }
+    }
+
     void fitsASmallScreenAndSharesNoShortcut() {
         LiveWindow live;
         QVERIFY(live.openExample("separator"));
