@@ -219,12 +219,14 @@ void MainWindow::askToQuitUnsaved(const QString& message) {
 }
 
 bool MainWindow::focusNextPrevChild(bool next) {
-    bool moved = QMainWindow::focusNextPrevChild(next);
-    // The bar of tabs takes the focus too, so this ends.
-    while (moved && m_workspace->isBehindTab(focusWidget())) {
-        moved = QMainWindow::focusNextPrevChild(next);
+    QSet<const QWidget*> passed;
+    while (QMainWindow::focusNextPrevChild(next)) {
+        if (!m_workspace->isBehindTab(focusWidget()) || passed.contains(focusWidget())) {
+            return true;
+        }
+        passed << focusWidget();
     }
-    return moved;
+    return false;
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -39,12 +39,19 @@ struct LiveWindow : ScratchSettings, LiveRun {
         std::ignore = QTest::qWaitForWindowActive(&window);
     }
 
-    /// The visible widget of that name.
+    /// Qt counts a panel behind another tab as visible, and keeps it outside the window.
+    static bool canBeSeen(const QWidget& widget) {
+        const QWidget* top = widget.window();
+        return widget.isVisible() &&
+               top->rect().contains(widget.mapTo(top, widget.rect().center()));
+    }
+
+    /// The widget of that name that can be seen.
     template <typename Widget>
     Widget& find(const QString& name = {}) const {
         QCoreApplication::processEvents();
         for (Widget* widget : window.findChildren<Widget*>(name)) {
-            if (widget->isVisible()) {
+            if (canBeSeen(*widget)) {
                 return *widget;
             }
         }

@@ -204,8 +204,7 @@ private slots:
             do {
                 live.press(key);
                 const QWidget* focused = QApplication::focusWidget();
-                const QPoint centre = focused->mapTo(&live.window, focused->rect().center());
-                QVERIFY2(live.window.rect().contains(centre), focused->metaObject()->className());
+                QVERIFY2(live.canBeSeen(*focused), focused->metaObject()->className());
                 visited << focused->objectName();
             } while (QApplication::focusWidget() != tree && visited.size() < 100);
             QVERIFY(visited.size() < 100);
