@@ -172,7 +172,7 @@ int placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& l
         for (int place = 0; place < 2 * rows; ++place) {
             const int row = place % rows + 1;
             const QRect rect(place < rows ? x + 2 : x - 1 - width,
-                             span.top() - row * spacing.row + 1, width, spacing.line + 1);
+                             span.top() - row * spacing.row - 2, width, spacing.line + 1);
             const auto collides = [&](const PlacedText& other) {
                 return other.rect.adjusted(-3, 0, 3, 0).intersects(rect);
             };
@@ -297,7 +297,8 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
     // On the screen there is always a row, so that the plots do not jump at the first command.
     const int least = look.paper ? 0 : 1;
     const int most = std::clamp(size.height() / (look.paper ? 2 * spacing.row : 200), 1, 4);
-    ChartLayout layout = layOutPlots(scene, look, size, most);
+    ChartLayout layout = layOutPlots(
+        scene, look, size, std::clamp(static_cast<int>(scene.markers.size()), least, most));
     if (const int rows = std::max(placeMarkerLabels(scene, spacing, layout), least);
         rows < layout.markerRows) {
         layout = layOutPlots(scene, look, size, rows);

@@ -120,7 +120,7 @@ void FlowTable::shareWidth() {
     }
     const int room = viewport()->width();
     const int least = fontMetrics().horizontalAdvance("Passes through") + kFlowTextInset + 4;
-    const int names = std::clamp(room - objectives * (least + 20), 84, 240);
+    const int names = std::clamp(room - objectives * (least + 20), 104, 240);
     setColumnWidth(0, names);
     for (int column = 1; column <= objectives; ++column) {
         setColumnWidth(column, std::clamp((room - names) / objectives, least, 2 * least));

@@ -67,7 +67,7 @@ RunsPanel::RunsPanel(const std::filesystem::path& runsFolder, QWidget* parent)
     m_deleteAction =
         addRunAction("Delete", "Move the selected runs to the trash, all but the open one",
                      QKeySequence::Delete, &RunsPanel::confirmDelete);
-    QAction* add = addRunAction("Add…", "List a run, or a folder of runs, from elsewhere", {},
+    QAction* add = addRunAction("Add runs…", "List a run, or a folder of runs, from elsewhere", {},
                                 &RunsPanel::chooseFolder);
     m_compareAction =
         addRunAction("Compare…", "Show how the ticked runs differ in settings and commands", {},
