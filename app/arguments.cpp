@@ -190,7 +190,7 @@ void declareTools(const Form& top, Arguments& a) {
 
     const Form predict = top.subcommand("predict", "Run a model on new inputs", runPredict);
     predict.subject("SOURCE", "An experiment file, a run's folder or a checkpoint file");
-    predict.list("--input", "FIELD=FILE", a.inputs, "The examples of a field")->allow_extra_args();
+    predict.list("--input", "FIELD=FILE", a.inputs, "The examples of a field");
     predict.text("--output", "LAYER", a.output, "The layer to write (default: the last)");
     predict.text("--to", "FILE", a.to, ".npy, .csv or .safetensors")->required();
     predict.whole("--step", a.step, 0, Value::kMost, "With a run's weights at this step");
@@ -265,6 +265,18 @@ Names wordsTyped(int count, char** words) {
     return typed;
 }
 
+/// "--input a=1 b=2" as two options. Left to CLI11, it would also swallow a run that follows.
+Names withEachInputNamed(Names words) {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const std::size_t next = words[i] == "--input" ? i + 2 : i + 1;
+        if (words[i].starts_with("--input") && next < words.size() && !words[next].starts_with('-') &&
+            words[next].find('=') != std::string::npos) {
+            words.insert(words.begin() + static_cast<std::ptrdiff_t>(next), "--input");
+        }
+    }
+    return words;
+}
+
 } // namespace
 
 Arguments parseArguments(int count, char** words) {
@@ -282,7 +294,7 @@ Arguments parseArguments(int count, char** words) {
     parser.footer("\"thaw COMMAND --help\" lists a command's options.\nExit status: 0 success, "
                   "1 a failed run or a finding of check, 2 bad input or usage.");
 
-    const Names rest = wordsTyped(count, words);
+    const Names rest = withEachInputNamed(wordsTyped(count, words));
     const auto chosen = parser.get_subcommands(
         [&](const CLI::App* command) { return !rest.empty() && command->get_name() == rest[0]; });
     bool version = false;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "core/base/progress.h"
 #include "core/data/field_info.h"
 #include "core/experiment/experiment.h"
-#include "core/kernels/engine_settings.h"
+#include "core/run/run_options.h"
 #include "core/tensor/tensor.h"
 
 #include <cstdint>
@@ -11,15 +10,6 @@
 #include <optional>
 
 namespace thaw {
-
-/// How a run is opened or made.
-struct RunOptions {
-    /// What is left at its default is taken from the run, if there is one.
-    EngineSettings engine;
-    /// "FIELD=PATH" for data that has moved. FIELD may begin with "train." or "validation.".
-    Names dataPaths;
-    Progress progress;
-};
 
 /// A moment of a run. The functions below only read the run, from any thread, and it may be in
 /// use. Where no checkpoint is at that step they train up to it, which needs the data.

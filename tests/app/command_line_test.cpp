@@ -196,7 +196,7 @@ private slots:
         m_folder.write("p.toml",
                        text.insert(text.find("layers ="), "weights = 'weights.safetensors'\n"));
         VERIFY_STATUS(thaw("predict run --input x=x.npy --to a.safetensors"), 0);
-        VERIFY_STATUS(thaw("predict p.toml --input x=x.npy --to b.safetensors"), 0);
+        VERIFY_STATUS(thaw("predict --input x=x.npy p.toml --to b.safetensors"), 0);
         QCOMPARE(bytesOf(m_folder / "a.safetensors"), bytesOf(m_folder / "b.safetensors"));
         QCOMPARE(readSafetensors(m_folder / "a.safetensors").tensors.at("C").shape, (Shape{3, 2}));
         VERIFY_CONTAINS(thaw("predict run --input x=x.npy --output A --to a.csv").output, "[3, 8]");
