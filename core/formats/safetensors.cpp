@@ -174,7 +174,8 @@ std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {
     return hasher.digest();
 }
 
-void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents) {
+void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
+                      const Progress& progress) {
     nlohmann::json header = nlohmann::json::object();
     if (!contents.metadata.empty()) {
         header[kMetadataKey] = contents.metadata;
@@ -196,8 +197,16 @@ void writeSafetensors(const std::filesystem::path& file, const TensorFile& conte
     }
     AtomicFile target(file);
     target.write(littleEndianBytes(text.size(), 8) + text);
+    constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
+    double written = 0;
     for (const auto& [name, tensor] : contents.tensors) {
-        target.write(rawBytes(tensor));
+        const std::string_view bytes = rawBytes(tensor);
+        for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
+            const std::string_view piece = bytes.substr(at, kPieceBytes);
+            target.write(piece);
+            written += static_cast<double>(piece.size());
+            progress.report({}, written / static_cast<double>(end));
+        }
     }
     target.commit();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/formats/byte_source.h"
 #include "core/tensor/tensor.h"
 
@@ -23,6 +24,7 @@ TensorFile readSafetensors(ByteSource& source);
 std::string checksumOf(const TensorFile& contents, std::string_view leftOut);
 
 /// Writes float32 tensors, atomically. The same contents give the same bytes.
-void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents);
+void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
+                      const Progress& progress = {});
 
 } // namespace thaw

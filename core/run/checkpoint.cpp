@@ -32,7 +32,8 @@ void verifyCheckpoint(const TensorFile& contents, const Place& place) {
 
 } // namespace
 
-void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint) {
+void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                     const Progress& progress) {
     Value course(Value::Table{{"step", checkpoint.state.stepsDone},
                               {"records", checkpoint.records},
                               {"steered", checkpoint.steered},
@@ -49,11 +50,11 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint) {
                          {"thaw.steering", jsonText(checkpoint.state.steering)},
                          {"thaw.run", jsonText(course)}}};
     contents.metadata[kChecksumKey] = checksumOf(contents, kChecksumKey);
-    writeSafetensors(file, contents);
+    writeSafetensors(file, contents, progress);
 }
 
-void writeWeights(const std::filesystem::path& file, TensorMap weights) {
-    writeSafetensors(file, {std::move(weights), {{"format", "pt"}}});
+void writeWeights(const std::filesystem::path& file, TensorMap weights, const Progress& progress) {
+    writeSafetensors(file, {std::move(weights), {{"format", "pt"}}}, progress);
 }
 
 Checkpoint readCheckpoint(const std::filesystem::path& file) {

@@ -21,10 +21,12 @@ struct Checkpoint {
 };
 
 /// Atomic and synced. The same checkpoint gives the same bytes.
-void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint);
+void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                     const Progress& progress = {});
 
 /// Writes a `state_dict`, marked as PyTorch's loaders expect.
-void writeWeights(const std::filesystem::path& file, TensorMap weights);
+void writeWeights(const std::filesystem::path& file, TensorMap weights,
+                  const Progress& progress = {});
 
 /// Throws if the file is damaged, is of a later format, or holds only weights.
 Checkpoint readCheckpoint(const std::filesystem::path& file);

@@ -113,7 +113,7 @@ Exported exportCheckpoint(const RunMoment& moment, const fs::path& file,
     requireOutsideRun(file, moment.run);
     StoredRun run(moment.run, options);
     const Course course = courseOfMoment(run, moment.step, false);
-    writeCheckpoint(file, course.checkpoint());
+    writeCheckpoint(file, course.checkpoint(), options.progress);
     return {course.stepsDone(), run.warnings()};
 }
 

@@ -193,19 +193,29 @@ fs::path Session::saveCheckpoint() {
     return file;
 }
 
-void Session::exportWeights(const fs::path& file) const {
+Session::Export Session::weightsExport(const fs::path& file) const {
     requireOutsideRun(file, folder());
-    writeWeights(file, trainer().weights());
+    return [file, step = stepsDone(),
+            weights = std::make_shared<TensorMap>(trainer().weights())](const Progress& progress) {
+        writeWeights(file, std::move(*weights), progress);
+        return Exported{step};
+    };
 }
 
-void Session::exportCheckpoint(const fs::path& file) const {
+Session::Export Session::checkpointExport(const fs::path& file) const {
     if (m_parts->recorder == nullptr) {
         // Its trainer shows commands that came after its weights.
-        thaw::exportCheckpoint({folder(), stepsDone()}, file);
-        return;
+        return [file, moment = RunMoment{folder(), stepsDone()}](const Progress& progress) {
+            return exportCheckpoint(moment, file, {.progress = progress});
+        };
     }
     requireOutsideRun(file, folder());
-    writeCheckpoint(file, m_parts->course.checkpoint());
+    return [file, step = stepsDone(),
+            state = std::make_shared<Checkpoint>(m_parts->course.checkpoint())](
+               const Progress& progress) {
+        writeCheckpoint(file, std::move(*state), progress);
+        return Exported{step};
+    };
 }
 
 void Session::close() {

@@ -127,9 +127,12 @@ public:
     /// Saves a checkpoint that is never thinned out, and returns its path.
     std::filesystem::path saveCheckpoint();
 
-    /// The present state, without training up to it as run_export.h may have to.
-    void exportWeights(const std::filesystem::path& file) const;
-    void exportCheckpoint(const std::filesystem::path& file) const;
+    /// Writes a file once, on any thread, and needs the session no longer.
+    using Export = std::function<Exported(const Progress&)>;
+
+    /// These copy the present state, without training up to it as run_export.h may have to.
+    Export weightsExport(const std::filesystem::path& file) const;
+    Export checkpointExport(const std::filesystem::path& file) const;
 
     /// Writes all that waits and an automatic checkpoint, and lets go of the run. If it throws,
     /// the session is still open.

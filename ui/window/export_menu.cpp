@@ -14,33 +14,28 @@ namespace {
 
 using Path = std::filesystem::path;
 
-QString notWritten(const Path& file) {
-    return ExportMenu::tr("%1 was not written").arg(qtPath(file.filename()));
+/// The run's folder, with every step in it.
+Path flushedFolder(Session& session) {
+    if (session.access() == Session::Access::Writable) {
+        session.flush();
+    }
+    return session.folder();
+}
+
+Session::Export metricsExport(Session& session, const Path& file) {
+    return [file, run = flushedFolder(session)](const Progress& progress) {
+        const std::int64_t last = summarizeRun(run).stepsDone;
+        return Exported{last, exportMetricsCsv(metricsFile(run), file, last, progress)};
+    };
+}
+
+Session::Export experimentExport(Session& session, const Path& file) {
+    return [file, run = flushedFolder(session)](const Progress& progress) {
+        return exportExperiment({run}, file, {.progress = progress});
+    };
 }
 
 } // namespace
-
-template <typename Write>
-void ExportMenu::writeFromFolder(const Path& file, Write write) {
-    const auto flush = [](Session& session) {
-        if (session.access() == Session::Access::Writable) {
-            session.flush();
-        }
-        return session.folder();
-    };
-    const auto tell = [this, file](const Names& warnings) {
-        emit m_controller.notice(tr("Saved %1").arg(shortPath(file)));
-        for (const std::string& warning : warnings) {
-            emit m_controller.warned(qt(warning));
-        }
-    };
-    const auto start = [this, file, write, tell](const Path& run) {
-        m_controller.runTask(
-            tr("Writing %1").arg(qtPath(file.filename())), notWritten(file),
-            [run, write](const Progress& progress) { return write(run, progress); }, tell);
-    };
-    m_controller.withSession(this, flush, start, complainer(file));
-}
 
 ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* window)
     : QMenu(tr("E&xport"), window), m_controller(controller) {
@@ -48,23 +43,15 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
     addAction(makeAction(this, tr("&Figure…"), tr("The plots as PNG, SVG or PDF"),
                          tr("Ctrl+Shift+E"), [&plots] { plots.openExportDialog(); }));
     addExport(tr("&Metrics…"), tr("Every step's losses and norms as CSV"), "-metrics.csv",
-              [this](const Path& file) {
-                  writeFromFolder(file, [file](const Path& run, const Progress& progress) {
-                      return exportMetricsCsv(metricsFile(run), file, {}, progress);
-                  });
-              });
+              metricsExport);
     addExport(tr("&Weights…"), tr("A safetensors file that PyTorch's load_state_dict takes"),
               "-weights.safetensors",
-              [this](const Path& file) { writeState(file, &Session::exportWeights); });
+              [](Session& session, const Path& file) { return session.weightsExport(file); });
     addExport(tr("&Checkpoint…"), tr("One file with all that it takes to go on from here"),
               "-checkpoint.safetensors",
-              [this](const Path& file) { writeState(file, &Session::exportCheckpoint); });
+              [](Session& session, const Path& file) { return session.checkpointExport(file); });
     addExport(tr("&Experiment…"), tr("The experiment with your commands as its schedule"),
-              "-steered.toml", [this](const Path& file) {
-                  writeFromFolder(file, [file](const Path& run, const Progress&) {
-                      return exportExperiment({run}, file).warnings;
-                  });
-              });
+              "-steered.toml", experimentExport);
     const auto enable = [this] {
         for (QAction* action : actions()) {
             action->setEnabled(m_controller.hasRun());
@@ -75,30 +62,35 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
 }
 
 void ExportMenu::addExport(const QString& text, const QString& tip, const QString& ending,
-                           Writer write) {
-    addAction(makeAction(this, text, tip, {}, [this, tip, ending, writer = std::move(write)] {
+                           Preparer prepare) {
+    addAction(makeAction(this, text, tip, {}, [this, tip, ending, prepare] {
         askWhereToSave(parentWidget(), tip, qtPath(m_controller.folder().filename()) + ending,
-                       writer);
+                       [this, prepare](const Path& file) { write(file, prepare); });
     }));
 }
 
-void ExportMenu::writeState(const Path& file, void (Session::*write)(const Path&) const) {
+void ExportMenu::write(const Path& file, Preparer prepare) {
+    const QString name = qtPath(file.filename());
+    const QString failure = tr("%1 was not written").arg(name);
+    const auto tell = [this, file](const Exported& exported) {
+        emit m_controller.notice(
+            tr("Saved step %1 as %2").arg(qt(grouped(exported.step)), shortPath(file)));
+        for (const std::string& warning : exported.warnings) {
+            emit m_controller.warned(qt(warning));
+        }
+    };
+    const QString text = tr("Writing %1").arg(name);
+    emit m_controller.notice(text);
     m_controller.withSession(
-        this,
-        [file, write](Session& session) {
-            (session.*write)(file);
-            return session.stepsDone();
+        this, [file, prepare](Session& session) { return prepare(session, file); },
+        [this, text, failure, tell](const Session::Export& work) {
+            emit m_controller.notice({});
+            m_controller.runTask(text, failure, work, tell);
         },
-        [this, file](std::int64_t step) {
-            emit m_controller.notice(
-                tr("Saved step %1 as %2").arg(qt(grouped(step)), shortPath(file)));
-        },
-        complainer(file));
-}
-
-std::function<void(const QString&)> ExportMenu::complainer(const Path& file) {
-    return
-        [this, file](const QString& cause) { emit m_controller.failed(notWritten(file), cause); };
+        [this, failure](const QString& cause) {
+            emit m_controller.notice({});
+            emit m_controller.failed(failure, cause);
+        });
 }
 
 } // namespace thaw

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/run/session.h"
+
 #include <QMenu>
 
 #include <filesystem>
@@ -8,7 +10,6 @@ namespace thaw {
 
 class Controller;
 class PlotsWidget;
-class Session;
 
 /// Figures, metrics, weights, a checkpoint and the experiment of the open run.
 class ExportMenu : public QMenu {
@@ -18,15 +19,12 @@ public:
     ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* window);
 
 private:
-    using Writer = std::function<void(const std::filesystem::path&)>;
+    /// Runs on the training thread, and gives what then writes the file on a thread of its own.
+    using Preparer = Session::Export (*)(Session&, const std::filesystem::path&);
 
-    void addExport(const QString& text, const QString& tip, const QString& ending, Writer write);
-    void writeState(const std::filesystem::path& file,
-                    void (Session::*write)(const std::filesystem::path&) const);
-    /// `write` reads the run's folder on a thread of its own, and returns its warnings.
-    template <typename Write>
-    void writeFromFolder(const std::filesystem::path& file, Write write);
-    std::function<void(const QString&)> complainer(const std::filesystem::path& file);
+    void addExport(const QString& text, const QString& tip, const QString& ending,
+                   Preparer prepare);
+    void write(const std::filesystem::path& file, Preparer prepare);
 
     Controller& m_controller;
 };

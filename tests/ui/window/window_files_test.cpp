@@ -32,7 +32,8 @@ bool exportsTo(LiveWindow& live, const QString& action, const std::filesystem::p
     const QSignalSpy saved(&live.controller, &Controller::notice);
     live.trigger(action);
     typeFileName(live, file);
-    return waitUntil([&] { return !saved.isEmpty(); });
+    return waitUntil(
+        [&] { return !saved.isEmpty() && saved.back().front().toString().startsWith("Saved"); });
 }
 
 } // namespace
@@ -67,6 +68,26 @@ private slots:
             QVERIFY(live.weights() == weights);
         }
         QCOMPARE(recentFiles().front(), live.scratch / "steered.toml");
+    }
+
+    void anExportHoldsItsStepAndLeavesNothingIfCancelled() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(4));
+        const TensorMap weights = live.weights();
+        const auto folder = live.scratch / "exports";
+        create_directory(folder);
+        const auto exports = live.ask([folder](Session& session) {
+            return std::array{session.weightsExport(folder / "w"),
+                              session.checkpointExport(folder / "c"),
+                              session.weightsExport(folder / "kept")};
+        });
+        QVERIFY(live.trainTo(8));
+        const Progress untilHalfway([](std::string_view, double share) { return share < 0.5; });
+        QVERIFY_THROWS_EXCEPTION(Cancelled, exports[0](untilHalfway));
+        QVERIFY_THROWS_EXCEPTION(Cancelled, exports[1](untilHalfway));
+        QVERIFY(is_empty(folder));
+        QCOMPARE(exports[2]({}).step, 4);
+        QVERIFY(readSafetensors(folder / "kept").tensors == weights);
     }
 
     void aDroppedFileOpensOrSaysWhyNot() {
