@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/run/course.h"
-#include "core/run/run_export.h"
 #include "core/run/run_files.h"
 #include "core/run/run_manifest.h"
+#include "core/run/run_options.h"
 
 namespace thaw {
 

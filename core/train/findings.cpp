@@ -117,10 +117,9 @@ void Diagnosis::addZeroGradients(const std::vector<std::int64_t>& streaks,
     if (!layers.empty()) {
         findings.push_back(
             {Finding::Kind::ZeroGradient,
-             fmt::format(
-                 "The gradient of {} has been exactly zero for {} updates or more. Dead or "
-                 "saturated units, weights of zero, or a loss or loss weight of 0 can cause this.",
-                 listNames(layers), kLongZeroStreak),
+             fmt::format("The gradient of {} has been exactly zero for {} updates or more. Dead or "
+                         "saturated units, weights of zero, or a loss weight of 0 can cause this.",
+                         listNames(layers), kLongZeroStreak),
              layers.back()});
     }
 }

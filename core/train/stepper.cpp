@@ -143,8 +143,11 @@ Plan& Stepper::runPass(PassPlan& pass, bool first) {
         m_bench.row.setLosses(plan);
     }
     double total = 0;
+    m_perfectFit = true;
     for (const int loss : pass.losses) {
-        total += run.lossWeights[loss] * *plan.result(m_bench.model.graph.losses[loss].node);
+        const float value = *plan.result(m_bench.model.graph.losses[loss].node);
+        total += run.lossWeights[loss] * value;
+        m_perfectFit = m_perfectFit && value == 0;
     }
     if (!finiteAsFloat(total)) {
         diverge(pass);
@@ -186,7 +189,8 @@ bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gra
         }
         optimizer.update(engine, *variable, gradient, rate, clip);
         m_bench.row.addUpdate(pass.objective, index, m_squares[index]);
-        m_zeroStreaks[index] = m_squares[index] == 0 ? m_zeroStreaks[index] + 1 : 0;
+        m_zeroStreaks[index] =
+            m_squares[index] == 0 && !m_perfectFit ? m_zeroStreaks[index] + 1 : 0;
     }
     return true;
 }

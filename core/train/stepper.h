@@ -26,7 +26,8 @@ public:
     Prober& prober() { return m_prober; }
     const Prober& prober() const { return m_prober; }
 
-    /// How many of a variable's latest updates in a row had a gradient of exactly zero.
+    /// How many of a variable's latest updates in a row had a gradient of exactly zero, although a
+    /// loss was left.
     const std::vector<std::int64_t>& zeroStreaks() const { return m_zeroStreaks; }
 
     /// The seconds that each node has lately taken. Asking has the next step timed.
@@ -61,6 +62,7 @@ private:
     bool m_timed = false;
     bool m_open = false; ///< A step has begun.
     bool m_hasLosses = false;
+    bool m_perfectFit = false; ///< Every loss of the latest pass was 0.
     std::int64_t m_probeBefore = -1;
 };
 

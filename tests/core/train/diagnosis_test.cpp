@@ -113,6 +113,16 @@ private slots:
         QCOMPARE(trainer->findings()[0].layer, "A.scores");
     }
 
+    void aPerfectFitIsNoFinding() {
+        const auto trainer = trainerFor(R"(data.train.x = { values = [[1, 2]] }
+            model.layers = [{ name = "p", type = "parameter", shape = [2] },
+                            { name = "out", type = "add", input = ["x", "p"] }]
+            loss = [{ name = "error", type = "mse", prediction = "out", target = "x" }])");
+        takeSteps(*trainer, 120);
+        QCOMPARE(cell(*trainer, "grad_norm/p"), 0.0F);
+        QVERIFY(trainer->findings().empty());
+    }
+
     void aStepThatDivergesLeavesNoTrace() {
         const auto trainer = trainerFor(modelOf(
             through(R"(type = "batch_norm")") + R"(, { name = "bad", type = "log", input = "A" })",
