@@ -98,13 +98,17 @@ public:
         });
     }
 
-    /// As `split`, for the numbers of an array, in shares that start on a cache line.
+    /// As `splitFreely`, for the numbers of an array, in pieces that start on a cache line.
     template <typename Body>
-    int splitNumbers(Index count, double costOfEach, const Body& body) {
-        return split(piecesOf(count, kLineFloats), costOfEach * kLineFloats, [&](Part part) {
-            body(Part{part.begin * kLineFloats, std::min(count, part.end * kLineFloats),
-                      part.number});
-        });
+    void splitNumbers(Index count, double costOfEach, const Body& body) {
+        constexpr Index kMostPiece = 16384;
+        const int parts = partsFor(piecesOf(count, kLineFloats), costOfEach * kLineFloats);
+        if (parts == 1) {
+            body(Part{0, count, 0});
+            return;
+        }
+        const Index pieces = roundUp(piecesOf(count, kMostPiece), parts);
+        splitFreely(count, roundUp(piecesOf(count, pieces), kLineFloats), costOfEach, body);
     }
 
     /// Adds up what body(Part) returns for the shares of `count` items, in their order.

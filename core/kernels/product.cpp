@@ -1,13 +1,14 @@
 #include "core/kernels/product.h"
 
-#include "core/kernels/product_region.h"
+#include "core/kernels/product_blocks.h"
 #include "core/kernels/sparse_product.h"
 
 namespace thaw {
 
 namespace {
 
-/// Blocks of a of this size stay in the second-level cache together with a panel of b.
+// Blocks of a of these sizes stay in the second-level cache together with a panel of b.
+constexpr Index kMostDepth = 512;
 constexpr Index kMostBlock = Index{96} * 1024;
 
 /// A shallow block of a has room for more rows, which share the packing of b.
@@ -15,6 +16,22 @@ constexpr Index kMostTurnedDepth = 128;
 
 /// Fewer rows than these are not worth packing a panel of b for a second time.
 constexpr Index kLeastRows = 192;
+
+/// The rows, columns and depth of a product that one call works on.
+struct Region {
+    Part rows;
+    Part columns; ///< Begins on a panel if b is packed.
+    Part depth;
+};
+
+Region wholeOf(const Product& p) {
+    return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
+}
+
+/// The length of the fewest equal pieces of at most `most`.
+Index evenPiece(Index count, Index most) {
+    return count <= most ? count : piecesOf(count, piecesOf(count, most));
+}
 
 /// Points `tile` at the panel of b from (k, column) on, packing it first if that pays.
 void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column, float* workspace,

@@ -1,6 +1,8 @@
 #include "core/kernels/sparse_product.h"
 
-#include "core/kernels/product_region.h"
+#include "core/kernels/product_blocks.h"
+
+#include <array>
 
 namespace thaw {
 
@@ -17,55 +19,50 @@ Lookahead lookahead(Matrix b, Index depth, Index columns) {
                              : Lookahead{b.data, columns, depth, b.columnStep};
 }
 
-/// Multiplies a block of a by all strips of b. Each chunk of a strip is packed just before it is
-/// used, which leaves it in the nearest cache.
-void multiplyBlock(const Kernels& kernels, const Product& p, const Region& block,
-                   float* workspace) {
-    const Index rows = block.rows.size();
-    const Matrix a = byRows(kernels, p.a.from(block.rows.begin, block.depth.begin), rows,
-                            block.depth.size(), workspace);
-    auto* nonZeros = reinterpret_cast<std::uint64_t*>(workspace + kThird);
-    kernels.findNonZeros(a.data, a.rowStep, rows, block.depth.size(), nonZeros);
-
-    const Index width =
-        roundUp(evenPiece(block.columns.size(), kernels.stripWidth), kernels.vectorWidth);
-    const auto depthAt = [&](Index k) { return std::min(kChunk, block.depth.end - k); };
-    const auto widthAt = [&](Index column) { return std::min(width, block.columns.end - column); };
-    StripProduct strip{.rows = rows, .aStep = a.rowStep, .b = workspace, .cStep = p.rowStepOfC()};
-    for (Index column = block.columns.begin; column < block.columns.end; column += width) {
-        strip.columns = widthAt(column);
-        strip.c = p.c + block.rows.begin * strip.cStep + column;
-        strip.bias = p.bias != nullptr ? p.bias + column : nullptr;
-        strip.a = a.data;
-        strip.nonZeros = nonZeros;
-        for (Index k = block.depth.begin; k < block.depth.end; k += kChunk) {
-            strip.accumulate = p.accumulate || k > 0;
-            strip.relu = p.relu && k + kChunk >= p.depth;
-            const bool more = k + kChunk < block.depth.end;
-            const Index nextK = more ? k + kChunk : block.depth.begin;
-            const Index nextColumn = more ? column : column + strip.columns;
-            strip.ahead =
-                lookahead(p.b.from(nextK, nextColumn), depthAt(nextK), widthAt(nextColumn));
-            packPanel(kernels, p.b.from(k, column), depthAt(k), strip.columns, workspace,
-                      roundUp(strip.columns, kernels.vectorWidth), nullptr);
-            kernels.multiplyStrip(strip);
-            strip.a += kChunk;
-            strip.nonZeros += rows;
-        }
-    }
+/// The most rows of a in a block, whose zeros are found once for all strips of b.
+Index mostRowsOfBlock(const Product& p) {
+    constexpr Index kCachedRows = 256; // Their sums stay in the second-level cache.
+    const Index withBits = kThird / 2 / piecesOf(p.depth, kChunk);
+    return std::min({kCachedRows, withBits, p.a.columnStep == 1 ? withBits : rowsToTurn(p.depth)});
 }
 
-void multiplyBlocks(const Kernels& kernels, const Product& p, const Region& region,
-                    float* workspace) {
-    const Index depth = roundUp(evenPiece(p.depth, kMostDepth), kChunk);
-    const Index rows = evenPiece(region.rows.size(), rowsToTurn(depth));
-    for (Index row = region.rows.begin; row < region.rows.end; row += rows) {
-        for (Index k = 0; k < p.depth; k += depth) {
-            const Region block{{row, std::min(row + rows, region.rows.end)},
-                               region.columns,
-                               {k, std::min(k + depth, p.depth)}};
-            multiplyBlock(kernels, p, block, workspace);
-        }
+/// How a product is cut into blocks of rows and strips of columns.
+struct Cutting {
+    Index rows = 0;
+    Index columns = 0;
+};
+
+Cutting cuttingOf(const Kernels& kernels, const Product& p, Index threads) {
+    Index blocks = piecesOf(p.rows, mostRowsOfBlock(p));
+    Index strips = piecesOf(p.columns, kernels.stripWidth);
+    if (blocks * strips % threads != 0 && blocks * strips < 4 * threads) {
+        // Fewer than eight vectors leave the processor waiting for each sum.
+        const bool wide = p.columns >= roundUp(strips, threads) * 8 * kernels.vectorWidth;
+        Index& count = wide ? strips : blocks;
+        count = roundUp(count, threads);
+    }
+    return {piecesOf(p.rows, blocks), roundUp(piecesOf(p.columns, strips), kernels.vectorWidth)};
+}
+
+/// Multiplies a block of a by a strip of b. Each chunk of the strip is packed just before it is
+/// used, which leaves it in the nearest cache.
+void multiplyChunks(const Kernels& kernels, const Product& p, Index column, StripProduct strip,
+                    float* packed) {
+    const auto depthAt = [&](Index k) { return std::min(kChunk, p.depth - k); };
+    strip.b = packed;
+    for (Index k = 0; k < p.depth; k += kChunk) {
+        const bool last = k + kChunk >= p.depth;
+        const Index nextK = last ? 0 : k + kChunk;
+        const Index nextColumn = last ? column + strip.columns : column;
+        strip.ahead = lookahead(p.b.from(nextK, nextColumn), depthAt(nextK),
+                                std::min(strip.columns, p.columns - nextColumn));
+        strip.accumulate = p.accumulate || k > 0;
+        strip.relu = p.relu && last;
+        packPanel(kernels, p.b.from(k, column), depthAt(k), strip.columns, packed,
+                  roundUp(strip.columns, kernels.vectorWidth), nullptr);
+        kernels.multiplyStrip(strip);
+        strip.a += kChunk;
+        strip.nonZeros += strip.rows;
     }
 }
 
@@ -75,7 +72,8 @@ bool mostlyZeros(const Kernels& kernels, const Product& product) {
     const Product& p = product;
     constexpr Index kLeastSide = 32;
     if (p.aRows != nullptr || p.cRows != nullptr || p.b.data == nullptr || p.rows < kLeastSide ||
-        p.depth < kLeastSide || p.columns < 6 * kernels.vectorWidth) {
+        p.depth < kLeastSide || p.columns < 6 * kernels.vectorWidth ||
+        mostRowsOfBlock(p) < 2 * kLeastSide) {
         return false;
     }
     constexpr Index kSamples = 256;
@@ -90,14 +88,37 @@ bool mostlyZeros(const Kernels& kernels, const Product& product) {
 
 void multiplySparse(Engine& engine, const Product& product) {
     const Kernels& kernels = engine.kernels();
-    // By columns if that leaves each thread full strips, and spares packing all of b in each.
-    const bool byColumns = product.a.columnStep == 1 && product.columns >= product.rows &&
-                           product.columns >= 8 * kernels.vectorWidth * engine.threads();
-    const Index count = byColumns ? product.columns : product.rows;
-    engine.splitNumbers(count, costOf(product) / static_cast<double>(count), [&](Part part) {
-        Region region = wholeOf(product);
-        (byColumns ? region.columns : region.rows) = part;
-        multiplyBlocks(kernels, product, region, engine.workspace(part.number));
+    const Product& p = product;
+    const Cutting cutting = cuttingOf(kernels, p, engine.threads());
+    const Index strips = piecesOf(p.columns, cutting.columns);
+    const Index pieces = piecesOf(p.rows, cutting.rows) * strips;
+    // The block that each thread has in its workspace.
+    struct Block {
+        Index row = 0;
+        Matrix a;
+    };
+    std::array<Block, kMostThreads> blocks;
+    engine.splitFreely(pieces, 1, costOf(p) / static_cast<double>(pieces), [&](Part part) {
+        const Index row = part.begin / strips * cutting.rows;
+        const Index rows = std::min(cutting.rows, p.rows - row);
+        const Index column = part.begin % strips * cutting.columns;
+        float* workspace = engine.workspace(part.number);
+        auto* nonZeros = reinterpret_cast<std::uint64_t*>(workspace + kThird);
+        Block& block = blocks[part.number];
+        if (block.a.data == nullptr || block.row != row) {
+            block = {row, byRows(kernels, p.a.from(row, 0), rows, p.depth, workspace)};
+            kernels.findNonZeros(block.a.data, block.a.rowStep, rows, p.depth, nonZeros);
+        }
+        multiplyChunks(kernels, p, column,
+                       {.rows = rows,
+                        .columns = std::min(cutting.columns, p.columns - column),
+                        .a = block.a.data,
+                        .aStep = block.a.rowStep,
+                        .nonZeros = nonZeros,
+                        .c = p.c + row * p.rowStepOfC() + column,
+                        .cStep = p.rowStepOfC(),
+                        .bias = p.bias != nullptr ? p.bias + column : nullptr},
+                       workspace);
     });
 }
 

@@ -25,11 +25,8 @@ protected:
     template <typename Body>
     void forEachExample(const Pass& pass, const Body& body) {
         m_transform.prepare();
-        pass.engine().split(m_batch, m_transform.cost(), [&](Part part) {
-            const Room room = m_transform.room(pass.scratch(), part.number);
-            for (Index example = part.begin; example < part.end; ++example) {
-                body(example, room);
-            }
+        pass.engine().splitFreely(m_batch, 1, m_transform.cost(), [&](Part part) {
+            body(part.begin, m_transform.room(pass.scratch(), part.number));
         });
     }
 

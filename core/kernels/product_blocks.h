@@ -10,28 +10,9 @@ namespace thaw {
 /// a block of a.
 constexpr Index kThird = Engine::kWorkspace / 3;
 
-/// Of a block of a.
-constexpr Index kMostDepth = 512;
-
-/// The rows, columns and depth of a product that one call works on.
-struct Region {
-    Part rows;
-    Part columns; ///< Begins on a panel if b is packed.
-    Part depth;
-};
-
-inline Region wholeOf(const Product& p) {
-    return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
-}
-
 inline double costOf(const Product& p) {
     return static_cast<double>(p.rows) * static_cast<double>(p.columns) *
            (static_cast<double>(p.depth) + kTouchCost);
-}
-
-/// The length of the fewest equal pieces of at most `most`.
-inline Index evenPiece(Index count, Index most) {
-    return count <= most ? count : piecesOf(count, piecesOf(count, most));
 }
 
 /// The most rows of that depth that `byRows` has room for.
