@@ -4,6 +4,7 @@
 ENVS holds the Python environments torch, tensorflow and jax; see docs/performance.md.
 """
 import argparse
+import itertools
 import os
 import re
 import statistics
@@ -28,6 +29,10 @@ PEERS_ON_AVX2 = {
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
 FINETUNE_EPOCH = 60000 // 64 + 1
+FINETUNE_EPOCHS = 8
+LATER_EPOCHS = "finetune, later epochs"
+LATER_GOAL = 5
+NEAR = 1.3
 
 
 @dataclass
@@ -43,6 +48,7 @@ class Workload:
 class Timing:
     milliseconds: float
     mebibytes: float
+    cached: float = 0
 
 
 def mlp(first: int, second: int, batch: int, steps: int) -> Workload:
@@ -100,23 +106,31 @@ class Bench:
         return folder / "experiment.toml"
 
     def thaw(self, workload: Workload, steps: int, *settings: str) -> Timing:
-        """The median of three runs."""
         command = [self.options.thaw, "train", str(self.experiment(workload)), f"--steps={steps}"]
         if workload.base == "resnet18":
             settings = (*settings, "training.batch_size=32")
         command += [f"--set={setting}" for setting in (*workload.settings, *settings)]
         variables = {"THAW_KERNELS": "avx2"} if self.options.avx2 else {}
-        timings = []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-                timing = timed([*command, f"--out={folder}/run"], r"at (\S+) ms a step", variables)
-            timings.append(timing or sys.exit(1))
-        return Timing(statistics.median(one.milliseconds for one in timings),
-                      max(one.mebibytes for one in timings))
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            timing = timed([*command, f"--out={folder}/run"], r"at (\S+) ms a step", variables)
+        return timing or sys.exit(1)
 
-    def peers(self, workload: Workload) -> dict[str, Timing]:
+    def rows(self, name: str) -> dict[str, Timing]:
+        """Thaw's side of the workload's rows in the table."""
+        workload = WORKLOADS[name]
+        ours = self.thaw(workload, workload.steps)
+        if name != "finetune":
+            return {name: ours}
+        # The cache's memory is counted apart, from a run without it.
+        lean = self.thaw(workload, 50, "training.cache_mib=0").mebibytes
+        longer = self.thaw(workload, FINETUNE_EPOCHS * workload.steps)
+        later = (FINETUNE_EPOCHS * longer.milliseconds - ours.milliseconds) / (FINETUNE_EPOCHS - 1)
+        return {"finetune, first epoch": Timing(ours.milliseconds, lean),
+                LATER_EPOCHS: Timing(later, lean, longer.mebibytes - lean)}
+
+    def peers(self, workload: Workload, names: list[str]) -> dict[str, Timing]:
         timings = {}
-        for name in self.options.peers:
+        for name in names:
             environment, script, *mode = PEERS[name]
             if workload.base != "resnet18":
                 command = [*self.python(environment, script), workload.base, *mode]
@@ -130,32 +144,41 @@ class Bench:
         return timings
 
     def report(self, name: str) -> None:
+        """Every peer runs once. Those near the fastest then take turns with Thaw, so that a
+        machine whose speed drifts treats both sides alike."""
         workload = WORKLOADS[name]
-        peers = self.peers(workload)
-        ours = self.thaw(workload, workload.steps)
-        if name != "finetune":
-            print_row(name, ours, peers, workload.goal)
-            return
-        # The cache's memory is counted apart, from a run without it.
-        lean = self.thaw(workload, 50, "training.cache_mib=0").mebibytes
-        longer = self.thaw(workload, 5 * workload.steps)
-        later = (5 * longer.milliseconds - ours.milliseconds) / 4
-        print_row("finetune, first epoch", Timing(ours.milliseconds, lean), peers, workload.goal)
-        print_row(f"finetune, later epochs (cache {longer.mebibytes - lean:.0f} MiB)",
-                  Timing(later, lean), peers, 5)
+        peers = self.peers(workload, self.options.peers)
+        fastest = min((peer.milliseconds for peer in peers.values()), default=0)
+        rivals = [peer for peer in peers if peers[peer].milliseconds < NEAR * fastest]
+        rounds = [(self.rows(name), self.peers(workload, rivals))
+                  for _ in range(self.options.rounds)]
+        for row in rounds[0][0]:
+            print_row(row, [ours[row] for ours, _ in rounds],
+                      {peer: [theirs[peer] for _, theirs in rounds] if peer in rivals else [timing]
+                       for peer, timing in peers.items()},
+                      LATER_GOAL if row == LATER_EPOCHS else workload.goal)
 
 
-def print_row(name: str, ours: Timing, peers: dict[str, Timing], goal: float | None) -> None:
-    if not peers:
-        print(f"| {name} | {ours.milliseconds:.3g} | | | | {ours.mebibytes:.0f} | |", flush=True)
-        return
-    ratio = min(peer.milliseconds for peer in peers.values()) / ours.milliseconds
-    leanest = min(peer.mebibytes for peer in peers.values())
-    times = ", ".join(f"{peer} {timing.milliseconds:.3g}" for peer, timing in
-                      sorted(peers.items(), key=lambda entry: entry[1].milliseconds))
-    verdict = f"{goal}x, {'met' if ratio >= goal else 'MISSED'}" if goal else ""
-    print(f"| {name} | {ours.milliseconds:.3g} | {times} | {ratio:.2f}x | {verdict} | "
-          f"{ours.mebibytes:.0f} | {ours.mebibytes / leanest:.2f} |", flush=True)
+def median_time(timings: list[Timing]) -> float:
+    return statistics.median(timing.milliseconds for timing in timings)
+
+
+def print_row(name: str, ours: list[Timing], peers: dict[str, list[Timing]],
+              goal: float | None) -> None:
+    peak = max(timing.mebibytes for timing in ours)
+    cache = f", and {ours[0].cached:.0f} of cache" if ours[0].cached else ""
+    cells = [name, f"{median_time(ours):.3g}", "", "", "", f"{peak:.0f}{cache}", ""]
+    if peers:
+        ranked = sorted(peers, key=lambda peer: median_time(peers[peer]))
+        ratio = median_time(peers[ranked[0]]) / median_time(ours)
+        each = [theirs.milliseconds / own.milliseconds
+                for theirs, own in zip(itertools.cycle(peers[ranked[0]]), ours)]
+        leanest = min(timing.mebibytes for timings in peers.values() for timing in timings)
+        cells[2] = ", ".join(f"{peer} {median_time(peers[peer]):.3g}" for peer in ranked)
+        cells[3] = f"{ratio:.2f}x ({min(each):.2f} to {max(each):.2f})"
+        cells[4] = f"{goal}x, {'met' if ratio >= goal else 'MISSED'}" if goal else ""
+        cells[6] = f"{peak / leanest:.2f}"
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -165,6 +188,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--avx2", action="store_true", help="hold Thaw and the peers to AVX2")
+    parser.add_argument("--rounds", type=int, default=5, help="turns of Thaw and its rivals")
     options = parser.parse_args()
     subprocess.run([options.thaw, "--version"], check=True)
     print("| Workload | Thaw, ms a step | Peers, ms a step | Ratio to the fastest | Goal | "

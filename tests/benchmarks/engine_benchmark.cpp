@@ -103,14 +103,22 @@ Usage usageOf(int layers, int steps, int examples) {
 }
 
 void measureGrowth() {
-    const Usage base = usageOf(20, 1000, 50'000);
-    const auto print = [&](const char* what, Usage usage) {
+    // Each is the median of five runs, in turn with runs of the base.
+    const auto print = [&](const char* what, int layers, int steps, int examples) {
+        std::vector<double> times;
+        std::vector<double> memories;
+        for (int round = 0; round < 5; ++round) {
+            const Usage base = usageOf(20, 1000, 50'000);
+            const Usage usage = usageOf(layers, steps, examples);
+            times.push_back(usage.milliseconds / base.milliseconds);
+            memories.push_back(usage.mebibytes / base.mebibytes);
+        }
         fmt::print("Ten times the {}: {:.1f} times the time, {:.1f} times the memory\n", what,
-                   usage.milliseconds / base.milliseconds, usage.mebibytes / base.mebibytes);
+                   medianOf(times), medianOf(memories));
     };
-    print("layers", usageOf(200, 1000, 50'000));
-    print("steps", usageOf(20, 10'000, 50'000));
-    print("examples", usageOf(20, 1000, 500'000));
+    print("layers", 200, 1000, 50'000);
+    print("steps", 20, 10'000, 50'000);
+    print("examples", 20, 1000, 500'000);
 }
 
 } // namespace

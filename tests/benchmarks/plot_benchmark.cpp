@@ -32,8 +32,8 @@ using namespace std::chrono_literals;
 using BenchmarkClock = std::chrono::steady_clock;
 
 constexpr std::int64_t kLongRun = 1'000'000;
-constexpr auto kTrial = 3s;
-constexpr int kTrials = 3;
+constexpr auto kTrial = 2s;
+constexpr int kTrials = 7;
 
 double millisecondsSince(BenchmarkClock::time_point start) {
     return std::chrono::duration<double, std::milli>(BenchmarkClock::now() - start).count();

@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kReportEvery = 100ms;
+/// Drawing a report holds up one of the engine's threads, and with it the others.
+constexpr auto kReportFlatOutEvery = 250ms;
 constexpr auto kFollowEvery = 500ms;
 /// Reports of a very large model come less often, so that they take at most this part of the time.
 constexpr int kReportShare = 40;
@@ -246,7 +248,8 @@ TrainingThread::Report TrainingThread::report() {
     Report fresh{open.trainer().status(), m_last.state, m_training, m_jobsDone,
                  open.takeWarnings()};
     const Clock::time_point now = Clock::now();
-    m_nextReport = now + std::max<Clock::duration>(kReportEvery, (now - start) * kReportShare);
+    const auto every = m_pace > 0 ? kReportEvery : kReportFlatOutEvery;
+    m_nextReport = now + std::max<Clock::duration>(every, (now - start) * kReportShare);
 
     // Movement is that of the latest steps, and does not vanish at a click while paused.
     if (!m_last.status.variables.empty() && fresh.status.stepsDone == m_last.status.stepsDone) {
