@@ -118,7 +118,8 @@ void Diagnosis::addZeroGradients(const std::vector<std::int64_t>& streaks,
         findings.push_back(
             {Finding::Kind::ZeroGradient,
              fmt::format("The gradient of {} has been exactly zero for {} updates or more. Dead or "
-                         "saturated units, weights of zero, or a loss weight of 0 can cause this.",
+                         "saturated units, weights of zero, a loss weight of 0 or an exact fit can "
+                         "cause this.",
                          listNames(layers), kLongZeroStreak),
              layers.back()});
     }

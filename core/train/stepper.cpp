@@ -12,6 +12,9 @@ namespace thaw {
 
 namespace {
 
+/// Below this, a gradient of zero is no fault: what is left of the loss is rounding.
+constexpr float kNegligibleLoss = 1e-9F;
+
 bool finiteAsFloat(double number) {
     return std::abs(number) <= std::numeric_limits<float>::max();
 }
@@ -147,7 +150,7 @@ Plan& Stepper::runPass(PassPlan& pass, bool first) {
     for (const int loss : pass.losses) {
         const float value = *plan.result(m_bench.model.graph.losses[loss].node);
         total += run.lossWeights[loss] * value;
-        m_perfectFit = m_perfectFit && value == 0;
+        m_perfectFit = m_perfectFit && std::abs(value) < kNegligibleLoss;
     }
     if (!finiteAsFloat(total)) {
         diverge(pass);

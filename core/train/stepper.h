@@ -62,7 +62,7 @@ private:
     bool m_timed = false;
     bool m_open = false; ///< A step has begun.
     bool m_hasLosses = false;
-    bool m_perfectFit = false; ///< Every loss of the latest pass was 0.
+    bool m_perfectFit = false; ///< Every loss of the latest pass was all but 0.
     std::int64_t m_probeBefore = -1;
 };
 

@@ -69,6 +69,7 @@ private slots:
         ExampleRun run("two-branches");
         QVERIFY(run.at(5000, "loss/error") > 10);
         QVERIFY(run.at(10000, "loss/error") < 1.35e-6);
+        QVERIFY(run.trainer.findings().empty());
     }
 
     void spiralsNeedTheirBody() {
