@@ -269,8 +269,8 @@ Names wordsTyped(int count, char** words) {
 Names withEachInputNamed(Names words) {
     for (std::size_t i = 0; i < words.size(); ++i) {
         const std::size_t next = words[i] == "--input" ? i + 2 : i + 1;
-        if (words[i].starts_with("--input") && next < words.size() && !words[next].starts_with('-') &&
-            words[next].find('=') != std::string::npos) {
+        if (words[i].starts_with("--input") && next < words.size() &&
+            !words[next].starts_with('-') && words[next].find('=') != std::string::npos) {
             words.insert(words.begin() + static_cast<std::ptrdiff_t>(next), "--input");
         }
     }

@@ -260,7 +260,7 @@ d = { audio = "/sounds" }
 [training]
 from_checkpoint = "%1c.safetensors"
 )";
-        QCOMPARE(withPathsMoved(text.arg(""), "/work/old", "/work"), text.arg("old/"));
+        QCOMPARE(withPathsMoved(text.arg(""), "/data/old", "/data"), text.arg("old/"));
     }
 
     void tabIndentsASelectionAndKeepsIt() {
