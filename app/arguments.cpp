@@ -88,10 +88,10 @@ public:
         m_parser.add_flag(name, target, help);
     }
 
-    void engine() const {
-        whole("--threads", m_arguments.engine.threads, 1, kMostThreads,
+    void cpu() const {
+        whole("--threads", m_arguments.cpu.threads, 1, kMostThreads,
               "Threads to compute with (default: the run's, or all cores)");
-        choice("--kernels", m_arguments.engine.kernels, {"avx512", "avx2", "baseline"},
+        choice("--kernels", m_arguments.cpu.kernels, {"avx512", "avx2", "baseline"},
                "The instruction set (default: the run's, or the fastest)");
     }
 
@@ -103,7 +103,7 @@ public:
     /// The options of all that may train a stored run.
     void storedRun() const {
         list("--data", "FIELD=PATH", m_arguments.dataPaths, "Where a field's data has moved to");
-        engine();
+        cpu();
     }
 
     void quiet() const { flag("-q,--quiet", m_arguments.quiet, "Print only warnings and errors"); }
@@ -126,7 +126,7 @@ void declareTraining(const Form& top, Arguments& a) {
     train.text("--out", "RUN", a.out, outHelp)->required();
     train.whole("--steps", a.steps, 0, Value::kMost, "The steps to train, in place of the file's");
     train.overrides();
-    train.engine();
+    train.cpu();
     train.quiet();
 
     const Form resume = top.subcommand("resume", "Go on training a run", runResume);
@@ -177,7 +177,7 @@ void declareTools(const Form& top, Arguments& a) {
         "check", "Show an experiment's shapes, and which loss reaches which variable", runCheck);
     check.subject("EXPERIMENT", "An experiment file");
     check.overrides();
-    check.engine();
+    check.cpu();
 
     declareExport(top, a);
 
@@ -302,7 +302,7 @@ Arguments parseArguments(int count, char** words) {
         top.text("FILE", "", arguments.subject, "An experiment, run, checkpoint or ONNX model");
         top.text("--out", "RUN", arguments.out, "The new run's folder (default: a per-user one)");
         top.flag("--start", arguments.start, "Begin training at once");
-        top.engine();
+        top.cpu();
         top.flag("--version", version, "Print the version and the kernels in use");
     }
     if (!rest.empty()) {
@@ -319,7 +319,7 @@ Arguments parseArguments(int count, char** words) {
              chosen.empty() ? "" : chosen[0]->get_name() + " ");
     }
 
-    const std::string& kernels = arguments.engine.kernels;
+    const std::string& kernels = arguments.cpu.kernels;
     if (!kernels.empty() && std::ranges::count(availableKernels(), kernels) == 0) {
         fail({}, "this processor cannot run the {} kernels, only {}", kernels,
              listNames(availableKernels()));

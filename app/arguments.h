@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/names.h"
-#include "core/kernels/engine_settings.h"
+#include "core/engine/kernels/cpu_settings.h"
 
 #include <cstdint>
 #include <optional>
@@ -23,7 +23,7 @@ struct Arguments {
     std::string to;
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> step;
-    EngineSettings engine;
+    CpuSettings cpu;
     Names overrides;
     Names dataPaths;
     bool start = false;

@@ -3,7 +3,7 @@
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/data/data.h"
-#include "core/run/course.h"
+#include "core/session/course.h"
 
 #include <algorithm>
 #include <set>
@@ -126,8 +126,8 @@ Names findingsAlong(Course& course) {
 
 int runCheck(const Arguments& arguments) {
     const Experiment experiment = experimentOf(arguments);
-    const auto data = Data::load(experiment.data, consoleProgress(), arguments.engine.threads);
-    Course course(experiment, data, arguments.engine);
+    const auto data = Data::load(experiment.data, consoleProgress(), arguments.cpu.threads);
+    Course course(experiment, data, arguments.cpu);
     course.applyDue();
     const Outline& outline = course.trainer().outline();
     const Status status = course.trainer().status();

@@ -3,7 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/cell_text.h"
-#include "core/run/coarse_clock.h"
+#include "core/session/coarse_clock.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

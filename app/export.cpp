@@ -3,9 +3,9 @@
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/formats/file_names.h"
-#include "core/run/metrics_csv.h"
-#include "core/run/run_files.h"
-#include "core/run/run_manifest.h"
+#include "core/session/metrics_csv.h"
+#include "core/session/run_files.h"
+#include "core/session/run_manifest.h"
 #include "ui/plots/figure_export.h"
 
 #include <QString>

@@ -1,4 +1,4 @@
-#include "core/experiment/import/import.h"
+#include "core/onnx/import.h"
 
 #include "app/console.h"
 #include "app/subcommands.h"

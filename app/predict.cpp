@@ -2,8 +2,8 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/data/prediction_files.h"
-#include "core/run/run_folder.h"
-#include "core/train/predictor.h"
+#include "core/engine/train/predictor.h"
+#include "core/session/run_folder.h"
 
 #include <algorithm>
 
@@ -78,10 +78,10 @@ int runPredict(const Arguments& arguments) {
         requireField(model.experiment, field, {"--input " + input});
         inputs[field] =
             loadPredictionInput(model.experiment.data, model.data, field, input.substr(equals + 1),
-                                consoleProgress(), arguments.engine.threads);
+                                consoleProgress(), arguments.cpu.threads);
     }
     const Tensor output = predict(model.experiment, model.weights, inputs, arguments.output,
-                                  arguments.engine, consoleProgress());
+                                  arguments.cpu, consoleProgress());
     const std::string layer = arguments.output.empty()
                                   ? model.experiment.model.layers.back().at("name").asString()
                                   : arguments.output;

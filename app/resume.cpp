@@ -1,7 +1,7 @@
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/training.h"
-#include "core/run/run_folder.h"
+#include "core/session/run_folder.h"
 
 namespace thaw::app {
 

@@ -4,9 +4,9 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/toml.h"
-#include "core/run/coarse_clock.h"
-#include "core/run/metrics_reader.h"
-#include "core/run/run_files.h"
+#include "core/session/coarse_clock.h"
+#include "core/session/metrics_reader.h"
+#include "core/session/run_files.h"
 
 #include <chrono>
 #include <cmath>
@@ -132,7 +132,7 @@ std::optional<std::string> takeSteps(Session& session) {
 } // namespace
 
 RunOptions runOptions(const Arguments& arguments) {
-    return {arguments.engine, arguments.dataPaths, consoleProgress()};
+    return {arguments.cpu, arguments.dataPaths, consoleProgress()};
 }
 
 Experiment experimentOf(const Arguments& arguments) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/arguments.h"
-#include "core/run/session.h"
+#include "core/session/session.h"
 
 namespace thaw::app {
 

@@ -4,7 +4,7 @@
 namespace thaw::app {
 
 int runWindow(const Arguments& arguments) {
-    return launch({arguments.subject, arguments.out, arguments.start, arguments.engine});
+    return launch({arguments.subject, arguments.out, arguments.start, arguments.cpu});
 }
 
 } // namespace thaw::app

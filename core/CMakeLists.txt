@@ -9,18 +9,19 @@ pkg_check_modules(CoreLibraries REQUIRED IMPORTED_TARGET
 
 # One library a folder, in the order in which they may include each other. A folder's own
 # CMakeLists.txt, where it has one, adds what only that folder needs.
-set(folders base tensor kernels variables graph layers losses optim formats data experiment train
-            run)
+set(folders base formats experiment data engine/kernels engine/variables engine/graph engine/layers
+            engine/losses engine/optim engine/train session onnx)
 set(previous "")
 foreach(folder IN LISTS folders)
+    cmake_path(GET folder FILENAME name)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
-    add_library(thaw_${folder} STATIC ${sources})
-    target_link_libraries(thaw_${folder}
+    add_library(thaw_${name} STATIC ${sources})
+    target_link_libraries(thaw_${name}
         PUBLIC ${previous} fmt::fmt Threads::Threads
         PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
                 PkgConfig::CoreLibraries)
     if(previous)
-        target_precompile_headers(thaw_${folder} REUSE_FROM thaw_base)
+        target_precompile_headers(thaw_${name} REUSE_FROM thaw_base)
     else()
         target_include_directories(thaw_base PUBLIC ${PROJECT_SOURCE_DIR})
         target_precompile_headers(thaw_base PRIVATE <algorithm> <chrono> <cmath> <filesystem>
@@ -30,7 +31,7 @@ foreach(folder IN LISTS folders)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()
-    set(previous thaw_${folder})
+    set(previous thaw_${name})
 endforeach()
 # At -O2, GCC leaves even a plain fill or copy of floats scalar. Vector code rounds the same.
 foreach(folder kernels layers losses)

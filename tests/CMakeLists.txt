@@ -45,7 +45,7 @@ foreach(source IN LISTS tests)
 endforeach()
 
 add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
-add_subdirectory(core/experiment/import)
+add_subdirectory(core/onnx)
 
 target_link_libraries(library_test PRIVATE Thaw::core)
 

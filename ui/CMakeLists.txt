@@ -3,7 +3,7 @@ find_package(QCustomPlotQt6 REQUIRED)
 
 # One library a folder, in the order in which they may include each other. A folder's own
 # CMakeLists.txt, where it has one, adds what only that folder needs.
-set(folders style controller models plots panels editor window)
+set(folders kit document models plots panels editor window)
 set(previous thaw_core)
 foreach(folder IN LISTS folders)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)

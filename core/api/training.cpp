@@ -1,7 +1,7 @@
 #include "core/api/thaw/thaw.h"
 #include "core/data/data.h"
 #include "core/formats/toml.h"
-#include "core/run/stored_run.h"
+#include "core/session/stored_run.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,15 +26,15 @@ Course courseOfFile(const std::filesystem::path& file, const TrainingOptions& op
     if (options.threads < 0 || options.threads > kMostThreads) {
         fail({}, "threads must be from 0 to {}, found {}", kMostThreads, options.threads);
     }
-    const EngineSettings engine{options.threads, options.kernels};
+    const CpuSettings cpu{options.threads, options.kernels};
     if (kindOfPath(file) != PathKind::Checkpoint) {
         const Experiment experiment = loadExperiment(file, options.overrides);
-        return {experiment, Data::load(experiment.data, {}, engine.threads), engine};
+        return {experiment, Data::load(experiment.data, {}, cpu.threads), cpu};
     }
     if (!options.overrides.empty()) {
         fail({file.string()}, "overrides are for an experiment file, and not a checkpoint");
     }
-    StoredRun stored(file, {engine});
+    StoredRun stored(file, {cpu});
     return stored.courseAt(stored.newest(), stored.loadData());
 }
 

@@ -1,6 +1,6 @@
 #include "core/base/memory.h"
 
-#include "core/base/control_group.h"
+#include "core/base/machine.h"
 #include "core/base/text.h"
 
 #include <sys/resource.h>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/data/data_spec.h"
+#include "core/base/tensor.h"
 #include "core/data/field_info.h"
-#include "core/tensor/tensor.h"
+#include "core/experiment/data_spec.h"
 
 #include <memory>
 #include <span>

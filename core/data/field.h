@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/data/data_spec.h"
 #include "core/data/selection.h"
+#include "core/experiment/data_spec.h"
 
 namespace thaw {
 

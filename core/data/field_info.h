@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/shape.h"
 #include "core/base/value.h"
-#include "core/tensor/shape.h"
 
 #include <string>
 #include <vector>

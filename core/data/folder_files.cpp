@@ -1,10 +1,10 @@
 #include "core/data/folder_files.h"
 
 #include "core/base/error.h"
+#include "core/base/machine.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/file_names.h"
 #include "core/formats/text_encoding.h"
-#include "core/kernels/engine_settings.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,7 +1,7 @@
 #include "core/data/source.h"
 
-#include "core/data/packages.h"
 #include "core/data/sources.h"
+#include "core/experiment/packages.h"
 #include "core/formats/file_names.h"
 
 #include <algorithm>
@@ -99,11 +99,6 @@ Place fieldPlace(const Value& keys, std::string_view name) {
 
 const Names& tableKeys() {
     static const Names kKeys{"columns", "labels", "separator", "decimal", "header"};
-    return kKeys;
-}
-
-const Names& sourceKeys() {
-    static const Names kKeys{"file", "audio", "images", "labels_of", "values", "generate"};
     return kKeys;
 }
 

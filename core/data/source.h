@@ -3,6 +3,7 @@
 #include "core/base/progress.h"
 #include "core/base/random.h"
 #include "core/data/field_info.h"
+#include "core/experiment/data_spec.h"
 #include "core/formats/array.h"
 
 #include <vector>
@@ -51,9 +52,6 @@ struct SourceContext {
 
 /// `field "x"`, at the line of its keys.
 Place fieldPlace(const Value& keys, std::string_view name);
-
-/// The keys that say where a field comes from, such as "file".
-const Names& sourceKeys();
 
 /// The keys that make a file a table, and say how to read it.
 const Names& tableKeys();

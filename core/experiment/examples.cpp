@@ -1,8 +1,8 @@
 #include "core/experiment/examples.h"
 
 #include "core/base/files.h"
-#include "core/data/packages.h"
 #include "core/experiment/example_files.h"
+#include "core/experiment/packages.h"
 #include "core/experiment/user_folder.h"
 #include "core/formats/hash.h"
 #include "core/formats/toml.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/value.h"
-#include "core/data/data_spec.h"
 #include "core/experiment/command.h"
-#include "core/graph/model_spec.h"
-#include "core/optim/settings.h"
+#include "core/experiment/data_spec.h"
+#include "core/experiment/model_spec.h"
+#include "core/experiment/optimizer_settings.h"
 
 #include <cstdint>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "core/experiment/paths.h"
 
-#include "core/data/source.h"
+#include "core/experiment/data_spec.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/base/tensor.h"
 #include "core/formats/byte_source.h"
 #include "core/formats/element_type.h"
-#include "core/tensor/tensor.h"
 
 #include <cstdint>
 #include <vector>

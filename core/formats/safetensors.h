@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/base/tensor.h"
 #include "core/formats/byte_source.h"
-#include "core/tensor/tensor.h"
 
 #include <filesystem>
 #include <map>

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/base/tensor.h"
 #include "core/formats/byte_source.h"
 #include "core/formats/csv_records.h"
 #include "core/formats/table_layout.h"
-#include "core/tensor/tensor.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/tensor/shape.h"
+#include "core/base/shape.h"
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "core/base/random.h"
-#include "core/run/checkpoint_folder.h"
-#include "tests/core/run/steered_run.h"
+#include "core/session/checkpoint_folder.h"
+#include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
 #include <QTest>

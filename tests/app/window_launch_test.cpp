@@ -1,5 +1,5 @@
-#include "core/run/run_folder.h"
-#include "core/run/session.h"
+#include "core/session/run_folder.h"
+#include "core/session/session.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"
 

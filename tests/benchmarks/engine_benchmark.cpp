@@ -1,6 +1,6 @@
 // What a toggle and the probes cost, and how time and memory grow with the work.
 
-#include "core/run/session.h"
+#include "core/session/session.h"
 #include "tests/support/trainers.h"
 
 #include <sys/resource.h>

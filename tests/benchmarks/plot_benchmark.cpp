@@ -3,14 +3,14 @@
 
 #include "core/base/random.h"
 #include "core/experiment/examples.h"
-#include "core/run/metrics_writer.h"
-#include "core/run/run_folder.h"
+#include "core/session/metrics_writer.h"
+#include "core/session/run_folder.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/models/layer_model.h"
 #include "ui/panels/model_panel.h"
 #include "ui/plots/plots_widget.h"
 #include "ui/plots/thread_time.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 #include "ui/window/main_window.h"
 
 #include <QAction>

@@ -1,6 +1,6 @@
 """Usage: keep.py FOLDER
 
-Copies the small exports that the tests use from FOLDER into tests/core/experiment/import/exports,
+Copies the small exports that the tests use from FOLDER into tests/core/onnx/exports,
 without the exporters' stack traces, which make up most of their size.
 """
 

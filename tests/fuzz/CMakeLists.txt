@@ -7,11 +7,11 @@ set(root ${PROJECT_SOURCE_DIR}/../..)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Libraries REQUIRED IMPORTED_TARGET fmt libutf8proc libxxhash tomlplusplus zlib)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/core/base/*.cpp ${root}/core/tensor/*.cpp
-     ${root}/core/formats/*.cpp ${root}/core/run/metrics_*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/core/base/*.cpp
+     ${root}/core/formats/*.cpp ${root}/core/session/metrics_*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(version|image[a-z_]*|png|jpeg|sound|sndfile|mp3|npz)[.]cpp$")
-foreach(name data/field_info experiment/command train/column run/checkpoint run/checksum
-             run/journal)
+foreach(name data/field_info experiment/command engine/train/column session/checkpoint
+             session/checksum session/journal)
     list(APPEND sources ${root}/core/${name}.cpp)
 endforeach()
 

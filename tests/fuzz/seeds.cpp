@@ -2,9 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/formats/npy.h"
-#include "core/run/checkpoint.h"
-#include "core/run/journal.h"
-#include "core/run/metrics_writer.h"
+#include "core/session/checkpoint.h"
+#include "core/session/journal.h"
+#include "core/session/metrics_writer.h"
 #include "tests/support/array_bytes.h"
 
 namespace {
@@ -23,7 +23,7 @@ void writeJournalSeed(const std::filesystem::path& file) {
     journal.add({.kind = Kind::ScheduleEdit, .number = 1, .edit = {0, {}, entries}});
     journal.add({.kind = Kind::StepLimit, .number = 2, .stepLimit = 9});
     journal.add({.kind = Kind::Note, .number = 3, .note = "a note"});
-    journal.add({.kind = Kind::Engine, .number = 4, .threads = 2, .kernels = "avx2"});
+    journal.add({.kind = Kind::Cpu, .number = 4, .threads = 2, .kernels = "avx2"});
     journal.flush();
 }
 
@@ -58,8 +58,7 @@ int main(int count, char** arguments) {
     writeMetricsSeed(seed("metrics"));
     const FieldInfo field{
         .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
-    writeCheckpoint(seed("checkpoint"), {.state = {7, {{"a", tensor}}},
-                                         .data = {field},
-                                         .engine = {1, "portable"},
-                                         .stepLimit = 9});
+    writeCheckpoint(
+        seed("checkpoint"),
+        {.state = {7, {{"a", tensor}}}, .data = {field}, .cpu = {1, "portable"}, .stepLimit = 9});
 }

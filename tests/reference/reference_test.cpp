@@ -1,5 +1,5 @@
+#include "core/engine/kernels/cpu_settings.h"
 #include "core/formats/safetensors.h"
-#include "core/kernels/engine_settings.h"
 #include "tests/support/paths.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/random.h"
-#include "core/run/journal.h"
-#include "core/run/metrics_writer.h"
-#include "core/run/run_files.h"
-#include "core/run/run_manifest.h"
+#include "core/session/journal.h"
+#include "core/session/metrics_writer.h"
+#include "core/session/run_files.h"
+#include "core/session/run_manifest.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/data/data.h"
-#include "core/train/trainer.h"
+#include "core/engine/train/trainer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,9 +10,9 @@ namespace thaw::test {
 
 /// A trainer for an experiment's text, which needs no `format` line.
 inline std::unique_ptr<Trainer> trainerFor(const std::string& text,
-                                           const EngineSettings& engine = {.threads = 1}) {
+                                           const CpuSettings& cpu = {.threads = 1}) {
     const Experiment experiment = parseExperiment("format = 1\n" + text, "test.toml");
-    return std::make_unique<Trainer>(experiment, Data::load(experiment.data), engine);
+    return std::make_unique<Trainer>(experiment, Data::load(experiment.data), cpu);
 }
 
 inline void takeSteps(Trainer& trainer, int steps) {

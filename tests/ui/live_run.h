@@ -2,7 +2,7 @@
 
 #include "core/experiment/examples.h"
 #include "tests/support/scratch.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
 
 #include <QCoreApplication>
 #include <QSignalSpy>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
 
 #include <QBoxLayout>
 #include <QPainter>

@@ -1,15 +1,15 @@
 #include "ui/editor/editor_window.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
 #include "ui/editor/card_frame.h"
 #include "ui/editor/shape_tree.h"
 #include "ui/editor/text/moved_paths.h"
 #include "ui/editor/text/toml_edit.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/question.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/layer_tree.h"
-#include "ui/style/banner.h"
-#include "ui/style/question.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QCloseEvent>
 #include <QFileDialog>

@@ -1,8 +1,8 @@
 #include "ui/editor/experiment_checker.h"
 
 #include "core/data/data.h"
-#include "core/train/inspection.h"
-#include "ui/style/text.h"
+#include "core/engine/train/inspection.h"
+#include "ui/kit/text.h"
 
 #include <algorithm>
 

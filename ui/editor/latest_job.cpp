@@ -1,6 +1,6 @@
 #include "ui/editor/latest_job.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 namespace thaw {
 

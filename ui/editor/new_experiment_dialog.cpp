@@ -5,10 +5,10 @@
 #include "ui/editor/wizard/data_preview.h"
 #include "ui/editor/wizard/recipe_form.h"
 #include "ui/editor/wizard/thumbnails.h"
-#include "ui/style/banner.h"
-#include "ui/style/question.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/question.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 
 #include <QDropEvent>
 #include <QFileDialog>

@@ -1,8 +1,8 @@
 #include "ui/editor/shape_tree.h"
 
 #include "core/base/text.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QHeaderView>
 #include <QScrollBar>

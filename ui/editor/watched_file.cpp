@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/formats/text_encoding.h"
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QFileInfo>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/engine/train/outline.h"
 #include "core/experiment/command.h"
-#include "core/train/outline.h"
 
 #include <optional>
 #include <span>

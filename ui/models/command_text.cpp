@@ -1,6 +1,6 @@
 #include "ui/models/command_text.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 namespace thaw {
 namespace {

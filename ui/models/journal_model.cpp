@@ -1,10 +1,10 @@
 #include "ui/models/journal_model.h"
 
 #include "core/base/text.h"
-#include "core/run/run_folder.h"
-#include "ui/controller/controller.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "core/session/run_folder.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QDateTime>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/journal.h"
+#include "core/session/journal.h"
 #include "ui/models/list_model.h"
 
 #include <memory>

@@ -1,11 +1,11 @@
 #include "ui/models/layer_model.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/models/headings.h"
 #include "ui/models/roles.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/train/outline.h"
+#include "core/engine/train/outline.h"
 
 #include <optional>
 #include <vector>

@@ -1,9 +1,9 @@
 #include "ui/models/loss_model.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/models/roles.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #include "ui/models/row_state.h"
 
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/controller/run_state.h"
+#include "ui/document/run_state.h"
 #include "ui/models/layer_tree.h"
 
 #include <QColor>

@@ -1,10 +1,10 @@
 #include "ui/models/schedule_model.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/models/command_text.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <array>
 

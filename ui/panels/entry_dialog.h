@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ui/kit/form_dialog.h"
 #include "ui/models/command_form.h"
-#include "ui/style/form_dialog.h"
 
 class QComboBox;
 class QLineEdit;

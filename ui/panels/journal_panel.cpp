@@ -1,12 +1,12 @@
 #include "ui/panels/journal_panel.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/journal_model.h"
 #include "ui/panels/row_view.h"
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QBoxLayout>
 #include <QLineEdit>

@@ -1,8 +1,8 @@
 #include "ui/panels/layer_view.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
 #include "ui/models/roles.h"
-#include "ui/style/text.h"
 
 #include <QHeaderView>
 #include <QMenu>

@@ -1,9 +1,9 @@
 #include "ui/panels/losses_panel.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/loss_model.h"
 #include "ui/panels/row_view.h"
-#include "ui/style/widgets.h"
 
 #include <QVBoxLayout>
 

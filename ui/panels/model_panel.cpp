@@ -1,17 +1,17 @@
 #include "ui/panels/model_panel.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/form_dialog.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/command_text.h"
 #include "ui/models/roles.h"
 #include "ui/panels/layer_view.h"
 #include "ui/panels/rotation_dialog.h"
-#include "ui/style/actions.h"
-#include "ui/style/banner.h"
-#include "ui/style/form_dialog.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
 
 #include <QFormLayout>
 #include <QLineEdit>

@@ -1,7 +1,7 @@
 #include "ui/panels/name_picker.h"
 
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
 
 #include <QBoxLayout>
 #include <QGridLayout>

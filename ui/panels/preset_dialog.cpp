@@ -1,13 +1,13 @@
 #include "ui/panels/preset_dialog.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/text.h"
 #include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
 #include "ui/models/schedule_presets.h"
 #include "ui/panels/name_picker.h"
-#include "ui/style/fields.h"
-#include "ui/style/text.h"
 
 #include <QComboBox>
 #include <QFormLayout>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/experiment/command.h"
-#include "ui/style/form_dialog.h"
+#include "ui/kit/form_dialog.h"
 
 class QComboBox;
 class QListWidget;

@@ -1,13 +1,13 @@
 #include "ui/panels/rotation_control.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
 #include "ui/panels/name_picker.h"
 #include "ui/panels/rotation_dialog.h"
-#include "ui/style/fields.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QCheckBox>
 #include <QHBoxLayout>

@@ -1,10 +1,10 @@
 #include "ui/panels/rotation_dialog.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/form_dialog.h"
 #include "ui/models/layer_tree.h"
 #include "ui/panels/name_picker.h"
-#include "ui/style/fields.h"
-#include "ui/style/form_dialog.h"
 
 #include <QFormLayout>
 

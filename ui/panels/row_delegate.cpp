@@ -1,10 +1,10 @@
 #include "ui/panels/row_delegate.h"
 
+#include "ui/kit/flat_style.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
 #include "ui/models/chip.h"
 #include "ui/models/roles.h"
-#include "ui/style/flat_style.h"
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
 
 #include <QApplication>
 #include <QLineEdit>

@@ -1,12 +1,12 @@
 #include "ui/panels/schedule_panel.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/widgets.h"
 #include "ui/models/schedule_model.h"
 #include "ui/panels/entry_dialog.h"
 #include "ui/panels/preset_dialog.h"
 #include "ui/panels/row_view.h"
-#include "ui/style/actions.h"
-#include "ui/style/widgets.h"
 
 #include <QBoxLayout>
 #include <QPushButton>

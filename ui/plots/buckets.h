@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/metrics_block.h"
+#include "core/session/metrics_block.h"
 
 #include <cstdint>
 #include <limits>

@@ -1,8 +1,8 @@
 #include "ui/plots/crosshair.h"
 
 #include "core/base/text.h"
-#include "ui/style/painting.h"
-#include "ui/style/text.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/text.h"
 
 #include <QPainter>
 

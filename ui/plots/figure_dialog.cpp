@@ -1,10 +1,10 @@
 #include "ui/plots/figure_dialog.h"
 
+#include "ui/kit/question.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/plots/background.h"
 #include "ui/plots/chart_layout.h"
-#include "ui/style/question.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QCheckBox>
 #include <QComboBox>

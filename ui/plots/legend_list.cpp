@@ -1,7 +1,7 @@
 #include "ui/plots/legend_list.h"
 
+#include "ui/kit/text.h"
 #include "ui/plots/chart_painting.h"
-#include "ui/style/text.h"
 
 #include <QGridLayout>
 #include <QLineEdit>

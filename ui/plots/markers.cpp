@@ -1,7 +1,7 @@
 #include "ui/plots/markers.h"
 
 #include "core/base/text.h"
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ui/plots/plot_navigator.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QApplication>
 #include <QKeyEvent>

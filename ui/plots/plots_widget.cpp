@@ -1,13 +1,13 @@
 #include "ui/plots/plots_widget.h"
 
 #include "core/base/text.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/plots/figure_dialog.h"
 #include "ui/plots/legend_list.h"
 #include "ui/plots/plot_controls.h"
 #include "ui/plots/scene_feed.h"
 #include "ui/plots/scene_plan.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QContextMenuEvent>
 #include <QMenu>

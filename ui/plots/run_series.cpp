@@ -1,6 +1,6 @@
 #include "ui/plots/run_series.h"
 
-#include "core/run/run_manifest.h"
+#include "core/session/run_manifest.h"
 
 #include <algorithm>
 #include <bit>

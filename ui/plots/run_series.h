@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/run/journal.h"
-#include "core/run/metrics_reader.h"
+#include "core/session/journal.h"
+#include "core/session/metrics_reader.h"
 #include "ui/plots/buckets.h"
 
 #include <chrono>

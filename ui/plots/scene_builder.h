@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ui/kit/theme.h"
 #include "ui/plots/run_series.h"
 #include "ui/plots/scene.h"
-#include "ui/style/theme.h"
 
 namespace thaw {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ui/kit/theme.h"
 #include "ui/plots/scene.h"
-#include "ui/style/theme.h"
 
 #include <QObject>
 

@@ -1,7 +1,7 @@
 #include "ui/plots/scene_plan.h"
 
+#include "ui/kit/text.h"
 #include "ui/plots/markers.h"
-#include "ui/style/text.h"
 
 #include <algorithm>
 #include <map>

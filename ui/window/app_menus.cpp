@@ -1,9 +1,9 @@
 #include "ui/window/app_menus.h"
 
 #include "core/base/version.h"
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QActionGroup>
 #include <QApplication>

@@ -1,8 +1,8 @@
 #include "ui/window/card_deck.h"
 
-#include "ui/style/flat_style.h"
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
+#include "ui/kit/flat_style.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
 #include "ui/window/card_dock.h"
 
 #include <QEvent>

@@ -1,9 +1,9 @@
 #include "ui/window/card_dock.h"
 
-#include "ui/style/actions.h"
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 
 #include <QCloseEvent>
 #include <QHBoxLayout>

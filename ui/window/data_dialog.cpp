@@ -1,10 +1,10 @@
 #include "ui/window/data_dialog.h"
 
-#include "ui/controller/controller.h"
-#include "ui/style/actions.h"
-#include "ui/style/form_dialog.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/form_dialog.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/window/file_dialogs.h"
 
 #include <QFormLayout>

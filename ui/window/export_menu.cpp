@@ -1,12 +1,12 @@
 #include "ui/window/export_menu.h"
 
 #include "core/base/text.h"
-#include "core/run/metrics_csv.h"
-#include "core/run/run_folder.h"
-#include "ui/controller/controller.h"
+#include "core/session/metrics_csv.h"
+#include "core/session/run_folder.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
 #include "ui/window/file_dialogs.h"
 
 namespace thaw {

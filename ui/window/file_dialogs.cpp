@@ -1,6 +1,6 @@
 #include "ui/window/file_dialogs.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QFileDialog>
 #include <QSettings>

@@ -64,7 +64,7 @@ int launch(const LaunchOptions& options) {
     keepKeyboardFocus(application);
 
     // Leaving this scope saves the run, which is all that a termination signal has to bring about.
-    Controller controller(chosenRunsFolder(), options.engine);
+    Controller controller(chosenRunsFolder(), options.cpu);
     MainWindow window(controller);
     terminationBell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     QSocketNotifier termination(terminationBell, QSocketNotifier::Read);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/kernels/engine_settings.h"
+#include "core/engine/kernels/cpu_settings.h"
 
 #include <filesystem>
 
@@ -10,7 +10,7 @@ struct LaunchOptions {
     std::filesystem::path open; ///< An experiment, run, checkpoint or model. Empty: an example.
     std::filesystem::path out;  ///< The new run's folder. Empty: one in the per-user place.
     bool start = false;         ///< Begin training at once.
-    EngineSettings engine;
+    CpuSettings cpu;
 };
 
 /// Shows the window until it is closed, and returns the exit status. It makes the QApplication,

@@ -1,9 +1,9 @@
 #include "ui/window/main_window.h"
 
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
 #include "ui/panels/model_panel.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
 #include "ui/window/app_menus.h"
 #include "ui/window/export_menu.h"
 #include "ui/window/file_actions.h"

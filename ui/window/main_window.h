@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
 
 #include <QMainWindow>
 

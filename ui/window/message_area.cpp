@@ -1,8 +1,8 @@
 #include "ui/window/message_area.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
-#include "ui/style/text.h"
+#include "ui/document/controller.h"
+#include "ui/kit/text.h"
 #include "ui/window/data_dialog.h"
 
 #include <QVBoxLayout>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/style/banner.h"
+#include "ui/kit/banner.h"
 
 #include <QPointer>
 

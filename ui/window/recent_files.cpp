@@ -1,6 +1,6 @@
 #include "ui/window/recent_files.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QSettings>
 

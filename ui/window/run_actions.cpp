@@ -1,11 +1,11 @@
 #include "ui/window/run_actions.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
-#include "ui/style/actions.h"
-#include "ui/style/fields.h"
-#include "ui/style/form_dialog.h"
-#include "ui/style/text.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/form_dialog.h"
+#include "ui/kit/text.h"
 
 #include <QCheckBox>
 #include <QDesktopServices>

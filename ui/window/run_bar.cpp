@@ -1,12 +1,12 @@
 #include "ui/window/run_bar.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/panels/rotation_control.h"
-#include "ui/style/actions.h"
-#include "ui/style/fields.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 #include "ui/window/run_actions.h"
 
 #include <QComboBox>

@@ -1,11 +1,11 @@
 #include "ui/window/status_line.h"
 
 #include "core/base/text.h"
-#include "ui/controller/controller.h"
-#include "ui/style/actions.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 
 #include <QHBoxLayout>
 #include <QProgressBar>
@@ -122,11 +122,10 @@ void StatusLine::showProgress() {
         parts << tr("%1 cached").arg(qt(byteSize(static_cast<double>(bytes))));
     }
     m_progress->setText(parts.join("  ·  "));
-    const EngineSettings& engine = m_controller.run().engine;
-    m_progress->setToolTip(
-        plainTip(tr("%1\n%2, %3 kernels")
-                     .arg(shortPath(m_controller.folder()), countText(engine.threads, "thread"),
-                          qt(engine.kernels))));
+    const CpuSettings& cpu = m_controller.run().cpu;
+    m_progress->setToolTip(plainTip(tr("%1\n%2, %3 kernels")
+                                        .arg(shortPath(m_controller.folder()),
+                                             countText(cpu.threads, "thread"), qt(cpu.kernels))));
 }
 
 void StatusLine::showTask() {

@@ -1,9 +1,9 @@
 #include "ui/window/tile.h"
 
-#include "ui/style/flat_style.h"
-#include "ui/style/painting.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/flat_style.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QKeyEvent>
 #include <QPainter>

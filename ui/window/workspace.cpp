@@ -1,6 +1,7 @@
 #include "ui/window/workspace.h"
 
-#include "ui/controller/controller.h"
+#include "ui/document/controller.h"
+#include "ui/kit/actions.h"
 #include "ui/panels/flow/flow_panel.h"
 #include "ui/panels/histograms/histogram_panel.h"
 #include "ui/panels/journal_panel.h"
@@ -10,7 +11,6 @@
 #include "ui/panels/runs/runs_panel.h"
 #include "ui/panels/schedule_panel.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/style/actions.h"
 
 namespace thaw {
 

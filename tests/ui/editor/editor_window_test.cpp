@@ -2,7 +2,7 @@
 #include "core/base/random.h"
 #include "core/data/source.h"
 #include "core/experiment/command_keys.h"
-#include "core/optim/optimizer_keys.h"
+#include "core/experiment/optimizer_settings.h"
 #include "tests/support/errors.h"
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
@@ -10,9 +10,9 @@
 #include "ui/editor/shape_tree.h"
 #include "ui/editor/text/moved_paths.h"
 #include "ui/editor/text/toml_edit.h"
-#include "ui/style/banner.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QCompleter>
 #include <QStandardPaths>

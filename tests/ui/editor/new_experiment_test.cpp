@@ -6,10 +6,10 @@
 #include "tests/ui/panels/bench.h"
 #include "ui/editor/new_experiment_dialog.h"
 #include "ui/editor/wizard/recipe.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/panels/preview/picture_view.h"
-#include "ui/style/banner.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <QComboBox>
 #include <QTreeWidget>
@@ -72,7 +72,7 @@ void writeIdxPair(const test::Scratch& scratch, const std::string& stem, int cla
 std::unique_ptr<Trainer> trainerOf(const Path& file) {
     const Experiment experiment = loadExperiment(file);
     auto trainer = std::make_unique<Trainer>(experiment, Data::load(experiment.data),
-                                             EngineSettings{.threads = 1});
+                                             CpuSettings{.threads = 1});
     for (const ScheduleEntry& entry : experiment.schedule) {
         trainer->apply(entry.command);
     }

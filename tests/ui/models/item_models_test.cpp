@@ -1,5 +1,6 @@
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"
+#include "ui/kit/text.h"
 #include "ui/models/command_form.h"
 #include "ui/models/command_text.h"
 #include "ui/models/journal_model.h"
@@ -8,7 +9,6 @@
 #include "ui/models/roles.h"
 #include "ui/models/schedule_model.h"
 #include "ui/models/schedule_presets.h"
-#include "ui/style/text.h"
 
 #include <QAbstractItemModelTester>
 

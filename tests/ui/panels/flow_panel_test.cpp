@@ -1,13 +1,13 @@
 #include "core/base/random.h"
 #include "tests/support/errors.h"
 #include "tests/ui/panels/bench.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/theme.h"
 #include "ui/panels/flow/findings_list.h"
 #include "ui/panels/flow/flow_model.h"
 #include "ui/panels/flow/flow_panel.h"
 #include "ui/panels/flow/flow_table.h"
 #include "ui/panels/flow/graph_view.h"
-#include "ui/style/banner.h"
-#include "ui/style/theme.h"
 
 #include <QAbstractItemModelTester>
 #include <QPushButton>

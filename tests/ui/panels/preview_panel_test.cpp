@@ -2,6 +2,7 @@
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"
 #include "tests/ui/panels/bench.h"
+#include "ui/kit/theme.h"
 #include "ui/panels/histograms/histogram_panel.h"
 #include "ui/panels/histograms/histogram_view.h"
 #include "ui/panels/preview/confusion_view.h"
@@ -11,7 +12,6 @@
 #include "ui/panels/preview/preview_panel.h"
 #include "ui/panels/preview/sound_files.h"
 #include "ui/panels/preview/sound_view.h"
-#include "ui/style/theme.h"
 
 #include <QComboBox>
 

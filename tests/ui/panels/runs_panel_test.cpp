@@ -1,14 +1,14 @@
-#include "core/run/run_lock.h"
+#include "core/session/run_lock.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
 #include "tests/ui/eventually.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 #include "ui/panels/runs/comparison_dialog.h"
 #include "ui/panels/runs/runs_model.h"
 #include "ui/panels/runs/runs_panel.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
 
 #include <QtTest>
 #include <QtWidgets>

@@ -1,15 +1,15 @@
 #include "core/base/files.h"
-#include "core/run/metrics_reader.h"
+#include "core/session/metrics_reader.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
 #include "tests/ui/eventually.h"
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/plots/chart.h"
 #include "ui/plots/figure_dialog.h"
 #include "ui/plots/legend_list.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QtTest>
 #include <QtWidgets>

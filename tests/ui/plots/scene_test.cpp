@@ -1,5 +1,5 @@
 #include "core/base/files.h"
-#include "core/run/session.h"
+#include "core/session/session.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
@@ -235,7 +235,7 @@ private slots:
                     { name = "size", type = "l2", over = ["*"], weight = 1e-5 }]
             schedule = [{ at = 20, freeze = ["A"] }])";
         const auto session = Session::create(parseExperiment(kExperiment, "real.toml"), m_folder,
-                                             {.engine = {.threads = 1}});
+                                             {.cpu = {.threads = 1}});
         while (session->stepsDone() < 50) {
             session->step();
         }

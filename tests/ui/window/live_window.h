@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/run/run_folder.h"
+#include "core/session/run_folder.h"
 #include "tests/ui/live_run.h"
+#include "ui/kit/banner.h"
 #include "ui/panels/layer_view.h"
-#include "ui/style/banner.h"
 #include "ui/window/main_window.h"
 
 #include <QAbstractButton>

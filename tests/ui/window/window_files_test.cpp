@@ -3,8 +3,8 @@
 #include "core/formats/safetensors.h"
 #include "tests/support/errors.h"
 #include "tests/ui/window/live_window.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/window/recent_files.h"
 
 #include <QFileDialog>

@@ -1,9 +1,9 @@
 #include "tests/support/errors.h"
 #include "tests/ui/window/live_window.h"
+#include "ui/kit/fields.h"
+#include "ui/kit/theme.h"
 #include "ui/models/loss_model.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/style/fields.h"
-#include "ui/style/theme.h"
 
 #include <QComboBox>
 #include <QListWidget>

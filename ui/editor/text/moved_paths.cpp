@@ -2,7 +2,7 @@
 
 #include "core/formats/toml.h"
 #include "ui/editor/text/toml_scanner.h"
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QRegularExpression>
 

@@ -1,14 +1,14 @@
 #include "ui/editor/text/suggestions.h"
 
 #include "core/data/source.h"
+#include "core/engine/graph/builder.h"
+#include "core/engine/layers/catalogue.h"
+#include "core/engine/losses/catalogue.h"
 #include "core/experiment/command_keys.h"
 #include "core/experiment/experiment.h"
-#include "core/graph/builder.h"
-#include "core/layers/catalogue.h"
-#include "core/losses/catalogue.h"
-#include "core/optim/optimizer_keys.h"
+#include "core/experiment/optimizer_settings.h"
 #include "ui/editor/text/key_help.h"
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QRegularExpression>
 

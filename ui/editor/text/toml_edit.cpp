@@ -2,8 +2,8 @@
 
 #include "core/formats/toml.h"
 #include "ui/editor/text/toml_highlighter.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QCompleter>
 #include <QPainter>

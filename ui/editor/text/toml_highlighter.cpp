@@ -1,7 +1,7 @@
 #include "ui/editor/text/toml_highlighter.h"
 
 #include "ui/editor/text/toml_scanner.h"
-#include "ui/style/theme.h"
+#include "ui/kit/theme.h"
 
 namespace thaw {
 

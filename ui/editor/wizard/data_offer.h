@@ -2,7 +2,7 @@
 
 #include "core/base/names.h"
 #include "core/base/progress.h"
-#include "core/tensor/shape.h"
+#include "core/base/shape.h"
 
 #include <filesystem>
 #include <optional>

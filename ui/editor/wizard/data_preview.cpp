@@ -1,10 +1,10 @@
 #include "ui/editor/wizard/data_preview.h"
 
 #include "core/base/text.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 #include "ui/panels/preview/picture_view.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>

@@ -2,8 +2,8 @@
 
 #include "core/base/files.h"
 #include "core/data/data.h"
+#include "core/engine/train/inspection.h"
 #include "core/formats/safetensors.h"
-#include "core/train/inspection.h"
 #include "ui/editor/wizard/composer.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/experiment/import/import.h"
+#include "core/onnx/import.h"
 #include "ui/editor/wizard/data_offer.h"
 
 #include <memory>

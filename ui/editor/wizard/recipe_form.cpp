@@ -1,8 +1,8 @@
 #include "ui/editor/wizard/recipe_form.h"
 
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 
 #include <QCheckBox>
 #include <QComboBox>

@@ -4,9 +4,9 @@
 #include "core/formats/image.h"
 #include "core/formats/npz.h"
 #include "ui/editor/wizard/recipe.h"
+#include "ui/kit/text.h"
 #include "ui/panels/preview/preview_measures.h"
 #include "ui/panels/preview/preview_sampler.h"
-#include "ui/style/text.h"
 
 namespace thaw {
 

@@ -1,9 +1,9 @@
 #include "ui/panels/flow/findings_list.h"
 
-#include "ui/style/banner.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
+#include "ui/kit/banner.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 
 #include <QBoxLayout>
 #include <QPushButton>

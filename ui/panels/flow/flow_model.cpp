@@ -1,9 +1,9 @@
 #include "ui/panels/flow/flow_model.h"
 
-#include "ui/controller/steering.h"
+#include "ui/document/steering.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/panels/flow/graph_painter.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <algorithm>
 

@@ -1,13 +1,13 @@
 #include "ui/panels/flow/flow_panel.h"
 
+#include "ui/kit/text.h"
+#include "ui/kit/widgets.h"
 #include "ui/panels/flow/findings_list.h"
 #include "ui/panels/flow/flow_model.h"
 #include "ui/panels/flow/flow_table.h"
 #include "ui/panels/flow/graph_view.h"
 #include "ui/panels/live/paced_refresh.h"
 #include "ui/panels/small_button.h"
-#include "ui/style/text.h"
-#include "ui/style/widgets.h"
 
 #include <QBoxLayout>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/train/outline.h"
-#include "core/train/status.h"
+#include "core/engine/train/outline.h"
+#include "core/engine/train/status.h"
 
 #include <Qt>
 

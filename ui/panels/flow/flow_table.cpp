@@ -1,7 +1,7 @@
 #include "ui/panels/flow/flow_table.h"
 
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
 
 #include <QHeaderView>
 #include <QKeyEvent>

@@ -1,8 +1,8 @@
 #include "ui/panels/flow/graph_painter.h"
 
-#include "ui/style/painting.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QPainter>
 #include <QPainterPath>

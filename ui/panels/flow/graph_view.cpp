@@ -1,7 +1,7 @@
 #include "ui/panels/flow/graph_view.h"
 
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QHelpEvent>
 #include <QMenu>

@@ -1,7 +1,7 @@
 #include "ui/panels/flow/model_drawing.h"
 
+#include "ui/kit/text.h"
 #include "ui/panels/flow/layered_layout.h"
-#include "ui/style/text.h"
 
 #include <QFontMetricsF>
 

@@ -1,7 +1,7 @@
 #include "ui/panels/histograms/histogram.h"
 
 #include "core/data/data.h"
-#include "core/train/trainer.h"
+#include "core/engine/train/trainer.h"
 
 #include <algorithm>
 #include <cmath>

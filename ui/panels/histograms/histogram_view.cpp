@@ -1,8 +1,8 @@
 #include "ui/panels/histograms/histogram_view.h"
 
 #include "core/base/text.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 
 #include <QPainter>
 

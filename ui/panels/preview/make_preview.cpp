@@ -1,9 +1,9 @@
 #include "ui/panels/preview/make_preview.h"
 
 #include "core/base/text.h"
+#include "ui/kit/text.h"
 #include "ui/panels/preview/preview_measures.h"
 #include "ui/panels/preview/preview_sampler.h"
-#include "ui/style/text.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "ui/panels/preview/picture_view.h"
 
-#include "ui/style/painting.h"
-#include "ui/style/theme.h"
+#include "ui/kit/painting.h"
+#include "ui/kit/theme.h"
 
 #include <QPainter>
 

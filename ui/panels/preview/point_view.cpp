@@ -1,9 +1,9 @@
 #include "ui/panels/preview/point_view.h"
 
+#include "ui/kit/painting.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/plots/axis.h"
-#include "ui/style/painting.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <QPainter>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor/tensor.h"
+#include "core/base/tensor.h"
 #include "ui/panels/preview/preview_choices.h"
 
 #include <chrono>

@@ -1,5 +1,9 @@
 #include "ui/panels/preview/preview_panel.h"
 
+#include "ui/kit/question.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 #include "ui/panels/live/paced_refresh.h"
 #include "ui/panels/preview/confusion_view.h"
 #include "ui/panels/preview/make_preview.h"
@@ -8,10 +12,6 @@
 #include "ui/panels/preview/sound_files.h"
 #include "ui/panels/preview/sound_view.h"
 #include "ui/panels/small_button.h"
-#include "ui/style/question.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
 
 #include <QAbstractItemView>
 #include <QBoxLayout>

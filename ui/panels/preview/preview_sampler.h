@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/data/data.h"
-#include "core/train/trainer.h"
+#include "core/engine/train/trainer.h"
 #include "ui/panels/preview/preview_job.h"
 
 namespace thaw {

@@ -1,9 +1,9 @@
 #include "ui/panels/preview/sound_view.h"
 
+#include "ui/kit/painting.h"
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/panels/preview/sound_files.h"
-#include "ui/style/painting.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
 
 #include <QKeyEvent>
 #include <QPainter>

@@ -1,9 +1,9 @@
 #include "ui/panels/runs/comparison_dialog.h"
 
+#include "ui/kit/text.h"
+#include "ui/kit/theme.h"
+#include "ui/kit/widgets.h"
 #include "ui/plots/background.h"
-#include "ui/style/text.h"
-#include "ui/style/theme.h"
-#include "ui/style/widgets.h"
 
 #include <QApplication>
 #include <QClipboard>

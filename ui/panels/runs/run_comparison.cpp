@@ -2,9 +2,9 @@
 
 #include "core/base/text.h"
 #include "core/formats/toml.h"
-#include "core/run/journal.h"
+#include "core/session/journal.h"
+#include "ui/kit/text.h"
 #include "ui/panels/runs/run_listing.h"
-#include "ui/style/text.h"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "ui/panels/runs/run_listing.h"
 
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <algorithm>
 #include <cmath>

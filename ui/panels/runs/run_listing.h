@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/run/metrics_reader.h"
-#include "core/run/run_folder.h"
+#include "core/session/metrics_reader.h"
+#include "core/session/run_folder.h"
 
 #include <QString>
 

@@ -1,7 +1,7 @@
 #include "ui/panels/runs/runs_model.h"
 
 #include "core/base/text.h"
-#include "ui/style/text.h"
+#include "ui/kit/text.h"
 
 #include <QDateTime>
 #include <QFont>

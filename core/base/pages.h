@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/base/shape.h"
+
+#include <memory>
+
+namespace thaw {
+
+/// Floats straight from the system. They start as zeros, take memory only once they are written,
+/// and give it back at once when they go.
+class Pages {
+public:
+    Pages() = default;
+    explicit Pages(Index count);
+
+    float* data() const { return m_block.get(); }
+    Index size() const { return m_block ? m_block.get_deleter().count : 0; }
+
+private:
+    struct Unmap {
+        Index count;
+        void operator()(float* block) const;
+    };
+
+    std::unique_ptr<float, Unmap> m_block{nullptr, Unmap{0}};
+};
+
+} // namespace thaw

@@ -1,0 +1,104 @@
+#include "core/engine/graph/layer_setup.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+LayerSetup::LayerSetup(const Value& table, std::string name, std::vector<Port> inputs,
+                       Index batchSize, int threads, Registry& registry)
+    : m_table(table), m_name(std::move(name)), m_inputs(std::move(inputs)), m_batchSize(batchSize),
+      m_threads(threads), m_registry(registry) {}
+
+Index LayerSetup::count(std::string_view key, std::optional<Index> fallback, Index least) const {
+    return fallback && m_table.find(key) == nullptr ? *fallback
+                                                    : m_table.at(key).asInteger(least, kMostSize);
+}
+
+double LayerSetup::number(std::string_view key, std::optional<double> fallback, double least,
+                          double most) const {
+    return fallback && m_table.find(key) == nullptr ? *fallback
+                                                    : m_table.at(key).asNumber(least, most);
+}
+
+bool LayerSetup::flag(std::string_view key, bool fallback) const {
+    const Value* value = m_table.find(key);
+    return value == nullptr ? fallback : value->asBool();
+}
+
+std::string LayerSetup::choice(std::string_view key, const Names& choices) const {
+    const Value* value = m_table.find(key);
+    return value == nullptr ? choices.front() : value->asChoice(choices);
+}
+
+std::size_t LayerSetup::axis(std::string_view key, std::optional<Index> fallback,
+                             std::size_t rank) const {
+    const Index given = count(key, fallback, -kMostSize);
+    const Index axis = given < 0 ? given + static_cast<Index>(rank) : given;
+    const Index first = std::ranges::any_of(m_inputs, &Port::batched) ? 1 : 0;
+    if (axis == 0 && first == 1) {
+        fail({}, "\"{}\" is {}, which is the batch axis of {}", key, given, shapeText(input()));
+    }
+    if (axis < first || axis >= static_cast<Index>(rank)) {
+        fail({}, "\"{}\" is {}, but the input has the shape {}", key, given, shapeText(input()));
+    }
+    return static_cast<std::size_t>(axis);
+}
+
+Shape LayerSetup::sizes(std::string_view key) const {
+    return m_table.at(key).asIntegers(1, kMostSize);
+}
+
+const Shape& LayerSetup::inputWithAxes(std::size_t least, std::size_t most,
+                                       std::string_view axes) const {
+    if (input().size() < least || input().size() > most) {
+        fail({}, "{} takes an input of the shape [{}], found {}", type(), axes, shapeText(input()));
+    }
+    return input();
+}
+
+void LayerSetup::setOutput(const Shape& shape) {
+    if (shape.size() > kMostAxes) {
+        fail({}, "its output would have {} axes, and the limit is {}", shape.size(), kMostAxes);
+    }
+    signature.output.shape = shape;
+    signature.output.batched = std::ranges::any_of(m_inputs, &Port::batched);
+}
+
+void LayerSetup::followLayout() {
+    m_channelsLast = std::ranges::any_of(m_inputs, &Port::channelsLast) &&
+                     std::ranges::all_of(m_inputs, [&](const Port& port) {
+                         return port.shape.size() == input().size();
+                     });
+}
+
+bool LayerSetup::takeRelu() {
+    const Value* activation = m_table.find("activation");
+    m_tookRelu = activation != nullptr && *activation == Value("relu");
+    signature.maskedByPlanner = m_tookRelu;
+    return m_tookRelu;
+}
+
+const Variable& LayerSetup::variable(std::string_view name, const Shape& shape, Initial initial) {
+    signature.variableNames.push_back(fullName(name));
+    return *signature.variables.emplace_back(&m_registry.declare(fullName(name), shape, initial));
+}
+
+Variable& LayerSetup::statistic(std::string_view name, const Shape& shape, Initial initial) {
+    return *signature.statistics.emplace_back(
+        &m_registry.declareStatistic(fullName(name), shape, initial));
+}
+
+void LayerSetup::readVariables(const Value& names) {
+    const VariableSet selected = m_registry.select(names.asNames(), names.place());
+    for (Variable& variable : m_registry.variables()) {
+        if (selected[variable.index]) {
+            signature.variables.push_back(&variable);
+        }
+    }
+}
+
+std::string LayerSetup::fullName(std::string_view name) const {
+    return name.empty() ? m_name : fmt::format("{}.{}", m_name, name);
+}
+
+} // namespace thaw

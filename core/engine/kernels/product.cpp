@@ -1,0 +1,174 @@
+#include "core/engine/kernels/product.h"
+
+#include "core/engine/kernels/product_blocks.h"
+#include "core/engine/kernels/sparse_product.h"
+
+namespace thaw {
+
+namespace {
+
+// Blocks of a of these sizes stay in the second-level cache together with a panel of b.
+constexpr Index kMostDepth = 512;
+constexpr Index kMostBlock = Index{96} * 1024;
+
+/// A shallow block of a has room for more rows, which share the packing of b.
+constexpr Index kMostTurnedDepth = 128;
+
+/// Fewer rows than these are not worth packing a panel of b for a second time.
+constexpr Index kLeastRows = 192;
+
+/// The rows, columns and depth of a product that one call works on.
+struct Region {
+    Part rows;
+    Part columns; ///< Begins on a panel if b is packed.
+    Part depth;
+};
+
+Region wholeOf(const Product& p) {
+    return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
+}
+
+/// The length of the fewest equal pieces of at most `most`.
+Index evenPiece(Index count, Index most) {
+    return count <= most ? count : piecesOf(count, piecesOf(count, most));
+}
+
+/// Points `tile` at the panel of b from (k, column) on, packing it first if that pays.
+void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column, float* workspace,
+                 PanelProduct& tile) {
+    if (p.packedB != nullptr) {
+        tile.bStep = p.packedB->step(column);
+        tile.b = p.packedB->panel(column) + (p.packedRow + k) * tile.bStep;
+        return;
+    }
+    const Matrix b = p.b.from(k, column);
+    const Index padded = (tile.columns + kernels.vectorWidth - 1) & -kernels.vectorWidth;
+    constexpr Index kFewRows = 24;
+    constexpr Index kNearestCache = 4096; // Floats of b that stay there wherever they lie.
+    if (b.columnStep == 1 && padded == tile.columns &&
+        (b.rowStep <= kernels.panelWidth || tile.rows <= kFewRows ||
+         b.rowStep * tile.depth <= kNearestCache)) {
+        tile.b = b.data;
+        tile.bStep = b.rowStep;
+        return;
+    }
+    packPanel(kernels, b, tile.depth, tile.columns, workspace, padded, nullptr);
+    tile.b = workspace;
+    tile.bStep = padded;
+}
+
+void multiplyRegion(const Kernels& kernels, const Product& p, const Region& region,
+                    float* workspace) {
+    const Index cStep = p.rowStepOfC();
+    // Down the columns of a wide matrix, a tile would meet only a few sets of the cache.
+    const bool turns = p.aRows == nullptr && p.a.columnStep >= 128 && region.columns.size() >= 128;
+    const Index depthBlock = evenPiece(region.depth.size(), turns ? kMostTurnedDepth : kMostDepth);
+    const Index mostRows =
+        turns ? rowsToTurn(depthBlock) / 24 * 24 : kMostBlock / std::max<Index>(depthBlock, 1);
+    const Index rowBlock = region.rows.size() <= mostRows
+                               ? region.rows.size()
+                               : roundUp(evenPiece(region.rows.size(), mostRows), 24);
+    PanelProduct tile{.cStep = cStep};
+    for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
+        tile.rows = std::min(rowBlock, region.rows.end - row);
+        tile.cRows = p.cRows != nullptr ? p.cRows + row : nullptr;
+        Index k = region.depth.begin;
+        do { // Once even without depth, which leaves the bias.
+            tile.depth = std::min(depthBlock, region.depth.end - k);
+            tile.accumulate = p.accumulate || k > region.depth.begin;
+            tile.relu = p.relu && k + tile.depth == region.depth.end;
+            if (p.aRows != nullptr) {
+                tile.a = p.a.data;
+                tile.aRows = p.aRows + row;
+                tile.aDepths = p.aDepths + k;
+            } else {
+                Matrix a = p.a.from(row, k);
+                a = turns ? byRows(kernels, a, tile.rows, tile.depth, workspace) : a;
+                tile.a = a.data;
+                tile.aRowStep = a.rowStep;
+                tile.aDepthStep = a.columnStep;
+            }
+            for (Index column = region.columns.begin; column < region.columns.end;
+                 column += kernels.panelWidth) {
+                tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
+                tile.c = p.c + (p.cRows != nullptr ? 0 : row * cStep) + column;
+                tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
+                selectPanel(kernels, p, k, column, workspace, tile);
+                kernels.multiplyPanel(tile);
+            }
+            k += depthBlock;
+        } while (k < region.depth.end);
+    }
+}
+
+} // namespace
+
+void multiply(Cpu& cpu, const Product& product) {
+    const Kernels& kernels = cpu.kernels();
+    if (mostlyZeros(kernels, product)) {
+        multiplySparse(cpu, product);
+        return;
+    }
+    const double cost = costOf(product);
+    const int parts = cpu.partsFor(kMostThreads, cost / kMostThreads);
+    if (parts == 1) {
+        multiplyInPart(cpu, 0, product);
+        return;
+    }
+    // Threads share out the larger of a and b, so that neither is read or packed twice.
+    const Index width = kernels.panelWidth;
+    const Index panels = piecesOf(product.columns, width);
+    const Index fullest = piecesOf(panels, parts) * width;
+    const bool even = fullest * parts * 8 <= product.columns * 9;
+    const bool byColumns = product.columns >= product.rows && (even || product.rows < 6 * parts);
+    const Index count = byColumns ? product.columns : product.rows;
+    const auto multiplyShare = [&](Part part) {
+        Region region = wholeOf(product);
+        (byColumns ? region.columns : region.rows) = part;
+        multiplyRegion(kernels, product, region, cpu.workspace(part.number));
+    };
+    const Index grain =
+        byColumns ? std::max(panels / (4 * parts), Index{1}) * width
+                  : roundUp(evenPiece(count, std::max(count / (4 * parts), kLeastRows)), 24);
+    if (byColumns || count >= 2 * parts * grain) {
+        cpu.splitFreely(count, grain, cost / static_cast<double>(count), multiplyShare);
+    } else {
+        cpu.split(count, cost / static_cast<double>(count), multiplyShare);
+    }
+}
+
+void multiplyOverBatch(Cpu& cpu, const Product& product) {
+    const Index size = product.rows * product.columns;
+    if (size > kThird || product.depth < std::max(product.rows, product.columns)) {
+        multiply(cpu, product);
+        return;
+    }
+    const Kernels& kernels = cpu.kernels();
+    const int parts = cpu.split(product.depth, static_cast<double>(size), [&](Part part) {
+        Product share = product;
+        if (part.number > 0) {
+            share.c = cpu.workspace(part.number) + kThird;
+            share.cStep = 0;
+            share.cRows = nullptr;
+            share.accumulate = false;
+        }
+        Region region = wholeOf(product);
+        region.depth = part;
+        multiplyRegion(kernels, share, region, cpu.workspace(part.number));
+    });
+    const Index cStep = product.rowStepOfC();
+    for (int part = 1; part < parts; ++part) {
+        const float* sums = cpu.workspace(part) + kThird;
+        for (Index row = 0; row < product.rows; ++row) {
+            float* c = product.c + (product.cRows != nullptr ? product.cRows[row] : row * cStep);
+            kernels.arithmetic(Arithmetic::Add, c, sums + row * product.columns, c,
+                               product.columns);
+        }
+    }
+}
+
+void multiplyInPart(const Cpu& cpu, int part, const Product& product) {
+    multiplyRegion(cpu.kernels(), product, wholeOf(product), cpu.workspace(part));
+}
+
+} // namespace thaw

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/engine/kernels/packed_matrix.h"
+
+namespace thaw {
+
+/// c = a * b (+ bias), with `rows` by `depth` and `depth` by `columns` numbers.
+struct Product {
+    Index rows = 0;
+    Index columns = 0;
+    Index depth = 0;
+    Matrix a;
+    /// With these tables a(i, k) is a.data[aRows[i] + aDepths[k]], which makes it a convolution.
+    const Offset* aRows = nullptr;
+    const Offset* aDepths = nullptr;
+    Matrix b;
+    const PackedMatrix* packedB = nullptr; ///< Stands in for b, and gives the same bits.
+    Index packedRow = 0;                   ///< Where b begins within it.
+    float* c = nullptr;
+    Index cStep = 0;               ///< 0: `columns`.
+    const Offset* cRows = nullptr; ///< Replaces cStep.
+    const float* bias = nullptr;
+    bool accumulate = false;
+    bool relu = false;
+
+    Index rowStepOfC() const { return cStep != 0 ? cStep : columns; }
+};
+
+/// On all threads. A row's bits depend neither on its place nor on the number of rows or threads.
+void multiply(Cpu& cpu, const Product& product);
+
+/// The same for a sum over a batch, such as the gradient of a weight, without bias or relu. Threads
+/// may share its depth, so its bits depend on their number.
+void multiplyOverBatch(Cpu& cpu, const Product& product);
+
+/// On the calling thread alone, from within the given part of a split.
+void multiplyInPart(const Cpu& cpu, int part, const Product& product);
+
+} // namespace thaw

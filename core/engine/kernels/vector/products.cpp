@@ -1,0 +1,128 @@
+#include "core/engine/kernels/vector/sums.h"
+
+namespace thaw::THAW_BUILD {
+
+namespace {
+
+// A tile of sums stays in registers: 24 of AVX-512's 32, or 12 of the others' 16.
+constexpr int kPanelVectors = kWidth == 16 ? 4 : 2;
+
+#define THAW_UNROLL _Pragma("GCC unroll 8")
+
+/// The rows from `first` on, Rows of them, times the panel.
+template <int Rows, int Vectors, bool Tables>
+THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
+    const int last = static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
+    const auto rowOfC = [&](int row) {
+        return p.c + (p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
+    };
+    const float* a[Rows];
+    Vec sums[Rows][Vectors];
+    THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+        a[row] = p.a + (Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
+        startSums(sums[row], p.accumulate ? rowOfC(row) : p.bias, last);
+    }
+    const float* b = p.b;
+    const Index bStep = p.bStep;
+    const Index aStep = p.aDepthStep;
+    const Offset* depths = p.aDepths;
+    for (Index k = 0, depth = p.depth, stepped = 0; k < depth; ++k, b += bStep, stepped += aStep) {
+        const Index offset = Tables ? depths[k] : stepped;
+        Vec panel[Vectors];
+        THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
+            panel[v] = load(b + v * kWidth);
+        }
+        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+            const Vec factor = splat(a[row][offset]);
+            THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
+                sums[row][v] = fused(factor, panel[v], sums[row][v]);
+            }
+        }
+    }
+    THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+        finishSums(sums[row], rowOfC(row), last, p.relu);
+    }
+}
+
+template <int Vectors, bool Tables>
+THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& given) {
+    const PanelProduct p = given; // A copy cannot alias c, so its fields stay in registers.
+    constexpr int kRows = Vectors == kPanelVectors ? 6 : 8;
+    Index row = 0;
+    // Eight rows go faster as two tiles of four than as six and two.
+    for (; row + kRows <= p.rows && (kRows == 8 || p.rows - row != 8); row += kRows) {
+        multiplyTile<kRows, Vectors, Tables>(p, row);
+    }
+    for (; row + 4 <= p.rows; row += 4) {
+        multiplyTile<4, Vectors, Tables>(p, row);
+    }
+    if (row + 2 <= p.rows) {
+        multiplyTile<2, Vectors, Tables>(p, row);
+        row += 2;
+    }
+    if (row < p.rows) {
+        multiplyTile<1, Vectors, Tables>(p, row);
+    }
+}
+
+template <int Vectors = kPanelVectors>
+void multiplyPanel(const PanelProduct& p) {
+    if constexpr (Vectors > 1) {
+        if (p.columns <= (Vectors - 1) * kWidth) {
+            multiplyPanel<Vectors - 1>(p);
+            return;
+        }
+    }
+    if (p.aRows != nullptr) {
+        multiplyRows<Vectors, true>(p);
+    } else {
+        multiplyRows<Vectors, false>(p);
+    }
+}
+
+template <int Rows>
+THAW_INLINE void multiplyChannelRows(const ChannelProduct& p, Index first) {
+    const float* a[Rows];
+    float* c[Rows];
+    THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+        a[row] = p.a + p.aRows[first + row];
+        c[row] = p.c + (p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.channels);
+    }
+    sweep(p.channels, [&](auto at) {
+        Vec sums[Rows];
+        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+            const float* start = p.accumulate ? c[row] : p.bias;
+            sums[row] = start != nullptr ? at(start) : Vec{};
+        }
+        for (Index k = 0; k < p.depth; ++k) {
+            const Vec factor = at(p.b + k * p.channels);
+            THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+                sums[row] = fused(at(a[row] + p.aDepths[k]), factor, sums[row]);
+            }
+        }
+        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+            at.put(c[row], p.relu ? rectify(sums[row]) : sums[row]);
+        }
+    });
+}
+
+THAW_KERNEL void multiplyChannels(const ChannelProduct& given) {
+    const ChannelProduct p = given;
+    Index row = 0;
+    for (; row + 4 <= p.rows; row += 4) {
+        multiplyChannelRows<4>(p, row);
+    }
+    for (; row < p.rows; ++row) {
+        multiplyChannelRows<1>(p, row);
+    }
+}
+
+} // namespace
+
+void addProductKernels(Kernels& kernels) {
+    kernels.panelWidth = kPanelVectors * kWidth;
+    kernels.multiplyPanel = multiplyPanel<>;
+    kernels.multiplyChannels = multiplyChannels;
+}
+
+} // namespace thaw::THAW_BUILD

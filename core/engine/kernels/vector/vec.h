@@ -1,0 +1,182 @@
+#pragma once
+
+#include "core/engine/kernels/kernels.h"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+namespace thaw::THAW_BUILD {
+
+#if defined(__AVX512F__)
+constexpr int kWidth = 16;
+#elif defined(__AVX2__)
+constexpr int kWidth = 8;
+#else
+constexpr int kWidth = 4;
+#endif
+
+using Vec = float __attribute__((vector_size(kWidth * sizeof(float))));
+using IntVec = int __attribute__((vector_size(kWidth * sizeof(int))));
+
+#define THAW_INLINE inline __attribute__((always_inline))
+
+THAW_INLINE Vec splat(float x) {
+    return x - Vec{};
+}
+
+/// 0, 1, 2...
+THAW_INLINE IntVec laneNumbers() {
+    IntVec numbers{};
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kWidth; ++lane) {
+        numbers[lane] = lane;
+    }
+    return numbers;
+}
+
+THAW_INLINE Vec load(const float* from) {
+    Vec v;
+    __builtin_memcpy(&v, from, sizeof v);
+    return v;
+}
+
+THAW_INLINE void store(float* to, Vec v) {
+    __builtin_memcpy(to, &v, sizeof v);
+}
+
+/// The first `count` lanes; the rest are zero.
+THAW_INLINE Vec loadFirst(const float* from, int count) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
+#elif defined(__AVX2__)
+    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(laneNumbers() < count));
+#else
+    return Vec{count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+               count > 3 ? from[3] : 0};
+#endif
+}
+
+THAW_INLINE void storeFirst(float* to, Vec v, int count) {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), v);
+#elif defined(__AVX2__)
+    if (count == kWidth) {
+        store(to, v);
+    } else {
+        _mm256_maskstore_ps(to, reinterpret_cast<__m256i>(laneNumbers() < count), v);
+    }
+#else
+#pragma GCC unroll 4
+    for (int lane = 0; lane < kWidth; ++lane) {
+        if (lane < count) {
+            to[lane] = v[lane];
+        }
+    }
+#endif
+}
+
+/// a * b + c, rounded once where the processor can.
+THAW_INLINE Vec fused(Vec a, Vec b, Vec c) {
+#if defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, c);
+#elif defined(__AVX2__)
+    return _mm256_fmadd_ps(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+THAW_INLINE Vec root(Vec x) {
+#if defined(__AVX512F__)
+    return _mm512_sqrt_ps(x);
+#elif defined(__AVX2__)
+    return _mm256_sqrt_ps(x);
+#elif defined(__SSE2__)
+    return _mm_sqrt_ps(x);
+#else
+    return Vec{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
+               __builtin_sqrtf(x[3])};
+#endif
+}
+
+/// Lets a not-a-number through, so that a run that diverges is seen to.
+THAW_INLINE Vec rectify(Vec x) {
+    return x < 0.0F ? Vec{} : x;
+}
+
+/// Folds the lanes into one, pairwise.
+template <typename Combine>
+THAW_INLINE float foldLanes(Vec v, Combine combine) {
+#pragma GCC unroll 4
+    for (int half = kWidth / 2; half > 0; half /= 2) {
+        Vec other;
+#if defined(__clang__)
+        for (int lane = 0; lane < kWidth; ++lane) {
+            other[lane] = v[lane ^ half];
+        }
+#else
+        other = __builtin_shuffle(v, laneNumbers() ^ half);
+#endif
+        v = combine(v, other);
+    }
+    return v[0];
+}
+
+THAW_INLINE float sumOfLanes(Vec v) {
+    return foldLanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+THAW_INLINE Index lesser(Index a, Index b) {
+    return a < b ? a : b;
+}
+
+/// The place of one whole vector in each of several parallel arrays.
+struct Whole {
+    Index index;
+
+    THAW_INLINE Vec operator()(const float* array) const { return load(array + index); }
+    THAW_INLINE void put(float* array, Vec v) const { store(array + index, v); }
+    /// `v`, with `filler` in the lanes past the arrays' end.
+    static THAW_INLINE Vec within(Vec v, Vec /*filler*/) { return v; }
+};
+
+/// The same for the last few numbers.
+struct Tail {
+    Index index;
+    int count;
+
+    THAW_INLINE Vec operator()(const float* array) const { return loadFirst(array + index, count); }
+    THAW_INLINE void put(float* array, Vec v) const { storeFirst(array + index, v, count); }
+    THAW_INLINE Vec within(Vec v, Vec filler) const { return laneNumbers() < count ? v : filler; }
+};
+
+/// Calls `body` with each Whole and the Tail of `count` numbers. The tail takes the same vector
+/// instructions as the rest, so a number's result does not depend on its place.
+template <typename Body>
+THAW_INLINE void sweep(Index count, Body body) {
+    Index index = 0;
+    for (; index + kWidth <= count; index += kWidth) {
+        body(Whole{index});
+    }
+    if (index < count) {
+        body(Tail{index, static_cast<int>(count - index)});
+    }
+}
+
+/// Marks a kernel whose helpers and lambdas are all to be inlined.
+#define THAW_KERNEL __attribute__((flatten))
+
+void addProductKernels(Kernels& kernels);
+void addSparseProductKernels(Kernels& kernels);
+void addPackingKernels(Kernels& kernels);
+void addTileKernels(Kernels& kernels);
+void addPointwiseKernels(Kernels& kernels);
+void addReductionKernels(Kernels& kernels);
+void addNormKernels(Kernels& kernels);
+void addPoolKernels(Kernels& kernels);
+void addCellKernels(Kernels& kernels);
+void addSpectrumKernels(Kernels& kernels);
+void addUpdateKernels(Kernels& kernels);
+
+} // namespace thaw::THAW_BUILD

@@ -1,0 +1,218 @@
+#include "core/engine/layers/families.h"
+#include "core/engine/layers/pool.h"
+
+#include <cmath>
+
+namespace thaw {
+
+namespace {
+
+/// It can take on a max pool that follows. Its map keeps or reverses the order within a channel, so
+/// the pool can pick its pixels first, and most of the work is on the smaller image.
+class BatchNorm final : public Layer {
+public:
+    explicit BatchNorm(LayerSetup& setup)
+        : m_channels(setup.inputWithAxes(2, kMostAxes, "batch, channels, ...")[1]),
+          m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0.1, 0, 1)),
+          m_eps(setup.number("eps", 1e-5, 0)), m_relu(setup.takeRelu()),
+          m_weight(setup.variable("weight", {m_channels}, Initial::constant(1))),
+          m_bias(setup.variable("bias", {m_channels}, Initial::constant(0))),
+          m_mean(setup.statistic("running_mean", {m_channels}, Initial::constant(0))),
+          m_variance(setup.statistic("running_var", {m_channels}, Initial::constant(1))) {
+        setup.useChannelsLast();
+        setup.setOutput(setup.input());
+        Signature& signature = setup.signature;
+        signature.maskedByPlanner = false; // The backward kernels work the mask out themselves.
+        signature.batchStatistics = true;
+        signature.readsInputs = true;
+        signature.inPlace = true;
+        signature.kept = KeptRows * m_channels;
+        signature.forwardScratch = 2 * m_channels * setup.threads();
+        signature.backwardScratch = signature.forwardScratch;
+        signature.cost = kTouchCost * static_cast<double>(setup.port().size());
+    }
+
+    BatchNorm(const BatchNorm& alone, const PoolTable& pool)
+        : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
+          m_eps(alone.m_eps), m_relu(alone.m_relu), m_weight(alone.m_weight), m_bias(alone.m_bias),
+          m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
+
+    std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
+        const auto* pool = dynamic_cast<const Pool*>(&next);
+        if (pool == nullptr || !pool->takesMaximum() || m_pool) {
+            return nullptr;
+        }
+        signature.inPlace = false;
+        signature.keptForBackward = 2 * pool->table().outputSize();
+        return std::make_unique<BatchNorm>(*this, pool->table());
+    }
+
+    void forward(const Pass& pass) override {
+        if (pass.statistics != Statistics::Stored) {
+            // Measured from the first row, the squares do not cancel however far off the mean is.
+            std::copy_n(pass.input(), m_channels, kept(pass, Mean));
+            sumOverRows(pass, m_rows, [&](Part part, float* sums, float* squares) {
+                pass.kernels().channelMoments(mapOf(pass, pass.input(), part), sums, squares);
+            });
+        }
+        for (Index channel = 0; channel < m_channels; ++channel) {
+            const auto [mean, variance] = momentsOf(pass, channel);
+            const double inverse = 1 / std::sqrt(variance + m_eps);
+            const double scale = m_weight.data()[channel] * inverse;
+            kept(pass, Mean)[channel] = static_cast<float>(mean);
+            kept(pass, Inverse)[channel] = static_cast<float>(inverse);
+            kept(pass, Scale)[channel] = static_cast<float>(scale);
+            kept(pass, Shift)[channel] = static_cast<float>(m_bias.data()[channel] - mean * scale);
+        }
+        if (m_pool) {
+            poolAndMap(pass);
+            return;
+        }
+        splitRows(pass, m_rows, [&](Part part) {
+            pass.kernels().mapChannels(mapOf(pass, pass.input(), part),
+                                       pass.output() + part.begin * m_channels);
+        });
+    }
+
+    void backward(const Pass& pass) override {
+        const float* dy = pass.outputGradient();
+        float* dWeight = pass.variableGradient(0);
+        float* dBias = pass.variableGradient(1);
+        const bool fromBatch = pass.statistics != Statistics::Stored;
+        float* offsets = pass.scratch();
+        float* slopes = offsets + m_channels;
+        if (fromBatch || dWeight != nullptr || dBias != nullptr) {
+            const float* x = m_pool ? picked(pass) : pass.input();
+            const Index rows = m_pool ? m_pool->outputSize() / m_channels : m_rows;
+            sumOverRows(pass, rows, [&](Part part, float* sums, float* products) {
+                pass.kernels().channelGradientSums(mapOf(pass, x, part),
+                                                   dy + part.begin * m_channels, sums, products);
+            });
+        }
+        for (Index channel = 0; channel < m_channels; ++channel) {
+            const float inverse = kept(pass, Inverse)[channel];
+            if (dWeight != nullptr) {
+                dWeight[channel] = slopes[channel] * inverse;
+            }
+            if (dBias != nullptr) {
+                dBias[channel] = offsets[channel];
+            }
+            const float share = -kept(pass, Scale)[channel] / static_cast<float>(m_rows);
+            offsets[channel] = fromBatch ? offsets[channel] * share : 0;
+            slopes[channel] = fromBatch ? slopes[channel] * inverse * inverse * share : 0;
+        }
+        if (pass.inputGradient() != nullptr) {
+            inputGradient(pass, slopes, offsets);
+        }
+    }
+
+private:
+    enum KeptRow { Mean, Inverse, Scale, Shift, KeptRows };
+
+    float* kept(const Pass& pass, KeptRow row) const { return pass.kept() + row * m_channels; }
+
+    /// The pixels that the pool picked, and after them their places in their windows.
+    float* picked(const Pass& pass) const { return kept(pass, KeptRows); }
+    float* winners(const Pass& pass) const { return picked(pass) + m_pool->outputSize(); }
+
+    void poolAndMap(const Pass& pass) {
+        m_pool->forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+            float* x = (pass.goesBack ? picked(pass) : pass.output()) + out;
+            pass.kernels().maxPool(windows, pass.input() + in, kept(pass, Scale), x,
+                                   pass.goesBack ? winners(pass) + out : nullptr);
+            pass.kernels().mapChannels(mapOf(pass, x, {0, windows.outputs}), pass.output() + out);
+        });
+    }
+
+    void inputGradient(const Pass& pass, const float* slopes, const float* offsets) {
+        const Kernels& kernels = pass.kernels();
+        const float* dy = pass.outputGradient();
+        float* dx = pass.inputGradient();
+        if (m_pool) {
+            m_pool->forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+                kernels.poolBack(windows, dy + out, winners(pass) + out, dx + in);
+                kernels.mapChannelsBack(mapOf(pass, pass.input() + in, {0, windows.inputs}),
+                                        dx + in, slopes, offsets, dx + in);
+            });
+            return;
+        }
+        splitRows(pass, m_rows, [&](Part part) {
+            const Index at = part.begin * m_channels;
+            kernels.mapChannelsBack(mapOf(pass, pass.input(), part), dy + at, slopes, offsets,
+                                    dx + at);
+        });
+    }
+
+    ChannelMap mapOf(const Pass& pass, const float* x, Part part) const {
+        return {part.size(),
+                m_channels,
+                x + part.begin * m_channels,
+                kept(pass, Mean),
+                kept(pass, Scale),
+                kept(pass, Shift),
+                m_relu};
+    }
+
+    template <typename Body>
+    int splitRows(const Pass& pass, Index rows, const Body& body) const {
+        return pass.cpu().split(rows, kTouchCost * m_channels, body);
+    }
+
+    /// Leaves two rows of sums at the start of the scratch.
+    template <typename Sum>
+    void sumOverRows(const Pass& pass, Index rows, const Sum& sum) const {
+        float* total = pass.scratch();
+        const int parts = splitRows(pass, rows, [&](Part part) {
+            float* own = total + 2 * m_channels * part.number;
+            sum(part, own, own + m_channels);
+        });
+        for (int part = 1; part < parts; ++part) {
+            pass.kernels().arithmetic(Arithmetic::Add, total, total + 2 * m_channels * part, total,
+                                      2 * m_channels);
+        }
+    }
+
+    /// The mean and variance to normalise with. Moves the stored ones if this pass is to.
+    std::pair<double, double> momentsOf(const Pass& pass, Index channel) {
+        if (pass.statistics == Statistics::Stored) {
+            return {m_mean.data()[channel], m_variance.data()[channel]};
+        }
+        const auto count = static_cast<double>(m_rows);
+        const double offset = pass.scratch()[channel] / count;
+        const double mean = kept(pass, Mean)[channel] + offset;
+        const double variance =
+            std::max(pass.scratch()[m_channels + channel] / count - offset * offset, 0.0);
+        if (pass.statistics == Statistics::BatchAndStore) {
+            const auto move = [&](Variable& stored, double target) {
+                float& value = stored.edit()[channel];
+                value = static_cast<float>((1 - m_momentum) * value + m_momentum * target);
+            };
+            move(m_mean, mean);
+            move(m_variance, variance * count / std::max(count - 1, 1.0));
+        }
+        return {mean, variance};
+    }
+
+    Index m_channels;
+    Index m_rows;
+    double m_momentum;
+    double m_eps;
+    bool m_relu;
+    const Variable& m_weight;
+    const Variable& m_bias;
+    Variable& m_mean;
+    Variable& m_variance;
+    std::optional<PoolTable> m_pool;
+};
+
+} // namespace
+
+LayerTypes batchNormLayers() {
+    return {{"batch_norm",
+             "Normalises each channel (axis 1) over the batch",
+             {{"momentum", "0.1", "How far a pass moves the stored statistics"},
+              {"eps", "1e-5", "Is added to the variance"}},
+             makeLayer<BatchNorm>}};
+}
+
+} // namespace thaw

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/engine/layers/window.h"
+
+namespace thaw {
+
+/// The three products that relate the images x on which a window slides, the images y of its
+/// positions, and weights of the shape [y channels, x channels / groups, taps]. A convolution goes
+/// from x to y, and a transposed one from y to x. Channels come last.
+class Correlation {
+public:
+    struct Sizes {
+        Window window;
+        Index images = 0;
+        Index xChannels = 0;
+        Index yChannels = 0;
+        Index groups = 1;
+    };
+
+    /// What is done to a product's result as it is written.
+    struct Finish {
+        const float* bias = nullptr;
+        bool relu = false;
+    };
+
+    /// In floats; the first three are the scratch of the three products.
+    struct Needs {
+        Index toY = 0;
+        Index toX = 0;
+        Index forWeights = 0;
+        double own = 0;
+        double cost = 0;
+    };
+
+    Correlation() = default;
+    virtual ~Correlation() = default;
+    Correlation(const Correlation&) = delete;
+    Correlation& operator=(const Correlation&) = delete;
+
+    virtual Needs needs() const = 0;
+    virtual void toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) = 0;
+    virtual void toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) = 0;
+    virtual void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
+                                float* scratch) = 0;
+};
+
+/// For each weight of an output channel, in their order (channel, tap), its place in the order
+/// (tap, channel).
+inline std::vector<Offset> tapsFirstOrder(Index channels, Index taps) {
+    std::vector<Offset> order(static_cast<std::size_t>(channels * taps));
+    for (Index k = 0; k < channels * taps; ++k) {
+        order[k] = static_cast<Offset>(k % taps * channels + k / taps);
+    }
+    return order;
+}
+
+} // namespace thaw

@@ -1,0 +1,191 @@
+#include "core/engine/layers/direct_correlation.h"
+
+#include "core/engine/kernels/arrays.h"
+
+#include <limits>
+
+namespace thaw {
+
+namespace {
+
+/// A depthwise layer's weight gradient is summed in at most this many shares.
+constexpr Index kMostShares = 32;
+
+} // namespace
+
+Index DirectCorrelation::Frame::floats() const {
+    return padded == size ? 0 : elementCount({padded[0], padded[1], channels});
+}
+
+Offset DirectCorrelation::Frame::offset(Index image, Index row, Index column) const {
+    return static_cast<Offset>(((image * padded[0] + row) * padded[1] + column) * channels);
+}
+
+DirectCorrelation::DirectCorrelation(const Sizes& sizes, const Variable& weights)
+    : m_sizes(sizes), m_weights(weights), m_xGroup(sizes.xChannels / sizes.groups),
+      m_yGroup(sizes.yChannels / sizes.groups), m_xFrame{.channels = sizes.xChannels},
+      m_yFrame{.channels = sizes.yChannels} {
+    for (std::size_t i = 0; i < 2; ++i) {
+        const WindowAxis& axis = sizes.window.axes[i];
+        m_xFrame.size[i] = axis.input;
+        m_xFrame.before[i] = axis.before;
+        m_xFrame.padded[i] =
+            std::max(axis.before + axis.input, (axis.output - 1) * axis.stride + axis.span());
+        m_yFrame.size[i] = axis.output;
+        m_yFrame.before[i] = std::max<Index>(axis.span() - 1 - axis.before, 0) / axis.stride;
+        m_yFrame.padded[i] =
+            m_yFrame.before[i] +
+            std::max(axis.output, (axis.input - 1 + axis.before) / axis.stride + 1);
+    }
+    for (const Frame& frame : {m_xFrame, m_yFrame}) {
+        const Shape padded{sizes.images, frame.channels, frame.padded[0], frame.padded[1]};
+        if (elementCount(padded) > std::numeric_limits<Offset>::max()) {
+            fail({},
+                 "with its padding it works on {} numbers, above the limit of 8 GiB for one value",
+                 shapeText(padded));
+        }
+    }
+}
+
+Correlation::Needs DirectCorrelation::needs() const {
+    const Window& window = m_sizes.window;
+    const Index framedX = m_sizes.images * m_xFrame.floats();
+    const auto weights = static_cast<double>(m_weights.size());
+    return {framedX, m_sizes.images * m_yFrame.floats(),
+            framedX + m_weights.size() * (depthwise() ? kMostShares : 1),
+            2 * weights +
+                static_cast<double>(m_sizes.images * (window.outputs() + 2 * window.inputs())),
+            static_cast<double>(m_sizes.images * window.outputs()) * weights *
+                (depthwise() ? 2 : 1)};
+}
+
+bool DirectCorrelation::depthwise() const {
+    return m_sizes.groups > 1 && m_xGroup == 1 && m_yGroup == 1;
+}
+
+void DirectCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
+    prepareToY(cpu);
+    apply(cpu, m_toY, framed(cpu, m_xFrame, x, scratch), y, true, finish);
+}
+
+void DirectCorrelation::toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) {
+    prepareToX(cpu);
+    const float* from = framed(cpu, m_yFrame, y, scratch);
+    for (const Stencil& phase : m_toX) {
+        apply(cpu, phase, from, x, false, finish);
+    }
+}
+
+void DirectCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
+                                       float* scratch) {
+    prepareToY(cpu);
+    const float* from = framed(cpu, m_xFrame, x, scratch);
+    float* sums = scratch + needs().toY;
+    const Index depth = std::ssize(m_toY.depths);
+    if (depthwise()) {
+        depthwiseGradient(cpu, from, y, sums);
+        arrays::transpose(cpu, sums, depth, m_sizes.groups, gradient);
+        return;
+    }
+    for (Index group = 0; group < m_sizes.groups; ++group, gradient += depth * m_yGroup) {
+        multiplyOverBatch(cpu, {.rows = depth,
+                                .columns = m_yGroup,
+                                .depth = std::ssize(m_toY.rows),
+                                .a = {from + group * m_xGroup},
+                                .aRows = m_toY.depths.data(),
+                                .aDepths = m_toY.rows.data(),
+                                .b = {y + group * m_yGroup, m_sizes.yChannels},
+                                .c = sums,
+                                .cRows = m_channelsFirst.data()});
+        arrays::transpose(cpu, sums, depth, m_yGroup, gradient);
+    }
+}
+
+void DirectCorrelation::depthwiseGradient(Cpu& cpu, const float* x, const float* y,
+                                          float* sums) const {
+    constexpr Index kBlock = 64;
+    const Index size = m_weights.size();
+    const Index pixels = std::ssize(m_toY.rows);
+    const int parts = cpu.split(kMostShares, needs().cost / kMostShares, [&](Part part) {
+        float* own = sums + part.number * size;
+        std::fill_n(own, size, 0.0F);
+        const Index end = pixels * part.end / kMostShares;
+        for (Index pixel = pixels * part.begin / kMostShares; pixel < end; pixel += kBlock) {
+            cpu.kernels().multiplyChannels({.rows = std::ssize(m_toY.depths),
+                                            .channels = m_sizes.groups,
+                                            .depth = std::min(kBlock, end - pixel),
+                                            .a = x,
+                                            .aRows = m_toY.depths.data(),
+                                            .aDepths = m_toY.rows.data() + pixel,
+                                            .b = y + pixel * m_sizes.groups,
+                                            .c = own,
+                                            .accumulate = true});
+        }
+    });
+    for (int part = 1; part < parts; ++part) {
+        cpu.kernels().arithmetic(Arithmetic::Add, sums, sums + part * size, sums, size);
+    }
+}
+
+const float* DirectCorrelation::framed(Cpu& cpu, const Frame& frame, const float* images,
+                                       float* room) const {
+    if (frame.floats() == 0) {
+        return images;
+    }
+    const Index length = frame.size[1] * frame.channels;
+    cpu.split(m_sizes.images, kTouchCost * frame.floats(), [&](Part part) {
+        float* written = room + part.begin * frame.floats();
+        for (Index image = part.begin; image < part.end; ++image) {
+            for (Index row = 0; row < frame.size[0]; ++row) {
+                float* to = room + frame.offset(image, row + frame.before[0], frame.before[1]);
+                std::fill(written, to, 0.0F);
+                written = std::copy_n(images + (image * frame.size[0] + row) * length, length, to);
+            }
+        }
+        std::fill(written, room + part.end * frame.floats(), 0.0F);
+    });
+    return room;
+}
+
+void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to,
+                              bool towardsY, Finish finish) const {
+    const Index rows = std::ssize(stencil.rows);
+    const Index depth = std::ssize(stencil.depths);
+    const Offset* outputs = stencil.outputs.empty() ? nullptr : stencil.outputs.data();
+    const Index groups = m_sizes.groups;
+    if (depthwise()) {
+        cpu.split(rows, (2.0 * depth + kTouchCost) * groups, [&](Part part) {
+            cpu.kernels().multiplyChannels(
+                {.rows = part.size(),
+                 .channels = groups,
+                 .depth = depth,
+                 .a = from,
+                 .aRows = stencil.rows.data() + part.begin,
+                 .aDepths = stencil.depths.data(),
+                 .b = stencil.byChannel.data(),
+                 .c = outputs != nullptr ? to : to + part.begin * groups,
+                 .cRows = outputs != nullptr ? outputs + part.begin : nullptr,
+                 .bias = finish.bias,
+                 .relu = finish.relu});
+        });
+        return;
+    }
+    const Index inputs = towardsY ? m_xGroup : m_yGroup;
+    const Index columns = towardsY ? m_yGroup : m_xGroup;
+    for (Index group = 0; group < groups; ++group) {
+        multiply(cpu, {.rows = rows,
+                       .columns = columns,
+                       .depth = depth,
+                       .a = {from + group * inputs},
+                       .aRows = stencil.rows.data(),
+                       .aDepths = stencil.depths.data(),
+                       .packedB = &stencil.packed[group],
+                       .c = to + group * columns,
+                       .cStep = groups * columns,
+                       .cRows = outputs,
+                       .bias = finish.bias != nullptr ? finish.bias + group * columns : nullptr,
+                       .relu = finish.relu});
+    }
+}
+
+} // namespace thaw

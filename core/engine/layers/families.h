@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/engine/graph/layer_type.h"
+
+#include <vector>
+
+namespace thaw {
+
+using LayerTypes = std::vector<LayerType>;
+
+/// The catalogue entries of each source file.
+LayerTypes denseLayers();
+LayerTypes convolutionLayers();
+LayerTypes poolLayers();
+LayerTypes recurrentLayers();
+LayerTypes attentionLayers();
+LayerTypes embeddingLayers();
+LayerTypes batchNormLayers();
+LayerTypes layerNormLayers();
+LayerTypes randomLayers();
+LayerTypes pointwiseLayers();
+LayerTypes softmaxLayers();
+LayerTypes arithmeticLayers();
+LayerTypes joinLayers();
+LayerTypes shapeLayers();
+LayerTypes reductionLayers();
+LayerTypes discreteLayers();
+LayerTypes spectralLayers();
+LayerTypes groupNormLayers();
+LayerTypes functionLayers();
+LayerTypes matmulLayers();
+LayerTypes samplingLayers();
+LayerTypes bareValueLayers();
+
+} // namespace thaw

@@ -1,0 +1,94 @@
+#include "core/engine/graph/layer_setup.h"
+#include "core/engine/layers/families.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+/// Lays its inputs side by side along an axis: one that they have, or with `stacks` a new one.
+class Join final : public Layer {
+public:
+    Join(LayerSetup& setup, bool stacks) {
+        const std::size_t axis = setup.axis("axis", -1, setup.input().size() + (stacks ? 1 : 0));
+        Shape shape;
+        for (int i = 0; i < setup.inputCount(); ++i) {
+            Shape piece = setup.input(i);
+            if (stacks && axis <= piece.size()) {
+                piece.insert(piece.begin() + static_cast<Index>(axis), 1);
+            }
+            if (i == 0) {
+                shape = piece;
+                shape[axis] = 0;
+            }
+            Shape matched = piece;
+            if (!stacks && matched.size() == shape.size()) {
+                matched[axis] = 1;
+            }
+            Shape expected = shape;
+            expected[axis] = 1;
+            if (matched != expected) {
+                fail({}, "its inputs must have one shape{}, found {} and {}",
+                     stacks ? "" : fmt::format(" but for axis {}", axis), shapeText(setup.input()),
+                     shapeText(setup.input(i)));
+            }
+            shape[axis] += piece[axis];
+            m_widths.push_back(elementCount(piece, axis, piece.size()));
+            setup.signature.mixesExamples |= setup.port(i).batched != setup.port().batched;
+        }
+        setup.setOutput(shape);
+        m_rows = elementCount(shape, 0, axis);
+        m_width = elementCount(shape, axis, shape.size());
+    }
+
+    void forward(const Pass& pass) override {
+        forEachPiece(pass, [&](int i, Index inPiece, Index inWhole) {
+            std::copy_n(pass.input(i) + inPiece, m_widths[i], pass.output() + inWhole);
+        });
+    }
+
+    void backward(const Pass& pass) override {
+        forEachPiece(pass, [&](int i, Index inPiece, Index inWhole) {
+            if (float* dx = pass.inputGradient(i)) {
+                std::copy_n(pass.outputGradient() + inWhole, m_widths[i], dx + inPiece);
+            }
+        });
+    }
+
+private:
+    template <typename Move>
+    void forEachPiece(const Pass& pass, const Move& move) const {
+        pass.cpu().split(m_rows, kTouchCost * m_width, [&](Part part) {
+            Index inWhole = part.begin * m_width;
+            for (Index row = part.begin; row < part.end; ++row) {
+                for (int i = 0; i < pass.inputCount; inWhole += m_widths[i++]) {
+                    move(i, row * m_widths[i], inWhole);
+                }
+            }
+        });
+    }
+
+    Shape m_widths;
+    Index m_rows = 0;
+    Index m_width = 0;
+};
+
+} // namespace
+
+LayerTypes joinLayers() {
+    return {{"concat",
+             "Its inputs, end to end along an axis",
+             {{"axis", "-1", "The axis along which they are joined"}},
+             makeLayer<Join, false>,
+             1,
+             LayerType::kAnyNumber},
+            {"stack",
+             "Its inputs, side by side along a new axis",
+             {{"axis", "-1", "The place of the new axis"}},
+             makeLayer<Join, true>,
+             1,
+             LayerType::kAnyNumber}};
+}
+
+} // namespace thaw

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/base/tensor.h"
+#include "core/engine/kernels/cpu_settings.h"
+#include "core/experiment/experiment.h"
+
+#include <optional>
+#include <string>
+
+namespace thaw {
+
+/// Runs a model as in validation, without its data or its losses. Only the layers that `output`
+/// depends on are built, from the shapes of `inputs`; an empty `output` means the last layer.
+/// `weights` is a `state_dict`; without it the experiment's start weights are used.
+Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
+               const TensorMap& inputs, const std::string& output, const CpuSettings& cpu = {},
+               const Progress& progress = {});
+
+} // namespace thaw

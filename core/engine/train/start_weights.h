@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/engine/variables/registry.h"
+#include "core/experiment/experiment.h"
+
+namespace thaw {
+
+/// Draws the variables from the experiment's seed, and reads those not `fresh` from its weights
+/// file, if it names one.
+void startWeights(const Experiment& experiment, Registry& registry);
+
+/// Takes every variable and statistic that `skipped` does not select from a `state_dict`. Throws,
+/// naming all of them, if some are missing or shaped otherwise. Other tensors are ignored.
+void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& place,
+                 Registry& registry);
+
+} // namespace thaw

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/session/checkpoint_folder.h"
+#include "core/session/course.h"
+#include "core/session/metrics_writer.h"
+#include "core/session/run_lock.h"
+
+namespace thaw {
+
+/// Writes what a course does into a run's folder, and decides when. A WriteError loses nothing:
+/// what could not be written is owed, and `settle` tries again.
+class Recorder {
+public:
+    /// The course is at one of the run's checkpoints. Later metrics are dropped, to be made again.
+    Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
+             std::uint64_t journalBytes);
+
+    JournalWriter& journal() { return m_journal; }
+    std::int64_t lastCheckpointStep() const { return m_checkpointStep; }
+    double checkpointSeconds() const { return m_checkpointSeconds; }
+    bool owes() const { return m_owes; }
+
+    /// Takes the metrics of the step just done, and flushes and checkpoints if it is time to.
+    void stepDone(std::int64_t step);
+
+    /// Flushes, and writes an automatic checkpoint if one is due.
+    void settle();
+
+    void flush();
+
+    /// Writes an automatic checkpoint, unless there is one of this step.
+    void secure();
+
+    std::filesystem::path write(CheckpointEntry entry);
+
+private:
+    std::filesystem::path m_run;
+    std::unique_ptr<RunLock> m_lock;
+    const Course& m_course;
+    JournalWriter m_journal;
+    MetricsWriter m_metrics;
+    std::optional<std::int64_t> m_checkpointEvery;
+    std::int64_t m_checkpointStep;
+    std::int64_t m_nextCheckpointStep;
+    double m_nextCheckpointTime;
+    double m_nextFlushTime = 0;
+    double m_checkpointSeconds = 0;
+    bool m_owes = false;
+};
+
+/// The first multiple of `every` after `step`; a step that never comes if there is no `every`.
+inline std::int64_t nextMultiple(std::int64_t step, std::optional<std::int64_t> every) {
+    return every ? (step / *every + 1) * *every : Value::kMost;
+}
+
+} // namespace thaw

@@ -1,0 +1,283 @@
+#include "core/session/stored_run.h"
+
+#include "core/base/text.h"
+#include "core/data/data.h"
+#include "core/experiment/paths.h"
+#include "core/session/checkpoint_folder.h"
+#include "core/session/coarse_clock.h"
+#include "core/session/run_cpu.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+LoadedCheckpoint loadEntry(const fs::path& run, CheckpointEntry entry) {
+    const fs::path file = checkpointFile(run, entry);
+    LoadedCheckpoint loaded{file, readCheckpoint(file)};
+    if (loaded.step() != entry.step) {
+        fail({file.string()}, "holds step {}, and not the step of its name", loaded.step());
+    }
+    return loaded;
+}
+
+/// The latest intact checkpoint up to `step`, as StoredRun::before describes it.
+LoadedCheckpoint searchCheckpoints(const fs::path& run, std::int64_t step, bool steered,
+                                   Names& warnings) {
+    std::vector<CheckpointEntry> entries = listCheckpoints(run);
+    std::erase_if(entries, [&](const CheckpointEntry& entry) { return entry.step > step; });
+    Names problems;
+    for (; !entries.empty(); entries.pop_back()) {
+        try {
+            LoadedCheckpoint loaded = loadEntry(run, entries.back());
+            if (loaded.step() == step && loaded.contents.steered && !steered) {
+                continue;
+            }
+            for (const std::string& problem : problems) {
+                warnings.push_back(fmt::format("{}. The checkpoint of step {} is used instead.",
+                                               problem, grouped(loaded.step())));
+            }
+            return loaded;
+        } catch (const Error& error) {
+            std::error_code ignored; // A writer may have thinned it out meanwhile.
+            if (exists(checkpointFile(run, entries.back()), ignored)) {
+                problems.emplace_back(error.what());
+            }
+        }
+    }
+    fail({run.string()}, "has no intact checkpoint to start from{}{}", problems.empty() ? "" : ": ",
+         fmt::join(problems, "; "));
+}
+
+/// How a field differs from what the run recorded; empty if it does not.
+std::string changeOfField(const FieldInfo& then, const FieldInfo& now) {
+    if (then.shape != now.shape) {
+        return fmt::format("its examples had the shape {}, and now have {}", shapeText(then.shape),
+                           shapeText(now.shape));
+    }
+    if (then.trainCount != now.trainCount || then.validationCount != now.validationCount) {
+        return fmt::format("it had {} training and {} validation examples, and now has {} and {}",
+                           grouped(then.trainCount), grouped(then.validationCount),
+                           grouped(now.trainCount), grouped(now.validationCount));
+    }
+    if (then.classNames != now.classNames) {
+        return fmt::format("its classes were {}, and now are {}", listNames(then.classNames),
+                           listNames(now.classNames));
+    }
+    return then.hash == now.hash ? "" : "its numbers are different, by their hash";
+}
+
+Place placeOfField(const Experiment& experiment, const std::string& name) {
+    Place place = experiment.place.in(fmt::format("field \"{}\"", name));
+    for (const FieldSpec& field : experiment.data.train) {
+        if (const Value* path = field.name == name ? pathOfField(field.source) : nullptr) {
+            place.file = path->asString();
+        }
+    }
+    return place;
+}
+
+} // namespace
+
+StoredRun::StoredRun(const fs::path& path, RunOptions options)
+    : m_path(path), m_options(std::move(options)), m_reader(journalFile(path)) {
+    if (kindOfPath(path) == PathKind::Checkpoint) {
+        m_newest = {path, readCheckpoint(path)};
+        m_experiment = parseExperiment(m_newest.contents.experiment, path);
+        m_manifest = {.name = m_experiment.name, .firstStep = m_newest.step()};
+        m_lastStep = m_newest.step();
+    } else {
+        readFolder();
+    }
+    if (!m_options.dataPaths.empty()) {
+        moveData(m_experiment.document, m_options.dataPaths);
+        m_experiment = experimentFrom(std::move(m_experiment.document), m_experiment.place.file);
+    }
+}
+
+void StoredRun::readFolder() {
+    m_manifest = readManifest(m_path);
+    if (m_manifest.damaged) {
+        m_warnings.push_back(manifestFile(m_path).string() +
+                             " is damaged or missing, so the run's name and parent are lost.");
+    }
+    // A writer records a command before the steps that obey it, so the journal is read last.
+    m_newest = searchCheckpoints(m_path, Value::kMost, true, m_warnings);
+    const std::int64_t measured = lastMetricsStep(m_path);
+    readJournal();
+    m_lastStep =
+        std::max({m_newest.step(), measured, m_journal.empty() ? 0 : m_journal.back().step});
+    if (measured < m_newest.step() && m_newest.step() > m_manifest.firstStep) {
+        m_warnings.push_back(lostMetricsWarning(m_path, measured));
+    }
+
+    if (const std::optional<std::string> text = readRunExperiment(m_path)) {
+        // The blank line stands for the heading, and keeps the numbers of the others.
+        m_experiment = parseExperiment("\n" + *text, experimentFile(m_path));
+    } else {
+        m_experiment = parseExperiment(m_newest.contents.experiment, m_newest.file);
+        m_warnings.push_back(experimentFile(m_path).string() +
+                             " is damaged or was edited. The copy in the checkpoint is used.");
+    }
+}
+
+void StoredRun::readJournal() {
+    std::error_code problem;
+    const std::uintmax_t bytes = file_size(journalFile(m_path), problem);
+    m_journal = m_reader.read();
+    const std::int64_t written =
+        std::max(m_newest.contents.records, m_journal.empty() ? 0 : m_journal.back().number + 1);
+    const std::string file = journalFile(m_path);
+    if (written > std::ssize(m_journal)) {
+        m_warnings.push_back(fmt::format("{} is damaged, and has lost {} of its {} records.", file,
+                                         written - std::ssize(m_journal), written));
+    } else if (bytes > m_reader.intactBytes() && !problem) {
+        m_warnings.push_back(file + " ends in a torn or damaged record, which is dropped.");
+    }
+}
+
+void StoredRun::requireStep(std::int64_t step) const {
+    requireStepOfRun(m_path, step, m_manifest.firstStep, m_lastStep);
+}
+
+LoadedCheckpoint StoredRun::first() const {
+    return kindOfPath(m_path) == PathKind::Checkpoint ? m_newest
+                                                      : loadEntry(m_path, {m_manifest.firstStep});
+}
+
+LoadedCheckpoint StoredRun::before(std::int64_t step, bool steered) {
+    requireStep(step);
+    const bool fits = m_newest.step() < step ||
+                      (m_newest.step() == step && (steered || !m_newest.contents.steered));
+    return fits || kindOfPath(m_path) == PathKind::Checkpoint
+               ? m_newest
+               : searchCheckpoints(m_path, step, steered, m_warnings);
+}
+
+std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& checkpoint,
+                                                   std::optional<std::int64_t> until) const {
+    std::vector<JournalRecord> records;
+    std::int64_t number = checkpoint.contents.records;
+    std::int64_t known = checkpoint.step(); // Nothing is lost before this step.
+    auto next = std::ranges::lower_bound(m_journal, number, {}, &JournalRecord::number);
+    for (; next != m_journal.end() && next->number == number; ++next, ++number) {
+        if (until && next->step >= *until) {
+            return records;
+        }
+        records.push_back(*next);
+        known = next->step;
+    }
+    const bool lost = next != m_journal.end() || number < m_newest.contents.records;
+    if (lost && (!until || known < *until)) {
+        fail({journalFile(m_path).string(), static_cast<int>(number + 1)},
+             "is damaged, so what was done from step {0} on is not known; "
+             "\"thaw branch --step {0}\" goes on from before the damage",
+             known);
+    }
+    return records;
+}
+
+std::shared_ptr<const Data> StoredRun::loadData() const {
+    std::shared_ptr<const Data> data;
+    try {
+        data = Data::load(m_experiment.data, m_options.progress,
+                          engineInPlaceOf(m_newest.contents.cpu, m_options.cpu).threads);
+    } catch (const Error& error) {
+        fail(error.place(), "{}; if the data has moved, give its place with --data FIELD=PATH",
+             error.cause());
+    }
+    for (const FieldInfo& then : m_newest.contents.data) {
+        const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
+        const std::string change =
+            now == data->info().end() ? "it is gone" : changeOfField(then, *now);
+        if (!change.empty()) {
+            fail(placeOfField(m_experiment, then.name),
+                 "the data has changed since the run began: {}", change);
+        }
+    }
+    return data;
+}
+
+Course StoredRun::courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                           std::vector<JournalRecord> ahead) {
+    for (const CpuSettings& then : enginesAlong(checkpoint, ahead)) {
+        const CpuSettings now = engineInPlaceOf(then, m_options.cpu);
+        if (data != nullptr && !givesSameBits(then, now)) {
+            m_warnings.push_back(
+                fmt::format("The run used {}. With {}, the last bits of its numbers may differ.",
+                            cpuOptions(then), cpuOptions(now)));
+            break;
+        }
+    }
+    return courseWith(m_options.cpu, checkpoint, std::move(data), std::move(ahead));
+}
+
+Course StoredRun::ownCourseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+                              std::vector<JournalRecord> ahead) const {
+    return courseWith({.cacheBytes = m_options.cpu.cacheBytes}, checkpoint, std::move(data),
+                      std::move(ahead));
+}
+
+Course StoredRun::courseWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
+                             std::shared_ptr<const Data> data,
+                             std::vector<JournalRecord> ahead) const {
+    for (JournalRecord& record : ahead) {
+        if (record.kind == JournalRecord::Kind::Cpu) {
+            const CpuSettings cpu = engineInPlaceOf({record.threads, record.kernels}, asked);
+            record.threads = cpu.threads;
+            record.kernels = cpu.kernels;
+        }
+    }
+    Course course(m_experiment,
+                  data != nullptr ? std::move(data) : Data::described(checkpoint.contents.data),
+                  engineInPlaceOf(checkpoint.contents.cpu, asked), checkpoint.contents,
+                  {checkpoint.file.string()});
+    course.expect(ahead);
+    return course;
+}
+
+std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step) const {
+    std::vector<JournalRecord> unrecorded;
+    StepReporter reporter(m_options.progress, course.stepsDone(), step);
+    for (std::int64_t done = course.stepsDone(); done < step; ++done) {
+        reporter.reached(done);
+        if (course.anyDue(done)) {
+            std::ranges::move(course.applyDue(), std::back_inserter(unrecorded));
+        }
+        course.trainer().step();
+    }
+    return unrecorded;
+}
+
+std::vector<CpuSettings> enginesAlong(const LoadedCheckpoint& checkpoint,
+                                      const std::vector<JournalRecord>& records) {
+    std::vector<CpuSettings> engines{checkpoint.contents.cpu};
+    std::int64_t since = checkpoint.step();
+    for (const JournalRecord& record : records) {
+        if (record.kind == JournalRecord::Kind::Cpu) {
+            if (std::exchange(since, record.step) == record.step) {
+                engines.pop_back(); // No step was taken with it.
+            }
+            engines.push_back({record.threads, record.kernels});
+        }
+    }
+    return engines;
+}
+
+StepReporter::StepReporter(const Progress& progress, std::int64_t first, std::int64_t last)
+    : m_progress(progress), m_task("Replaying up to step " + grouped(last)), m_first(first),
+      m_last(last) {}
+
+void StepReporter::reached(std::int64_t step) {
+    constexpr double kInterval = 0.05;
+    if (const double now = coarseSeconds(); now >= m_nextTime) {
+        m_nextTime = now + kInterval;
+        m_progress.report(m_task, static_cast<double>(step - m_first) /
+                                      static_cast<double>(m_last - m_first));
+    }
+}
+
+} // namespace thaw

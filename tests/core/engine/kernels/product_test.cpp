@@ -1,0 +1,170 @@
+#include "core/base/machine.h"
+#include "core/base/random.h"
+#include "core/engine/kernels/product.h"
+#include "tests/support/errors.h"
+#include "tests/support/paths.h"
+#include "tests/support/scratch.h"
+
+#include <QDirIterator>
+#include <QProcess>
+#include <QTest>
+
+using namespace thaw;
+
+namespace {
+
+Floats normalNumbers(Index count, const Random& random) {
+    Floats numbers(count);
+    for (Index i = 0; i < count; ++i) {
+        numbers[i] = random.normal(i);
+    }
+    return numbers;
+}
+
+/// A product of seeded size and layout, with its operands. Some are too large for one block.
+struct RandomProduct {
+    explicit RandomProduct(const Random& random) {
+        const bool large = random.below(6, 4) == 0;
+        const auto size = [&](int index) {
+            const int most = large || random.below(9 + index, 4) == 0 ? 700 : 130;
+            return static_cast<Index>(random.below(index, most)) + (large ? 128 : 1);
+        };
+        const Index rows = size(0);
+        const Index columns = size(1);
+        const Index depth = size(2);
+        a = normalNumbers(rows * depth, random.derive("a"));
+        if (random.below(5, 2) == 0) { // As after a relu, which takes the path that skips zeros.
+            std::ranges::replace_if(a, [](float x) { return x < 0.3F; }, 0.0F);
+        }
+        b = normalNumbers(depth * columns, random.derive("b"));
+        bias = normalNumbers(columns, random.derive("bias"));
+        c.resize(rows * columns);
+        product = {
+            .rows = rows,
+            .columns = columns,
+            .depth = depth,
+            .a = random.below(3, 2) == 0 ? Matrix{a.data(), depth} : Matrix{a.data(), 1, rows},
+            .b = random.below(4, 2) == 0 ? Matrix{b.data(), columns} : Matrix{b.data(), 1, depth},
+            .c = c.data()};
+    }
+
+    /// The largest error of some elements, against sums in double precision.
+    double error() const {
+        double worst = 0;
+        for (Index at = std::ssize(c) - 1; at >= 0; at -= 1 + std::ssize(c) / 200) {
+            const Index row = at / product.columns;
+            const Index column = at % product.columns;
+            double sum = product.bias != nullptr ? bias[column] : 0;
+            for (Index k = 0; k < product.depth; ++k) {
+                sum += static_cast<double>(a[row * product.a.rowStep + k * product.a.columnStep]) *
+                       b[k * product.b.rowStep + column * product.b.columnStep];
+            }
+            worst = std::max(worst, std::abs(c[at] - (product.relu ? std::max(sum, 0.0) : sum)));
+        }
+        return worst;
+    }
+
+    Floats a;
+    Floats b;
+    Floats bias;
+    Floats c;
+    Product product;
+};
+
+} // namespace
+
+class ProductTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void everyBuildMultipliesAnyShape() {
+        for (const std::string& kernels : availableKernels()) {
+            Cpu cpu({.threads = 3, .kernels = kernels});
+            for (int seed = 0; seed < 60; ++seed) {
+                RandomProduct one{Random(seed)};
+                multiplyOverBatch(cpu, one.product);
+                QVERIFY2(one.error() < 2e-4, qPrintable(QString::number(seed)));
+                one.product.bias = one.bias.data();
+                one.product.relu = seed % 2 == 0;
+                multiply(cpu, one.product);
+                QVERIFY2(one.error() < 2e-4, qPrintable(QString::number(seed)));
+            }
+        }
+    }
+
+    void bitsDependNeitherOnRowNorThreadsNorPacking() {
+        for (const std::string& kernels : availableKernels()) {
+            Cpu several({.threads = 3, .kernels = kernels});
+            Cpu single({.threads = 1, .kernels = kernels});
+            for (int seed = 100; seed < 140; ++seed) {
+                RandomProduct one{Random(seed)};
+                multiply(several, one.product);
+                const Floats together = one.c;
+                PackedMatrix packed;
+                packed.pack(several, one.product.b, one.product.depth, one.product.columns);
+                Product alone = one.product;
+                alone.rows = 1;
+                alone.packedB = &packed;
+                std::ranges::fill(one.c, 0);
+                for (Index row = 0; row < one.product.rows; ++row) {
+                    multiply(single, alone);
+                    alone.a.data += alone.a.rowStep;
+                    alone.c += alone.columns;
+                }
+                QVERIFY((Tensor{{}, one.c}) == (Tensor{{}, together}));
+            }
+        }
+    }
+
+    void everyPartRunsExactlyOnce() {
+        Cpu cpu({.threads = 4});
+        std::vector<int> visits(1000);
+        constexpr int kRounds = 3000;
+        for (int round = 0; round < kRounds; ++round) {
+            const int parts = cpu.split(std::ssize(visits), 1e6, [&](Part part) {
+                std::for_each(visits.begin() + part.begin, visits.begin() + part.end,
+                              [](int& count) { ++count; });
+            });
+            QCOMPARE(parts, 4);
+        }
+        QCOMPARE(std::ranges::count(visits, kRounds), std::ssize(visits));
+    }
+
+    void theStrictestQuotaOfCoresCounts() {
+        const test::Scratch scratch;
+        const auto group = [&](const std::string& name, std::string_view quota) {
+            return scratch.write(name + "/cpu.max", quota).parent_path();
+        };
+        const auto free = group("free", "max 100000\n");
+        QVERIFY(!coresGrantedBy({free, free / "absent"}));
+        QCOMPARE(coresGrantedBy(
+                     {group("few", "150000 100000\n"), free, group("many", "400000 50000\n")}),
+                 1.5);
+    }
+
+    void unknownKernelsAreRefused() {
+        VERIFY_CONTAINS(test::errorOf([] { Cpu cpu({.kernels = "mmx"}); }),
+                        "no kernels \"mmx\" for this processor");
+    }
+
+    /// A symbol that two builds shared could put AVX-512 code on a processor without it.
+    void buildsShareNoSymbols() {
+        const QString folder = QString::fromStdString(test::buildFolder() / "core/engine/kernels");
+        int objects = 0;
+        for (QDirIterator files(folder, {"*.o"}, QDir::Files, QDirIterator::Subdirectories);
+             files.hasNext(); ++objects) {
+            const QString file = files.next();
+            const QString build = file.section("thaw_vector_", 1).section('.', 0, 0);
+            QProcess nm;
+            nm.start("nm", {"--defined-only", "--extern-only", "--demangle", file});
+            QVERIFY(nm.waitForFinished());
+            for (const QString& line : QString(nm.readAll()).split('\n', Qt::SkipEmptyParts)) {
+                QVERIFY2(line.contains(build + "::") || line.contains("DW.ref."), qPrintable(line));
+            }
+        }
+        QVERIFY(objects >= std::ssize(availableKernels()));
+    }
+};
+
+QTEST_GUILESS_MAIN(ProductTest)
+#include "product_test.moc"

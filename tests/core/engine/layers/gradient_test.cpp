@@ -1,0 +1,233 @@
+#include "core/base/random.h"
+#include "core/engine/layers/catalogue.h"
+#include "core/engine/losses/catalogue.h"
+#include "tests/core/engine/layers/gradient_cases.h"
+#include "tests/support/trainers.h"
+
+#include <QTest>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+constexpr Index kCaseBatch = 3;
+
+/// Each input is a field plus a bare variable, so that its gradient is that variable's.
+std::string caseText(const GradientCase& one, bool isLoss, bool withOffsets = true) {
+    std::string data = "classes = { values = [2, 0, 2] }\n";
+    std::string layers;
+    for (std::size_t i = 0; i < one.inputs.size(); ++i) {
+        const char name = static_cast<char>('a' + i);
+        data += fmt::format("{}_field = {{ generate = \"normal\", count = {}, shape = {} }}\n",
+                            name, kCaseBatch, shapeText(one.inputs[i]));
+        layers += fmt::format(
+            "{{ name = \"{0}_offset\", type = \"parameter\", shape = {1} }},\n"
+            "{{ name = \"{0}\", type = \"add\", input = [\"{0}_field\", \"{0}_offset\"] }},\n",
+            name, shapeText(withBatch(withOffsets ? kCaseBatch : 1, one.inputs[i])));
+    }
+    const std::string tested =
+        isLoss ? "" : fmt::format("{{ name = \"tested\", {} }},", one.settings);
+    return fmt::format("loss = [{{ name = \"loss\", {} }}]\n[data.train]\n{}"
+                       "[model]\nlayers = [\n{}{}{}\n]\n[training]\nshuffle = false\n",
+                       isLoss ? one.settings
+                              : R"(type = "mse", prediction = "tested", target = 0.3)",
+                       data, layers, one.before, tested);
+}
+
+/// Moves every variable off its start, where zeros and ones would hide faults.
+void scatter(Trainer& trainer) {
+    TensorMap weights = trainer.weights();
+    for (const Outline::Variable& variable : trainer.outline().variables) {
+        Tensor& tensor = weights[variable.name];
+        const Random random = Random(7).derive(variable.name);
+        for (Index i = 0; i < tensor.size(); ++i) {
+            tensor.values[i] += 0.2F * random.normal(i);
+        }
+    }
+    trainer.adoptWeights(weights);
+}
+
+/// The loss with one number of one variable moved.
+double lossAt(Trainer& trainer, TrainerState state, const std::string& name, Index at, float by) {
+    state.tensors[name].values[at] += by;
+    trainer.restore(state);
+    trainer.finishStep();
+    return cell(trainer, "loss/loss");
+}
+
+/// Compares some numbers of each gradient with central differences. Returns the first fault.
+QString differenceFault(Trainer& trainer) {
+    const TrainerState start = trainer.state();
+    const TensorMap gradients = trainer.gradients("total");
+    if (gradients.empty()) {
+        return "no gradient";
+    }
+    constexpr float kStep = 4e-3F;
+    for (const auto& [name, gradient] : gradients) {
+        int smooth = 0;
+        for (int sample = 0; sample < 8; ++sample) {
+            const auto at = static_cast<Index>(Random(sample).below(0, gradient.size()));
+            const double here = lossAt(trainer, start, name, at, 0);
+            // The mean of the slopes on both sides, and their difference.
+            const auto measure = [&, &key = name](float step) {
+                const double up = (lossAt(trainer, start, key, at, step) - here) / step;
+                const double down = (here - lossAt(trainer, start, key, at, -step)) / step;
+                return std::pair((up + down) / 2, up - down);
+            };
+            const auto [expected, bend] = measure(kStep);
+            const auto [wider, widerBend] = measure(2 * kStep);
+            const double tolerance = 4e-7 * std::abs(here) / kStep + 5e-3 * std::abs(expected);
+            if (std::abs(expected - wider) > tolerance ||
+                std::abs(2 * bend - widerBend) > 4 * tolerance) {
+                continue; // A kink lies within the step.
+            }
+            ++smooth;
+            if (!(std::abs(gradient.values[at] - expected) <= 2 * tolerance)) {
+                return QString::fromStdString(
+                    fmt::format("{}[{}] is {}, not {}", name, at, gradient.values[at], expected));
+            }
+        }
+        if (smooth < 3) {
+            return QString::fromStdString(name + " is nowhere smooth");
+        }
+    }
+    trainer.restore(start);
+    return {};
+}
+
+/// Every subset of the gradients must have the bits that it has within the whole.
+QString subsetFault(Trainer& trainer) {
+    const TrainerState start = trainer.state();
+    const TensorMap whole = trainer.gradients("total");
+    for (unsigned subset = 1; subset < 1U << whole.size(); ++subset) {
+        TensorMap expected;
+        Names names;
+        unsigned bit = 1;
+        for (const auto& entry : whole) {
+            if ((subset & std::exchange(bit, bit << 1)) != 0) {
+                expected.insert(entry);
+                names.push_back(entry.first);
+            }
+        }
+        trainer.restore(start);
+        trainer.apply(command::Trains{names});
+        if (trainer.gradients("total") != expected) {
+            return QString::fromStdString("other gradients for only " + listNames(names));
+        }
+    }
+    return {};
+}
+
+} // namespace
+
+class GradientTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void gradientsMatchFiniteDifferences_data() {
+        QTest::addColumn<QString>("text");
+        for (const bool isLoss : {false, true}) {
+            for (const GradientCase& one : isLoss ? lossCases() : layerCases()) {
+                QTest::newRow(one.settings.c_str())
+                    << QString::fromStdString(caseText(one, isLoss));
+            }
+        }
+    }
+
+    void gradientsMatchFiniteDifferences() {
+        QFETCH(QString, text);
+        for (const std::string& kernels : availableKernels()) {
+            const auto trainer = trainerFor(text.toStdString(), {.threads = 1, .kernels = kernels});
+            scatter(*trainer);
+            QCOMPARE(differenceFault(*trainer), QString());
+            QCOMPARE(subsetFault(*trainer), QString());
+        }
+    }
+
+    void gradientPassesAFrozenBatchNorm() {
+        const auto trainer =
+            trainerFor(caseText({{{4, 3}}, R"(type = "batch_norm", activation = "relu")"}, false));
+        scatter(*trainer);
+        trainer->apply(command::Freeze{{"tested"}});
+        QCOMPARE(differenceFault(*trainer), QString());
+    }
+
+    void aPoolInsideABatchNormGivesTheSameBits() {
+        const auto outputOf = [](const std::string& between) {
+            const auto trainer = trainerFor(caseText(
+                {{{3, 5, 5}},
+                 R"(type = "max_pool2d", kernel = 2)",
+                 R"({ name = "norm", type = "batch_norm", activation = "relu" },)" + between},
+                false));
+            trainer->adoptWeights(
+                {{"norm.weight", {{3}, {-1.5F, 0, 2}}}, {"norm.bias", {{3}, {0, 1, -1}}}});
+            return trainer->evaluate(trainer->data()->examples(Split::Train, 0, 3),
+                                     {"norm", "tested"});
+        };
+        QVERIFY(outputOf("") == outputOf(R"({ name = "apart", type = "identity" },)"));
+    }
+
+    void straightThroughLayersHaveTheGradientsOfTheirStandIns() {
+        for (const auto& [hard, soft] : {std::pair("argmax", "softmax"), {"round", "identity"}}) {
+            // A linear loss, so that the gradient does not depend on the value passed forward.
+            const auto gradientOf = [](const std::string& settings) {
+                const auto trainer =
+                    trainerFor(caseText({{{5}, {5}},
+                                         R"(type = "mae", prediction = "product", target = -100)",
+                                         fmt::format(R"({{ name = "choice", input = "a", {} }},
+                         {{ name = "product", type = "multiply", input = ["choice", "b"] }},)",
+                                                     settings)},
+                                        true));
+                return trainer->gradients("total").at("a_offset");
+            };
+            QVERIFY(
+                gradientOf(fmt::format(R"(type = "{}", gradient = "straight_through")", hard)) ==
+                gradientOf(fmt::format(R"(type = "{}")", soft)));
+        }
+    }
+
+    void anExamplesOutputDoesNotDependOnItsPlace() {
+        for (const GradientCase& one : layerCases()) {
+            if (one.before.find("noise") != std::string::npos) {
+                continue;
+            }
+            for (const std::string& kernels : availableKernels()) {
+                const auto trainer =
+                    trainerFor(caseText(one, false, false), {.threads = 1, .kernels = kernels});
+                scatter(*trainer);
+                const auto outputs = [&](Index first) {
+                    const TensorMap inputs =
+                        trainer->data()->examples(Split::Train, first, kCaseBatch);
+                    return trainer->evaluate(inputs, {"tested"}).at("tested");
+                };
+                Tensor shifted = outputs(1);
+                std::ranges::rotate(shifted.values,
+                                    shifted.values.end() - shifted.size() / kCaseBatch);
+                QVERIFY2(shifted == outputs(0), one.settings.c_str());
+            }
+        }
+    }
+
+    void everyTypeHasACase() {
+        std::string tested =
+            R"("argmax" "round" "stop_gradient" "compare" "constant")"; // Without a derivative.
+        for (const auto& cases : {layerCases(), lossCases()}) {
+            for (const GradientCase& one : cases) {
+                tested += one.settings + one.before;
+            }
+        }
+        Names missing;
+        for (const auto* catalogue : {&layerCatalogue(), &lossCatalogue()}) {
+            for (const LayerType& type : *catalogue) {
+                if (tested.find('"' + type.name + '"') == std::string::npos) {
+                    missing.push_back(type.name);
+                }
+            }
+        }
+        QCOMPARE(QString::fromStdString(listNames(missing, 99)), QString());
+    }
+};
+
+QTEST_GUILESS_MAIN(GradientTest)
+#include "gradient_test.moc"

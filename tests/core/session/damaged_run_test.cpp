@@ -1,0 +1,193 @@
+#include "core/base/files.h"
+#include "core/base/random.h"
+#include "core/session/checkpoint_folder.h"
+#include "core/session/new_run.h"
+#include "tests/core/session/steered_run.h"
+#include "tests/support/errors.h"
+#include "tests/support/size_cap.h"
+
+#include <QTest>
+
+#include <fstream>
+
+using namespace thaw;
+using namespace thaw::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+void flipBitOf(const fs::path& file, std::uint64_t bit) {
+    std::string bytes = bytesOf(file).toStdString();
+    bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
+    std::ofstream(file, std::ios::binary) << bytes;
+}
+
+} // namespace
+
+class DamagedRunTest : public QObject {
+    Q_OBJECT
+
+    Scratch m_shared;
+    fs::path m_run = m_shared / "at-45"; ///< Closed after the last thing done by hand.
+    TrainerState m_final;
+    QByteArray m_finalCsv;
+
+    fs::path copyOfRun(const Scratch& scratch) const {
+        fs::copy(m_run, scratch / "r", fs::copy_options::recursive);
+        return scratch / "r";
+    }
+
+    /// Whatever was asked is either right to the bit, or refused with the damaged file's name.
+    void verifyRightOrRefused(const Scratch& scratch, const fs::path& damaged) const {
+        const auto verify = [&](bool mustWork, auto make) {
+            bool right = false;
+            const QString error = errorOf([&] {
+                const std::unique_ptr<Session> session = make();
+                trainUnsteered(*session);
+                right = session->trainer().state() == m_final;
+            });
+            QVERIFY2(right || (!mustWork && error.contains(damaged.filename().c_str())),
+                     qPrintable(damaged.c_str() + (": " + error)));
+        };
+        verify(false, [&] { return Session::replay(scratch / "r", scratch / "replay"); });
+        verify(false, [&] { return Session::branch(scratch / "r", 43, scratch / "branch"); });
+        verify(damaged.filename() != "run.json", [&] { return Session::resume(scratch / "r"); });
+    }
+
+private slots:
+    void initTestCase() {
+        const auto session = Session::create(steeredExperiment({"training.checkpoint_every=30"}),
+                                             m_shared / "whole", kOneThread);
+        trainSteered(*session, 100);
+        session->close();
+        m_final = session->trainer().state();
+        m_finalCsv = csvOfRun(m_shared / "whole");
+        trainSteered(*Session::branch(m_shared / "whole", 0, m_run), 45);
+    }
+
+    void everyFileMayBeCutShortFlippedOrLost() {
+        std::uint64_t seed = 0;
+        for (const auto& entry : fs::recursive_directory_iterator(m_run)) {
+            const std::uint64_t size = entry.is_regular_file() ? entry.file_size() : 0;
+            for (int trial = 0; size > 0 && trial < 10; ++trial) {
+                const Scratch scratch;
+                const fs::path file = copyOfRun(scratch) / relative(entry.path(), m_run);
+                const Random random(++seed);
+                if (trial == 0) {
+                    fs::remove(file);
+                } else if (trial < 5) {
+                    resize_file(file, trial == 1 ? 0 : random.below(0, size));
+                } else {
+                    flipBitOf(file, random.below(0, 8 * size));
+                }
+                verifyRightOrRefused(scratch, file);
+            }
+        }
+        QCOMPARE(seed, 70);
+    }
+
+    void aDamagedCheckpointIsNamedAndTheOneBeforeUsed() {
+        const Scratch scratch;
+        const fs::path last = checkpointFile(copyOfRun(scratch), {45});
+        flipBitOf(last, 8 * file_size(last) - 20);
+        const auto session = Session::resume(scratch / "r");
+        VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(),
+                        "45.safetensors: is damaged: its checksum does not match its contents. The "
+                        "checkpoint of step 30 is used");
+        QCOMPARE(session->stepsDone(), 45);
+        trainUnsteered(*session);
+        session->close();
+        QCOMPARE(csvOfRun(scratch / "r"), m_finalCsv);
+    }
+
+    void aTornLastRecordIsDropped() {
+        const Scratch scratch;
+        std::ofstream(journalFile(copyOfRun(scratch)), std::ios::app) << "{\"number\":8,\"st";
+        const auto session = Session::resume(scratch / "r");
+        VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(), "torn");
+        trainUnsteered(*session);
+        session->close();
+        QCOMPARE(journalOfRun(scratch / "r"), journalOfRun(m_shared / "whole"));
+    }
+
+    void aLostCommandAfterTheCheckpointStopsAResume() {
+        const Scratch scratch;
+        const fs::path run = copyOfRun(scratch);
+        fs::remove(checkpointFile(run, {45}));
+        flipBitOf(journalFile(run),
+                  8 * static_cast<std::uint64_t>(bytesOf(journalFile(run)).indexOf("reset_opt")));
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), "journal.jsonl:7: is damaged");
+        QCOMPARE(Session::open(run)->access(), Session::Access::Unwritable);
+        const auto branch = Session::branch(run, 33, scratch / "b");
+        trainSteered(*branch, 100);
+        QVERIFY(branch->trainer().state() == m_final);
+    }
+
+    void aFullDiskPausesTheRunAndLosesNothing() {
+        const Scratch scratch;
+        const auto session = Session::branch(m_run, 25, scratch / "r");
+        const TrainerState before = session->trainer().state();
+        {
+            const SizeCap cap(file_size(journalFile(scratch / "r")) + 10);
+            QVERIFY_THROWS_EXCEPTION(WriteError, session->apply(command::Freeze{{"A"}}));
+        }
+        QVERIFY(session->trainer().state() == before);
+        trainSteered(*session, 45);
+        {
+            const SizeCap cap(file_size(metricsFile(scratch / "r")) + 10);
+            QVERIFY_THROWS_EXCEPTION(WriteError, trainUnsteered(*session));
+            const std::int64_t paused = session->stepsDone();
+            QVERIFY_THROWS_EXCEPTION(WriteError, session->step());
+            QVERIFY_THROWS_EXCEPTION(WriteError, session->close());
+            QCOMPARE(session->stepsDone(), paused);
+        }
+        trainUnsteered(*session);
+        session->close();
+        QVERIFY(session->trainer().state() == m_final);
+        QCOMPARE(csvOfRun(scratch / "r"), m_finalCsv);
+        QCOMPARE(journalOfRun(scratch / "r"), journalOfRun(m_shared / "whole"));
+    }
+
+    void aKillWhileARunIsMadeBlocksNothing() {
+        for (const bool folderWasThere : {false, true}) {
+            const Scratch scratch;
+            const fs::path run = scratch / "r";
+            if (folderWasThere) {
+                create_directory(run);
+            }
+            const Scratch kept;
+            {
+                const NewRun draft(run, readCheckpoint(checkpointFile(m_run, {45})), {});
+                VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), run); }),
+                                "in use");
+                fs::copy(scratch.path(), kept.path(), fs::copy_options::recursive);
+            }
+            fs::copy(kept.path(), scratch.path(), fs::copy_options::recursive);
+            VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }),
+                            folderWasThere ? "holds no run yet" : "nothing there");
+            Session::create(steeredExperiment(), run, kOneThread);
+            QCOMPARE(entriesOf(scratch.path()), std::vector{run});
+            QCOMPARE(listCheckpoints(run).size(), 1);
+            QCOMPARE(entriesOf(run).size(), runFiles(run).size());
+        }
+    }
+
+    void aRunThatLostItsManifestIsNotTakenForAnUnfinishedOne() {
+        const Scratch scratch;
+        fs::remove(manifestFile(copyOfRun(scratch)));
+        VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), scratch / "r"); }),
+                        "already exists");
+    }
+
+    void aRunThatCannotBeMadeLeavesNothing() {
+        const Scratch scratch;
+        {
+            const SizeCap cap(2000);
+            QVERIFY_THROWS_EXCEPTION(WriteError, Session::branch(m_run, 5, scratch / "r"));
+        }
+        QVERIFY(fs::is_empty(scratch.path()));
+    }
+};
+
+QTEST_GUILESS_MAIN(DamagedRunTest)
+#include "damaged_run_test.moc"

@@ -1,0 +1,326 @@
+#include "core/formats/npy.h"
+#include "core/formats/safetensors.h"
+#include "core/session/checkpoint.h"
+#include "core/session/checkpoint_folder.h"
+#include "tests/core/session/steered_run.h"
+#include "tests/support/errors.h"
+
+#include <QTest>
+
+using namespace thaw;
+using namespace thaw::test;
+namespace fs = std::filesystem;
+
+class SessionTest : public QObject {
+    Q_OBJECT
+
+    Scratch m_shared;
+    fs::path m_run = m_shared / "steered";
+    std::vector<TrainerState> m_states; ///< Of that run at each step, before its commands.
+    std::vector<TensorMap> m_weights;
+
+    static TrainerState trainedFrom(const fs::path& experiment) {
+        const Scratch scratch;
+        const auto session = Session::create(loadExperiment(experiment), scratch / "r", kOneThread);
+        trainUnsteered(*session);
+        return session->trainer().state();
+    }
+
+    /// An experiment whose field "y" is the file "y.npy" in `scratch`.
+    static Experiment withDataFile(const Scratch& scratch, float first) {
+        Tensor y = Tensor::zeros({50, 2});
+        y.values[0] = first;
+        writeNpy(scratch / "y.npy", y);
+        return steeredExperiment({"data.train.y=" + (scratch / "y.npy").string()});
+    }
+
+private slots:
+    void initTestCase() {
+        const auto session =
+            Session::create(steeredExperiment({"training.checkpoint_every=20"}), m_run, kOneThread);
+        for (std::int64_t step = 0; step <= 100; ++step) {
+            trainSteered(*session, step);
+            m_states.push_back(session->trainer().state());
+            m_weights.push_back(session->trainer().weights());
+        }
+    }
+
+    void handCommandsComeAfterTheSchedules() {
+        const Names expected{"0: Froze C.bias",
+                             "10: Rotated A and B every 7 steps",
+                             "10: Rotated A, B and C every 4 steps",
+                             "25: Froze B",
+                             "25: B looks \"done\"\nfor now",
+                             "33: Edited the schedule",
+                             "40: Reset the optimizer of C",
+                             "40: Scaled the rate of A by 0.5",
+                             "50: Thawed everything",
+                             "60: Set the learning rate to 0.003"};
+        QCOMPARE(journalOfRun(m_run), expected);
+    }
+
+    void aRefusedCommandLeavesNoTrace() {
+        const Scratch scratch;
+        const auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
+        trainSteered(*session, 5);
+        VERIFY_CONTAINS(errorOf([&] { session->apply(command::Freeze{{"D"}}); }), "\"D\"");
+        VERIFY_CONTAINS(errorOf([&] { session->apply(command::LearningRate{qQNaN()}); }), "finite");
+        VERIFY_CONTAINS(errorOf([&] { session->setSchedule({{4, command::Freeze{{"A"}}}}); }),
+                        "past");
+        VERIFY_CONTAINS(errorOf([&] { session->setStepLimit(4); }), "has done 5 steps");
+        QCOMPARE(session->recordCount(), 1);
+        QVERIFY(session->trainer().state() == m_states[5]);
+    }
+
+    void aReplayGivesTheSameBits() {
+        const Scratch scratch;
+        QVERIFY(Session::replay(m_run, scratch / "r")->trainer().state() == m_states[100]);
+        QCOMPARE(csvOfRun(scratch / "r"), csvOfRun(m_run));
+        QCOMPARE(journalOfRun(scratch / "r"), journalOfRun(m_run));
+    }
+
+    void aResumeEqualsNeverHavingStopped() {
+        for (const std::int64_t stop : {0, 1, 10, 13, 25, 33, 39, 40, 50, 99}) {
+            const Scratch scratch;
+            auto session = Session::create(steeredExperiment(), scratch / "closed", kOneThread);
+            trainSteered(*session, stop);
+            steerByHand(*session);
+            crashedCopy(*session, scratch / "killed");
+            session->saveCheckpoint();
+            crashedCopy(*session, scratch / "saved");
+            session.reset();
+            for (const char* name : {"closed", "killed", "saved"}) {
+                session = Session::resume(scratch / name);
+                QCOMPARE(session->stepsDone(), stop);
+                QCOMPARE(session->takeWarnings(), Names{});
+                session->step();
+                trainSteered(*session, 100);
+                session->close();
+                QVERIFY2(session->trainer().state() == m_states[100], name);
+                QCOMPARE(csvOfRun(scratch / name), csvOfRun(m_run));
+                QCOMPARE(journalOfRun(scratch / name), journalOfRun(m_run));
+            }
+        }
+    }
+
+    void aBranchWaitsBeforeTheCommandsOfItsStep() {
+        const QByteArray journal = bytesOf(journalFile(m_run));
+        for (const std::int64_t step : {0, 10, 25, 37, 40, 100}) {
+            const Scratch scratch;
+            const auto branch = Session::branch(m_run, step, scratch / "b");
+            QVERIFY(branch->trainer().state() == m_states[static_cast<std::size_t>(step)]);
+            QCOMPARE(summarizeRun(scratch / "b").parent->id, summarizeRun(m_run).id);
+            trainSteered(*branch, 100);
+            branch->close();
+            QCOMPARE(csvOfRun(scratch / "b"), csvOfRun(m_run));
+            QVERIFY(Session::replay(scratch / "b", scratch / "r")->trainer().state() ==
+                    m_states[100]);
+        }
+        QCOMPARE(bytesOf(journalFile(m_run)), journal);
+        VERIFY_CONTAINS(errorOf([&] { Session::branch(m_run, 101, m_shared / "b"); }),
+                        "no step 101");
+        QVERIFY(!exists(m_shared / "b"));
+    }
+
+    void aBranchLeavesOutLaterHandCommands() {
+        const Scratch scratch;
+        const auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
+        trainSteered(*session, 25);
+        steerByHand(*session);
+        session->close(); // Its only late checkpoint holds the freeze.
+        const auto branch = Session::branch(scratch / "r", 25, scratch / "b");
+        QVERIFY(branch->trainer().state() == m_states[25]);
+        trainUnsteered(*branch);
+        branch->flush();
+        QCOMPARE(journalOfRun(scratch / "b").back(), "70: Set the learning rate to 0.003");
+        QCOMPARE(journalOfRun(scratch / "b").size(), 5);
+    }
+
+    void exportsAreOfTheStepAskedFor() {
+        const Scratch scratch;
+        for (const std::int64_t step : {0, 25, 40, 47}) {
+            const auto index = static_cast<std::size_t>(step);
+            exportWeights({m_run, step}, scratch / "w.safetensors");
+            QVERIFY(readSafetensors(scratch / "w.safetensors").tensors == m_weights[index]);
+            exportCheckpoint({m_run, step}, scratch / "c.safetensors");
+            QVERIFY(readCheckpoint(scratch / "c.safetensors").state == m_states[index]);
+            exportExperiment({m_run, step}, scratch / "e.toml");
+            QVERIFY(trainedFrom(scratch / "e.toml") == m_states[index]);
+        }
+        exportExperiment({m_run}, scratch / "e.toml");
+        QVERIFY(trainedFrom(scratch / "e.toml") == m_states[100]);
+        QVERIFY(!exists(scratch / "e.start.safetensors"));
+        VERIFY_CONTAINS(errorOf([&] { exportExperiment({m_run}, experimentFile(m_run)); }),
+                        "itself");
+    }
+
+    void aLoneCheckpointGoesOnAsItsRunDid() {
+        const Scratch scratch;
+        exportCheckpoint({m_run, 37}, scratch / "c.safetensors");
+        const auto session = Session::fromCheckpoint(scratch / "c.safetensors", scratch / "r");
+        fs::remove(scratch / "c.safetensors");
+        trainSteered(*session, 100);
+        session->close();
+        QVERIFY(session->trainer().state() == m_states[100]);
+        QCOMPARE(summarizeRun(scratch / "r").firstStep, 37);
+        QVERIFY(Session::replay(scratch / "r", scratch / "p")->trainer().state() == m_states[100]);
+        exportExperiment({scratch / "r"}, scratch / "e.toml");
+        QVERIFY(trainedFrom(scratch / "e.toml") == m_states[100]);
+    }
+
+    void anExportedExperimentKeepsAdoptedAndLostWeights() {
+        const Scratch scratch;
+        writeWeights(scratch / "w.safetensors", m_weights[100]);
+        const std::array sessions{
+            Session::createAdopting(steeredExperiment(), m_weights[100], scratch / "a", kOneThread),
+            Session::create(
+                steeredExperiment({"model.weights=" + (scratch / "w.safetensors").string()}),
+                scratch / "b", kOneThread)};
+        fs::remove(scratch / "w.safetensors");
+        for (const auto& session : sessions) {
+            QVERIFY(session->trainer().weights() == m_weights[100]);
+            trainSteered(*session, 30);
+            session->close();
+            fs::rename(session->folder(), scratch / "moved");
+            exportExperiment({scratch / "moved"}, scratch / "e.toml");
+            fs::remove_all(scratch / "moved");
+            QVERIFY(trainedFrom(scratch / "e.toml") == session->trainer().state());
+        }
+    }
+
+    void aSecondSessionCanOnlyFollow() {
+        const Scratch scratch;
+        const auto writer = Session::create(steeredExperiment(), scratch / "r", kOneThread);
+        QVERIFY(summarizeRun(scratch / "r").inUse);
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(scratch / "r"); }), "in use");
+        const auto follower = Session::open(scratch / "r");
+        QCOMPARE(follower->access(), Session::Access::InUse);
+        VERIFY_CONTAINS(errorOf([&] { follower->step(); }), "looking only");
+        trainSteered(*writer, 25);
+        writer->saveCheckpoint();
+        steerByHand(*writer);
+        QVERIFY(follower->refresh());
+        QVERIFY(follower->trainer().state() == writer->trainer().state());
+        QVERIFY(!follower->refresh());
+        writer->close();
+        QVERIFY(!summarizeRun(scratch / "r").inUse);
+    }
+
+    void dataMayMoveButNotChange() {
+        const Scratch scratch;
+        Session::create(withDataFile(scratch, 1), scratch / "r", kOneThread)->step();
+        withDataFile(scratch, 1);
+        fs::rename(scratch / "y.npy", scratch / "moved.npy");
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(scratch / "r"); }), "--data FIELD=PATH");
+        QCOMPARE(Session::open(scratch / "r")->access(), Session::Access::NoData);
+        QCOMPARE(exportWeights({scratch / "r"}, scratch / "w.safetensors").step, 1);
+        withDataFile(scratch, 2);
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(scratch / "r"); }),
+                        "y.npy: field \"y\": the data has changed");
+        Session::resume(scratch / "r", {.dataPaths = {"y=" + (scratch / "moved.npy").string()}});
+        QCOMPARE(Session::open(scratch / "r")->access(), Session::Access::Writable);
+    }
+
+    void theEngineIsTheOneThatTheRunUsed() {
+        const Scratch scratch;
+        Session::create(steeredExperiment(), scratch / "r", {{3, "baseline"}})->step();
+        const auto session = Session::resume(scratch / "r");
+        QCOMPARE(session->trainer().cpu().threads, 3);
+        QCOMPARE(session->trainer().cpu().kernels, "baseline");
+        const Names warnings =
+            Session::replay(scratch / "r", scratch / "p", kOneThread)->takeWarnings();
+        VERIFY_CONTAINS(warnings.at(0).c_str(), "may differ");
+    }
+
+    void aChangeOfEngineIsRecordedAndFollowed() {
+        const Scratch scratch;
+        const fs::path run = scratch / "r";
+        const RunOptions other{{2, availableKernels().front()}};
+        auto session = Session::create(steeredExperiment(), scratch / "first", {{1, "baseline"}});
+        trainSteered(*session, 30);
+        const TrainerState at30 = session->trainer().state();
+        crashedCopy(*session, run);
+        session = Session::resume(run, other);
+        QVERIFY(session->trainer().state() == at30);
+        VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(), "the same change at step 30");
+        session.reset();
+        session = Session::resume(run);
+        QCOMPARE(session->takeWarnings(), Names{});
+        QCOMPARE(session->trainer().cpu().threads, 2);
+        const auto follower = Session::open(run);
+        trainSteered(*session, 60);
+        const TrainerState at60 = session->trainer().state();
+        trainSteered(*session, 100);
+        session->close();
+        QVERIFY(follower->refresh());
+
+        const auto replay = Session::replay(run, scratch / "replay");
+        QCOMPARE(replay->takeWarnings(), Names{});
+        QCOMPARE(replay->trainer().cpu().threads, 2);
+        QVERIFY(replay->trainer().state() == session->trainer().state());
+        QCOMPARE(csvOfRun(scratch / "replay"), csvOfRun(run));
+        QCOMPARE(Session::branch(run, 20, scratch / "early")->trainer().cpu().threads, 1);
+        const auto late = Session::branch(run, 60, scratch / "late", {{3, "baseline"}});
+        QVERIFY(late->trainer().state() == at60);
+        trainSteered(*late, 100);
+        late->close();
+        QVERIFY(Session::replay(scratch / "late", scratch / "again")->trainer().state() ==
+                late->trainer().state());
+
+        // A replay with settings of its own does not claim those of its original.
+        Session::replay(run, scratch / "pinned", {{1, "baseline"}});
+        QCOMPARE(Session::replay(scratch / "pinned", scratch / "p")->trainer().cpu().threads, 1);
+        QCOMPARE(exportExperiment({run, 30}, scratch / "e.toml").warnings, Names{});
+        QCOMPARE(exportExperiment({run}, scratch / "e.toml").warnings.size(), 1);
+    }
+
+    void aDivergedRunStaysBeforeTheStep() {
+        const Scratch scratch;
+        auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
+        trainSteered(*session, 5);
+        session->apply(command::LossWeight{{{"error", 1e300}}});
+        QVERIFY_THROWS_EXCEPTION(Divergence, session->step());
+        session.reset();
+        session = Session::resume(scratch / "r");
+        session->apply(command::LossWeight{{{"error", 1}}});
+        trainSteered(*session, 100);
+        QVERIFY(session->trainer().weights() == m_weights[100]);
+    }
+
+    void oldCheckpointsAreThinnedAndSavedOnesKept() {
+        const Scratch scratch;
+        const auto session = Session::create(steeredExperiment({"training.checkpoint_every=2"}),
+                                             scratch / "r", kOneThread);
+        trainSteered(*session, 3);
+        const fs::path saved = session->saveCheckpoint();
+        trainSteered(*session, 100);
+        const std::vector<CheckpointEntry> kept = listCheckpoints(scratch / "r");
+        QCOMPARE(kept.size(), kMostAutomaticCheckpoints + 1);
+        QVERIFY(exists(saved) && kept.front().step == 0 && kept[kept.size() - 3].step == 96);
+        for (std::size_t i = 1; i < kept.size(); ++i) {
+            QVERIFY(kept[i].step - kept[i - 1].step <= 25);
+        }
+    }
+
+    void runsAreListedRenamedAndNeverOverwritten() {
+        const Scratch scratch;
+        const fs::path first = freshRunFolder(scratch.path(), "../Two  branches!");
+        QCOMPARE(first.string(), (scratch / "two-branches").string());
+        Session::create(steeredExperiment(), first, kOneThread)->step();
+        const fs::path second = freshRunFolder(scratch.path(), "Two branches");
+        QCOMPARE(second.filename().string(), "two-branches-2");
+        QVERIFY(Session::create(steeredExperiment(), second, kOneThread)->discardIfUntouched());
+        QVERIFY(!Session::resume(first)->discardIfUntouched());
+        VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), first); }),
+                        "overwritten");
+        scratch.write("other/file", "");
+        renameRun(first, "Größer <b>");
+        const std::vector<RunSummary> runs = listRuns(scratch.path());
+        QCOMPARE(runs.size(), 1);
+        QCOMPARE(runs[0].name, "Größer <b>");
+        QCOMPARE(runs[0].stepsDone, 1);
+    }
+};
+
+QTEST_GUILESS_MAIN(SessionTest)
+#include "session_test.moc"

@@ -1,0 +1,67 @@
+#include "core/formats/safetensors.h"
+#include "tests/core/session/steered_run.h"
+#include "tests/support/paths.h"
+
+#include <QTest>
+
+#include <cmath>
+
+using namespace thaw;
+using namespace thaw::test;
+namespace fs = std::filesystem;
+
+/// The files in format-1 were written by Thaw 1.0, and every later version must open them. Never
+/// make them again: a new format gets a folder of its own.
+class StoredFormatsTest : public QObject {
+    Q_OBJECT
+
+    fs::path m_stored = sourceFolder() / "tests/core/session/format-1";
+
+    /// Another build or processor may round otherwise.
+    bool endsAsStored(Session& session) const {
+        trainUnsteered(session);
+        const auto near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
+        return std::ranges::equal(
+            session.trainer().weights(), readSafetensors(m_stored / "at-40.safetensors").tensors,
+            [&](const auto& got, const auto& stored) {
+                return got.first == stored.first &&
+                       std::ranges::equal(got.second.values, stored.second.values, near);
+            });
+    }
+
+private slots:
+    void aRunOpensAndResumes() {
+        const Scratch scratch;
+        fs::copy(m_stored / "run", scratch / "run", fs::copy_options::recursive);
+        QCOMPARE(summarizeRun(scratch / "run").name, "Steered");
+        QCOMPARE(csvOfRun(scratch / "run"), bytesOf(m_stored / "metrics.csv"));
+        const Names journal{"0: Froze C.bias",
+                            "10: Rotated A and B every 7 steps",
+                            "10: Rotated A, B and C every 4 steps",
+                            "12: Set the end to step 40",
+                            "12: Scheduled for step 35: Thawed everything",
+                            "25: Froze B",
+                            "25: B looks \"done\"\nfor now",
+                            "28: Reset the optimizer of C"};
+        QCOMPARE(journalOfRun(scratch / "run"), journal);
+        const auto session = Session::resume(scratch / "run");
+        QCOMPARE(session->takeWarnings(), Names{});
+        QCOMPARE(session->stepsDone(), 30);
+        QVERIFY(endsAsStored(*session));
+    }
+
+    void aRunReplaysAndBranches() {
+        const Scratch scratch;
+        QVERIFY(endsAsStored(*Session::replay(m_stored / "run", scratch / "replay")));
+        QVERIFY(endsAsStored(*Session::branch(m_stored / "run", 27, scratch / "branch")));
+    }
+
+    void aCheckpointGoesOnAlone() {
+        const Scratch scratch;
+        const fs::path file = m_stored / "run/checkpoints/step-000000000025-saved.safetensors";
+        QVERIFY(endsAsStored(*Session::fromCheckpoint(file, scratch / "run")));
+    }
+};
+
+QTEST_GUILESS_MAIN(StoredFormatsTest)
+#include "stored_formats_test.moc"

@@ -1,0 +1,262 @@
+#include "core/base/random.h"
+#include "core/session/run_folder.h"
+#include "tests/support/errors.h"
+#include "tests/ui/live_run.h"
+#include "ui/document/steering.h"
+
+#include <QUndoStack>
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+Command randomSteering(const Random& random) {
+    const Names parts{"*", "A", "A.first", "A.second.bias", "B", "B.out.weight", "head"};
+    const Names names{parts[random.below(1, parts.size())], parts[random.below(2, parts.size())]};
+    const std::string loss = random.below(3, 2) == 0 ? "error" : "size";
+    const double number = static_cast<double>(random.below(4, 4) + 1) / 100;
+    const std::vector<Command> commands{command::Freeze{names},
+                                        command::Unfreeze{names},
+                                        command::TrainOnly{names},
+                                        command::Rotate{{{"A"}, {"B", "head"}}, 3},
+                                        command::Rotate{},
+                                        command::Enable{{loss}},
+                                        command::Disable{{loss, "total"}},
+                                        command::LossWeight{{{loss, number}}},
+                                        command::LearningRate{number},
+                                        command::Trains{names},
+                                        command::RateScale{{{names[0], number}, {names[1], 2}}}};
+    return commands[random.below(0, commands.size())];
+}
+
+/// All that commands set, as text.
+QString settingsOf(const Status& status) {
+    std::string text = fmt::format("{} members;", status.rotation.members.size());
+    for (const Status::Variable& variable : status.variables) {
+        text += fmt::format(" {} {}", variable.frozen, variable.rateScale);
+    }
+    for (const Status::Loss& loss : status.losses) {
+        text += fmt::format(" {} {}", loss.enabled, loss.weight);
+    }
+    for (const Status::Objective& objective : status.objectives) {
+        text += fmt::format(" {} {} {}", objective.enabled, objective.learningRate,
+                            listNames(objective.trains));
+    }
+    return QString::fromStdString(text);
+}
+
+} // namespace
+
+class ControllerTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void commandsShowAtOnceAndCanBeUndone() {
+        LiveRun live;
+        QVERIFY(live.open());
+        QStringList history{settingsOf(live.controller.status())};
+        for (std::uint64_t round = 0; round < 60; ++round) {
+            live.controller.send(randomSteering(Random(7).derive(round)));
+            const QString anticipated = settingsOf(live.controller.status());
+            live.settle();
+            QCOMPARE(settingsOf(live.controller.status()), anticipated);
+            history.resize(live.controller.undoStack().count());
+            history << anticipated;
+        }
+        QVERIFY(history.size() > 20);
+        for (QUndoStack& undo = live.controller.undoStack(); undo.canUndo();) {
+            undo.undo();
+            live.settle();
+            QCOMPARE(settingsOf(live.controller.status()), history[undo.index()]);
+        }
+    }
+
+    void namesVariablesBriefly() {
+        LiveRun live;
+        QVERIFY(live.open());
+        const Outline& outline = live.controller.outline();
+        const auto marked = selectedVariables(outline, {"A.first", "A.second", "head.bias"});
+        QCOMPARE(namesOfVariables(outline, marked), (Names{"A", "head.bias"}));
+    }
+
+    void leavesNoUntouchedRunBehind() {
+        LiveRun live;
+        QVERIFY(live.open());
+        const auto untouched = live.controller.folder();
+        QVERIFY(live.open());
+        const auto stepped = live.controller.folder();
+        live.controller.stepOnce();
+        QVERIFY(live.open(kSteerable, {.folder = live.scratch / "chosen"}));
+        QVERIFY(live.changesRun([&] { live.controller.closeRun(); }));
+        QVERIFY(!exists(untouched));
+        QCOMPARE(summarizeRun(stepped).stepsDone, 1);
+        QVERIFY(!summarizeRun(live.scratch / "chosen").inUse);
+    }
+
+    void badInputLeavesTheRunTraining() {
+        LiveRun live;
+        QVERIFY(live.open(kSteerable, {.start = true}));
+        const auto folder = live.controller.folder();
+        QVERIFY(!live.open("format = 1\nnmae = 3\n"));
+        VERIFY_CONTAINS(live.failure, "experiment.toml:2");
+        QVERIFY(!live.changesRun([&] { live.controller.open(live.scratch.path()); }));
+        QVERIFY(!live.changesRun([&] { live.controller.send(command::Freeze{{"C"}}); }));
+        QCOMPARE(live.controller.folder(), folder);
+        QVERIFY(live.passes(10));
+        QCOMPARE(listRuns(live.controller.runsFolder()).size(), 1U);
+    }
+
+    void branchesAndRestarts() {
+        LiveRun live;
+        QVERIFY(live.open());
+        const TensorMap start = live.weights();
+        QVERIFY(live.trainTo(20));
+        const TensorMap halfway = live.weights();
+        live.controller.send(command::Freeze{{"A"}});
+        QVERIFY(live.trainTo(40));
+        const auto original = live.controller.folder();
+
+        QVERIFY(live.changesRun([&] { live.controller.branch(20); }));
+        QVERIFY(live.weights() == halfway);
+        QVERIFY(!live.controller.status().variables.front().frozen);
+        QCOMPARE(summarizeRun(original).stepsDone, 40);
+        live.controller.stepOnce();
+        QVERIFY(live.changesRun([&] { live.controller.restart(); }));
+        QVERIFY(live.weights() == start);
+    }
+
+    void keepsTheWeightsThatFit() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(5));
+        const TensorMap trained = live.weights("A.first");
+        const QSignalSpy notices(&live.controller, &Controller::notice);
+        QVERIFY(live.open(steerableWith("units = 4 }", "units = 7 }"), {.keepWeights = true}));
+        QVERIFY(live.weights("A.first") == trained);
+        QCOMPARE(notices.back().front().toString(), "Kept the weights of 5 of 8 variables");
+    }
+
+    void opensACheckpointAndGoesOn() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(9));
+        const auto file = live.ask([](Session& session) { return session.saveCheckpoint(); });
+        QVERIFY(live.trainTo(15));
+        const TensorMap straight = live.weights();
+        QVERIFY(live.changesRun([&] { live.controller.open(file); }));
+        QCOMPARE(live.controller.state().stepsDone, 9);
+        QVERIFY(live.trainTo(15));
+        QVERIFY(live.weights() == straight);
+    }
+
+    void followsARunThatIsInUse() {
+        LiveRun live;
+        auto writer = Session::create(parseExperiment(kSteerable, "other.toml"),
+                                      live.scratch / "other", {{.threads = 1}});
+        QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
+        QVERIFY(!live.controller.canSteer() && live.controller.state().writtenElsewhere);
+        writer->step();
+        writer->apply(command::Freeze{{"A"}});
+        writer->step();
+        writer->flush();
+        QVERIFY(waitUntil([&] {
+            const Status& status = live.controller.status();
+            return live.controller.state().stepsDone == 2 && status.variables.front().frozen &&
+                   status.losses.front().value;
+        }));
+        writer.reset();
+        QVERIFY(waitUntil([&] { return !live.controller.state().writtenElsewhere; }));
+        QVERIFY(live.changesRun([&] { live.controller.open(live.controller.folder()); }));
+        QVERIFY(live.trainTo(5));
+    }
+
+    void pausesAtAFullDiskAndGoesOn() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(10));
+        live.controller.setStepLimit(std::nullopt);
+        live.settle();
+        const QSignalSpy refused(&live.controller, &Controller::writeFailed);
+        rlimit usual{};
+        getrlimit(RLIMIT_FSIZE, &usual);
+        const rlimit tight{1, usual.rlim_max};
+        std::signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &tight);
+        live.controller.setTraining(true);
+        const bool paused = waitUntil([&] { return !live.controller.isTraining(); });
+        setrlimit(RLIMIT_FSIZE, &usual);
+        QVERIFY(paused && !refused.isEmpty());
+
+        const std::int64_t last = live.controller.state().stepsDone + 10;
+        QVERIFY(live.trainTo(last));
+        QCOMPARE(summarizeRun(live.controller.folder()).stepsDone, last);
+    }
+
+    void cancelsLongWork() {
+        LiveRun live;
+        bool done = false;
+        const auto endless = [](const Progress& progress) {
+            for (;;) {
+                progress.report("half", 0.5);
+            }
+            return 0;
+        };
+        const QSignalSpy notices(&live.controller, &Controller::notice);
+        live.controller.runTask("Work", "Failed", endless, [&](int) { done = true; });
+        QVERIFY(waitUntil([&] { return live.controller.task().value().share == 0.5; }));
+        QCOMPARE(live.controller.task().value().text, "Work: half");
+        live.controller.cancelTask();
+        QVERIFY(waitUntil([&] { return !notices.isEmpty(); }));
+        QVERIFY(!done && !live.controller.task());
+    }
+
+    void cancelsAValidationAndTrainsOn() {
+        LiveRun live;
+        // Validating these would take minutes.
+        std::string slow = steerableWith("units = 5", "units = 2048");
+        slow.replace(slow.find("units = 4"), 9, "units = 2048");
+        slow += R"(validate_every = 2
+            [data.validation]
+            x = { generate = "normal", count = 2000000, shape = [3] }
+            y = { generate = "normal", count = 2000000, shape = [2] })";
+        QVERIFY2(live.open(slow), qPrintable(live.failure));
+        live.controller.stepOnce();
+        live.controller.stepOnce();
+        QVERIFY(waitUntil([&] { return live.controller.task().has_value(); }));
+        QCOMPARE(live.controller.task().value().text, "Validating");
+        live.controller.cancelTask();
+        live.controller.stepOnce();
+        QVERIFY(waitUntil([&] { return live.controller.state().stepsDone == 3; }));
+        QVERIFY(!live.controller.task());
+    }
+
+    void saysThatARunStaysInItsFolder() {
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(2));
+        const auto folder = live.controller.folder();
+        QVERIFY(live.open());
+        const QSignalSpy warnings(&live.controller, &Controller::warned);
+        QVERIFY(live.changesRun(
+            [&] { live.controller.open(folder, {.folder = live.scratch / "elsewhere"}); }));
+        QCOMPARE(live.controller.folder(), folder);
+        VERIFY_CONTAINS(warnings.value(0).value(0).toString(), "elsewhere was not made");
+    }
+
+    void answersNobodyWhoHasGone() {
+        LiveRun live;
+        QVERIFY(live.open());
+        bool answered = false;
+        {
+            QObject asker;
+            live.controller.withTrainer(
+                &asker, [](Trainer&) { return 0; }, [&](int) { answered = true; });
+        }
+        live.settle();
+        QVERIFY(!answered);
+    }
+};
+
+QTEST_MAIN(ControllerTest)
+#include "controller_test.moc"

@@ -1,0 +1,40 @@
+#include "ui/kit/actions.h"
+
+#include <QPushButton>
+
+namespace thaw {
+
+QAction* makeAction(QObject* parent, const QString& text, const QString& tip,
+                    const QKeySequence& shortcut, std::function<void()> triggered) {
+    auto* action = new QAction(text, parent);
+    action->setObjectName(QString(text).remove('&').remove(u'…'));
+    action->setShortcut(shortcut);
+    action->setToolTip(
+        shortcut.isEmpty() ? tip : tip + " (" + shortcut.toString(QKeySequence::NativeText) + ')');
+    QObject::connect(action, &QAction::triggered, action, std::move(triggered));
+    return action;
+}
+
+QAction* makeSeparator(QObject* parent) {
+    auto* action = new QAction(parent);
+    action->setSeparator(true);
+    return action;
+}
+
+QPushButton* buttonFor(QAction* action, const QString& text, QWidget* parent) {
+    auto* button = new QPushButton(text, parent);
+    button->setObjectName(action->objectName());
+    button->setAutoDefault(false);
+    // A click leaves the focus where it was, so that Space still goes to the tree.
+    button->setFocusPolicy(Qt::TabFocus);
+    const auto follow = [action, button] {
+        button->setEnabled(action->isEnabled());
+        button->setToolTip(action->toolTip());
+    };
+    follow();
+    QObject::connect(action, &QAction::changed, button, follow);
+    QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
+    return button;
+}
+
+} // namespace thaw

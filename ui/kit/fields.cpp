@@ -1,0 +1,48 @@
+#include "ui/kit/fields.h"
+
+#include "ui/kit/text.h"
+
+#include <QKeyEvent>
+
+namespace thaw {
+
+StepBox::StepBox(std::int64_t least, std::int64_t steps, QWidget* parent) : QDoubleSpinBox(parent) {
+    setDecimals(0);
+    setCorrectionMode(CorrectToNearestValue);
+    setRange(static_cast<double>(least), 1e12);
+    setSteps(steps);
+}
+
+NumberField::NumberField(QWidget* parent) : QLineEdit(parent) {
+    connect(this, &QLineEdit::editingFinished, this, [this] {
+        if (isModified()) {
+            const std::optional<double> typed = number();
+            restore();
+            emit entered(typed);
+        }
+    });
+}
+
+void NumberField::showNumber(std::optional<double> number) {
+    if (std::exchange(m_shown, number) != number && !isModified()) {
+        restore();
+    }
+}
+
+std::optional<double> NumberField::number() const {
+    return parseNumber(text());
+}
+
+void NumberField::restore() {
+    setText(m_shown ? exactText(*m_shown) : QString());
+}
+
+void NumberField::keyPressEvent(QKeyEvent* event) {
+    if (event->key() == Qt::Key_Escape && isModified()) {
+        restore();
+    } else {
+        QLineEdit::keyPressEvent(event);
+    }
+}
+
+} // namespace thaw
