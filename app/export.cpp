@@ -6,6 +6,7 @@
 #include "core/session/metrics_csv.h"
 #include "core/session/run_files.h"
 #include "core/session/run_manifest.h"
+#include "core/session/safe_output.h"
 #include "ui/plots/figure_export.h"
 
 #include <QString>
@@ -66,8 +67,10 @@ Exported exportFromMetrics(const Arguments& arguments, bool figure) {
         fail({arguments.subject}, "a checkpoint holds no metrics; export them from its run");
     }
     const RunSummary run = summarizeRun(arguments.subject);
+    requireSafeOutput(arguments.to, pathsReadByRun(arguments.subject, arguments.dataPaths));
     for (const std::string& overlay : arguments.overlays) {
         readManifest(overlay); // Throws unless it is a run.
+        requireSafeOutput(arguments.to, pathsReadByRun(overlay));
     }
     const std::int64_t step = arguments.step.value_or(run.stepsDone);
     requireStepOfRun(arguments.subject, step, run.firstStep, run.stepsDone);

@@ -4,6 +4,7 @@
 #include "core/data/prediction_files.h"
 #include "core/engine/train/predictor.h"
 #include "core/session/run_folder.h"
+#include "core/session/safe_output.h"
 
 #include <algorithm>
 
@@ -65,6 +66,8 @@ void requireField(const Experiment& experiment, const std::string& name, const P
 int runPredict(const Arguments& arguments) {
     checkPredictionFile(arguments.to);
     const PredictionModel model = modelOf(arguments);
+    requireSafeOutput(arguments.to, pathsReadBy(model.experiment));
+    requireSafeOutput(arguments.to, pathsReadByRun(arguments.subject, arguments.dataPaths));
     TensorMap inputs;
     for (const std::string& input : arguments.inputs) {
         const std::size_t equals = input.find('=');
@@ -76,6 +79,7 @@ int runPredict(const Arguments& arguments) {
             fail({"--input " + input}, "the field \"{}\" is given twice", field);
         }
         requireField(model.experiment, field, {"--input " + input});
+        requireSafeOutput(arguments.to, {input.substr(equals + 1)});
         inputs[field] =
             loadPredictionInput(model.experiment.data, model.data, field, input.substr(equals + 1),
                                 consoleProgress(), arguments.cpu.threads);

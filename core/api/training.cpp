@@ -28,13 +28,15 @@ Course courseOfFile(const std::filesystem::path& file, const TrainingOptions& op
     }
     const CpuSettings cpu{options.threads, options.kernels};
     if (kindOfPath(file) != PathKind::Checkpoint) {
-        const Experiment experiment = loadExperiment(file, options.overrides);
-        return {experiment, Data::load(experiment.data, {}, cpu.threads), cpu};
+        Experiment experiment = loadExperiment(file, options.overrides);
+        auto data = loadKeepingSplit(experiment, {}, cpu.threads);
+        return {std::move(experiment), std::move(data), cpu};
     }
     if (!options.overrides.empty()) {
         fail({file.string()}, "overrides are for an experiment file, and not a checkpoint");
     }
     StoredRun stored(file, {cpu});
+    stored.requireTrainable();
     return stored.courseAt(stored.newest(), stored.loadData());
 }
 
@@ -197,7 +199,7 @@ void Training::finishStep() {
 }
 
 void Training::saveWeights(const std::filesystem::path& file) const {
-    translated([&] { writeWeights(file, m_parts->course.trainer().weights()); });
+    translated([&] { writeWeights(file, m_parts->course.trainer().weights(), m_parts->course.split()); });
 }
 
 void Training::saveCheckpoint(const std::filesystem::path& file) const {

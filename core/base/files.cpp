@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -102,11 +103,36 @@ void syncFolder(const std::filesystem::path& folder) {
     }
 }
 
-AtomicFile::AtomicFile(std::filesystem::path file)
-    : m_file(std::move(file)), m_partial(partialNameFor(m_file)),
-      m_descriptor(open(m_partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+std::filesystem::path behindLinks(std::filesystem::path file) {
+    constexpr int kMostLinks = 40;
+    std::error_code ignored;
+    for (int links = 0; is_symlink(file, ignored); ++links) {
+        if (links == kMostLinks) {
+            throw WriteError(file, ELOOP);
+        }
+        file = file.parent_path() / read_symlink(file, ignored);
+    }
+    return file;
+}
+
+AtomicFile::AtomicFile(const std::filesystem::path& file)
+    : m_file(behindLinks(file)), m_partial(partialNameFor(m_file)) {
+    struct stat old{};
+    const bool replaces = stat(m_file.c_str(), &old) == 0;
+    // Renaming would replace even a device, or a file that the user has made read-only.
+    if (replaces && (!S_ISREG(old.st_mode) || access(m_file.c_str(), W_OK) != 0)) {
+        throw WriteError(file, S_ISDIR(old.st_mode) ? EISDIR : EACCES);
+    }
+    m_descriptor =
+        open(m_partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, replaces ? 0600 : 0666);
     if (m_descriptor < 0) {
-        throw WriteError(m_file, errno);
+        throw WriteError(file, errno);
+    }
+    if (replaces) {
+        // Another group than the old one gets no more than everybody had.
+        const bool sameGroup = fchown(m_descriptor, old.st_uid, old.st_gid) == 0 ||
+                               fchown(m_descriptor, geteuid(), old.st_gid) == 0;
+        fchmod(m_descriptor, old.st_mode & (sameGroup ? 0777 : 0707 | (old.st_mode & 07) << 3));
     }
 }
 

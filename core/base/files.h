@@ -40,11 +40,15 @@ void makeFolders(const std::filesystem::path& folder);
 /// Makes the creation, renaming or removal of a folder's entries survive a power cut.
 void syncFolder(const std::filesystem::path& folder);
 
+/// The file that writing to this path reaches. It need not exist.
+std::filesystem::path behindLinks(std::filesystem::path file);
+
 /// A file that appears whole or not at all. Until `commit` its bytes go to a hidden file beside it
-/// whose name ends in ".partial". Every failure is a WriteError.
+/// whose name ends in ".partial". A link stays, and leads to the new file, which has the mode of
+/// the one that it replaces. Every failure is a WriteError.
 class AtomicFile {
 public:
-    explicit AtomicFile(std::filesystem::path file);
+    explicit AtomicFile(const std::filesystem::path& file);
     ~AtomicFile();
     AtomicFile(const AtomicFile&) = delete;
     AtomicFile& operator=(const AtomicFile&) = delete;
@@ -58,7 +62,7 @@ public:
 private:
     std::filesystem::path m_file;
     std::filesystem::path m_partial;
-    int m_descriptor;
+    int m_descriptor = -1;
 };
 
 /// Whether it is named as AtomicFile names a file that is not whole yet.

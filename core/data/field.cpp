@@ -63,7 +63,7 @@ public:
         } else if (m_spec.validationSplit > 0) {
             for (const auto& [name, group] : m_groups) {
                 holdOut(group, m_spec.validationSplit,
-                        Random(m_spec.seed).derive("validation").derive(name));
+                        Random(m_spec.splitSeed).derive("validation").derive(name));
             }
         }
         for (Field& field : m_fields) {

@@ -27,6 +27,7 @@ struct DataSpec {
     std::vector<FieldSpec> validation;
     double validationSplit = 0;
     std::uint64_t seed = 0;
+    std::uint64_t splitSeed = 0; ///< Chooses the examples that are held out.
     Place place;
 };
 

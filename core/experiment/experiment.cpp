@@ -85,6 +85,9 @@ DataSpec readDataSection(const Value& document, std::uint64_t seed) {
     const Value& data = sectionOf(document, "data");
     DataSpec spec{fieldsOf(sectionOf(data, "train")), fieldsOf(sectionOf(data, "validation"))};
     spec.seed = seed;
+    const Value* splitSeed = sectionOf(document, "training").find("split_seed");
+    spec.splitSeed =
+        splitSeed != nullptr ? static_cast<std::uint64_t>(splitSeed->asInteger(0)) : seed;
     spec.place = document.find("data") != nullptr ? data.place() : Place{document.place().file};
     if (const Value* split = sectionOf(document, "training").find("validation_split")) {
         spec.validationSplit = split->asNumber(0, 1);
@@ -226,7 +229,7 @@ const Names& experimentKeys(std::string_view table) {
         {"model", {"layers", "weights", "fresh", "tie"}},
         {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
         {"training",
-         {"steps", "batch_size", "shuffle", "validation_split", "validate_every",
+         {"steps", "batch_size", "shuffle", "validation_split", "split_seed", "validate_every",
           "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
     };
     return kKeys.at(table);

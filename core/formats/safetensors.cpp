@@ -158,6 +158,10 @@ TensorFile readSafetensors(const std::filesystem::path& file) {
     return readSafetensors(*openBytes(file));
 }
 
+std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file) {
+    return readDirectory(*openBytes(file)).metadata;
+}
+
 std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {
     Hasher hasher;
     for (const auto& [key, text] : contents.metadata) {

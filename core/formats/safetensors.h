@@ -19,6 +19,9 @@ struct TensorFile {
 TensorFile readSafetensors(const std::filesystem::path& file);
 TensorFile readSafetensors(ByteSource& source);
 
+/// Reads no more than the header.
+std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file);
+
 /// A hash of every name, shape, number and metadata entry but the one called `leftOut`, under
 /// which a file can therefore keep it.
 std::string checksumOf(const TensorFile& contents, std::string_view leftOut);

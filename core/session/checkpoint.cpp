@@ -7,11 +7,11 @@ namespace thaw {
 
 namespace {
 
-constexpr std::int64_t kCheckpointFormat = 1;
 constexpr const char* kFormatKey = "thaw.format";
 constexpr const char* kChecksumKey = "thaw.checksum";
 
-void verifyCheckpoint(const TensorFile& contents, const Place& place) {
+/// Returns its format.
+std::int64_t verifyCheckpoint(const TensorFile& contents, const Place& place) {
     const auto& metadata = contents.metadata;
     if (!metadata.contains(kFormatKey) && !metadata.contains(kChecksumKey)) {
         fail(place, "expected a checkpoint, found only weights; to start from them, name the file "
@@ -19,15 +19,16 @@ void verifyCheckpoint(const TensorFile& contents, const Place& place) {
     }
     const std::string format = metadata.contains(kFormatKey) ? metadata.at(kFormatKey) : "";
     const std::int64_t number = std::strtoll(format.c_str(), nullptr, 10);
-    if (number > kCheckpointFormat) {
+    if (number > kStoredFormat) {
         fail(place,
              "checkpoint format {} is from a later version of Thaw; this one reads format {}",
-             number, kCheckpointFormat);
+             number, kStoredFormat);
     }
     if (!metadata.contains(kChecksumKey) ||
         metadata.at(kChecksumKey) != checksumOf(contents, kChecksumKey)) {
         fail(place, "is damaged: its checksum does not match its contents");
     }
+    return number;
 }
 
 } // namespace
@@ -43,8 +44,11 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
     if (checkpoint.stepLimit) {
         course.set("limit", *checkpoint.stepLimit);
     }
+    if (!checkpoint.misread.empty()) {
+        course.set("misread", checkpoint.misread);
+    }
     TensorFile contents{std::move(checkpoint.state.tensors),
-                        {{kFormatKey, std::to_string(kCheckpointFormat)},
+                        {{kFormatKey, std::to_string(kStoredFormat)},
                          {"thaw.experiment", checkpoint.experiment},
                          {"thaw.data", jsonText(toValue(checkpoint.data))},
                          {"thaw.steering", jsonText(checkpoint.state.steering)},
@@ -53,13 +57,18 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
     writeSafetensors(file, contents, progress);
 }
 
-void writeWeights(const std::filesystem::path& file, TensorMap weights, const Progress& progress) {
-    writeSafetensors(file, {std::move(weights), {{"format", "pt"}}}, progress);
+void writeWeights(const std::filesystem::path& file, TensorMap weights,
+                  const std::optional<KeptSplit>& split, const Progress& progress) {
+    TensorFile contents{std::move(weights), {{"format", "pt"}}};
+    if (split) {
+        contents.metadata[kSplitKey] = splitText(*split);
+    }
+    writeSafetensors(file, contents, progress);
 }
 
 Checkpoint readCheckpoint(const std::filesystem::path& file) {
     TensorFile contents = readSafetensors(file);
-    verifyCheckpoint(contents, {file.string()});
+    const std::int64_t format = verifyCheckpoint(contents, {file.string()});
     const auto part = [&](const char* key) {
         return parseJson(contents.metadata[key], file.string());
     };
@@ -72,7 +81,11 @@ Checkpoint readCheckpoint(const std::filesystem::path& file) {
                                   course.at("kernels").asString()},
                           .schedule = course.at("schedule"),
                           .records = course.at("records").asInteger(0, Value::kMost / 2),
-                          .steered = course.at("steered").asBool()};
+                          .steered = course.at("steered").asBool(),
+        .format = format};
+    if (const Value* misread = course.find("misread")) {
+        checkpoint.misread = misread->asNames();
+    }
     if (const Value* limit = course.find("limit")) {
         checkpoint.stepLimit = limit->asInteger(0);
     }

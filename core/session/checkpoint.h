@@ -2,6 +2,8 @@
 
 #include "core/data/field_info.h"
 #include "core/engine/train/trainer.h"
+#include "core/session/format_1.h"
+#include "core/session/kept_split.h"
 
 #include <filesystem>
 #include <optional>
@@ -18,6 +20,8 @@ struct Checkpoint {
     std::optional<std::int64_t> stepLimit;
     std::int64_t records = 0; ///< How many records of its run's journal have taken effect in it.
     bool steered = false;     ///< Whether some of them are at its own step.
+    Names misread;            ///< By the version that trained it, as `migrateFormat1` words it.
+    std::int64_t format = kStoredFormat; ///< As it was read. StoredRun migrates the experiment.
 };
 
 /// Atomic and synced. The same checkpoint gives the same bytes.
@@ -26,6 +30,7 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
 
 /// Writes a `state_dict`, marked as PyTorch's loaders expect.
 void writeWeights(const std::filesystem::path& file, TensorMap weights,
+                  const std::optional<KeptSplit>& split = {},
                   const Progress& progress = {});
 
 /// Throws if the file is damaged, is of a later format, or holds only weights.

@@ -57,6 +57,7 @@ void Course::restore(const Checkpoint& checkpoint, const Place& place) {
     m_trainer->restore(checkpoint.state, place);
     m_schedule = std::move(schedule);
     m_stepLimit = checkpoint.stepLimit;
+    m_misread = checkpoint.misread;
     m_records = checkpoint.records;
     m_lastRecordStep = checkpoint.steered ? stepsDone() : -1;
     m_expected.clear();
@@ -74,7 +75,12 @@ Checkpoint Course::checkpoint() const {
             .schedule = m_schedule.stored(experiment.schedule),
             .stepLimit = m_stepLimit,
             .records = m_records,
-            .steered = m_lastRecordStep >= stepsDone()};
+            .steered = m_lastRecordStep >= stepsDone(),
+            .misread = m_misread};
+}
+
+std::optional<KeptSplit> Course::split() const {
+    return splitOf(m_trainer->experiment().document, m_trainer->data()->info(), stepsDone());
 }
 
 void Course::forgetJournal() {

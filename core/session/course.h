@@ -24,6 +24,8 @@ public:
     void restore(const Checkpoint& checkpoint, const Place& place);
     Checkpoint checkpoint() const;
 
+    std::optional<KeptSplit> split() const;
+
     Trainer& trainer() { return *m_trainer; }
     const Trainer& trainer() const { return *m_trainer; }
     std::int64_t stepsDone() const { return m_trainer->stepsDone(); }
@@ -64,6 +66,7 @@ private:
     mutable std::string m_experimentText; ///< Made for the first checkpoint.
     Schedule m_schedule;
     std::optional<std::int64_t> m_stepLimit;
+    Names m_misread;
     std::int64_t m_records = 0;
     std::int64_t m_lastRecordStep = -1;
     std::deque<JournalRecord> m_expected;

@@ -116,6 +116,21 @@ std::string describe(const JournalRecord& record) {
     return record.note;
 }
 
+std::filesystem::path journalEndFile(const std::filesystem::path& journal) {
+    return std::filesystem::path(journal).replace_extension(".end");
+}
+
+std::optional<JournalEnd> readJournalEnd(const std::filesystem::path& journal) {
+    try {
+        const std::string text = readFile(journalEndFile(journal), 4096);
+        if (const auto table = unsealLine(text.substr(0, text.find('\n') + 1), journal.string())) {
+            return JournalEnd{table->at("records").asInteger(0), table->at("step").asInteger(0)};
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the metrics are a witness too.
+    }
+    return std::nullopt;
+}
+
 JournalReader::JournalReader(std::filesystem::path file) : m_file(std::move(file)) {}
 
 std::vector<JournalRecord> JournalReader::read() {
@@ -150,6 +165,8 @@ JournalWriter::JournalWriter(std::filesystem::path file, std::uint64_t intactByt
         close(m_descriptor);
         throw WriteError(m_file, reason);
     }
+    // An empty journal gets its end at the first sync too.
+    m_synced = m_bytes > 0 || readJournalEnd(m_file);
 }
 
 JournalWriter::~JournalWriter() {
@@ -158,17 +175,20 @@ JournalWriter::~JournalWriter() {
 
 void JournalWriter::add(const JournalRecord& record) {
     m_waiting += journalLine(record);
+    m_end = {record.number + 1, record.step};
 }
 
 void JournalWriter::commit(const JournalRecord& record) {
     flush();
     const std::uint64_t before = m_bytes;
+    const JournalEnd end = m_end;
     add(record);
     try {
         sync();
     } catch (const WriteError&) {
         m_waiting.clear();
         m_bytes = before;
+        m_end = end;
         m_torn = ftruncate(m_descriptor, static_cast<off_t>(m_bytes)) != 0;
         throw;
     }
@@ -188,10 +208,28 @@ void JournalWriter::flush() {
 
 void JournalWriter::sync() {
     flush();
-    if (!m_synced && fdatasync(m_descriptor) != 0) {
+    if (m_synced) {
+        return;
+    }
+    if (fdatasync(m_descriptor) != 0) {
         throw WriteError(m_file, errno);
     }
+    writeEnd();
     m_synced = true;
+}
+
+void JournalWriter::writeEnd() const {
+    // In place, which a full disk allows, and unsynced: it may lag, but is never ahead.
+    const std::filesystem::path file = journalEndFile(m_file);
+    const std::string line = sealedLine(Value::Table{{"records", m_end.records}, {"step", m_end.step}});
+    const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const bool written =
+        descriptor >= 0 && write(descriptor, line.data(), line.size()) == std::ssize(line);
+    const int reason = errno;
+    close(descriptor);
+    if (!written) {
+        throw WriteError(file, reason);
+    }
 }
 
 } // namespace thaw

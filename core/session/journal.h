@@ -42,6 +42,18 @@ struct JournalRecord {
 /// "Froze B", "Scheduled for step 500: Froze B", or the text of a note.
 std::string describe(const JournalRecord& record);
 
+/// How far a journal went when it was last synced. It is kept in a file of its own, since a journal
+/// that has lost its last lines looks whole.
+struct JournalEnd {
+    std::int64_t records = 0;
+    std::int64_t step = 0; ///< Of the last one.
+};
+
+std::filesystem::path journalEndFile(const std::filesystem::path& journal);
+
+/// Nothing if it is damaged, or the run is of format 1. Read it before the journal.
+std::optional<JournalEnd> readJournalEnd(const std::filesystem::path& journal);
+
 /// Reads a journal, and goes on reading as it grows.
 class JournalReader {
 public:
@@ -80,10 +92,13 @@ public:
     void sync();
 
 private:
+    void writeEnd() const;
+
     std::filesystem::path m_file;
     int m_descriptor;
     std::uint64_t m_bytes;
     std::string m_waiting;
+    JournalEnd m_end; ///< Of the records added.
     bool m_synced = true;
     bool m_torn = false; ///< A failed write may have left bytes past `m_bytes`.
 };

@@ -28,13 +28,13 @@ void removePartialFiles(const std::filesystem::path& folder) {
 } // namespace
 
 Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
-                   std::uint64_t journalBytes)
+                   std::uint64_t journalBytes, std::int64_t checkpointStep)
     : m_run(std::move(run)), m_lock(std::move(lock)), m_course(course),
       m_journal(journalFile(m_run), journalBytes),
       m_metrics(metricsFile(m_run), course.trainer().columns(), course.stepsDone()),
       m_checkpointEvery(course.trainer().experiment().training.checkpointEvery),
-      m_checkpointStep(course.stepsDone()),
-      m_nextCheckpointStep(nextMultiple(m_checkpointStep, m_checkpointEvery)),
+      m_checkpointStep(checkpointStep),
+      m_nextCheckpointStep(nextMultiple(course.stepsDone(), m_checkpointEvery)),
       m_nextCheckpointTime(coarseSeconds() + kCheckpointSeconds) {
     removePartialFiles(m_run);
     removePartialFiles(checkpointFolder(m_run));

@@ -11,9 +11,9 @@ namespace thaw {
 /// what could not be written is owed, and `settle` tries again.
 class Recorder {
 public:
-    /// The course is at one of the run's checkpoints. Later metrics are dropped, to be made again.
+    /// The run's latest checkpoint is of `checkpointStep`. Metrics past the course's step are dropped.
     Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
-             std::uint64_t journalBytes);
+             std::uint64_t journalBytes, std::int64_t checkpointStep);
 
     JournalWriter& journal() { return m_journal; }
     std::int64_t lastCheckpointStep() const { return m_checkpointStep; }

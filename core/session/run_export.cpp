@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/data/data.h"
 #include "core/session/run_cpu.h"
+#include "core/session/safe_output.h"
 #include "core/session/stored_run.h"
 
 namespace thaw {
@@ -19,13 +20,16 @@ Course courseOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool wei
     const std::vector<JournalRecord> records = run.recordsAfter(base, weightsOnly ? target : step);
     std::shared_ptr<const Data> data;
     try {
-        data = base.step() < target ? run.loadData() : nullptr;
+        if (base.step() < target) {
+            run.requireTrainable();
+            data = run.loadData();
+        }
     } catch (const Error& error) {
         if (step) {
             throw;
         }
         run.warnings().push_back(
-            fmt::format("{}. Without it, the checkpoint of step {} stands in for step {}.",
+            fmt::format("{}. So the checkpoint of step {} stands in for step {}.",
                         error.what(), grouped(base.step()), grouped(target)));
     }
     Course course = run.courseAt(base, data, records);
@@ -90,6 +94,12 @@ bool pinStart(Value& document, StoredRun& run, const LoadedCheckpoint& first,
     return true;
 }
 
+void requireExportable(const RunMoment& moment, const fs::path& file, std::string_view ending,
+                       const RunOptions& options) {
+    requireEnding(file, ending);
+    requireSafeOutput(file, pathsReadByRun(moment.run, options.dataPaths));
+}
+
 } // namespace
 
 TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options) {
@@ -102,15 +112,15 @@ TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options) {
 }
 
 Exported exportWeights(const RunMoment& moment, const fs::path& file, const RunOptions& options) {
-    requireOutsideRun(file, moment.run);
+    requireExportable(moment, file, ".safetensors", options);
     TrainedModel model = trainedModel(moment, options);
-    writeWeights(file, std::move(model.weights));
+    writeWeights(file, std::move(model.weights), splitOf(model.experiment.document, model.data, model.step));
     return {model.step, model.warnings};
 }
 
 Exported exportCheckpoint(const RunMoment& moment, const fs::path& file,
                           const RunOptions& options) {
-    requireOutsideRun(file, moment.run);
+    requireExportable(moment, file, ".safetensors", options);
     StoredRun run(moment.run, options);
     const Course course = courseOfMoment(run, moment.step, false);
     writeCheckpoint(file, course.checkpoint(), options.progress);
@@ -119,7 +129,7 @@ Exported exportCheckpoint(const RunMoment& moment, const fs::path& file,
 
 Exported exportExperiment(const RunMoment& moment, const fs::path& file,
                           const RunOptions& options) {
-    requireOutsideRun(file, moment.run);
+    requireExportable(moment, file, ".toml", options);
     StoredRun run(moment.run, options);
     const std::int64_t step = moment.step.value_or(run.lastStep());
     run.requireStep(step);
@@ -132,8 +142,7 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     }
     document.find("training")->set("steps", step);
     document.erase("schedule");
-    const fs::path extra = absoluteFolder(absolute(file).parent_path()) /
-                           (file.stem().string() + ".start.safetensors");
+    const fs::path extra = unusedPath(absoluteFolder(absolute(file).parent_path()) / file.stem(), ".start.safetensors");
     if (pinStart(document, run, first, extra)) {
         run.warnings().push_back(
             fmt::format("The experiment starts from {}: keep that file too.", extra.string()));
@@ -144,7 +153,11 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     const std::vector<CpuSettings> engines = enginesAlong(first, run.recordsAfter(first, step));
     std::string heading =
         fmt::format("Trains to the same bits as its run with {}.", cpuOptions(engines[0]));
-    if (!std::ranges::all_of(engines,
+    if (const Names& misread = first.contents.misread; !misread.empty()) {
+        heading = fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
+        std::ranges::replace(heading, '\n', ' ');
+        run.warnings().push_back(heading);
+    } else if (!std::ranges::all_of(engines,
                              [&](const auto& each) { return givesSameBits(each, engines[0]); })) {
         heading = "The run changed its threads or kernels on the way, so only a replay gives the "
                   "same last bits.";

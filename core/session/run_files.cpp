@@ -5,6 +5,7 @@
 #include "core/formats/toml.h"
 #include "core/session/checkpoint_folder.h"
 #include "core/session/checksum.h"
+#include "core/session/journal.h"
 #include "core/session/metrics_reader.h"
 #include "core/session/run_lock.h"
 
@@ -68,7 +69,7 @@ void writeRunExperiment(const fs::path& run, std::string_view text) {
 
 std::vector<fs::path> runFiles(const fs::path& run) {
     return {manifestFile(run), checkpointFolder(run), experimentFile(run),
-            journalFile(run),  metricsFile(run),      lockFile(run)};
+            journalFile(run),  metricsFile(run),      lockFile(run), journalEndFile(journalFile(run))};
 }
 
 fs::path unfinishedMark(const fs::path& run) {
@@ -87,14 +88,6 @@ void removeRunFiles(const fs::path& run) {
         remove_all(entry, ignored);
     }
     remove(unfinishedMark(run), ignored);
-}
-
-void requireOutsideRun(const fs::path& file, const fs::path& run) {
-    std::error_code ignored;
-    if (equivalent(file, run, ignored) || equivalent(file, experimentFile(run), ignored) ||
-        equivalent(absoluteFolder(file).parent_path(), checkpointFolder(run), ignored)) {
-        fail({file.string()}, "is a part of the run itself; export to another place");
-    }
 }
 
 std::int64_t lastMetricsStep(const fs::path& run) {

@@ -30,9 +30,6 @@ bool isUnfinished(const std::filesystem::path& run);
 /// unfinished one.
 void removeRunFiles(const std::filesystem::path& run);
 
-/// Throws if writing `file` would overwrite a part of `run`, a folder or a lone checkpoint.
-void requireOutsideRun(const std::filesystem::path& file, const std::filesystem::path& run);
-
 /// The step of the last row of metrics, or 0.
 std::int64_t lastMetricsStep(const std::filesystem::path& run);
 

@@ -2,10 +2,12 @@
 
 #include "core/experiment/user_folder.h"
 #include "core/formats/file_names.h"
+#include "core/formats/safetensors.h"
 #include "core/session/checkpoint_folder.h"
 #include "core/session/run_files.h"
 #include "core/session/run_lock.h"
 #include "core/session/run_manifest.h"
+#include "core/session/safe_output.h"
 #include "core/session/stored_run.h"
 
 #include <sys/stat.h>
@@ -106,6 +108,9 @@ void renameRun(const fs::path& run, const std::string& name) {
 }
 
 Experiment runExperiment(const fs::path& run) {
+    if (kindOfPath(run) == PathKind::Checkpoint) {
+        return parseExperiment(readSafetensorsMetadata(run)["thaw.experiment"], run);
+    }
     const std::optional<std::string> text = readRunExperiment(run);
     return text ? parseExperiment(*text, experimentFile(run)) : StoredRun(run).experiment();
 }
@@ -115,13 +120,7 @@ fs::path standardRunsFolder() {
 }
 
 fs::path freshRunFolder(const fs::path& folder, std::string_view name) {
-    const std::string slug = folderNameFor(name);
-    fs::path path = folder / slug;
-    std::error_code ignored;
-    for (int count = 2; exists(symlink_status(path, ignored)); ++count) {
-        path = folder / fmt::format("{}-{}", slug, count);
-    }
-    return path;
+    return unusedPath(folder / folderNameFor(name), "");
 }
 
 } // namespace thaw

@@ -4,6 +4,7 @@
 #include "core/formats/json.h"
 #include "core/session/checkpoint_folder.h"
 #include "core/session/checksum.h"
+#include "core/session/format_1.h"
 #include "core/session/run_files.h"
 
 #include <random>
@@ -13,8 +14,6 @@ namespace thaw {
 namespace fs = std::filesystem;
 
 namespace {
-
-constexpr std::int64_t kRunFormat = 1;
 
 RunManifest manifestFrom(const Value& table) {
     RunManifest manifest{.id = table.at("id").asString(),
@@ -62,25 +61,25 @@ RunManifest newManifest(std::string name) {
 
 RunManifest readManifest(const fs::path& run) {
     const std::string file = manifestFile(run);
-    std::int64_t format = kRunFormat;
+    std::int64_t format = kStoredFormat;
     try {
         const std::string text = readFile(file, std::size_t{16} << 20);
         format = parseJson(text, file).at("format").asInteger(1);
-        if (const auto table = unsealLine(text, file); table && format <= kRunFormat) {
+        if (const auto table = unsealLine(text, file); table && format <= kStoredFormat) {
             return manifestFrom(*table);
         }
     } catch (const Error&) {
         return guessManifest(run);
     }
-    if (format > kRunFormat) {
+    if (format > kStoredFormat) {
         fail({file}, "run format {} is from a later version of Thaw; this one reads format {}",
-             format, kRunFormat);
+             format, kStoredFormat);
     }
     return guessManifest(run);
 }
 
 void writeManifest(const fs::path& run, const RunManifest& manifest) {
-    Value table(Value::Table{{"format", kRunFormat},
+    Value table(Value::Table{{"format", kStoredFormat},
                              {"id", manifest.id},
                              {"name", manifest.name},
                              {"created", manifest.created},

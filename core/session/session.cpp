@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/session/run_files.h"
+#include "core/session/safe_output.h"
 #include "core/session/session_parts.h"
 
 #include <algorithm>
@@ -194,10 +195,11 @@ fs::path Session::saveCheckpoint() {
 }
 
 Session::Export Session::weightsExport(const fs::path& file) const {
-    requireOutsideRun(file, folder());
-    return [file, step = stepsDone(),
+    requireEnding(file, ".safetensors");
+    requireSafeOutput(file, pathsReadByRun(folder()));
+    return [file, step = stepsDone(), split = m_parts->course.split(),
             weights = std::make_shared<TensorMap>(trainer().weights())](const Progress& progress) {
-        writeWeights(file, std::move(*weights), progress);
+        writeWeights(file, std::move(*weights), split, progress);
         return Exported{step};
     };
 }
@@ -209,7 +211,8 @@ Session::Export Session::checkpointExport(const fs::path& file) const {
             return exportCheckpoint(moment, file, {.progress = progress});
         };
     }
-    requireOutsideRun(file, folder());
+    requireEnding(file, ".safetensors");
+    requireSafeOutput(file, pathsReadByRun(folder()));
     return [file, step = stepsDone(),
             state = std::make_shared<Checkpoint>(m_parts->course.checkpoint())](
                const Progress& progress) {

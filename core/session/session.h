@@ -2,6 +2,7 @@
 
 #include "core/engine/train/trainer.h"
 #include "core/session/journal.h"
+#include "core/session/kept_split.h"
 #include "core/session/run_export.h"
 
 #include <filesystem>
@@ -11,6 +12,7 @@
 namespace thaw {
 
 class Course;
+class RecordedRows;
 class RunLock;
 
 /// A trainer with its schedule, journal, metrics and checkpoints in a run folder. One thread uses
@@ -30,9 +32,11 @@ public:
                                            const std::filesystem::path& folder,
                                            const RunOptions& options = {});
 
-    /// The same, but it starts with those of `weights` whose name and shape fit.
+    /// The same, but it starts with those of `weights` whose name and shape fit, and keeps their
+    /// `split`, which `splitOf` gives.
     static std::unique_ptr<Session> createAdopting(const Experiment& experiment,
                                                    const TensorMap& weights,
+ const std::optional<KeptSplit>& split,
                                                    const std::filesystem::path& folder,
                                                    const RunOptions& options = {});
 
@@ -149,9 +153,9 @@ private:
     static std::unique_ptr<Session> begin(Course course, const std::filesystem::path& folder);
     static std::unique_ptr<Session> writing(const std::filesystem::path& run, Course course,
                                             std::unique_ptr<RunLock> lock,
-                                            std::uint64_t journalBytes, Names warnings);
+                                            std::uint64_t journalBytes, Names warnings, std::optional<std::int64_t> checkpointStep = {});
     void goOnWith(const CpuSettings& asked, const CpuSettings& recorded);
-    void catchUp(std::int64_t step, const Progress& progress);
+    void catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows = nullptr);
 
     std::unique_ptr<Parts> m_parts;
 };

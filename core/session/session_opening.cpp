@@ -27,10 +27,6 @@ Checkpoint firstCheckpointOf(const StoredRun& source) {
     return first;
 }
 
-std::shared_ptr<const Data> dataOf(const Experiment& experiment, const RunOptions& options) {
-    return Data::load(experiment.data, options.progress, options.cpu.threads);
-}
-
 /// What a branch at `step` keeps of a journal, and then the records that it has made itself.
 std::vector<JournalRecord> branchJournal(const StoredRun& source, std::int64_t step,
                                          const std::vector<JournalRecord>& own) {
@@ -68,10 +64,10 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
 
 std::unique_ptr<Session> Session::writing(const fs::path& run, Course course,
                                           std::unique_ptr<RunLock> lock, std::uint64_t journalBytes,
-                                          Names warnings) {
+                                          Names warnings, std::optional<std::int64_t> checkpointStep) {
     auto parts = std::make_unique<Parts>(run, std::move(course));
     parts->recorder =
-        std::make_unique<Recorder>(parts->folder, std::move(lock), parts->course, journalBytes);
+        std::make_unique<Recorder>(parts->folder, std::move(lock), parts->course, journalBytes, checkpointStep.value_or(parts->course.stepsDone()));
     parts->warnings = std::move(warnings);
     return std::unique_ptr<Session>(new Session(std::move(parts)));
 }
@@ -89,20 +85,25 @@ std::unique_ptr<Session> Session::begin(Course course, const fs::path& folder) {
 std::unique_ptr<Session> Session::create(const Experiment& experiment, const fs::path& folder,
                                          const RunOptions& options) {
     requireFreeFolder(folder);
-    return begin({experiment, dataOf(experiment, options), options.cpu}, folder);
+    Experiment kept = experiment;
+    auto data = loadKeepingSplit(kept, options.progress, options.cpu.threads);
+    return begin({std::move(kept), std::move(data), options.cpu}, folder);
 }
 
 std::unique_ptr<Session> Session::createAdopting(const Experiment& experiment,
-                                                 const TensorMap& weights, const fs::path& folder,
+                                                 const TensorMap& weights, const std::optional<KeptSplit>& split, const fs::path& folder,
                                                  const RunOptions& options) {
     requireFreeFolder(folder);
-    return begin({experiment, dataOf(experiment, options), options.cpu, &weights}, folder);
+    Experiment kept = experiment;
+    auto data = loadKeepingSplit(kept, options.progress, options.cpu.threads, split);
+    return begin({std::move(kept), std::move(data), options.cpu, &weights}, folder);
 }
 
 std::unique_ptr<Session> Session::fromCheckpoint(const fs::path& checkpoint, const fs::path& folder,
                                                  const RunOptions& options) {
     requireFreeFolder(folder);
     StoredRun source(checkpoint, options);
+    source.requireTrainable();
     Course course = source.courseAt(source.newest(), source.loadData());
     course.forgetJournal();
     std::unique_ptr<Session> session = begin(std::move(course), folder);
@@ -114,6 +115,7 @@ std::unique_ptr<Session> Session::branch(const fs::path& run, std::int64_t step,
                                          const fs::path& folder, const RunOptions& options) {
     requireFreeFolder(folder);
     StoredRun source(run, options);
+    source.requireTrainable();
     if (kindOfPath(run) == PathKind::Checkpoint) {
         source.requireStep(step);
         return fromCheckpoint(run, folder, options);
@@ -147,6 +149,7 @@ std::unique_ptr<Session> Session::replay(const fs::path& run, const fs::path& fo
     requireFreeFolder(folder);
     readManifest(run);
     StoredRun source(run, options);
+    source.requireTrainable();
     const LoadedCheckpoint first = source.first();
     std::vector<JournalRecord> records = source.recordsAfter(first);
     Course course = source.courseAt(first, source.loadData(), records);
@@ -155,8 +158,12 @@ std::unique_ptr<Session> Session::replay(const fs::path& run, const fs::path& fo
     std::unique_ptr<RunLock> lock = NewRun(folder, course.checkpoint(), course.trainer().columns())
                                         .finish(source.manifest().name + ", replayed", records);
     std::unique_ptr<Session> session = writing(folder, std::move(course), std::move(lock),
-                                               file_size(journalFile(folder)), source.warnings());
-    session->catchUp(source.lastStep(), options.progress);
+                                               file_size(journalFile(folder)), {});
+    RecordedRows rows(metricsFile(run), session->trainer().columns());
+    session->catchUp(source.lastStep(), options.progress, &rows);
+    source.warnOfDifference(rows);
+    Names& warnings = session->m_parts->warnings;
+    warnings.insert(warnings.begin(), source.warnings().begin(), source.warnings().end());
     return session;
 }
 
@@ -164,6 +171,7 @@ std::unique_ptr<Session> Session::resume(const fs::path& run, const RunOptions& 
     readManifest(run); // No lock file is left in a folder that is not a run.
     auto lock = std::make_unique<RunLock>(run);
     StoredRun stored(run, options);
+    stored.requireTrainable();
     const std::vector<JournalRecord> records = stored.recordsAfter(stored.newest());
     std::shared_ptr<const Data> data;
     try {
@@ -172,17 +180,23 @@ std::unique_ptr<Session> Session::resume(const fs::path& run, const RunOptions& 
         throw NoRunData(error.place(), error.cause());
     }
     Course course = stored.ownCourseAt(stored.newest(), std::move(data), records);
-    if (!options.dataPaths.empty()) {
-        writeRunExperiment(run, experimentText(stored.experiment().document));
+    // The rows that were recorded stay as they are.
+    const std::vector<JournalRecord> unrecorded = stored.advance(course, lastMetricsStep(run));
+    const bool migrated = stored.newest().contents.format < kStoredFormat;
+    if (stored.manifest().damaged || migrated) {
+        RunManifest manifest = stored.manifest();
+        manifest.created = manifest.damaged ? secondsSince1970() : manifest.created;
+        writeManifest(run, manifest);
     }
-    if (stored.manifest().damaged) {
-        RunManifest repaired = stored.manifest();
-        repaired.created = secondsSince1970();
-        writeManifest(run, repaired);
+    if (!options.dataPaths.empty() || migrated) {
+        writeRunExperiment(run, experimentText(stored.experiment().document));
     }
     std::unique_ptr<Session> session =
         writing(run, std::move(course), std::move(lock), stored.journalReader().intactBytes(),
-                stored.warnings());
+                stored.warnings(), stored.newest().step());
+    for (const JournalRecord& record : unrecorded) {
+        session->m_parts->recorder->journal().add(record);
+    }
     session->catchUp(stored.lastStep(), options.progress);
     session->goOnWith(options.cpu, enginesAlong(stored.newest(), records).back());
     return session;
@@ -219,11 +233,14 @@ std::unique_ptr<Session> Session::open(const fs::path& run, const RunOptions& op
     return session;
 }
 
-void Session::catchUp(std::int64_t step, const Progress& progress) {
+void Session::catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows) {
     StepReporter reporter(progress, stepsDone(), step);
     while (stepsDone() < step) {
         reporter.reached(stepsDone());
         this->step();
+        if (rows != nullptr) {
+            rows->compare(stepsDone(), trainer().row());
+        }
     }
     // The checkpoint is of the state before the commands here, from which a branch can start.
     m_parts->recorder->secure();

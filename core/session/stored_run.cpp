@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/data/data.h"
 #include "core/experiment/paths.h"
+#include "core/formats/toml.h"
 #include "core/session/checkpoint_folder.h"
 #include "core/session/coarse_clock.h"
 #include "core/session/run_cpu.h"
@@ -80,21 +81,26 @@ Place placeOfField(const Experiment& experiment, const std::string& name) {
     return place;
 }
 
+[[noreturn]] void failForLostRecords(const Place& journal, std::string_view cause,
+                                     std::int64_t known) {
+    fail(journal,
+         "{0}, so what was done from step {1} on is not known; \"thaw branch --step {1}\" goes on "
+         "from before the damage, and \"--step {1}\" exports or predicts from there",
+         cause, known);
+}
+
 } // namespace
 
 StoredRun::StoredRun(const fs::path& path, RunOptions options)
     : m_path(path), m_options(std::move(options)), m_reader(journalFile(path)) {
     if (kindOfPath(path) == PathKind::Checkpoint) {
         m_newest = {path, readCheckpoint(path)};
-        m_experiment = parseExperiment(m_newest.contents.experiment, path);
+        readExperiment();
         m_manifest = {.name = m_experiment.name, .firstStep = m_newest.step()};
         m_lastStep = m_newest.step();
     } else {
         readFolder();
-    }
-    if (!m_options.dataPaths.empty()) {
-        moveData(m_experiment.document, m_options.dataPaths);
-        m_experiment = experimentFrom(std::move(m_experiment.document), m_experiment.place.file);
+        readExperiment();
     }
 }
 
@@ -113,28 +119,51 @@ void StoredRun::readFolder() {
     if (measured < m_newest.step() && m_newest.step() > m_manifest.firstStep) {
         m_warnings.push_back(lostMetricsWarning(m_path, measured));
     }
+}
 
-    if (const std::optional<std::string> text = readRunExperiment(m_path)) {
-        // The blank line stands for the heading, and keeps the numbers of the others.
-        m_experiment = parseExperiment("\n" + *text, experimentFile(m_path));
-    } else {
-        m_experiment = parseExperiment(m_newest.contents.experiment, m_newest.file);
+void StoredRun::readExperiment() {
+    Checkpoint& newest = m_newest.contents;
+    const std::optional<std::string> text = readRunExperiment(m_path);
+    if (!text && kindOfPath(m_path) == PathKind::Run) {
         m_warnings.push_back(experimentFile(m_path).string() +
                              " is damaged or was edited. The copy in the checkpoint is used.");
+    }
+    const fs::path file = text ? experimentFile(m_path) : m_newest.file;
+    // The blank line stands for the heading, and keeps the numbers of the others.
+    Value document = parseToml(text ? "\n" + *text : newest.experiment, file.string());
+    if (!m_options.dataPaths.empty()) {
+        moveData(document, m_options.dataPaths);
+    }
+    // A resume stores the migrated experiment before it writes a checkpoint of the new format.
+    if (newest.format < kStoredFormat) {
+        newest.misread = migrateFormat1(document, newest.data);
+    }
+    m_experiment = experimentFrom(std::move(document), file);
+    migrate(newest);
+}
+
+void StoredRun::migrate(Checkpoint& checkpoint) const {
+    if (checkpoint.format < kStoredFormat) {
+        checkpoint.experiment = experimentText(m_experiment.document);
+        checkpoint.misread = m_newest.contents.misread;
     }
 }
 
 void StoredRun::readJournal() {
     std::error_code problem;
     const std::uintmax_t bytes = file_size(journalFile(m_path), problem);
+    m_journalEnd = readJournalEnd(journalFile(m_path));
     m_journal = m_reader.read();
     const std::int64_t written =
-        std::max(m_newest.contents.records, m_journal.empty() ? 0 : m_journal.back().number + 1);
+        std::max({m_newest.contents.records, m_journalEnd.value_or(JournalEnd()).records,
+                  m_journal.empty() ? 0 : m_journal.back().number + 1});
     const std::string file = journalFile(m_path);
     if (written > std::ssize(m_journal)) {
         m_warnings.push_back(fmt::format("{} is damaged, and has lost {} of its {} records.", file,
                                          written - std::ssize(m_journal), written));
-    } else if (bytes > m_reader.intactBytes() && !problem) {
+    } else if (problem) {
+        m_warnings.push_back(file + " is missing.");
+    } else if (bytes > m_reader.intactBytes()) {
         m_warnings.push_back(file + " ends in a torn or damaged record, which is dropped.");
     }
 }
@@ -144,17 +173,22 @@ void StoredRun::requireStep(std::int64_t step) const {
 }
 
 LoadedCheckpoint StoredRun::first() const {
-    return kindOfPath(m_path) == PathKind::Checkpoint ? m_newest
-                                                      : loadEntry(m_path, {m_manifest.firstStep});
+    LoadedCheckpoint loaded = kindOfPath(m_path) == PathKind::Checkpoint
+                                  ? m_newest
+                                  : loadEntry(m_path, {m_manifest.firstStep});
+    migrate(loaded.contents);
+    return loaded;
 }
 
 LoadedCheckpoint StoredRun::before(std::int64_t step, bool steered) {
     requireStep(step);
     const bool fits = m_newest.step() < step ||
                       (m_newest.step() == step && (steered || !m_newest.contents.steered));
-    return fits || kindOfPath(m_path) == PathKind::Checkpoint
-               ? m_newest
-               : searchCheckpoints(m_path, step, steered, m_warnings);
+    LoadedCheckpoint loaded = fits || kindOfPath(m_path) == PathKind::Checkpoint
+                                  ? m_newest
+                                  : searchCheckpoints(m_path, step, steered, m_warnings);
+    migrate(loaded.contents);
+    return loaded;
 }
 
 std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& checkpoint,
@@ -170,14 +204,28 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
         records.push_back(*next);
         known = next->step;
     }
-    const bool lost = next != m_journal.end() || number < m_newest.contents.records;
+    const JournalEnd end = m_journalEnd.value_or(JournalEnd());
+    const bool lost =
+        next != m_journal.end() || number < std::max(m_newest.contents.records, end.records);
+    if (number + 1 == end.records) {
+        known = std::max(known, std::min(end.step, m_lastStep));
+    }
     if (lost && (!until || known < *until)) {
-        fail({journalFile(m_path).string(), static_cast<int>(number + 1)},
-             "is damaged, so what was done from step {0} on is not known; "
-             "\"thaw branch --step {0}\" goes on from before the damage",
-             known);
+        failForLostRecords({journalFile(m_path).string(), static_cast<int>(number + 1)},
+                           "is damaged", known);
     }
     return records;
+}
+
+void StoredRun::requireTrainable() const {
+    if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
+        fail({m_path.string()},
+             "cannot be trained on as it was, since the version of Thaw that made it misread the "
+             "experiment: {}. To go on from its weights, write them with \"thaw export {} --to "
+             "weights.safetensors\", name that file as \"weights\" under the experiment's [model], "
+             "and train a new run",
+             fmt::join(misread, "; "), m_path.string());
+    }
 }
 
 std::shared_ptr<const Data> StoredRun::loadData() const {
@@ -239,8 +287,10 @@ Course StoredRun::courseWith(const CpuSettings& asked, const LoadedCheckpoint& c
     return course;
 }
 
-std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step) const {
+std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step) {
     std::vector<JournalRecord> unrecorded;
+    const std::int64_t start = course.stepsDone();
+    RecordedRows rows(metricsFile(m_path), course.trainer().columns());
     StepReporter reporter(m_options.progress, course.stepsDone(), step);
     for (std::int64_t done = course.stepsDone(); done < step; ++done) {
         reporter.reached(done);
@@ -248,8 +298,29 @@ std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step)
             std::ranges::move(course.applyDue(), std::back_inserter(unrecorded));
         }
         course.trainer().step();
+        rows.compare(done + 1, course.trainer().row());
+        if (rows.steeredOtherwise() && !m_journalEnd) {
+            // A new rate shows in the row after the first step that obeys it.
+            const std::int64_t differs = rows.firstDifference().value_or(done);
+            failForLostRecords({journalFile(m_path).string()},
+                               fmt::format("has lost commands, for step {} comes out otherwise "
+                                           "than it was recorded", done + 1),
+                               std::max(differs - 2, start));
+        }
     }
+    warnOfDifference(rows);
     return unrecorded;
+}
+
+void StoredRun::warnOfDifference(const RecordedRows& rows) {
+    if (const std::optional<std::int64_t> step = rows.firstDifference()) {
+        m_warnings.push_back(fmt::format(
+            "From step {} on, the losses come out otherwise than the run recorded them. {}",
+            grouped(*step),
+            m_journalEnd || !rows.steeredOtherwise()
+                ? "Another version, processor or set of kernels rounds otherwise."
+                : journalFile(m_path).string() + " may have lost commands."));
+    }
 }
 
 std::vector<CpuSettings> enginesAlong(const LoadedCheckpoint& checkpoint,

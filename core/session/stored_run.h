@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/session/course.h"
+#include "core/session/recorded_rows.h"
 #include "core/session/run_files.h"
 #include "core/session/run_manifest.h"
 #include "core/session/run_options.h"
@@ -46,6 +47,9 @@ public:
     std::vector<JournalRecord> recordsAfter(const LoadedCheckpoint& checkpoint,
                                             std::optional<std::int64_t> until = {}) const;
 
+    /// Throws if the run rested on a misread, and says how to go on from its weights.
+    void requireTrainable() const;
+
     /// Throws, with the reason, if the data is missing or has changed.
     std::shared_ptr<const Data> loadData() const;
 
@@ -61,12 +65,18 @@ public:
                        std::vector<JournalRecord> ahead) const;
 
     /// Trains a course up to `step`, records nothing, and takes no record of that step. Returns
-    /// the records of scheduled commands that a crash had kept from the journal.
-    std::vector<JournalRecord> advance(Course& course, std::int64_t step) const;
+    /// the records of scheduled commands that a crash had kept from the journal. Warns, or throws if
+    /// commands may be lost, unless the steps come out as they were recorded.
+    std::vector<JournalRecord> advance(Course& course, std::int64_t step);
+
+    /// Warns if steps that were taken again did not come out as they were recorded.
+    void warnOfDifference(const RecordedRows& rows);
 
 private:
     void readFolder();
     void readJournal();
+    void readExperiment();
+    void migrate(Checkpoint& checkpoint) const;
     Course courseWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
                       std::shared_ptr<const Data> data, std::vector<JournalRecord> ahead) const;
 
@@ -77,6 +87,7 @@ private:
     LoadedCheckpoint m_newest;
     JournalReader m_reader;
     std::vector<JournalRecord> m_journal;
+    std::optional<JournalEnd> m_journalEnd;
     std::int64_t m_lastStep = 0;
     Names m_warnings;
 };

@@ -131,15 +131,21 @@ void Controller::Parts::create(const QString& name, std::function<Experiment(Ope
     }
     self.setTraining(false);
     self.withTrainer(
-        &self, [](Trainer& trainer) { return std::make_shared<TensorMap>(trainer.weights()); },
-        [this, opening, read, options](const std::shared_ptr<TensorMap>& weights) mutable {
-            opening.opener = [read, place = placer(options), weights](OpenRun& opened,
-                                                                      const RunOptions& settings) {
+        &self,
+        [](Trainer& trainer) {
+            return std::pair(std::make_shared<TensorMap>(trainer.weights()),
+                             splitOf(trainer.experiment().document, trainer.data()->info(),
+                                     trainer.stepsDone()));
+        },
+        [this, opening, read, options](
+            const std::pair<std::shared_ptr<TensorMap>, std::optional<KeptSplit>>& kept) mutable {
+            opening.opener = [read, place = placer(options), kept](OpenRun& opened,
+                                                                   const RunOptions& settings) {
                 const Experiment experiment = read(opened);
-                return Session::createAdopting(experiment, *weights, place(experiment.name),
-                                               settings);
+                return Session::createAdopting(experiment, *kept.first, kept.second,
+                                               place(experiment.name), settings);
             };
-            opening.then = [this, weights] { emit self.notice(keptText(run.outline, *weights)); };
+            opening.then = [this, weights = kept.first] { emit self.notice(keptText(run.outline, *weights)); };
             begin(std::move(opening));
         });
 }

@@ -259,12 +259,8 @@ void NewExperimentDialog::showProblem(const Error& error) {
 void NewExperimentDialog::finish(bool train) {
     const std::filesystem::path file = destination();
     const Recipe recipe = m_form->recipe();
-    const std::filesystem::path taken =
-        QFileInfo::exists(qtPath(file)) || recipe.model != Recipe::Model::Imported
-            ? file
-            : weightsFileFor(file);
-    if (QFileInfo::exists(qtPath(taken)) &&
-        ask(this, "Replace File", shortPath(taken) + " exists. Replace it?", {"Replace"}) != 0) {
+    if (QFileInfo::exists(qtPath(file)) &&
+        ask(this, "Replace File", shortPath(file) + " exists. Replace it?", {"Replace"}) != 0) {
         return;
     }
     m_writeJob.start(

@@ -31,17 +31,7 @@ QString WatchedFile::read(const std::filesystem::path& file) {
 void WatchedFile::write(const std::filesystem::path& file, const QString& text) {
     const bool windows = m_bytes.find("\r\n") != std::string::npos;
     std::string bytes = (windows ? QString(text).replace("\n", "\r\n") : text).toStdString();
-    // The new file takes the place of a link's target, with the permissions that that had.
-    const QFileInfo old(qtPath(file));
-    const QString target = old.exists() ? old.canonicalFilePath() : old.filePath();
-    const QFile::Permissions permissions = QFile::permissions(target);
-    if (old.exists() && !old.isWritable()) {
-        throw WriteError(file, EACCES);
-    }
-    writeFile(toPath(target), bytes);
-    if (permissions != QFile::Permissions()) {
-        QFile::setPermissions(target, permissions);
-    }
+    writeFile(file, bytes);
     watch(file, std::move(bytes));
 }
 

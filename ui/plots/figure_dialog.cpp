@@ -1,3 +1,4 @@
+#include "core/session/safe_output.h"
 #include "ui/plots/figure_dialog.h"
 
 #include "ui/kit/question.h"
@@ -249,9 +250,12 @@ void FigureDialog::save(const QString& file) {
         return;
     }
     inBackground(this,
-                 [this, figure = *m_figure, file, dpi = m_dpi->value()]() -> std::function<void()> {
+                 [this, figure = *m_figure, runs = m_runs, file, dpi = m_dpi->value()]() -> std::function<void()> {
                      try {
-                         saveFigure(figure, toPath(file), dpi);
+for (const std::filesystem::path& run : runs) {
+requireSafeOutput(toPath(file), pathsReadByRun(run));
+}
+saveFigure(figure, toPath(file), dpi);
                      } catch (const std::exception& error) {
                          return [this, text = qt(error.what())] {
                              m_save->setEnabled(true);

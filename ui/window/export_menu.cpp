@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/session/metrics_csv.h"
 #include "core/session/run_folder.h"
+#include "core/session/safe_output.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/text.h"
@@ -24,6 +25,8 @@ Path flushedFolder(Session& session) {
 
 Session::Export metricsExport(Session& session, const Path& file) {
     return [file, run = flushedFolder(session)](const Progress& progress) {
+        requireEnding(file, ".csv");
+        requireSafeOutput(file, pathsReadByRun(run));
         const std::int64_t last = summarizeRun(run).stepsDone;
         return Exported{last, exportMetricsCsv(metricsFile(run), file, last, progress)};
     };

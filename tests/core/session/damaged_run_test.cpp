@@ -83,7 +83,7 @@ private slots:
                 verifyRightOrRefused(scratch, file);
             }
         }
-        QCOMPARE(seed, 70);
+        QCOMPARE(seed, 80);
     }
 
     void aDamagedCheckpointIsNamedAndTheOneBeforeUsed() {
@@ -121,6 +121,44 @@ private slots:
         const auto branch = Session::branch(run, 33, scratch / "b");
         trainSteered(*branch, 100);
         QVERIFY(branch->trainer().state() == m_final);
+    }
+
+    void aJournalThatLostWholeLinesIsNamed() {
+        const std::string whole = bytesOf(journalFile(m_run)).toStdString();
+        const std::size_t lastLine = whole.rfind('\n', whole.size() - 2) + 1;
+        for (const bool endIsLost : {false, true}) {
+            for (const std::size_t kept : {lastLine, std::size_t{0}, std::string::npos}) {
+                const Scratch scratch;
+                const fs::path run = copyOfRun(scratch);
+                fs::remove(checkpointFile(run, {45}));
+                kept == std::string::npos ? void(fs::remove(journalFile(run)))
+                                          : resize_file(journalFile(run), kept);
+                if (endIsLost) {
+                    fs::remove(journalEndFile(journalFile(run)));
+                }
+                const QByteArray recorded = csvOfRun(run);
+                VERIFY_CONTAINS(errorOf([&] { trainedModel({run}); }), "journal.jsonl");
+                const QString error = errorOf([&] { Session::resume(run); });
+                VERIFY_CONTAINS(error, "journal.jsonl");
+                QCOMPARE(Session::open(run)->access(), Session::Access::Unwritable);
+                QCOMPARE(csvOfRun(run), recorded);
+                const int step = error.section("--step ", 1).section('"', 0, 0).toInt();
+                QVERIFY(step >= 30);
+                QVERIFY(trainedModel({run, step}).weights == trainedModel({m_run, step}).weights);
+            }
+        }
+    }
+
+    void aLostCommandThatNoRowShowsIsNamed() {
+        const Scratch scratch;
+        const auto session = Session::create(steeredExperiment(), scratch / "live", kOneThread);
+        trainSteered(*session, 5);
+        session->flush();
+        const std::uintmax_t bytes = file_size(journalFile(scratch / "live"));
+        session->apply(command::RateScale{{{"A", 0.5}}});
+        session->step();
+        resize_file(journalFile(crashedCopy(*session, scratch / "r")), bytes);
+        VERIFY_CONTAINS(errorOf([&] { trainedModel({scratch / "r"}); }), "from step 5 on");
     }
 
     void aFullDiskPausesTheRunAndLosesNothing() {

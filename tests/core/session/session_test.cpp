@@ -151,7 +151,7 @@ private slots:
         QVERIFY(trainedFrom(scratch / "e.toml") == m_states[100]);
         QVERIFY(!exists(scratch / "e.start.safetensors"));
         VERIFY_CONTAINS(errorOf([&] { exportExperiment({m_run}, experimentFile(m_run)); }),
-                        "itself");
+                        "part of a run");
     }
 
     void aLoneCheckpointGoesOnAsItsRunDid() {
@@ -172,7 +172,7 @@ private slots:
         const Scratch scratch;
         writeWeights(scratch / "w.safetensors", m_weights[100]);
         const std::array sessions{
-            Session::createAdopting(steeredExperiment(), m_weights[100], scratch / "a", kOneThread),
+            Session::createAdopting(steeredExperiment(), m_weights[100], {}, scratch / "a", kOneThread),
             Session::create(
                 steeredExperiment({"model.weights=" + (scratch / "w.safetensors").string()}),
                 scratch / "b", kOneThread)};

@@ -1,5 +1,7 @@
 #include "core/formats/safetensors.h"
+#include "core/session/checkpoint.h"
 #include "tests/core/session/steered_run.h"
+#include "tests/support/errors.h"
 #include "tests/support/paths.h"
 
 #include <QTest>
@@ -48,12 +50,35 @@ private slots:
         QCOMPARE(session->takeWarnings(), Names{});
         QCOMPARE(session->stepsDone(), 30);
         QVERIFY(endsAsStored(*session));
+        QVERIFY(bytesOf(scratch / "run/run.json").startsWith("{\"format\":2,"));
+        QCOMPARE(readCheckpoint(session->saveCheckpoint()).format, 2);
     }
 
     void aRunReplaysAndBranches() {
         const Scratch scratch;
         QVERIFY(endsAsStored(*Session::replay(m_stored / "run", scratch / "replay")));
         QVERIFY(endsAsStored(*Session::branch(m_stored / "run", 27, scratch / "branch")));
+    }
+
+    void aMisreadRunGivesItsWeightsAndDoesNotTrainOn() {
+        const Scratch scratch;
+        const fs::path run = scratch / "run";
+        fs::copy(m_stored / "softmax-twice", run, fs::copy_options::recursive);
+        const char* cause = R"(loss "error" applied the softmax of "out" twice)";
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), cause);
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), "--to weights.safetensors");
+        VERIFY_CONTAINS(errorOf([&] { Session::replay(run, scratch / "again"); }), cause);
+        VERIFY_CONTAINS(errorOf([&] { Session::branch(run, 2, scratch / "twig"); }), cause);
+        VERIFY_CONTAINS(Session::open(run)->whyReadOnly().c_str(), cause);
+        VERIFY_CONTAINS(csvOfRun(run), "\n3,1.02265");
+        // It was killed a step after its last checkpoint.
+        const Exported weights = exportWeights({run}, scratch / "w.safetensors");
+        QCOMPARE(weights.step, 2);
+        VERIFY_CONTAINS(weights.warnings.at(0).c_str(), cause);
+        exportCheckpoint({run, 0}, scratch / "c.safetensors");
+        VERIFY_CONTAINS(
+            errorOf([&] { Session::fromCheckpoint(scratch / "c.safetensors", scratch / "on"); }),
+            cause);
     }
 
     void aCheckpointGoesOnAlone() {

@@ -77,9 +77,9 @@ private slots:
         const auto folder = live.scratch / "exports";
         create_directory(folder);
         const auto exports = live.ask([folder](Session& session) {
-            return std::array{session.weightsExport(folder / "w"),
-                              session.checkpointExport(folder / "c"),
-                              session.weightsExport(folder / "kept")};
+            return std::array{session.weightsExport(folder / "w.safetensors"),
+                              session.checkpointExport(folder / "c.safetensors"),
+                              session.weightsExport(folder / "kept.safetensors")};
         });
         QVERIFY(live.trainTo(8));
         const Progress untilHalfway([](std::string_view, double share) { return share < 0.5; });
@@ -87,7 +87,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Cancelled, exports[1](untilHalfway));
         QVERIFY(is_empty(folder));
         QCOMPARE(exports[2]({}).step, 4);
-        QVERIFY(readSafetensors(folder / "kept").tensors == weights);
+        QVERIFY(readSafetensors(folder / "kept.safetensors").tensors == weights);
     }
 
     void aDroppedFileOpensOrSaysWhyNot() {

@@ -95,6 +95,7 @@ QString keyHelp(const QString& table, const QString& key) {
           {"batch_size", "The examples in one step. Default: 32."},
           {"shuffle", "false: the examples come in their own order."},
           {"validation_split", "The share of the examples to hold out."},
+          {"split_seed", "Chooses the examples to hold out. By default it is the seed."},
           {"validate_every", "Steps between validations."},
           {"checkpoint_every", "Steps between checkpoints."},
           {"cache_mib", "Memory for the outputs of frozen layers."},

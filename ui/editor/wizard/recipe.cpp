@@ -4,6 +4,7 @@
 #include "core/data/data.h"
 #include "core/engine/train/inspection.h"
 #include "core/formats/safetensors.h"
+#include "core/session/safe_output.h"
 #include "ui/editor/wizard/composer.h"
 
 #include <algorithm>
@@ -95,7 +96,7 @@ bool needsNewHead(const DataOffer& offer, const Recipe& recipe) {
 }
 
 std::filesystem::path weightsFileFor(const std::filesystem::path& file) {
-    return file.parent_path() / (file.stem().string() + "-start.safetensors");
+    return unusedPath(file.parent_path() / (file.stem().string() + "-start"), ".safetensors");
 }
 
 Value composeExperiment(const DataOffer& offer, const Recipe& recipe,
@@ -107,6 +108,9 @@ std::int64_t writeExperiment(const DataOffer& offer, const Recipe& recipe,
                              const std::filesystem::path& file, const Progress& progress) {
     const std::string text = experimentText(composeExperiment(offer, recipe, file));
     const Experiment experiment = parseExperiment(text, file);
+    // It may replace an experiment, also one that was saved among its data.
+    requireEnding(file, ".toml");
+    requireSafeOutput(file, {});
     inspect(experiment, Data::load(experiment.data, progress)->info());
     progress.report("Writing the experiment", 1);
     std::error_code ignored; // Writing names the fault better.

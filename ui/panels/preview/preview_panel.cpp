@@ -1,5 +1,6 @@
 #include "ui/panels/preview/preview_panel.h"
 
+#include "core/session/safe_output.h"
 #include "ui/kit/question.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -189,7 +190,11 @@ void PreviewPanel::saveSound() {
     }
     m_controller.runTask(
         "Saving waveforms", "The waveforms could not be saved",
-        [sound, stem](const Progress&) { return saveTracks(sound, stem); },
+        [sound, stem, run = m_controller.folder()](const Progress&) {
+for (const SoundContents::Track& track : sound.tracks) {
+requireSafeOutput(fileOfTrack(track, stem), pathsReadByRun(run));
+}
+return saveTracks(sound, stem); },
         [controller = &m_controller, stem](const std::vector<std::filesystem::path>& files) {
             emit controller->notice("Saved " + countText(std::ssize(files), "file") + " as " +
                                     shortPath(stem) + "-*.wav");

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/data/field_info.h"
+
+// All that Thaw knows of format 1. It works on what a run has stored, and builds no model.
+
+namespace thaw {
+
+/// Of the runs and checkpoints that this version writes.
+constexpr std::int64_t kStoredFormat = 2;
+
+/// Writes out the keys that keep the meaning of a format-1 run's experiment; doing so twice changes
+/// nothing more. `data` is what the run recorded of its fields. Returns a clause for each thing
+/// that the run misread, and because of which it cannot be trained on as it was.
+Names migrateFormat1(Value& document, const DataInfo& data);
+
+} // namespace thaw

@@ -1,0 +1,126 @@
+#include "core/data/data.h"
+#include "tests/core/session/steered_run.h"
+#include "tests/support/errors.h"
+
+#include <QTest>
+
+#include <set>
+
+using namespace thaw;
+using namespace thaw::test;
+
+namespace {
+
+constexpr std::string_view kSplitExperiment = R"(
+[data.train]
+x = { file = "t.csv", columns = ["x"] }
+y = { file = "t.csv", columns = ["y"] }
+[model]
+layers = [{ name = "out", type = "dense", units = 1, input = "x" }]
+[[loss]]
+name = "error"
+type = "mse"
+prediction = "out"
+target = "y"
+[training]
+validation_split = 0.25
+)";
+
+std::string tableOf(int first, int rows) {
+    std::string text = "x,y\n";
+    for (int row = first; row < first + rows; ++row) {
+        text += fmt::format("{},{}\n", row, row * row);
+    }
+    return text;
+}
+
+std::set<float> heldOutBy(const Session& session) {
+    const Data& data = *session.trainer().data();
+    const Floats x =
+        data.examples(Split::Validation, 0, data.info()[0].validationCount).at("x").values;
+    return {x.begin(), x.end()};
+}
+
+} // namespace
+
+class KeptSplitTest : public QObject {
+    Q_OBJECT
+
+    std::unique_ptr<Scratch> m_scratch;
+    std::unique_ptr<Session> m_first;
+    int m_runs = 0;
+
+    /// A run that starts from the first one's weights, which it gets in the way that the row names.
+    std::unique_ptr<Session> goOn(Names overrides) {
+        QFETCH_GLOBAL(const QString, key);
+        const auto folder = *m_scratch / std::to_string(++m_runs);
+        if (!key.isEmpty()) {
+            overrides.push_back(key.toStdString());
+        }
+        const Experiment next = parseExperiment(kSplitExperiment, *m_scratch / "e.toml", overrides);
+        const Trainer& trainer = m_first->trainer();
+        return !key.isEmpty() ? Session::create(next, folder, kOneThread)
+                              : Session::createAdopting(next, trainer.weights(),
+                                                        splitOf(trainer.experiment().document,
+                                                                trainer.data()->info(), 1),
+                                                        folder, kOneThread);
+    }
+
+private slots:
+    void initTestCase_data() {
+        QTest::addColumn<QString>("key");
+        QTest::newRow("adopted") << "";
+        QTest::newRow("checkpoint") << "training.from_checkpoint=c.safetensors";
+        QTest::newRow("checkpoint as weights") << "model.weights=c.safetensors";
+        QTest::newRow("weights") << "model.weights=w.safetensors";
+    }
+
+    void init() {
+        m_first.reset();
+        m_scratch = std::make_unique<Scratch>();
+        const Scratch& scratch = *m_scratch;
+        scratch.write("t.csv", tableOf(0, 40));
+        m_first = Session::create(parseExperiment(kSplitExperiment, scratch / "e.toml", {"seed=5"}),
+                                  scratch / "first", kOneThread);
+        m_first->step();
+        m_first->weightsExport(scratch / "w.safetensors")({});
+        m_first->checkpointExport(scratch / "c.safetensors")({});
+    }
+
+    void aNewSeedHoldsOutTheSameExamples() {
+        auto next = goOn({"seed=6"});
+        QVERIFY(heldOutBy(*next) == heldOutBy(*m_first));
+        const auto folder = next->folder();
+        next.reset();
+        QVERIFY(heldOutBy(*Session::resume(folder)) == heldOutBy(*m_first));
+    }
+
+    void theShareMayShrinkButNotGrow() {
+        const std::set<float> fewer = heldOutBy(*goOn({"training.validation_split=0.1"}));
+        QCOMPARE(fewer.size(), 4);
+        QVERIFY(std::ranges::includes(heldOutBy(*m_first), fewer));
+        for (const char* change : {"training.validation_split=0.5", "training.split_seed=9"}) {
+            VERIFY_CONTAINS(errorOf([&] { goOn({change}); }), "kept weights have trained on");
+        }
+    }
+
+    void otherDataMayBeSplitInAnyWay() {
+        m_scratch->write("u.csv", tableOf(100, 40));
+        QCOMPARE(heldOutBy(*goOn({"data.train.x.file=u.csv", "data.train.y.file=u.csv",
+                                  "training.validation_split=0.5"}))
+                     .size(),
+                 20);
+    }
+
+    void aTableThatHasGrownIsRefused() {
+        QFETCH_GLOBAL(const QString, key);
+        if (key.endsWith("w.safetensors")) {
+            QSKIP("A weights file holds no paths, so to it a changed table is other data.");
+        }
+        m_scratch->write("t.csv", tableOf(0, 50));
+        VERIFY_CONTAINS(errorOf([&] { goOn({}); }), "t.csv: gives other examples");
+    }
+};
+
+QTEST_GUILESS_MAIN(KeptSplitTest)
+#include "kept_split_test.moc"
