@@ -125,14 +125,14 @@ Names findingsAlong(Course& course) {
 } // namespace
 
 int runCheck(const Arguments& arguments) {
-    const Experiment experiment = experimentOf(arguments);
-    const auto data = Data::load(experiment.data, consoleProgress(), arguments.cpu.threads);
+    Experiment experiment = experimentOf(arguments);
+    const auto data = loadKeepingSplit(experiment, consoleProgress(), arguments.cpu.threads);
     Course course(experiment, data, arguments.cpu);
     course.applyDue();
     const Outline& outline = course.trainer().outline();
     const Status status = course.trainer().status();
 
-    warn(data->notes());
+    warn(course.trainer().notes());
     printFields(data->info(), outline);
     printLayers(outline);
     printVariables(outline, status);

@@ -199,7 +199,9 @@ void Training::finishStep() {
 }
 
 void Training::saveWeights(const std::filesystem::path& file) const {
-    translated([&] { writeWeights(file, m_parts->course.trainer().weights(), m_parts->course.split()); });
+    translated([&] {
+        writeWeights(file, m_parts->course.trainer().streamedWeights(), m_parts->course.split());
+    });
 }
 
 void Training::saveCheckpoint(const std::filesystem::path& file) const {

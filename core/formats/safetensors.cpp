@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 namespace thaw {
@@ -137,7 +138,54 @@ TensorDirectory readDirectory(ByteSource& source) {
     return directory;
 }
 
+/// Stays the same file, whatever takes its name.
+class SeekableFile : public ByteSource {
+public:
+    SeekableFile(const std::filesystem::path& file, std::uint64_t size)
+        : ByteSource({file.string()}, size), m_stream(file, std::ios::binary) {
+        if (!m_stream) {
+            failToRead(place(), errno);
+        }
+    }
+
+    void readAt(std::uint64_t offset, std::span<float> out) {
+        m_stream.seekg(static_cast<std::streamoff>(offset));
+        if (fetch(reinterpret_cast<char*>(out.data()), out.size_bytes()) < out.size_bytes()) {
+            fail(place(), "is cut off, or could not be read");
+        }
+    }
+
+protected:
+    std::size_t fetch(char* out, std::size_t count) override {
+        return static_cast<std::size_t>(
+            m_stream.read(out, static_cast<std::streamsize>(count)).gcount());
+    }
+
+private:
+    std::ifstream m_stream;
+};
+
 } // namespace
+
+StreamedFile openSafetensors(const std::filesystem::path& file) {
+    const std::uint64_t size = requireReadable(file);
+    const auto source = std::make_shared<SeekableFile>(file, size);
+    TensorDirectory directory = readDirectory(*source);
+    const std::uint64_t start = size - source->left().value_or(0);
+    StreamedFile contents{.metadata = std::move(directory.metadata)};
+    for (const TensorEntry& entry : directory.entries) {
+        const ElementType type = entry.header.type;
+        contents.tensors[entry.name] = {
+            entry.header.shape,
+            [source, type, offset = start + entry.begin](Index first, std::span<float> out) {
+                if (type.kind != ElementType::Kind::Float || type.size != sizeof(float)) {
+                    fail(source->place(), "expected only tensors of the type F32");
+                }
+                source->readAt(offset + static_cast<std::uint64_t>(first) * sizeof(float), out);
+            }};
+    }
+    return contents;
+}
 
 TensorFile readSafetensors(ByteSource& source) {
     TensorDirectory directory = readDirectory(source);
@@ -162,7 +210,7 @@ std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem
     return readDirectory(*openBytes(file)).metadata;
 }
 
-std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {
+std::string checksumOf(const StreamedFile& contents, std::string_view leftOut) {
     Hasher hasher;
     for (const auto& [key, text] : contents.metadata) {
         if (key != leftOut) {
@@ -173,20 +221,26 @@ std::string checksumOf(const TensorFile& contents, std::string_view leftOut) {
     for (const auto& [name, tensor] : contents.tensors) {
         hasher.addText(name);
         hasher.addText(shapeText(tensor.shape));
-        hasher.add(rawBytes(tensor));
+        tensor.forEachPiece([&](std::string_view bytes) { hasher.add(bytes); });
     }
     return hasher.digest();
 }
 
 void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
                       const Progress& progress) {
+    streamSafetensors(file, {streamsOf(contents.tensors), contents.metadata}, progress);
+}
+
+void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,
+                       const Progress& progress) {
     nlohmann::json header = nlohmann::json::object();
     if (!contents.metadata.empty()) {
         header[kMetadataKey] = contents.metadata;
     }
     std::size_t end = 0;
     for (const auto& [name, tensor] : contents.tensors) {
-        const std::size_t begin = std::exchange(end, end + rawBytes(tensor).size());
+        const auto count = static_cast<std::size_t>(elementCount(tensor.shape));
+        const std::size_t begin = std::exchange(end, end + count * sizeof(float));
         header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
     }
     std::string text;
@@ -201,16 +255,13 @@ void writeSafetensors(const std::filesystem::path& file, const TensorFile& conte
     }
     AtomicFile target(file);
     target.write(littleEndianBytes(text.size(), 8) + text);
-    constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
     double written = 0;
     for (const auto& [name, tensor] : contents.tensors) {
-        const std::string_view bytes = rawBytes(tensor);
-        for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
-            const std::string_view piece = bytes.substr(at, kPieceBytes);
+        tensor.forEachPiece([&](std::string_view piece) {
             target.write(piece);
             written += static_cast<double>(piece.size());
             progress.report({}, written / static_cast<double>(end));
-        }
+        });
     }
     target.commit();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/base/tensor.h"
+#include "core/base/tensor_stream.h"
 #include "core/formats/byte_source.h"
 
 #include <filesystem>
@@ -15,19 +15,31 @@ struct TensorFile {
     std::map<std::string, std::string> metadata;
 };
 
+/// The same, with numbers that are fetched when they are needed.
+struct StreamedFile {
+    TensorStreams tensors;
+    std::map<std::string, std::string> metadata;
+};
+
 /// Checks every offset before it is used.
 TensorFile readSafetensors(const std::filesystem::path& file);
 TensorFile readSafetensors(ByteSource& source);
+
+/// Reads the header, and keeps the file open for as long as a stream of it lives. Only float32
+/// tensors can be streamed.
+StreamedFile openSafetensors(const std::filesystem::path& file);
 
 /// Reads no more than the header.
 std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file);
 
 /// A hash of every name, shape, number and metadata entry but the one called `leftOut`, under
 /// which a file can therefore keep it.
-std::string checksumOf(const TensorFile& contents, std::string_view leftOut);
+std::string checksumOf(const StreamedFile& contents, std::string_view leftOut);
 
 /// Writes float32 tensors, atomically. The same contents give the same bytes.
 void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
                       const Progress& progress = {});
+void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,
+                       const Progress& progress = {});
 
 } // namespace thaw

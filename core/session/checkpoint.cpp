@@ -11,7 +11,7 @@ constexpr const char* kFormatKey = "thaw.format";
 constexpr const char* kChecksumKey = "thaw.checksum";
 
 /// Returns its format.
-std::int64_t verifyCheckpoint(const TensorFile& contents, const Place& place) {
+std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place) {
     const auto& metadata = contents.metadata;
     if (!metadata.contains(kFormatKey) && !metadata.contains(kChecksumKey)) {
         fail(place, "expected a checkpoint, found only weights; to start from them, name the file "
@@ -47,27 +47,27 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
     if (!checkpoint.misread.empty()) {
         course.set("misread", checkpoint.misread);
     }
-    TensorFile contents{std::move(checkpoint.state.tensors),
-                        {{kFormatKey, std::to_string(kStoredFormat)},
-                         {"thaw.experiment", checkpoint.experiment},
-                         {"thaw.data", jsonText(toValue(checkpoint.data))},
-                         {"thaw.steering", jsonText(checkpoint.state.steering)},
-                         {"thaw.run", jsonText(course)}}};
+    StreamedFile contents{std::move(checkpoint.state.tensors),
+                          {{kFormatKey, std::to_string(kStoredFormat)},
+                           {"thaw.experiment", checkpoint.experiment},
+                           {"thaw.data", jsonText(toValue(checkpoint.data))},
+                           {"thaw.steering", jsonText(checkpoint.state.steering)},
+                           {"thaw.run", jsonText(course)}}};
     contents.metadata[kChecksumKey] = checksumOf(contents, kChecksumKey);
-    writeSafetensors(file, contents, progress);
+    streamSafetensors(file, contents, progress);
 }
 
-void writeWeights(const std::filesystem::path& file, TensorMap weights,
+void writeWeights(const std::filesystem::path& file, TensorStreams weights,
                   const std::optional<KeptSplit>& split, const Progress& progress) {
-    TensorFile contents{std::move(weights), {{"format", "pt"}}};
+    StreamedFile contents{std::move(weights), {{"format", "pt"}}};
     if (split) {
         contents.metadata[kSplitKey] = splitText(*split);
     }
-    writeSafetensors(file, contents, progress);
+    streamSafetensors(file, contents, progress);
 }
 
 Checkpoint readCheckpoint(const std::filesystem::path& file) {
-    TensorFile contents = readSafetensors(file);
+    StreamedFile contents = openSafetensors(file);
     const std::int64_t format = verifyCheckpoint(contents, {file.string()});
     const auto part = [&](const char* key) {
         return parseJson(contents.metadata[key], file.string());
@@ -82,7 +82,7 @@ Checkpoint readCheckpoint(const std::filesystem::path& file) {
                           .schedule = course.at("schedule"),
                           .records = course.at("records").asInteger(0, Value::kMost / 2),
                           .steered = course.at("steered").asBool(),
-        .format = format};
+                          .format = format};
     if (const Value* misread = course.find("misread")) {
         checkpoint.misread = misread->asNames();
     }

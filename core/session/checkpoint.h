@@ -10,9 +10,9 @@
 
 namespace thaw {
 
-/// All that a resume needs.
+/// All that a resume needs. Its tensors stay in the file or the trainer that it came from.
 struct Checkpoint {
-    TrainerState state;
+    StreamedState state;
     std::string experiment; ///< As TOML.
     DataInfo data;
     CpuSettings cpu;
@@ -29,9 +29,8 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
                      const Progress& progress = {});
 
 /// Writes a `state_dict`, marked as PyTorch's loaders expect.
-void writeWeights(const std::filesystem::path& file, TensorMap weights,
-                  const std::optional<KeptSplit>& split = {},
-                  const Progress& progress = {});
+void writeWeights(const std::filesystem::path& file, TensorStreams weights,
+                  const std::optional<KeptSplit>& split = {}, const Progress& progress = {});
 
 /// Throws if the file is damaged, is of a later format, or holds only weights.
 Checkpoint readCheckpoint(const std::filesystem::path& file);

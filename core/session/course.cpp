@@ -68,7 +68,7 @@ Checkpoint Course::checkpoint() const {
     if (m_experimentText.empty()) {
         m_experimentText = storableText(experiment);
     }
-    return {.state = m_trainer->state(),
+    return {.state = m_trainer->streamedState(),
             .experiment = m_experimentText,
             .data = m_trainer->data()->info(),
             .cpu = m_trainer->cpu(),
@@ -110,7 +110,7 @@ void Course::changeEngine(int threads, const std::string& kernels) {
     if (!givesSameBits(cpu, m_trainer->cpu())) {
         auto trainer = std::make_unique<Trainer>(m_trainer->experiment(), m_trainer->data(), cpu,
                                                  Trainer::Start::Restored);
-        trainer->restore(m_trainer->state());
+        trainer->restore(m_trainer->streamedState());
         m_trainer = std::move(trainer);
     }
 }

@@ -22,7 +22,7 @@ public:
            const Checkpoint& checkpoint, const Place& place);
 
     void restore(const Checkpoint& checkpoint, const Place& place);
-    Checkpoint checkpoint() const;
+    Checkpoint checkpoint() const; ///< Good until the course changes.
 
     std::optional<KeptSplit> split() const;
 

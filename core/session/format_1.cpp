@@ -17,41 +17,44 @@ std::span<const Value> storedList(const Value& table, std::string_view key) {
     return list != nullptr ? std::span(list->asArray()) : std::span<const Value>();
 }
 
-/// The type of the last thing that was done to the value `name`, but for giving it another shape.
-std::string lastFunctionOf(std::span<const Value> layers, std::string name) {
-    for (; !layers.empty(); layers = layers.first(layers.size() - 1)) {
-        const Value& layer = layers.back();
-        const std::string own = storedText(layer, "name");
-        if (own != name && !own.starts_with(name + ".")) {
-            continue;
-        }
-        const std::string type = storedText(layer, "type");
-        if (layer.find("activation") != nullptr) {
-            return storedText(layer, "activation");
-        }
-        if (layer.find("call") != nullptr) {
-            name = storedText(layer, "call");
-        } else if (type != "reshape" && type != "flatten" && type != "transpose") {
-            return type;
-        } else if (const Value* input = layer.find("input")) {
-            name = input->asNames().at(0);
-        } else if (layers.size() > 1) {
-            name = storedText(layers[layers.size() - 2], "name");
-        }
+/// Whether the value `name` is that of `function`, with its numbers at most moved about.
+bool comesFrom(std::span<const Value> layers, const std::string& name, std::string_view function,
+               int& budget) {
+    static const Names kMovers{"identity",  "stop_gradient", "reshape", "flatten",
+                               "transpose", "slice",         "concat",  "stack"};
+    while (!layers.empty() && !selects(name, storedText(layers.back(), "name"))) {
+        layers = layers.first(layers.size() - 1);
     }
-    return "";
+    if (layers.empty() || --budget < 0) {
+        return false;
+    }
+    const Value& layer = layers.back();
+    const std::span<const Value> earlier = layers.first(layers.size() - 1);
+    if (layer.find("activation") != nullptr) {
+        return storedText(layer, "activation") == function;
+    }
+    if (layer.find("call") != nullptr) {
+        return comesFrom(earlier, storedText(layer, "call"), function, budget);
+    }
+    if (std::ranges::count(kMovers, storedText(layer, "type")) == 0) {
+        return storedText(layer, "type") == function;
+    }
+    // Without an input it reads the layer before, which is the last that "*" selects.
+    return std::ranges::all_of(
+        layer.find("input") != nullptr ? layer.at("input").asNames() : Names{"*"},
+        [&](const std::string& input) { return comesFrom(earlier, input, function, budget); });
 }
 
 void findDoubledFunctions(const Value& document, Names& misread) {
     for (const Value& loss : storedList(document, "loss")) {
         const std::string type = storedText(loss, "type");
         const std::string prediction = storedText(loss, "prediction");
-        const std::string last =
-            lastFunctionOf(storedList(document.at("model"), "layers"), prediction);
-        if ((type == "cross_entropy" && last == "softmax") ||
-            (type == "binary_cross_entropy" && last == "sigmoid")) {
+        const char* function = type == "cross_entropy" ? "softmax" : "sigmoid";
+        int budget = 1000; // Of layers to look at, which bounds the recursion.
+        if (type.ends_with("cross_entropy") &&
+            comesFrom(storedList(document.at("model"), "layers"), prediction, function, budget)) {
             misread.push_back(fmt::format(R"(loss "{}" applied the {} of "{}" twice)",
-                                          storedText(loss, "name"), last, prediction));
+                                          storedText(loss, "name"), function, prediction));
         }
     }
 }

@@ -221,7 +221,8 @@ void JournalWriter::sync() {
 void JournalWriter::writeEnd() const {
     // In place, which a full disk allows, and unsynced: it may lag, but is never ahead.
     const std::filesystem::path file = journalEndFile(m_file);
-    const std::string line = sealedLine(Value::Table{{"records", m_end.records}, {"step", m_end.step}});
+    const std::string line =
+        sealedLine(Value::Table{{"records", m_end.records}, {"step", m_end.step}});
     const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     const bool written =
         descriptor >= 0 && write(descriptor, line.data(), line.size()) == std::ssize(line);

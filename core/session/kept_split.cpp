@@ -77,7 +77,8 @@ bool hasKeptExamples(const Experiment& experiment, const DataInfo& data, const K
             if (now->hash != then.hash && (field.source == then.source ||
                                            now->trainCount + now->validationCount != then.count)) {
                 fail({path->asString()},
-                     "gives other examples, or another split, than when the kept weights trained on it, so "
+                     "gives other examples, or another split, than when the kept weights trained "
+                     "on it, so "
                      "\"validation_split\" could hold out some that they have seen; name unseen "
                      "ones under [data.validation], or start without those weights");
             }

@@ -11,7 +11,8 @@ namespace thaw {
 /// what could not be written is owed, and `settle` tries again.
 class Recorder {
 public:
-    /// The run's latest checkpoint is of `checkpointStep`. Metrics past the course's step are dropped.
+    /// The run's latest checkpoint is of `checkpointStep`. Metrics past the course's step are
+    /// dropped.
     Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
              std::uint64_t journalBytes, std::int64_t checkpointStep);
 

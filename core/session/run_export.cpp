@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/data/data.h"
+#include "core/formats/safetensors.h"
 #include "core/session/run_cpu.h"
 #include "core/session/safe_output.h"
 #include "core/session/stored_run.h"
@@ -29,8 +30,8 @@ Course courseOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool wei
             throw;
         }
         run.warnings().push_back(
-            fmt::format("{}. So the checkpoint of step {} stands in for step {}.",
-                        error.what(), grouped(base.step()), grouped(target)));
+            fmt::format("{}. So the checkpoint of step {} stands in for step {}.", error.what(),
+                        grouped(base.step()), grouped(target)));
     }
     Course course = run.courseAt(base, data, records);
     if (data != nullptr) {
@@ -60,13 +61,26 @@ std::vector<ScheduleEntry> appliedCommands(const StoredRun& run, const LoadedChe
     return applied;
 }
 
+/// What tells one state from another, without its tensors.
+struct StateSummary {
+    std::int64_t stepsDone;
+    Value steering;
+    std::string checksum;
+
+    explicit StateSummary(const StreamedState& state)
+        : stepsDone(state.stepsDone), steering(state.steering),
+          checksum(checksumOf({state.tensors}, {})) {}
+
+    bool operator==(const StateSummary&) const = default;
+};
+
 /// The state in which a document starts, if it can start.
-std::optional<TrainerState> startOf(const Value& document, const Checkpoint& first) {
+std::optional<StateSummary> startOf(const Value& document, const Checkpoint& first) {
     try {
-        return Course(experimentFrom(document, "experiment.toml"), Data::described(first.data),
-                      {.threads = 1})
-            .trainer()
-            .state();
+        return StateSummary(Course(experimentFrom(document, "experiment.toml"),
+                                   Data::described(first.data), {.threads = 1})
+                                .trainer()
+                                .streamedState());
     } catch (const Error&) {
         return std::nullopt;
     }
@@ -76,16 +90,16 @@ std::optional<TrainerState> startOf(const Value& document, const Checkpoint& fir
 /// Returns whether that was needed.
 bool pinStart(Value& document, StoredRun& run, const LoadedCheckpoint& first,
               const fs::path& extra) {
-    const TrainerState& start = first.contents.state;
+    const StateSummary start(first.contents.state);
     if (startOf(document, first.contents) == start) {
         return false;
     }
     document.find("model")->erase("weights");
     document.find("model")->erase("fresh");
     document.find("training")->erase("from_checkpoint");
-    const std::optional<TrainerState> bare = startOf(document, first.contents);
+    const std::optional<StateSummary> bare = startOf(document, first.contents);
     if (bare && start.stepsDone == 0 && bare->steering == start.steering) {
-        writeWeights(extra, run.courseAt(first, nullptr).trainer().weights());
+        writeWeights(extra, run.courseAt(first, nullptr).trainer().streamedWeights());
         document.find("model")->set("weights", extra.string());
     } else {
         writeCheckpoint(extra, first.contents);
@@ -113,9 +127,10 @@ TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options) {
 
 Exported exportWeights(const RunMoment& moment, const fs::path& file, const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
-    TrainedModel model = trainedModel(moment, options);
-    writeWeights(file, std::move(model.weights), splitOf(model.experiment.document, model.data, model.step));
-    return {model.step, model.warnings};
+    StoredRun run(moment.run, options);
+    const Course course = courseOfMoment(run, moment.step, true);
+    writeWeights(file, course.trainer().streamedWeights(), course.split(), options.progress);
+    return {course.stepsDone(), run.warnings()};
 }
 
 Exported exportCheckpoint(const RunMoment& moment, const fs::path& file,
@@ -142,7 +157,8 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     }
     document.find("training")->set("steps", step);
     document.erase("schedule");
-    const fs::path extra = unusedPath(absoluteFolder(absolute(file).parent_path()) / file.stem(), ".start.safetensors");
+    const fs::path extra = unusedPath(absoluteFolder(absolute(file).parent_path()) / file.stem(),
+                                      ".start.safetensors");
     if (pinStart(document, run, first, extra)) {
         run.warnings().push_back(
             fmt::format("The experiment starts from {}: keep that file too.", extra.string()));
@@ -154,11 +170,12 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     std::string heading =
         fmt::format("Trains to the same bits as its run with {}.", cpuOptions(engines[0]));
     if (const Names& misread = first.contents.misread; !misread.empty()) {
-        heading = fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
+        heading =
+            fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
         std::ranges::replace(heading, '\n', ' ');
         run.warnings().push_back(heading);
-    } else if (!std::ranges::all_of(engines,
-                             [&](const auto& each) { return givesSameBits(each, engines[0]); })) {
+    } else if (!std::ranges::all_of(
+                   engines, [&](const auto& each) { return givesSameBits(each, engines[0]); })) {
         heading = "The run changed its threads or kernels on the way, so only a replay gives the "
                   "same last bits.";
         run.warnings().push_back(heading);

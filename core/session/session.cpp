@@ -1,3 +1,4 @@
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/session/run_files.h"
 #include "core/session/safe_output.h"
@@ -8,6 +9,25 @@
 namespace thaw {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+using TensorWriter = std::function<void(TensorStreams, const Progress&)>;
+
+/// Writes a copy later, so that training can go on; or at once, if memory is too short for one.
+Session::Export exportOf(TensorStreams tensors, std::int64_t step, const TensorWriter& write) {
+    if (bytesIn(tensors) > availableMemory() / 2) {
+        write(std::move(tensors), {});
+        return [step](const Progress& /*progress*/) { return Exported{step}; };
+    }
+    return [write, step,
+            copy = std::make_shared<TensorMap>(copyOf(tensors))](const Progress& progress) {
+        write(streamsOf(*copy), progress);
+        return Exported{step};
+    };
+}
+
+} // namespace
 
 Session::Parts::Parts(const fs::path& run, Course start)
     : folder(absoluteFolder(run)), course(std::move(start)),
@@ -197,11 +217,11 @@ fs::path Session::saveCheckpoint() {
 Session::Export Session::weightsExport(const fs::path& file) const {
     requireEnding(file, ".safetensors");
     requireSafeOutput(file, pathsReadByRun(folder()));
-    return [file, step = stepsDone(), split = m_parts->course.split(),
-            weights = std::make_shared<TensorMap>(trainer().weights())](const Progress& progress) {
-        writeWeights(file, std::move(*weights), split, progress);
-        return Exported{step};
-    };
+    return exportOf(
+        trainer().streamedWeights(), stepsDone(),
+        [file, split = m_parts->course.split()](TensorStreams weights, const Progress& progress) {
+            writeWeights(file, std::move(weights), split, progress);
+        });
 }
 
 Session::Export Session::checkpointExport(const fs::path& file) const {
@@ -213,12 +233,13 @@ Session::Export Session::checkpointExport(const fs::path& file) const {
     }
     requireEnding(file, ".safetensors");
     requireSafeOutput(file, pathsReadByRun(folder()));
-    return [file, step = stepsDone(),
-            state = std::make_shared<Checkpoint>(m_parts->course.checkpoint())](
-               const Progress& progress) {
-        writeCheckpoint(file, std::move(*state), progress);
-        return Exported{step};
-    };
+    const Checkpoint live = m_parts->course.checkpoint();
+    return exportOf(live.state.tensors, stepsDone(),
+                    [file, live](TensorStreams tensors, const Progress& progress) {
+                        Checkpoint checkpoint = live;
+                        checkpoint.state.tensors = std::move(tensors);
+                        writeCheckpoint(file, std::move(checkpoint), progress);
+                    });
 }
 
 void Session::close() {

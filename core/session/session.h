@@ -36,7 +36,7 @@ public:
     /// `split`, which `splitOf` gives.
     static std::unique_ptr<Session> createAdopting(const Experiment& experiment,
                                                    const TensorMap& weights,
- const std::optional<KeptSplit>& split,
+                                                   const std::optional<KeptSplit>& split,
                                                    const std::filesystem::path& folder,
                                                    const RunOptions& options = {});
 
@@ -153,7 +153,8 @@ private:
     static std::unique_ptr<Session> begin(Course course, const std::filesystem::path& folder);
     static std::unique_ptr<Session> writing(const std::filesystem::path& run, Course course,
                                             std::unique_ptr<RunLock> lock,
-                                            std::uint64_t journalBytes, Names warnings, std::optional<std::int64_t> checkpointStep = {});
+                                            std::uint64_t journalBytes, Names warnings,
+                                            std::optional<std::int64_t> checkpointStep = {});
     void goOnWith(const CpuSettings& asked, const CpuSettings& recorded);
     void catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows = nullptr);
 

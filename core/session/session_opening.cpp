@@ -64,10 +64,12 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
 
 std::unique_ptr<Session> Session::writing(const fs::path& run, Course course,
                                           std::unique_ptr<RunLock> lock, std::uint64_t journalBytes,
-                                          Names warnings, std::optional<std::int64_t> checkpointStep) {
+                                          Names warnings,
+                                          std::optional<std::int64_t> checkpointStep) {
     auto parts = std::make_unique<Parts>(run, std::move(course));
     parts->recorder =
-        std::make_unique<Recorder>(parts->folder, std::move(lock), parts->course, journalBytes, checkpointStep.value_or(parts->course.stepsDone()));
+        std::make_unique<Recorder>(parts->folder, std::move(lock), parts->course, journalBytes,
+                                   checkpointStep.value_or(parts->course.stepsDone()));
     parts->warnings = std::move(warnings);
     return std::unique_ptr<Session>(new Session(std::move(parts)));
 }
@@ -75,7 +77,7 @@ std::unique_ptr<Session> Session::writing(const fs::path& run, Course course,
 std::unique_ptr<Session> Session::begin(Course course, const fs::path& folder) {
     std::unique_ptr<RunLock> lock = NewRun(folder, course.checkpoint(), course.trainer().columns())
                                         .finish(course.trainer().experiment().name);
-    const Names notes = course.trainer().data()->notes();
+    const Names notes = course.trainer().notes();
     std::unique_ptr<Session> session =
         writing(folder, std::move(course), std::move(lock), 0, notes);
     session->m_parts->untouched = true;
@@ -91,7 +93,9 @@ std::unique_ptr<Session> Session::create(const Experiment& experiment, const fs:
 }
 
 std::unique_ptr<Session> Session::createAdopting(const Experiment& experiment,
-                                                 const TensorMap& weights, const std::optional<KeptSplit>& split, const fs::path& folder,
+                                                 const TensorMap& weights,
+                                                 const std::optional<KeptSplit>& split,
+                                                 const fs::path& folder,
                                                  const RunOptions& options) {
     requireFreeFolder(folder);
     Experiment kept = experiment;
@@ -157,8 +161,8 @@ std::unique_ptr<Session> Session::replay(const fs::path& run, const fs::path& fo
     records.assign(course.expected().begin(), course.expected().end());
     std::unique_ptr<RunLock> lock = NewRun(folder, course.checkpoint(), course.trainer().columns())
                                         .finish(source.manifest().name + ", replayed", records);
-    std::unique_ptr<Session> session = writing(folder, std::move(course), std::move(lock),
-                                               file_size(journalFile(folder)), {});
+    std::unique_ptr<Session> session =
+        writing(folder, std::move(course), std::move(lock), file_size(journalFile(folder)), {});
     RecordedRows rows(metricsFile(run), session->trainer().columns());
     session->catchUp(source.lastStep(), options.progress, &rows);
     source.warnOfDifference(rows);

@@ -304,7 +304,8 @@ std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step)
             const std::int64_t differs = rows.firstDifference().value_or(done);
             failForLostRecords({journalFile(m_path).string()},
                                fmt::format("has lost commands, for step {} comes out otherwise "
-                                           "than it was recorded", done + 1),
+                                           "than it was recorded",
+                                           done + 1),
                                std::max(differs - 2, start));
         }
     }

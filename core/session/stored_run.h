@@ -65,8 +65,8 @@ public:
                        std::vector<JournalRecord> ahead) const;
 
     /// Trains a course up to `step`, records nothing, and takes no record of that step. Returns
-    /// the records of scheduled commands that a crash had kept from the journal. Warns, or throws if
-    /// commands may be lost, unless the steps come out as they were recorded.
+    /// the records of scheduled commands that a crash had kept from the journal. Warns, or throws
+    /// if commands may be lost, unless the steps come out as they were recorded.
     std::vector<JournalRecord> advance(Course& course, std::int64_t step);
 
     /// Warns if steps that were taken again did not come out as they were recorded.

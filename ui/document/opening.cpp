@@ -145,7 +145,9 @@ void Controller::Parts::create(const QString& name, std::function<Experiment(Ope
                 return Session::createAdopting(experiment, *kept.first, kept.second,
                                                place(experiment.name), settings);
             };
-            opening.then = [this, weights = kept.first] { emit self.notice(keptText(run.outline, *weights)); };
+            opening.then = [this, weights = kept.first] {
+                emit self.notice(keptText(run.outline, *weights));
+            };
             begin(std::move(opening));
         });
 }

@@ -1,6 +1,6 @@
-#include "core/session/safe_output.h"
 #include "ui/plots/figure_dialog.h"
 
+#include "core/session/safe_output.h"
 #include "ui/kit/question.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
@@ -250,12 +250,13 @@ void FigureDialog::save(const QString& file) {
         return;
     }
     inBackground(this,
-                 [this, figure = *m_figure, runs = m_runs, file, dpi = m_dpi->value()]() -> std::function<void()> {
+                 [this, figure = *m_figure, runs = m_runs, file,
+                  dpi = m_dpi->value()]() -> std::function<void()> {
                      try {
-for (const std::filesystem::path& run : runs) {
-requireSafeOutput(toPath(file), pathsReadByRun(run));
-}
-saveFigure(figure, toPath(file), dpi);
+                         for (const std::filesystem::path& run : runs) {
+                             requireSafeOutput(toPath(file), pathsReadByRun(run));
+                         }
+                         saveFigure(figure, toPath(file), dpi);
                      } catch (const std::exception& error) {
                          return [this, text = qt(error.what())] {
                              m_save->setEnabled(true);

@@ -4,6 +4,7 @@
 #include "core/engine/graph/fusion.h"
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/graph/layout_change.h"
+#include "core/engine/graph/logits.h"
 #include "core/engine/graph/wiring.h"
 
 #include <algorithm>
@@ -213,7 +214,9 @@ private:
         if (activated != nullptr) {
             *activated = setup.tookRelu();
         }
-        return append(std::move(node));
+        const int added = append(std::move(node));
+        m_logits.notice(added, type, table, inputs);
+        return added;
     }
 
     /// The node that has the value of `source` with its channels last in memory, or not.
@@ -261,6 +264,7 @@ private:
         std::vector<int> inputs;
         if (type.mostInputs > 0) {
             loss.predictions = lossInputs(table.at("prediction"), type, inputs);
+            inputs.front() = m_logits.inputFor(table, inputs.front());
             if (!table.at("target").isNumber()) {
                 loss.targets = lossInputs(table.at("target"), type, inputs);
             }
@@ -290,6 +294,13 @@ private:
     Registry& m_registry;
     const Names m_activations = activationNames(m_blueprint.layerTypes);
     Graph m_graph;
+    LogitFinder m_logits{m_graph, [this](int like, const LayerType& type, const Value& table,
+                                         const std::vector<int>& inputs) {
+                             const Node& first = m_graph.nodes[like];
+                             return addNode(
+                                 {Node::Kind::Layer, first.origin, first.caller, first.name}, type,
+                                 table, m_graph.layers[first.origin].name, inputs, nullptr);
+                         }};
     std::map<std::pair<int, std::string>, int> m_stages; ///< Nodes by source and key.
 };
 

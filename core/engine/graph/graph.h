@@ -49,7 +49,7 @@ struct GraphLayer {
 struct GraphLoss {
     Names predictions;
     Names targets;
-    int node = 0; ///< Its output is two numbers: the loss, and an accuracy if it has one.
+    int node = 0; ///< Its output is the loss, an accuracy, and the examples' mean weight.
 };
 
 /// What the forward pass computes. It never changes during a run.

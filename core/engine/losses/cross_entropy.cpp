@@ -1,36 +1,59 @@
+#include "core/data/data.h"
+#include "core/engine/layers/axis_view.h"
 #include "core/engine/losses/loss.h"
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace thaw {
 
 namespace {
 
+/// Each row of logits x costs the sum over the classes of a * (log sum exp(x) - x), where a is the
+/// class's weight times its smoothed share of the target.
 class CrossEntropy final : public Loss {
 public:
     explicit CrossEntropy(LayerSetup& setup)
-        : Loss(setup), m_classes(setup.inputWithAxes(2, kMostAxes, "batch, ..., classes").back()),
-          m_rows(setup.port().size() / m_classes) {
+        : Loss(setup),
+          m_view(setup.inputWithAxes(2, kMostAxes, "batch, ..., classes"),
+                 setup.axis("axis", -1, std::max<std::size_t>(setup.input().size(), 2))),
+          m_classes(m_view.size), m_rows(m_view.outer * m_view.inner),
+          m_smoothing(static_cast<float>(setup.number("label_smoothing", 0, 0, 1))) {
         if (setup.inputCount() == 2) {
-            Shape expected = setup.input();
-            expected.pop_back();
-            Shape withOne = expected;
-            withOne.push_back(1);
-            if (setup.input(1) != expected && setup.input(1) != withOne) {
-                fail({},
-                     "the prediction has the shape {}, so the target must be class numbers of "
-                     "the shape {}, found {}",
-                     shapeText(setup.input()), shapeText(expected), shapeText(setup.input(1)));
-            }
-            setup.signature.indexInput = 1;
-            setup.signature.indexLimit = m_classes;
+            readTargetShape(setup);
         } else {
             m_constant = setup.table().at("target").asInteger(0, m_classes - 1);
         }
-        setup.signature.kept = setup.port().size();
+        if (const Value* weights = setup.table().find("class_weights")) {
+            readWeights(*weights);
+        }
+        // Each row's softmax, and then the logarithm of each row's sum.
+        setup.signature.kept = m_view.count() + m_rows;
         setup.signature.cost = costOfRow() * static_cast<double>(m_rows);
+    }
+
+    void readTarget(const Data& data, std::optional<std::size_t> field) override {
+        if (m_balanced && !field) {
+            fail({}, "class_weights = \"balanced\" counts the classes in the training data, so the "
+                     "target must be a field");
+        }
+        if (!field || !data.loaded() || (!m_balanced && !m_probabilities)) {
+            return;
+        }
+        const std::vector<double> counts = countClasses(data, *field, Split::Train);
+        if (m_probabilities) {
+            countClasses(data, *field, Split::Validation);
+        }
+        const double even =
+            std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(m_classes);
+        if (m_balanced) {
+            std::ranges::transform(counts, m_weights.begin(), [&](double count) {
+                return count > 0 ? static_cast<float>(even / count) : 1;
+            });
+        }
     }
 
     void forward(const Pass& pass) override {
@@ -40,62 +63,212 @@ public:
             double sum = 0;
             Index hits = 0;
             for (Index row = part.begin; row < part.end; ++row) {
-                const float* x = pass.input() + row * m_classes;
-                const float logSum =
-                    pass.kernels().softmax(x, pass.kept() + row * m_classes, m_classes);
+                const float* x = pass.input() + startOf(row);
+                float* shares = pass.kept() + row * m_classes;
+                for (Index c = 0; m_view.inner > 1 && c < m_classes; ++c) {
+                    shares[c] = at(x, c);
+                }
+                const float logSum = logSums(pass)[row] =
+                    pass.kernels().softmax(m_view.inner > 1 ? shares : x, shares, m_classes);
                 // A field's class numbers were checked; a layer's show up as a divergence here.
                 const Index label = labelOf(pass, row);
-                sum += label < 0 ? std::numeric_limits<float>::quiet_NaN() : logSum - x[label];
-                hits += label >= 0 && wins(x, label) ? 1 : 0;
+                sum += label < 0 ? std::numeric_limits<double>::quiet_NaN() : 0;
+                forEachDemand(pass, row, label,
+                              [&](Index c, float demand) { sum += demand * (logSum - at(x, c)); });
+                hits += firstLargest(x) == label ? 1 : 0;
             }
             right += hits;
             return sum;
         });
         const auto count = static_cast<double>(rows);
-        report(pass, total / count, static_cast<double>(right) / count);
+        const double mass = massOf(pass, rows);
+        report(pass, mass > 0 ? total / mass : total * 0, static_cast<double>(right) / count,
+               mass / count);
     }
 
     void backward(const Pass& pass) override {
-        const float share = weight(pass) / static_cast<float>(m_rows);
-        pass.cpu().split(m_rows, kTouchCost * m_classes, [&](Part part) {
-            const Index at = part.begin * m_classes;
-            pass.kernels().pointwise({Pointwise::Kind::Affine, share}, pass.kept() + at,
-                                     pass.inputGradient() + at, part.size() * m_classes);
-            for (Index row = part.begin; row < part.end; ++row) {
-                if (const Index label = labelOf(pass, row); label >= 0) {
-                    const Index place = row * m_classes + label;
-                    pass.inputGradient()[place] = (pass.kept()[place] - 1) * share;
-                }
+        const auto mass = static_cast<float>(massOf(pass, m_rows));
+        const float share = mass > 0 ? weight(pass) / mass : 0;
+        float* dTarget = m_probabilities ? pass.inputGradient(1) : nullptr;
+        pass.cpu().forEach(m_rows, kTouchCost * m_classes, [&](Index row) {
+            const Index start = startOf(row);
+            for (Index c = 0; dTarget != nullptr && c < m_classes; ++c) {
+                dTarget[start + c * m_view.inner] =
+                    share * (1 - m_smoothing) * weightOf(c) *
+                    (logSums(pass)[row] - at(pass.input() + start, c));
+            }
+            if (pass.inputGradient() != nullptr) {
+                writeGradient(pass, row, share, pass.inputGradient() + start);
             }
         });
     }
 
 private:
-    double costOfRow() const { return kFunctionCost * static_cast<double>(m_classes + 32); }
+    void readTargetShape(LayerSetup& setup) {
+        const auto axis = static_cast<Index>(setup.axis("axis", -1, setup.input().size()));
+        Shape without = setup.input();
+        without.erase(without.begin() + axis);
+        Shape withOne = setup.input();
+        withOne[axis] = 1;
+        if (setup.input(1) == without || setup.input(1) == withOne) {
+            setup.signature.indexInput = 1;
+            setup.signature.indexLimit = m_classes;
+        } else if (setup.input(1) == setup.input()) {
+            m_probabilities = true;
+        } else {
+            fail({},
+                 "the prediction has the shape {}, so the target must be class numbers of the "
+                 "shape {}, found {}; it may also be probabilities of the prediction's shape, and "
+                 "\"axis\" says where the classes lie",
+                 shapeText(setup.input()), shapeText(without), shapeText(setup.input(1)));
+        }
+    }
 
-    /// Whether the class has the first of the largest logits.
-    bool wins(const float* x, Index label) const {
-        const float own = x[label];
-        return std::all_of(x, x + label, [&](float other) { return other < own; }) &&
-               std::all_of(x + label, x + m_classes, [&](float other) { return other <= own; });
+    void readWeights(const Value& weights) {
+        m_weights.assign(static_cast<std::size_t>(m_classes), 1);
+        m_balanced = weights == Value("balanced");
+        if (m_balanced) {
+            return;
+        }
+        if (!weights.isArray() || std::ssize(weights.asArray()) != m_classes) {
+            weights.reject(
+                fmt::format("\"balanced\" or a list of {} numbers, one for each class", m_classes));
+        }
+        std::ranges::transform(weights.asArray(), m_weights.begin(), [](const Value& each) {
+            return static_cast<float>(each.asNumber(0, 1e30));
+        });
+        if (std::ranges::max(m_weights) == 0) {
+            weights.reject("above 0 for some class");
+        }
+    }
+
+    /// Throws if probabilities are none.
+    std::vector<double> countClasses(const Data& data, std::size_t field, Split split) const {
+        constexpr double kSlack = 0.02; // A table may give each to two places.
+        const FieldInfo& info = data.info()[field];
+        std::vector<double> counts(static_cast<std::size_t>(m_classes));
+        Floats target(static_cast<std::size_t>(elementCount(info.shape)));
+        const Index rows = std::ssize(target) / (m_probabilities ? m_classes : 1);
+        const Index examples = split == Split::Train ? info.trainCount : info.validationCount;
+        for (Index example = 0; example < examples; ++example) {
+            data.gather(field, split, {&example, 1}, target.data());
+            for (Index row = 0; row < rows; ++row) {
+                if (!m_probabilities) {
+                    ++counts.at(static_cast<std::size_t>(target[row]));
+                    continue;
+                }
+                double sum = 0;
+                double least = 0;
+                for (Index c = 0; c < m_classes; ++c) {
+                    const double share = at(target.data() + startOf(row), c);
+                    counts[c] += share;
+                    sum += share;
+                    least = std::min(least, share);
+                }
+                if (least < 0 || std::abs(sum - 1) > kSlack * std::sqrt(m_classes)) {
+                    fail({},
+                         "the target \"{}\" has the prediction's shape, so it must hold "
+                         "probabilities that sum to 1, but those of example {} {}; for several "
+                         "labels at once, use binary_cross_entropy",
+                         info.name, example + 1,
+                         least < 0 ? fmt::format("include {:g}", least)
+                                   : fmt::format("sum to {:g}", sum));
+                }
+            }
+        }
+        return counts;
+    }
+
+    double costOfRow() const { return kFunctionCost * static_cast<double>(m_classes + 32); }
+    float* logSums(const Pass& pass) const { return pass.kept() + m_view.count(); }
+    float weightOf(Index c) const { return m_weights.empty() ? 1 : m_weights[c]; }
+    float at(const float* row, Index c) const { return row[c * m_view.inner]; }
+
+    Index startOf(Index row) const {
+        return row / m_view.inner * m_classes * m_view.inner + row % m_view.inner;
+    }
+
+    Index firstLargest(const float* row) const {
+        Index best = 0;
+        for (Index c = 1; c < m_classes; ++c) {
+            best = at(row, c) > at(row, best) ? c : best;
+        }
+        return best;
     }
 
     Index labelOf(const Pass& pass, Index row) const {
+        if (m_probabilities) {
+            return firstLargest(pass.input(1) + startOf(row));
+        }
         return pass.inputCount == 2 ? asIndex(pass.input(1)[row], m_classes) : m_constant;
     }
 
+    /// What the sum over the rows is divided by.
+    double massOf(const Pass& pass, Index rows) const {
+        if (m_weights.empty() || m_probabilities) {
+            return static_cast<double>(rows);
+        }
+        double mass = 0;
+        for (Index row = 0; row < rows; ++row) {
+            mass += weightOf(std::max<Index>(labelOf(pass, row), 0));
+        }
+        return mass;
+    }
+
+    /// Calls use(class, a) wherever a is not 0.
+    template <typename Use>
+    void forEachDemand(const Pass& pass, Index row, Index label, const Use& use) const {
+        const bool single = !m_probabilities && m_smoothing == 0;
+        const float* target = m_probabilities ? pass.input(1) + startOf(row) : nullptr;
+        const float spread = m_smoothing / static_cast<float>(m_classes);
+        for (Index c = single ? std::max<Index>(label, 0) : 0; c < (single ? label + 1 : m_classes);
+             ++c) {
+            const float given = target != nullptr ? at(target, c) : static_cast<float>(c == label);
+            if (const float demand = weightOf(c) * (given * (1 - m_smoothing) + spread);
+                demand != 0) {
+                use(c, demand);
+            }
+        }
+    }
+
+    void writeGradient(const Pass& pass, Index row, float share, float* dx) const {
+        const Index label = labelOf(pass, row);
+        const float* shares = pass.kept() + row * m_classes;
+        double sum = 0;
+        forEachDemand(pass, row, label, [&](Index /*c*/, float demand) { sum += demand; });
+        const auto total = static_cast<float>(sum);
+        if (m_view.inner == 1) {
+            pass.kernels().pointwise({Pointwise::Kind::Affine, total * share}, shares, dx,
+                                     m_classes);
+        }
+        for (Index c = 0; m_view.inner > 1 && c < m_classes; ++c) {
+            dx[c * m_view.inner] = shares[c] * total * share;
+        }
+        forEachDemand(pass, row, label, [&](Index c, float demand) {
+            dx[c * m_view.inner] = (shares[c] * total - demand) * share;
+        });
+    }
+
+    AxisView m_view;
     Index m_classes;
     Index m_rows;
+    float m_smoothing;
     Index m_constant = 0;
+    bool m_probabilities = false;
+    bool m_balanced = false;
+    std::vector<float> m_weights; ///< Empty if all classes count alike.
 };
 
 } // namespace
 
 std::vector<LayerType> crossEntropyLosses() {
     return {{"cross_entropy",
-             "Logits on the last axis against class numbers; also gives an accuracy",
+             "Logits, or a softmax of them, against classes; also gives an accuracy",
              {{"prediction", "", "A layer or submodel"},
-              {"target", "", "Class numbers: a field, a layer or a number"}},
+              {"target", "", "Class numbers or probabilities: a field, a layer or a number"},
+              {"axis", "-1", "The prediction's axis of classes"},
+              {"class_weights", "all 1", "A number for each class, or \"balanced\""},
+              {"label_smoothing", "0", "The share of the target that is spread over all classes"}},
              makeLayer<CrossEntropy>,
              1,
              2}};

@@ -131,8 +131,8 @@ std::vector<LayerType> elementLosses() {
              makeLayer<ElementLoss, Measure::Magnitude>, 1, 2},
             {"huber", "Squared for small differences, and linear for large ones", huber,
              makeLayer<ElementLoss, Measure::Huber>, 1, 2},
-            {"binary_cross_entropy", "Logits against probabilities", settings,
-             makeLayer<ElementLoss, Measure::Logistic>, 1, 2}};
+            {"binary_cross_entropy", "Logits, or a sigmoid of them, against probabilities",
+             settings, makeLayer<ElementLoss, Measure::Logistic>, 1, 2}};
 }
 
 } // namespace thaw

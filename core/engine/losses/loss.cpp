@@ -3,7 +3,7 @@
 namespace thaw {
 
 Loss::Loss(LayerSetup& setup) {
-    setup.setOutput({2});
+    setup.setOutput({3});
     m_batch = setup.signature.output.batched ? setup.batchSize() : 0;
     setup.signature.output.batched = false;
     setup.signature.mixesExamples = true;
@@ -15,9 +15,10 @@ Index Loss::counted(const Pass& pass, Index count) const {
     return m_batch == 0 || examples == m_batch ? count : count / m_batch * examples;
 }
 
-void Loss::report(const Pass& pass, double loss, double accuracy) {
+void Loss::report(const Pass& pass, double loss, double accuracy, double mass) {
     pass.output()[0] = static_cast<float>(loss);
     pass.output()[1] = static_cast<float>(accuracy);
+    pass.output()[2] = static_cast<float>(mass);
 }
 
 void Loss::requireAgreement(const LayerSetup& setup, int prediction, int target) {

@@ -11,6 +11,7 @@ namespace thaw {
 struct Moments {
     std::int64_t count = 0;
     std::array<Floats, 2> slots;
+    double bound = -1; ///< No number in them has a greater magnitude. Negative: not known.
 };
 
 /// One objective's optimizer.
@@ -31,10 +32,19 @@ public:
     /// The factor by which gradients with this sum of squares are clipped.
     float clipFactor(double squares) const;
 
+    /// Whether `update` would leave the weights and moments finite. `squares` is the sum of the
+    /// gradient's. Bounds mostly prove it at once; where they do not, the update is tried in
+    /// pieces.
+    bool staysFinite(Cpu& cpu, const Variable& variable, const float* gradient, double squares,
+                     double rate, float gradientScale);
+
     void update(Cpu& cpu, Variable& variable, const float* gradient, double rate,
                 float gradientScale);
 
 private:
+    void prepare(const Variable& variable, double rate, float gradientScale);
+    bool tryUpdate(Cpu& cpu, const Variable& variable, const float* gradient) const;
+
     OptimizerSettings m_settings;
     const UpdateRule* m_rule;
     Names m_slotNames;

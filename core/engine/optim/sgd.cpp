@@ -19,7 +19,7 @@ void prepareSgd(const OptimizerSettings& settings, double rate, std::int64_t /*c
 } // namespace
 
 const UpdateRule& sgdRule() {
-    static const UpdateRule kRule{"sgd", sgdSlots, prepareSgd, &Kernels::sgd};
+    static const UpdateRule kRule{"sgd", sgdSlots, prepareSgd, &Kernels::sgd, false};
     return kRule;
 }
 

@@ -16,6 +16,7 @@ struct UpdateRule {
     void (*prepare)(const OptimizerSettings& settings, double rate, std::int64_t count,
                     Update& update) = nullptr;
     Kernels::UpdateKernel Kernels::* kernel = nullptr;
+    bool divides = true; ///< By a root plus `eps`.
 };
 
 const UpdateRule& adamRule();

@@ -16,6 +16,14 @@ void Rollback::save(Variable& variable, Moments* moments) {
     ++m_count;
 }
 
+double Rollback::bytes() const {
+    std::size_t floats = 0;
+    for (const Copy& copy : m_copies) {
+        floats += copy.values.size() + copy.moments.slots[0].size() + copy.moments.slots[1].size();
+    }
+    return static_cast<double>(floats * sizeof(float));
+}
+
 void Rollback::undo() {
     while (m_count > 0) {
         const Copy& copy = m_copies[--m_count];

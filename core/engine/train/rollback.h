@@ -15,6 +15,8 @@ public:
     /// Puts back all that was saved since `start`.
     void undo();
 
+    double bytes() const;
+
 private:
     struct Copy {
         Variable* variable = nullptr;

@@ -6,14 +6,58 @@
 
 namespace thaw {
 
-void startWeights(const Experiment& experiment, Registry& registry) {
+namespace {
+
+/// Returns the tensors that belong to no layer.
+Names requireNoneLeftOver(const TensorMap& tensors, const ModelSpec& model, const Names& fresh,
+                          const Registry& registry, const Place& place) {
+    // A prediction builds only the layers that it needs.
+    const Names selectable = registry.selectableNames();
+    const std::set<std::string_view> built(selectable.begin(), selectable.end());
+    std::set<std::string_view> layers;
+    for (const Value& layer : model.layers) {
+        layers.insert(layer.at("name").asString());
+    }
+    Names leftOver;
+    Names spare;
+    for (const auto& [name, tensor] : tensors) {
+        if (registry.byName().contains(name) || selectsAny(fresh, name) ||
+            name.ends_with(".num_batches_tracked") || name.starts_with("optimizer/")) {
+            continue;
+        }
+        std::string_view owner = name;
+        while (!owner.empty() && !layers.contains(owner)) {
+            owner = parentName(owner);
+        }
+        (!owner.empty() && built.contains(owner) ? leftOver : spare).push_back('"' + name + '"');
+    }
+    if (!leftOver.empty()) {
+        fail(place,
+             "has {}, which the model's layer of that name lacks, so these are another model's "
+             "weights; give the layer the settings that it was trained with, or to start it anew, "
+             "list it under \"fresh\" in [model]",
+             listNames(leftOver));
+    }
+    return spare;
+}
+
+} // namespace
+
+Names startWeights(const Experiment& experiment, Registry& registry) {
     registry.initialize(experiment.seed);
     const ModelSpec& model = experiment.model;
-    if (model.weights) {
-        loadWeights(readSafetensors(*model.weights).tensors,
-                    model.fresh ? model.fresh->asNames() : Names(), {model.weights->string()},
-                    registry);
+    if (!model.weights) {
+        return {};
     }
+    const TensorMap tensors = readSafetensors(*model.weights).tensors;
+    const Names fresh = model.fresh ? model.fresh->asNames() : Names();
+    const Place place{model.weights->string()};
+    loadWeights(tensors, fresh, place, registry);
+    const Names spare = requireNoneLeftOver(tensors, model, fresh, registry, place);
+    if (spare.empty()) {
+        return {};
+    }
+    return {fmt::format("{}: no layer of the model uses {}.", place.file, listNames(spare, 20))};
 }
 
 void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& place,

@@ -6,8 +6,9 @@
 namespace thaw {
 
 /// Draws the variables from the experiment's seed, and reads those not `fresh` from its weights
-/// file, if it names one.
-void startWeights(const Experiment& experiment, Registry& registry);
+/// file, if it names one. Throws if that has a tensor under one of the model's layers that the
+/// layer lacks. Returns a note that lists its other spare tensors.
+Names startWeights(const Experiment& experiment, Registry& registry);
 
 /// Takes every variable and statistic that `skipped` does not select from a `state_dict`. Throws,
 /// naming all of them, if some are missing or shaped otherwise. Other tensors are ignored.

@@ -1,6 +1,31 @@
 #include "core/engine/train/step_parts.h"
 
+#include "core/engine/losses/loss.h"
+
+#include <algorithm>
+
 namespace thaw {
+
+namespace {
+
+void showTargets(const Graph& graph, const Experiment& experiment, const Data& data) {
+    for (std::size_t index = 0; index < graph.losses.size(); ++index) {
+        const GraphLoss& loss = graph.losses[index];
+        const auto field = std::ranges::find(
+            data.info(), loss.targets.empty() ? "" : loss.targets[0], &FieldInfo::name);
+        try {
+            dynamic_cast<Loss&>(*graph.nodes[loss.node].layer)
+                .readTarget(data, field != data.info().end()
+                                      ? std::optional<std::size_t>(field - data.info().begin())
+                                      : std::nullopt);
+        } catch (const Error& error) {
+            throw Error(experiment.losses[index].table.place().in(graph.describe(loss.node)),
+                        error.cause());
+        }
+    }
+}
+
+} // namespace
 
 StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
                      const CpuSettings& settings)
@@ -20,6 +45,7 @@ StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
             data->requireIndices(field, limit, model.graph.describe(user));
         });
     }
+    showTargets(model.graph, experiment, *data);
 }
 
 void StepParts::requireData() const {

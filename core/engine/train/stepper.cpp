@@ -19,6 +19,19 @@ bool finiteAsFloat(double number) {
     return std::abs(number) <= std::numeric_limits<float>::max();
 }
 
+/// Of the copies from which every pass but the last can be taken back.
+double bytesToRevoke(const StepPlan& plan, const StepParts& parts) {
+    double bytes = 0;
+    for (const PassPlan& pass : std::span(plan.passes).first(plan.passes.size() - 1)) {
+        const std::size_t copies = 1 + parts.optimizers[pass.objective].slotNames().size();
+        for (const Variable* variable : pass.updated) {
+            bytes +=
+                static_cast<double>(variable->size()) * static_cast<double>(copies * sizeof(float));
+        }
+    }
+    return bytes;
+}
+
 } // namespace
 
 Stepper::Stepper(StepParts& parts)
@@ -50,10 +63,31 @@ double Stepper::bytesToStart(const StepPlan& plan) const {
             bytes += m_parts.optimizers[pass.objective].bytesToStart(*variable);
         }
     }
-    return bytes;
+    return bytes + std::max(0.0, bytesToRevoke(plan, m_parts) - m_rollback.bytes());
 }
 
-void Stepper::requireRoomToStart() {
+void Stepper::requireBatchStatistics() const {
+    const Graph& graph = m_parts.model.graph;
+    for (const Node& node : graph.nodes) {
+        const Signature& signature = node.signature;
+        if (!signature.batchStatistics ||
+            std::ranges::all_of(signature.variables, &Variable::frozen)) {
+            continue;
+        }
+        if (const Port& input = graph.nodes[node.inputs.front()].signature.output;
+            input.size() == input.shape[1] && input.batched) {
+            fail(graph.layers[node.origin].place,
+                 "a batch norm cannot train on one number a channel, which it would turn into 0, "
+                 "and its input has the shape {}; use a \"batch_size\" above 1, freeze this layer, "
+                 "or use layer_norm",
+                 shapeText(input.shape));
+        }
+    }
+}
+
+void Stepper::requireRoomToStart(bool fresh) {
+    // A run begins only with room to spare for what saving, resuming and exporting it add.
+    constexpr double kSpareBytes = 32 << 20;
     double bytes = m_parts.model.registry.bytes();
     if (m_parts.data->loaded()) {
         // A model may fit only with what its schedule freezes from the start.
@@ -64,6 +98,9 @@ void Stepper::requireRoomToStart() {
                 steering.apply(entry.command);
             }
         }
+        if (fresh) {
+            requireBatchStatistics();
+        }
         m_parts.cache.refresh();
         const StepPlan plan = m_parts.planner.step(steering.rotation().nextTurn());
         steering.restore(before, {});
@@ -72,7 +109,8 @@ void Stepper::requireRoomToStart() {
             bytes += node.signature.ownFloats * sizeof(float);
         }
     }
-    requireMemory(bytes, m_parts.experiment.model.place,
+    requireMemory(bytes + (fresh ? std::min(bytes, kSpareBytes) : 0),
+                  m_parts.experiment.model.place,
                   fmt::format("the model, at a batch size of {},", m_parts.model.graph.batchSize));
 }
 
@@ -80,6 +118,7 @@ StepPlan& Stepper::currentPlan() {
     const Rotation& rotation = m_parts.steering.rotation();
     if (m_plans.empty()) {
         m_parts.requireData();
+        requireBatchStatistics();
         m_parts.cache.refresh();
         m_parts.row.noticeFlags();
         m_plans.resize(rotation.command().members.size() + 1);
@@ -181,6 +220,13 @@ bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gra
     const float clip = optimizer.clipFactor(total);
     const double rate = m_parts.steering.objectives()[pass.objective].learningRate *
                         optimizer.settings().shareAt(m_parts.stepsDone);
+    for (const Variable* variable : pass.updated) {
+        if (const float* gradient = gradientOf(*variable);
+            gradient != nullptr && !optimizer.staysFinite(cpu, *variable, gradient,
+                                                          m_squares[variable->index], rate, clip)) {
+            overflow(pass, *variable);
+        }
+    }
     for (Variable* variable : pass.updated) {
         const float* gradient = gradientOf(*variable);
         if (gradient == nullptr) {
@@ -237,6 +283,16 @@ void Stepper::diverge(PassPlan& pass) {
     throw Divergence(fmt::format("objective \"{}\" diverged in step {}: {}", objective,
                                  grouped(m_parts.stepsDone + 1), cause),
                      culprit);
+}
+
+void Stepper::overflow(const PassPlan& pass, const Variable& variable) {
+    const Outline& outline = m_parts.model.outline;
+    abandon();
+    throw Divergence(fmt::format("objective \"{}\" diverged in step {}: updating \"{}\" would give "
+                                 "numbers that are not finite; lower the learning_rate",
+                                 outline.objectives[pass.objective].name,
+                                 grouped(m_parts.stepsDone + 1), variable.name),
+                     outline.layers[std::max(outline.variables[variable.index].layer, 0)].name);
 }
 
 void Stepper::requireLosses(StepPlan& plan, const PassPlan* next) {

@@ -13,8 +13,9 @@ public:
     /// Call whenever what trains has changed. The next step plans again.
     void forgetPlans();
 
-    /// Throws unless the weights and the first steps fit in memory. Allocates neither.
-    void requireRoomToStart();
+    /// Throws unless the weights and the first steps fit in memory. Allocates neither. A `fresh`
+    /// run must also be able to take its first step.
+    void requireRoomToStart(bool fresh);
 
     void step();
 
@@ -39,6 +40,7 @@ public:
 private:
     StepPlan& currentPlan();
     double bytesToStart(const StepPlan& plan) const;
+    void requireBatchStatistics() const;
     void open(const StepPlan& plan);
     void abandon();
     Plan& runPass(PassPlan& pass, bool first);
@@ -46,11 +48,13 @@ private:
     PassPlan* passOf(int objective);
 
     /// Records the norms, clips and updates. gradientOf(variable) is null for one to leave alone.
-    /// Returns false, having changed nothing, if a gradient is not finite.
+    /// Returns false, having changed nothing, if a gradient is not finite. Throws Divergence
+    /// if a weight would not be.
     template <typename GradientOf>
     bool update(const PassPlan& pass, bool revocable, const GradientOf& gradientOf);
 
     [[noreturn]] void diverge(PassPlan& pass);
+    [[noreturn]] void overflow(const PassPlan& pass, const Variable& variable);
 
     StepParts& m_parts;
     Prober m_prober;

@@ -19,16 +19,17 @@ struct Trainer::Parts {
     StepParts parts;
     Stepper stepper;
     StatusMeter meter;
+    Names weightNotes;
 };
 
 Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu,
                  Start start)
     : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu)) {
     StepParts& parts = m_parts->parts;
-    m_parts->stepper.requireRoomToStart();
+    m_parts->stepper.requireRoomToStart(start == Start::Fresh);
     parts.model.registry.allocate();
     if (start == Start::Fresh) {
-        startWeights(parts.experiment, parts.model.registry);
+        m_parts->weightNotes = startWeights(parts.experiment, parts.model.registry);
     }
 }
 
@@ -40,6 +41,12 @@ const Experiment& Trainer::experiment() const {
 
 const std::shared_ptr<const Data>& Trainer::data() const {
     return m_parts->parts.data;
+}
+
+Names Trainer::notes() const {
+    Names notes = data()->notes();
+    notes.insert(notes.end(), m_parts->weightNotes.begin(), m_parts->weightNotes.end());
+    return notes;
 }
 
 const CpuSettings& Trainer::cpu() const {
@@ -109,10 +116,14 @@ TensorMap Trainer::weights() const {
 }
 
 TensorMap Trainer::weights(std::string_view name) const {
-    TensorMap tensors;
+    return copyOf(streamedWeights(name));
+}
+
+TensorStreams Trainer::streamedWeights(std::string_view name) const {
+    TensorStreams tensors;
     for (const auto& [key, variable] : m_parts->parts.model.registry.byName()) {
         if (selects(name, key)) {
-            tensors[key] = variable->tensor();
+            tensors[key] = streamOf(variable->shape, variable->data());
         }
     }
     return tensors;
@@ -132,11 +143,15 @@ Names Trainer::adoptWeights(const TensorMap& tensors) {
     return adopted;
 }
 
-TrainerState Trainer::state() const {
+StreamedState Trainer::streamedState() const {
     return captureState(m_parts->parts, m_parts->stepper);
 }
 
 void Trainer::restore(const TrainerState& state, const Place& place) {
+    restore(StreamedState{state.stepsDone, streamsOf(state.tensors), state.steering}, place);
+}
+
+void Trainer::restore(const StreamedState& state, const Place& place) {
     restoreState(state, place, m_parts->parts, m_parts->stepper);
     m_parts->meter.forget();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/base/tensor.h"
+#include "core/base/tensor_stream.h"
 #include "core/engine/kernels/cpu_settings.h"
 #include "core/engine/train/column.h"
 #include "core/engine/train/divergence.h"
@@ -29,6 +29,15 @@ struct TrainerState {
     bool operator==(const TrainerState&) const = default;
 };
 
+/// The same without a copy of the tensors, which stay in a trainer or a file.
+struct StreamedState {
+    std::int64_t stepsDone = 0;
+    TensorStreams tensors;
+    Value steering;
+
+    TrainerState copy() const { return {stepsDone, copyOf(tensors), steering}; }
+};
+
 /// Runs an experiment a step at a time. It knows nothing of files or of the schedule: its owner
 /// applies the commands that are due. One thread uses it at a time.
 class Trainer {
@@ -48,6 +57,7 @@ public:
 
     const Experiment& experiment() const;
     const std::shared_ptr<const Data>& data() const;
+    Names notes() const;            ///< What the user should know of the data and the weights file.
     const CpuSettings& cpu() const; ///< With the defaults filled in.
     const Outline& outline() const;
     const std::vector<Column>& columns() const;
@@ -85,10 +95,15 @@ public:
     /// Takes each tensor whose name and shape fit, and returns their names.
     Names adoptWeights(const TensorMap& tensors);
 
-    TrainerState state() const;
+    TrainerState state() const { return streamedState().copy(); }
+
+    /// These are good until the trainer changes.
+    StreamedState streamedState() const;
+    TensorStreams streamedWeights(std::string_view name = "*") const;
 
     /// Throws, at `place`, if the state is not of this experiment; then nothing has changed.
     void restore(const TrainerState& state, const Place& place = {});
+    void restore(const StreamedState& state, const Place& place = {});
 
     /// The values of layers, submodels or fields on any number of examples, as in validation.
     /// `inputs` holds the fields that they depend on. Never changes the run.

@@ -1,5 +1,7 @@
 #include "core/engine/train/trainer_state.h"
 
+#include "core/base/memory.h"
+
 namespace thaw {
 
 namespace {
@@ -9,7 +11,8 @@ std::string momentName(const std::string& objective, const Variable& variable,
     return fmt::format("optimizer/{}/{}/{}", objective, variable.name, slot);
 }
 
-const Floats& storedTensor(const TrainerState& state, const std::string& name, const Shape& shape) {
+const TensorStream& storedTensor(const StreamedState& state, const std::string& name,
+                                 const Shape& shape) {
     const auto found = state.tensors.find(name);
     if (found == state.tensors.end()) {
         fail({}, "the tensor \"{}\" is missing", name);
@@ -18,15 +21,20 @@ const Floats& storedTensor(const TrainerState& state, const std::string& name, c
         fail({}, "the tensor \"{}\" must have the shape {}, found {}", name, shapeText(shape),
              shapeText(found->second.shape));
     }
-    return found->second.values;
+    return found->second;
 }
 
-std::vector<Moments> storedMoments(const TrainerState& state, const StepParts& parts,
-                                   std::size_t objective) {
+struct StoredMoments {
+    std::int64_t count = 0;
+    std::vector<const TensorStream*> slots;
+};
+
+std::vector<StoredMoments> storedMoments(const StreamedState& state, const StepParts& parts,
+                                         std::size_t objective) {
     const std::string& name = parts.model.outline.objectives[objective].name;
     const Names& slots = parts.optimizers[objective].slotNames();
     const Registry& registry = parts.model.registry;
-    std::vector<Moments> all(parts.model.variableCount());
+    std::vector<StoredMoments> all(parts.model.variableCount());
     for (const auto& [key, count] : state.steering.at("updates").at(name).asTable()) {
         const auto found = registry.byName().find(key);
         if (found == registry.byName().end() || found->second->index >= std::ssize(all) ||
@@ -34,24 +42,48 @@ std::vector<Moments> storedMoments(const TrainerState& state, const StepParts& p
             fail({}, "there is optimizer state for \"{}\", which is no variable", key);
         }
         const Variable& variable = *found->second;
-        Moments& moments = all[variable.index];
+        StoredMoments& moments = all[variable.index];
         moments.count = count.asInteger(1, Value::kMost / 2);
-        for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-            moments.slots[slot] =
-                storedTensor(state, momentName(name, variable, slots[slot]), variable.shape);
+        for (const std::string& slot : slots) {
+            moments.slots.push_back(
+                &storedTensor(state, momentName(name, variable, slot), variable.shape));
         }
     }
     return all;
 }
 
+/// How many more bytes the stored moments take than those that the optimizers have.
+double growthTo(const std::vector<std::vector<StoredMoments>>& stored, const StepParts& parts) {
+    double floats = 0;
+    for (std::size_t objective = 0; objective < stored.size(); ++objective) {
+        for (const Variable& variable : parts.model.registry.variables()) {
+            const auto& held = parts.optimizers[objective].moments()[variable.index].slots;
+            floats += static_cast<double>(std::ssize(stored[objective][variable.index].slots) *
+                                              variable.size() -
+                                          std::ssize(held[0]) - std::ssize(held[1]));
+        }
+    }
+    return floats * sizeof(float);
+}
+
+Moments loadMoments(const StoredMoments& stored) {
+    Moments moments{stored.count};
+    for (std::size_t slot = 0; slot < stored.slots.size(); ++slot) {
+        moments.slots[slot].resize(
+            static_cast<std::size_t>(elementCount(stored.slots[slot]->shape)));
+        stored.slots[slot]->read(0, moments.slots[slot]);
+    }
+    return moments;
+}
+
 } // namespace
 
-TrainerState captureState(const StepParts& parts, const Stepper& stepper) {
+StreamedState captureState(const StepParts& parts, const Stepper& stepper) {
     const Registry& registry = parts.model.registry;
-    TrainerState state{parts.stepsDone, {}, parts.steering.toValue()};
+    StreamedState state{parts.stepsDone, {}, parts.steering.toValue()};
     for (const auto& [name, variable] : registry.byName()) {
         if (name == variable->name) {
-            state.tensors[name] = variable->tensor();
+            state.tensors[name] = streamOf(variable->shape, variable->data());
         }
     }
     Value updates;
@@ -66,8 +98,8 @@ TrainerState captureState(const StepParts& parts, const Stepper& stepper) {
             }
             counts.emplace_back(variable.name, moments.count);
             for (std::size_t slot = 0; slot < optimizer.slotNames().size(); ++slot) {
-                state.tensors[momentName(name, variable, optimizer.slotNames()[slot])] = {
-                    variable.shape, moments.slots[slot]};
+                state.tensors[momentName(name, variable, optimizer.slotNames()[slot])] =
+                    streamOf(variable.shape, moments.slots[slot].data());
             }
         }
         updates.set(name, std::move(counts));
@@ -77,11 +109,12 @@ TrainerState captureState(const StepParts& parts, const Stepper& stepper) {
     return state;
 }
 
-void restoreState(const TrainerState& state, const Place& place, StepParts& parts,
+void restoreState(const StreamedState& state, const Place& place, StepParts& parts,
                   Stepper& stepper) {
-    std::vector<std::pair<Variable*, const Floats*>> weights;
-    std::vector<std::vector<Moments>> moments;
+    std::vector<std::pair<Variable*, const TensorStream*>> weights;
+    std::vector<std::vector<StoredMoments>> moments;
     std::int64_t lastProbe = -1;
+    const Value before = parts.steering.toValue();
     try {
         const std::int64_t steps = Value(state.stepsDone).asInteger(0, Value::kMost / 2);
         for (const auto& [name, variable] : parts.model.registry.byName()) {
@@ -97,11 +130,21 @@ void restoreState(const TrainerState& state, const Place& place, StepParts& part
     } catch (const Error& error) {
         fail(place, "it does not fit its experiment: {}", error.cause());
     }
+    try {
+        requireMemory(growthTo(moments, parts), place, "its optimizer state");
+    } catch (const Error&) {
+        parts.steering.restore(before, {});
+        throw;
+    }
     for (const auto& [variable, values] : weights) {
-        variable->assign(*values);
+        values->read(0, {variable->edit(), static_cast<std::size_t>(variable->size())});
+    }
+    for (Optimizer& optimizer : parts.optimizers) {
+        std::ranges::generate(optimizer.moments(), [] { return Moments(); });
     }
     for (std::size_t objective = 0; objective < moments.size(); ++objective) {
-        parts.optimizers[objective].moments() = std::move(moments[objective]);
+        std::ranges::transform(moments[objective], parts.optimizers[objective].moments().begin(),
+                               loadMoments);
     }
     parts.stepsDone = state.stepsDone;
     parts.row.clear();

@@ -5,10 +5,10 @@
 
 namespace thaw {
 
-TrainerState captureState(const StepParts& parts, const Stepper& stepper);
+StreamedState captureState(const StepParts& parts, const Stepper& stepper);
 
-/// Checks all of the state before it changes anything.
-void restoreState(const TrainerState& state, const Place& place, StepParts& parts,
+/// Checks all of the state before it changes anything, and never holds two sets of moments.
+void restoreState(const StreamedState& state, const Place& place, StepParts& parts,
                   Stepper& stepper);
 
 } // namespace thaw

@@ -149,14 +149,15 @@ private slots:
         const Scratch scratch;
         TensorFile contents{{{"b", {{2}, {1, -0.0F}}}, {"a", {{}, {3}}}, {"none", {{0, 2}, {}}}},
                             {{"note", "é\n"}}};
-        const std::string sum = contents.metadata["sum"] = checksumOf(contents, "sum");
+        const std::string sum = contents.metadata["sum"] =
+            checksumOf({streamsOf(contents.tensors), contents.metadata}, "sum");
         writeSafetensors(scratch / "w", contents);
         TensorFile read = readSafetensors(scratch / "w");
         QVERIFY(read.tensors == contents.tensors);
         QVERIFY(read.metadata == contents.metadata);
-        QCOMPARE(checksumOf(read, "sum"), sum);
+        QCOMPARE(checksumOf({streamsOf(read.tensors), read.metadata}, "sum"), sum);
         read.tensors["b"].values[1] = 0;
-        QVERIFY(checksumOf(read, "sum") != sum);
+        QVERIFY(checksumOf({streamsOf(read.tensors), read.metadata}, "sum") != sum);
     }
 
     void safetensorsOfOtherTypesBecomeFloats() {

@@ -143,7 +143,7 @@ private slots:
             exportWeights({m_run, step}, scratch / "w.safetensors");
             QVERIFY(readSafetensors(scratch / "w.safetensors").tensors == m_weights[index]);
             exportCheckpoint({m_run, step}, scratch / "c.safetensors");
-            QVERIFY(readCheckpoint(scratch / "c.safetensors").state == m_states[index]);
+            QVERIFY(readCheckpoint(scratch / "c.safetensors").state.copy() == m_states[index]);
             exportExperiment({m_run, step}, scratch / "e.toml");
             QVERIFY(trainedFrom(scratch / "e.toml") == m_states[index]);
         }
@@ -170,9 +170,10 @@ private slots:
 
     void anExportedExperimentKeepsAdoptedAndLostWeights() {
         const Scratch scratch;
-        writeWeights(scratch / "w.safetensors", m_weights[100]);
+        writeWeights(scratch / "w.safetensors", streamsOf(m_weights[100]));
         const std::array sessions{
-            Session::createAdopting(steeredExperiment(), m_weights[100], {}, scratch / "a", kOneThread),
+            Session::createAdopting(steeredExperiment(), m_weights[100], {}, scratch / "a",
+                                    kOneThread),
             Session::create(
                 steeredExperiment({"model.weights=" + (scratch / "w.safetensors").string()}),
                 scratch / "b", kOneThread)};

@@ -70,7 +70,7 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { Session::replay(run, scratch / "again"); }), cause);
         VERIFY_CONTAINS(errorOf([&] { Session::branch(run, 2, scratch / "twig"); }), cause);
         VERIFY_CONTAINS(Session::open(run)->whyReadOnly().c_str(), cause);
-        VERIFY_CONTAINS(csvOfRun(run), "\n3,1.02265");
+        VERIFY_CONTAINS(csvOfRun(run), "\n3,1.022646,");
         // It was killed a step after its last checkpoint.
         const Exported weights = exportWeights({run}, scratch / "w.safetensors");
         QCOMPARE(weights.step, 2);

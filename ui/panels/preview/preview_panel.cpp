@@ -191,10 +191,11 @@ void PreviewPanel::saveSound() {
     m_controller.runTask(
         "Saving waveforms", "The waveforms could not be saved",
         [sound, stem, run = m_controller.folder()](const Progress&) {
-for (const SoundContents::Track& track : sound.tracks) {
-requireSafeOutput(fileOfTrack(track, stem), pathsReadByRun(run));
-}
-return saveTracks(sound, stem); },
+            for (const SoundContents::Track& track : sound.tracks) {
+                requireSafeOutput(fileOfTrack(track, stem), pathsReadByRun(run));
+            }
+            return saveTracks(sound, stem);
+        },
         [controller = &m_controller, stem](const std::vector<std::filesystem::path>& files) {
             emit controller->notice("Saved " + countText(std::ssize(files), "file") + " as " +
                                     shortPath(stem) + "-*.wav");
