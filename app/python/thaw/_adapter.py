@@ -68,6 +68,10 @@ class Adapter(ABC):
         """Whether `capture` would give the state at the end of the last step."""
         return not self.stepping()
 
+    def completed(self) -> bool:
+        """Whether every update of the step has been made, so that only `end_step` is missing."""
+        return False
+
     def function(self, body: Callable[..., Any], **options: Any) -> Callable[..., Any]:
         raise Error("run.function stands in for tf.function, and this model is not TensorFlow's")
 

@@ -95,19 +95,13 @@ class Run:
         self._require_open("step")
         self._catch_up()
         self._caught_up = False
-        self._recording = True
-        try:
-            step = self._adapter.end_step()
-        except Error:
-            self._recording = False
-            raise
+        step = self._end_step()
         if self._finished:
             self._recording = False
             self._postponed.clear()
             _warn("The run has been stopped, so steps update nothing. Leave the loop when "
                   "run.step() returns False")
             return False
-        self._steps_done += 1
         self._attend(wait=True, step=step)
         return not self._finished
 
@@ -136,7 +130,13 @@ class Run:
 
     def close(self) -> None:
         """Writes a last checkpoint and takes the hooks away. Frozen variables stay frozen."""
-        if not self._closed and os.getpid() == self._process:
+        if self._closed or os.getpid() != self._process:
+            return
+        try:
+            if self._script and not (self._recording or self._finished) \
+                    and self._adapter.completed():
+                self._record(self._script, self._end_step())
+        finally:
             self._close(checkpoint=not self._recording and self._adapter.intact())
 
     def __enter__(self) -> Run:
@@ -156,6 +156,17 @@ class Run:
             self._adapter.close()
         for text in script.take_warnings() if script is not None else ():
             _warn(text)
+
+    def _end_step(self) -> Step:
+        """A step that fails before any update has left the weights as the last step did."""
+        intact, self._recording = self._adapter.intact(), True
+        try:
+            step = self._adapter.end_step()
+        except Error:
+            self._recording = not intact
+            raise
+        self._steps_done += not self._finished
+        return step
 
     def _require_open(self, method: str) -> None:
         if self._closed:
