@@ -59,11 +59,66 @@ void findDoubledFunctions(const Value& document, Names& misread) {
     }
 }
 
+/// Whether the last of `layers` reads examples of one axis.
+bool readsRows(std::span<const Value> layers, const DataInfo& data) {
+    static const Names kAddAnAxis{"embedding", "stack", "spectrogram", "parameter"};
+    while (!layers.empty()) {
+        const Value* input = layers.back().find("input");
+        const std::string name = input != nullptr ? input->asNames().at(0) : "*";
+        if (const auto field = std::ranges::find(data, name, &FieldInfo::name);
+            field != data.end()) {
+            return field->shape.size() == 1;
+        }
+        do {
+            layers = layers.first(layers.size() - 1);
+        } while (!layers.empty() && !selects(name, storedText(layers.back(), "name")));
+        const Value layer = layers.empty() ? Value() : layers.back();
+        const std::string type = storedText(layer, "type");
+        if (type == "flatten" || type == "global_avg_pool" ||
+            storedText(layer, "output") == "last") {
+            return true;
+        }
+        if (type.empty() || std::ranges::count(kAddAnAxis, type) > 0) {
+            return false;
+        }
+        if (const Value* shape = layer.find("shape")) {
+            return shape->asIntegers().size() == 1;
+        }
+    }
+    return false;
+}
+
+void findLoneBatchNorms(const Value& document, const DataInfo& data, const Value& steering,
+                        Names& misread) {
+    const Value* training = document.find("training");
+    const Value* batch = training != nullptr ? training->find("batch_size") : nullptr;
+    if ((batch == nullptr || batch->asInteger() > 1) &&
+        std::ranges::count(data, 1, &FieldInfo::trainCount) == 0) {
+        return;
+    }
+    const std::span<const Value> layers = storedList(document.at("model"), "layers");
+    for (std::size_t count = 1; count <= layers.size(); ++count) {
+        const std::string name = storedText(layers[count - 1], "name");
+        const auto trains = [&](const auto& objective) {
+            return objective.second.find(name + ".weight") != nullptr ||
+                   objective.second.find(name + ".bias") != nullptr;
+        };
+        if (storedText(layers[count - 1], "type") == "batch_norm" &&
+            std::ranges::any_of(steering.at("updates").asTable(), trains) &&
+            readsRows(layers.first(count), data)) {
+            misread.push_back(fmt::format(
+                "the batch norm \"{}\" trained on one number a channel, and so gave only its bias",
+                name));
+        }
+    }
+}
+
 } // namespace
 
-Names migrateFormat1(Value& document, const DataInfo& /*data*/) {
+Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering) {
     Names misread;
     findDoubledFunctions(document, misread);
+    findLoneBatchNorms(document, data, steering, misread);
     return misread;
 }
 

@@ -10,8 +10,8 @@ namespace thaw {
 constexpr std::int64_t kStoredFormat = 2;
 
 /// Writes out the keys that keep the meaning of a format-1 run's experiment; doing so twice changes
-/// nothing more. `data` is what the run recorded of its fields. Returns a clause for each thing
+/// nothing more. `data` and `steering` are its latest checkpoint's. Returns a clause for each thing
 /// that the run misread, and because of which it cannot be trained on as it was.
-Names migrateFormat1(Value& document, const DataInfo& data);
+Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering);
 
 } // namespace thaw

@@ -136,7 +136,7 @@ void StoredRun::readExperiment() {
     }
     // A resume stores the migrated experiment before it writes a checkpoint of the new format.
     if (newest.format < kStoredFormat) {
-        newest.misread = migrateFormat1(document, newest.data);
+        newest.misread = migrateFormat1(document, newest.data, newest.state.steering);
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);

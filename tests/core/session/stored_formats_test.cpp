@@ -81,6 +81,14 @@ private slots:
             cause);
     }
 
+    void aBatchNormThatTrainedOnOneNumberIsAMisread() {
+        const Scratch scratch;
+        const fs::path file = m_stored / "lone-batch-norm.safetensors";
+        VERIFY_CONTAINS(errorOf([&] { Session::fromCheckpoint(file, scratch / "run"); }),
+                        R"(experiment: the batch norm "late" trained on one number a channel)");
+        QCOMPARE(trainedModel({file}).step, 2);
+    }
+
     void aCheckpointGoesOnAlone() {
         const Scratch scratch;
         const fs::path file = m_stored / "run/checkpoints/step-000000000025-saved.safetensors";
