@@ -56,6 +56,9 @@ public:
     /// Not buffered: write in large pieces.
     void write(std::string_view bytes);
 
+    /// For a library that writes by itself, and leaves it open.
+    int descriptor() const { return m_descriptor; }
+
     /// Syncs the file and puts it in its place.
     void commit();
 

@@ -1,5 +1,7 @@
 #include "core/formats/element_type.h"
 
+#include <Eigen/Core>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -61,16 +63,11 @@ Converter converterFor(ElementType type) {
 } // namespace
 
 float fromHalf(std::uint16_t half) {
-    const std::uint32_t exponent = half >> 10 & 0x1FU;
-    const std::uint32_t fraction = half & 0x3FFU;
-    const std::uint32_t widened = exponent == 0x1F ? 0xFF : exponent + 112;
-    const float magnitude = exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                          : std::bit_cast<float>(widened << 23 | fraction << 13);
-    return (half & 0x8000U) != 0 ? -magnitude : magnitude;
+    return Eigen::numext::bit_cast<Eigen::half>(half);
 }
 
 float fromBrainFloat(std::uint16_t upper) {
-    return std::bit_cast<float>(static_cast<std::uint32_t>(upper) << 16);
+    return Eigen::numext::bit_cast<Eigen::bfloat16>(upper);
 }
 
 void convertToFloats(ElementType type, const char* bytes, std::size_t count, float* out) {

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 namespace thaw {
 
@@ -105,34 +104,30 @@ private:
     Value m_result;
 };
 
-std::string jsonString(const std::string& text) {
-    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-void appendJson(std::string& text, const Value& value) {
+nlohmann::ordered_json jsonOf(const Value& value) {
     if (value.isTable()) {
-        text += '{';
+        nlohmann::ordered_json::object_t entries;
+        entries.reserve(value.asTable().size());
         for (const auto& [name, entry] : value.asTable()) {
-            text += text.back() == '{' ? "" : ",";
-            text += jsonString(name) + ":";
-            appendJson(text, entry);
+            entries.emplace_back(name, jsonOf(entry)); // `emplace` would search all before it.
         }
-        text += '}';
-    } else if (value.isArray()) {
-        text += '[';
-        for (const Value& item : value.asArray()) {
-            text += text.back() == '[' ? "" : ",";
-            appendJson(text, item);
-        }
-        text += ']';
-    } else if (value.isString()) {
-        text += jsonString(value.asString());
-    } else {
-        if (value.isNumber()) {
-            value.asNumber();
-        }
-        text += inlineToml(value); // Both formats spell these alike.
+        return entries;
     }
+    if (value.isArray()) {
+        nlohmann::ordered_json::array_t items(value.asArray().size());
+        std::ranges::transform(value.asArray(), items.begin(), jsonOf);
+        return items;
+    }
+    if (value.isString()) {
+        return value.asString();
+    }
+    if (value.isBool()) {
+        return value.asBool();
+    }
+    if (value.isInteger()) {
+        return value.asInteger();
+    }
+    return value.asNumber();
 }
 
 } // namespace
@@ -145,9 +140,7 @@ Value parseJson(std::string_view text, const std::string& file) {
 }
 
 std::string jsonText(const Value& value) {
-    std::string text;
-    appendJson(text, value);
-    return text;
+    return jsonOf(value).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 } // namespace thaw

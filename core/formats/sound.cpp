@@ -7,6 +7,7 @@
 #include "core/formats/sound_decoders.h"
 
 #include <samplerate.h>
+#include <sndfile.h>
 
 #include <algorithm>
 #include <cmath>
@@ -83,21 +84,17 @@ std::vector<float> readSound(const std::filesystem::path& file, int sampleRate) 
 }
 
 void writeWav(const std::filesystem::path& file, std::span<const float> samples, int sampleRate) {
-    const auto rate = static_cast<std::uint64_t>(sampleRate);
-    const auto chunk = [](const char* name, const std::string& body) {
-        return name + littleEndianBytes(body.size(), 4) + body;
-    };
-    // Integer samples, one channel, frames and bytes a second, bytes a frame, bits a sample.
-    const std::string format = littleEndianBytes(1, 2) + littleEndianBytes(1, 2) +
-                               littleEndianBytes(rate, 4) + littleEndianBytes(2 * rate, 4) +
-                               littleEndianBytes(2, 2) + littleEndianBytes(16, 2);
-    std::string data;
-    for (const float sample : samples) {
-        const float level =
-            std::isnan(sample) ? 0 : std::clamp(sample * 32768, -32768.0F, 32767.0F);
-        data += littleEndianBytes(static_cast<std::uint64_t>(std::lrint(level)), 2);
+    std::vector<float> levels(samples.size());
+    std::ranges::replace_copy_if(samples, levels.begin(), [](float x) { return std::isnan(x); }, 0);
+    AtomicFile target(file);
+    SF_INFO info{.samplerate = sampleRate, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
+    SNDFILE* sound = sf_open_fd(target.descriptor(), SFM_WRITE, &info, SF_FALSE);
+    sf_command(sound, SFC_SET_CLIPPING, nullptr, SF_TRUE);
+    const bool written = sf_write_float(sound, levels.data(), std::ssize(levels)) == std::ssize(levels);
+    if (sf_close(sound) != 0 || !written) {
+        throw WriteError(file, errno);
     }
-    writeFile(file, chunk("RIFF", "WAVE" + chunk("fmt ", format) + chunk("data", data)));
+    target.commit();
 }
 
 } // namespace thaw
