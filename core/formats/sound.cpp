@@ -87,10 +87,12 @@ void writeWav(const std::filesystem::path& file, std::span<const float> samples,
     std::vector<float> levels(samples.size());
     std::ranges::replace_copy_if(samples, levels.begin(), [](float x) { return std::isnan(x); }, 0);
     AtomicFile target(file);
-    SF_INFO info{.samplerate = sampleRate, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
+    SF_INFO info{
+        .samplerate = sampleRate, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
     SNDFILE* sound = sf_open_fd(target.descriptor(), SFM_WRITE, &info, SF_FALSE);
     sf_command(sound, SFC_SET_CLIPPING, nullptr, SF_TRUE);
-    const bool written = sf_write_float(sound, levels.data(), std::ssize(levels)) == std::ssize(levels);
+    const bool written =
+        sf_write_float(sound, levels.data(), std::ssize(levels)) == std::ssize(levels);
     if (sf_close(sound) != 0 || !written) {
         throw WriteError(file, errno);
     }

@@ -14,25 +14,30 @@ namespace {
 constexpr Index kCaseBatch = 3;
 
 /// Each input is a field plus a bare variable, so that its gradient is that variable's.
-std::string caseText(const GradientCase& one, bool isLoss, bool withOffsets = true) {
-    std::string data = "classes = { values = [2, 0, 2] }\n";
+std::string caseText(const GradientCase& one, bool isLoss, bool withOffsets = true,
+                     Index batch = kCaseBatch) {
+    Shape classes;
+    for (Index example = 0; example < batch; ++example) {
+        classes.push_back(example % 3 == 1 ? 0 : 2);
+    }
+    std::string data = fmt::format("classes = {{ values = {} }}\n", shapeText(classes));
     std::string layers;
     for (std::size_t i = 0; i < one.inputs.size(); ++i) {
         const char name = static_cast<char>('a' + i);
         data += fmt::format("{}_field = {{ generate = \"normal\", count = {}, shape = {} }}\n",
-                            name, kCaseBatch, shapeText(one.inputs[i]));
+                            name, batch, shapeText(one.inputs[i]));
         layers += fmt::format(
             "{{ name = \"{0}_offset\", type = \"parameter\", shape = {1} }},\n"
             "{{ name = \"{0}\", type = \"add\", input = [\"{0}_field\", \"{0}_offset\"] }},\n",
-            name, shapeText(withBatch(withOffsets ? kCaseBatch : 1, one.inputs[i])));
+            name, shapeText(withBatch(withOffsets ? batch : 1, one.inputs[i])));
     }
     const std::string tested =
         isLoss ? "" : fmt::format("{{ name = \"tested\", {} }},", one.settings);
-    return fmt::format("loss = [{{ name = \"loss\", {} }}]\n[data.train]\n{}"
-                       "[model]\nlayers = [\n{}{}{}\n]\n[training]\nshuffle = false\n",
-                       isLoss ? one.settings
-                              : R"(type = "mse", prediction = "tested", target = 0.3)",
-                       data, layers, one.before, tested);
+    return fmt::format(
+        "loss = [{{ name = \"loss\", {} }}]\n[data.train]\n{}"
+        "[model]\nlayers = [\n{}{}{}\n]\n[training]\nshuffle = false\nbatch_size = {}\n",
+        isLoss ? one.settings : R"(type = "mse", prediction = "tested", target = 0.3)", data,
+        layers, one.before, tested, batch);
 }
 
 /// Moves every variable off its start, where zeros and ones would hide faults.
@@ -119,6 +124,17 @@ QString subsetFault(Trainer& trainer) {
     return {};
 }
 
+/// Whether they differ by no more than sums that are added up in another order.
+bool agreeClosely(const Tensor& a, const Tensor& b) {
+    double difference = 0;
+    double size = 0;
+    for (Index i = 0; i < a.size(); ++i) {
+        difference += std::pow(a.values[i] - b.values[i], 2);
+        size += std::pow(a.values[i], 2);
+    }
+    return std::sqrt(difference) <= 1e-4 * std::sqrt(size) + 1e-7;
+}
+
 } // namespace
 
 class GradientTest : public QObject {
@@ -142,6 +158,34 @@ private slots:
             scatter(*trainer);
             QCOMPARE(differenceFault(*trainer), QString());
             QCOMPARE(subsetFault(*trainer), QString());
+        }
+    }
+
+    void severalThreadsGiveWhatOneDoes_data() {
+        QTest::addColumn<QString>("text");
+        for (const bool isLoss : {false, true}) {
+            for (const GradientCase& one : isLoss ? lossCases() : layerCases()) {
+                // Enough numbers for even the cheapest layer to be worth three threads.
+                const Index each = one.inputs.empty() ? 4 : elementCount(one.inputs.front());
+                QTest::newRow(one.settings.c_str())
+                    << QString::fromStdString(caseText(one, isLoss, true, 40'000 / each + 1));
+            }
+        }
+    }
+
+    void severalThreadsGiveWhatOneDoes() {
+        QFETCH(const QString, text);
+        const auto resultsOn = [&](int threads) {
+            const auto trainer = trainerFor(text.toStdString(), {.threads = threads});
+            scatter(*trainer);
+            TensorMap results = trainer->gradients("total");
+            trainer->finishStep();
+            results["loss"] = {{1}, {cell(*trainer, "loss/loss")}};
+            return results;
+        };
+        const TensorMap several = resultsOn(3);
+        for (const auto& [name, single] : resultsOn(1)) {
+            QVERIFY2(agreeClosely(single, several.at(name)), name.c_str());
         }
     }
 
