@@ -78,6 +78,17 @@ QColor Theme::series(std::size_t index) const {
     return shadeOf(dark ? kDark : kLight, index, *this);
 }
 
+QColor Theme::overlay(std::size_t number) const {
+    // Hues that neither the first submodels nor the first losses have.
+    constexpr std::array<QRgb, 5> kLight{0xB517C9, 0x00A6B8, 0x5FA800, 0x8A5A2B, 0xE11D48};
+    constexpr std::array<QRgb, 5> kDark{0xDD7BF0, 0x3DD9EB, 0x9BDB3C, 0xC79A6B, 0xFF6B86};
+    return shadeOf(dark ? kDark : kLight, number - 1, *this);
+}
+
+QColor Theme::pale(const QColor& color) const {
+    return mixed(color, card, 0.55);
+}
+
 const Theme& lightTheme() {
     static const Theme kLight{.dark = false,
                               .window = QColor(0xF3F4F6),

@@ -31,6 +31,12 @@ struct Theme {
 
     /// For curves that belong to no submodel, such as losses.
     QColor series(std::size_t index) const;
+
+    /// Of the first, second and further runs that are drawn over the open one, from 1.
+    QColor overlay(std::size_t number) const;
+
+    /// For a curve while it is switched off.
+    QColor pale(const QColor& color) const;
 };
 
 const Theme& theme();

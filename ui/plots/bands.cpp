@@ -21,7 +21,7 @@ std::vector<BandColumn> bandColumns(const ChartLayout& layout, const PlotLayout&
     const QRect& area = plot.area;
     std::vector<BandColumn> columns(static_cast<std::size_t>(area.width()));
     const auto rowOf = [&](double value) {
-        return std::clamp(qRound(plot.yOf(value, curve.onRight)) - area.top(), 0,
+        return std::clamp(qRound(plot.yOf(value)) - area.top(), 0,
                           area.height() - 1);
     };
     const auto cover = [&](int from, int to, int top, int bottom) {
@@ -80,8 +80,8 @@ void paintBandOutlines(QPainter& painter, const ChartLayout& layout, const PlotL
     QPolygonF outline;
     for (const Sample& sample : curve.samples) {
         if (!sample.isGap()) {
-            outline.append({layout.xOf(sample.step), plot.yOf(sample.high, curve.onRight)});
-            outline.prepend({layout.xOf(sample.step), plot.yOf(sample.low, curve.onRight)});
+            outline.append({layout.xOf(sample.step), plot.yOf(sample.high)});
+            outline.prepend({layout.xOf(sample.step), plot.yOf(sample.low)});
         }
         if (sample.isGap() || &sample == &curve.samples.back()) {
             painter.drawPolygon(std::exchange(outline, {}));

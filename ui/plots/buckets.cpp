@@ -15,6 +15,7 @@ Bucket bucketOf(std::span<const float> cells, std::int64_t firstStep) {
         if (std::isfinite(value)) {
             bucket.first = bucket.count++ == 0 ? step : bucket.first;
             bucket.last = step;
+            bucket.latest = value;
             bucket.sum += value;
             bucket.low = std::min(bucket.low, value);
             bucket.high = std::max(bucket.high, value);
@@ -25,8 +26,10 @@ Bucket bucketOf(std::span<const float> cells, std::int64_t firstStep) {
 }
 
 Bucket constantBucket(float value, std::int64_t firstStep, std::int64_t count) {
-    return {count, firstStep, firstStep + count - 1, static_cast<double>(count) * value,
-            value, value};
+    const double sum = static_cast<double>(count) * value;
+    return std::isfinite(value)
+               ? Bucket{count, firstStep, firstStep + count - 1, sum, value, value, value}
+               : Bucket();
 }
 
 } // namespace
@@ -37,6 +40,7 @@ void Bucket::merge(const Bucket& later) {
     }
     first = count == 0 ? later.first : first;
     last = later.last;
+    latest = later.latest;
     count += later.count;
     sum += later.sum;
     low = std::min(low, later.low);
@@ -46,70 +50,69 @@ void Bucket::merge(const Bucket& later) {
 Buckets::Buckets(std::vector<std::size_t> columns, std::int64_t width, std::int64_t firstStep)
     : m_columns(std::move(columns)), m_width(width),
       m_origin((std::max<std::int64_t>(firstStep, 1) - 1) / width * width),
-      m_series(m_columns.size()) {}
+      m_series(m_columns.size()), m_whole(m_columns.size()) {}
 
-void Buckets::add(const MetricsBlock& block, std::int64_t lastStep) {
-    const std::int64_t from = std::max(block.firstStep, m_origin + 1);
-    const std::int64_t to = std::min(block.lastStep(), lastStep);
-    if (from > to) {
-        return;
+std::size_t Buckets::extend(const Slot& rows) {
+    if (!m_slots.empty() && m_slots.back().stretch == rows.stretch &&
+        (m_slots.back().first - 1) / m_width == (rows.first - 1) / m_width) {
+        m_slots.back().last = rows.last;
+    } else {
+        m_slots.push_back(rows);
     }
-    const auto firstIndex = static_cast<std::size_t>((from - m_origin - 1) / m_width);
-    const auto size = static_cast<std::size_t>((to - m_origin - 1) / m_width) + 1;
+    return m_slots.size() - 1;
+}
+
+void Buckets::add(const Slot& rows, const Cells& cellsOf) {
+    std::size_t begin = std::numeric_limits<std::size_t>::max();
+    for (std::int64_t step = rows.first; step <= rows.last; step = reached() + 1) {
+        const std::int64_t last = std::min((step + m_width - 1) / m_width * m_width, rows.last);
+        begin = std::min(begin, extend({step, last, rows.stretch}));
+    }
     for (std::size_t column = 0; column < m_columns.size(); ++column) {
-        const std::span<const float> cells = block.column(m_columns[column]);
-        const bool constant = cells.size() == 1;
-        if (constant && !std::isfinite(cells[0])) {
-            continue;
-        }
-        std::vector<Bucket>& series = m_series[column];
-        series.resize(std::max(series.size(), size));
-        std::int64_t step = from;
-        for (std::size_t index = firstIndex; index < size; ++index) {
-            const std::int64_t end = m_origin + static_cast<std::int64_t>(index + 1) * m_width;
-            const std::int64_t count = std::min(end, to) - step + 1;
-            const auto row = static_cast<std::size_t>(step - block.firstStep);
-            series[index].merge(
-                constant ? constantBucket(cells[0], step, count)
-                         : bucketOf(cells.subspan(row, static_cast<std::size_t>(count)), step));
-            step += count;
+        const std::span<const float> cells = cellsOf(m_columns[column]);
+        m_series[column].resize(m_slots.size());
+        for (std::size_t index = begin; index < m_slots.size(); ++index) {
+            const std::int64_t step = std::max(m_slots[index].first, rows.first);
+            const std::int64_t count = m_slots[index].last - step + 1;
+            const Bucket bucket =
+                cells.size() == 1
+                    ? constantBucket(cells[0], step, count)
+                    : bucketOf(cells.subspan(static_cast<std::size_t>(step - rows.first),
+                                             static_cast<std::size_t>(count)),
+                               step);
+            m_series[column][index].merge(bucket);
+            m_whole[column].merge(bucket);
         }
     }
+}
+
+void Buckets::dropAfter(std::int64_t step) {
+    std::erase_if(m_slots, [step](const Slot& slot) { return slot.last > step; });
+    *this = widened(m_columns, m_width, 1, step);
 }
 
 Buckets Buckets::widened(std::vector<std::size_t> columns, std::int64_t width,
                          std::int64_t firstStep, std::int64_t lastStep) const {
     Buckets wide(std::move(columns), width, firstStep);
-    const auto factor = static_cast<std::size_t>(width / m_width);
-    const auto begin = static_cast<std::size_t>(wide.m_origin / m_width);
-    const auto limit = static_cast<std::size_t>((lastStep + width - 1) / width) * factor;
+    const auto begin = std::ranges::upper_bound(m_slots, wide.m_origin, {}, &Slot::first);
+    const auto end =
+        std::ranges::upper_bound(m_slots, (lastStep + width - 1) / width * width, {}, &Slot::first);
+    std::vector<std::size_t> targets;
+    for (auto slot = begin; slot < end; ++slot) {
+        targets.push_back(wide.extend(*slot));
+    }
     for (std::size_t column = 0; column < wide.m_columns.size(); ++column) {
-        const std::vector<Bucket>& narrow = m_series[wide.m_columns[column]];
-        const std::size_t end = std::min(limit, narrow.size());
         std::vector<Bucket>& series = wide.m_series[column];
-        series.reserve(end > begin ? (end - begin) / factor + 1 : 0);
-        for (std::size_t at = begin; at < end; at += factor) {
-            Bucket bucket = narrow[at];
-            for (std::size_t part = at + 1; part < std::min(at + factor, end); ++part) {
-                bucket.merge(narrow[part]);
-            }
-            series.push_back(bucket);
+        series.resize(wide.m_slots.size());
+        auto narrow = m_series[wide.m_columns[column]].begin() + (begin - m_slots.begin());
+        for (const std::size_t target : targets) {
+            series[target].merge(*narrow++);
+        }
+        for (const Bucket& bucket : series) {
+            wide.m_whole[column].merge(bucket);
         }
     }
     return wide;
-}
-
-void Buckets::halve() {
-    m_width *= 2;
-    for (std::vector<Bucket>& series : m_series) {
-        for (std::size_t at = 0; at < series.size(); at += 2) {
-            series[at / 2] = series[at];
-            if (at + 1 < series.size()) {
-                series[at / 2].merge(series[at + 1]);
-            }
-        }
-        series.resize((series.size() + 1) / 2);
-    }
 }
 
 } // namespace thaw

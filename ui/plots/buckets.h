@@ -1,15 +1,14 @@
 #pragma once
 
-#include "core/session/metrics_block.h"
-
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
 
 namespace thaw {
 
-/// The finite values that one series has in a stretch of steps.
+/// The finite values that one series has in some steps.
 struct Bucket {
     std::int64_t count = 0;
     std::int64_t first = 0; ///< The step of the first value.
@@ -17,6 +16,7 @@ struct Bucket {
     double sum = 0;
     float low = std::numeric_limits<float>::infinity();
     float high = -std::numeric_limits<float>::infinity();
+    float latest = 0; ///< The value at `last`.
 
     double mean() const { return sum / static_cast<double>(count); }
 
@@ -24,33 +24,55 @@ struct Bucket {
     void merge(const Bucket& later);
 };
 
+/// Steps with no command between them.
+struct Slot {
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+    std::size_t stretch = 0;
+};
+
 /// Some columns of a run's metrics at one resolution. Widths are powers of two and buckets begin
 /// at multiples of them, so a picture holds still while the run grows or the view is panned.
+/// Buckets also end at every command, so that none mixes values from before and after it.
 class Buckets {
 public:
+    /// The values of a column in the steps that are being added, or one for all of them.
+    using Cells = std::function<std::span<const float>(std::size_t column)>;
+
     /// The first bucket is the one that holds `firstStep`.
     Buckets(std::vector<std::size_t> columns, std::int64_t width, std::int64_t firstStep);
 
     std::int64_t width() const { return m_width; }
+    const std::vector<std::size_t>& columns() const { return m_columns; }
+    const std::vector<Slot>& steps() const { return m_slots; }
 
-    /// The buckets of the `index`th column asked for. Empty ones may be missing at the end.
+    /// The step after which it goes on.
+    std::int64_t reached() const { return m_slots.empty() ? m_origin : m_slots.back().last; }
+
+    /// Of the `index`th column asked for: a bucket for each of `steps`, and all of them in one.
     std::span<const Bucket> series(std::size_t index) const { return m_series[index]; }
+    const Bucket& whole(std::size_t index) const { return m_whole[index]; }
 
-    /// Takes in the rows up to `lastStep`. Blocks must come in the order of their steps.
-    void add(const MetricsBlock& block, std::int64_t lastStep);
+    /// Takes in rows that come after `reached`.
+    void add(const Slot& rows, const Cells& cellsOf);
 
-    /// The same values in wider buckets. Only for buckets of every column from step 1.
+    /// Forgets every bucket that has a later step.
+    void dropAfter(std::int64_t step);
+
+    /// The same values in wider buckets. Only for buckets of every column.
     Buckets widened(std::vector<std::size_t> columns, std::int64_t width, std::int64_t firstStep,
                     std::int64_t lastStep) const;
 
-    /// Doubles the width. Only for buckets from step 1.
-    void halve();
-
 private:
+    /// Returns the index of the slot that they became a part of.
+    std::size_t extend(const Slot& rows);
+
     std::vector<std::size_t> m_columns;
     std::int64_t m_width;
     std::int64_t m_origin; ///< The steps before the first bucket.
+    std::vector<Slot> m_slots;
     std::vector<std::vector<Bucket>> m_series;
+    std::vector<Bucket> m_whole;
 };
 
 } // namespace thaw

@@ -114,25 +114,8 @@ public:
         addLayer("raw", layer("main"), limBelow);
         addLayer("below", layer("main"), limBelow);
         plotLayout()->clear();
-        for (QCPAxisRect*& rect : m_rects) {
-            rect = new QCPAxisRect(this);
-            rect->setAutoMargins(QCP::msNone);
-            rect->setMargins({});
-            for (QCPAxis* axis : rect->axes()) {
-                axis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
-                axis->setBasePen(Qt::NoPen);
-                axis->setTickPen(Qt::NoPen);
-                axis->setSubTicks(false);
-                axis->setTickLabelPadding(7);
-                axis->setLayer("axes");
-                axis->grid()->setLayer("grid");
-                axis->grid()->setZeroLinePen(Qt::NoPen);
-                axis->grid()->setVisible(axis->axisType() == QCPAxis::atLeft);
-            }
-            rect->axis(QCPAxis::atTop)->setVisible(false);
-        }
         new PaintedLayer(this, "raw", [this](QPainter& to) {
-            for (std::size_t plot = 0; plot < kPlotCount; ++plot) {
+            for (std::size_t plot = 0; plot < m_bands.size(); ++plot) {
                 paintBands(to, frame(), plot, m_bands.at(plot));
             }
         });
@@ -146,25 +129,33 @@ public:
         placed = layOutChart(*scene, look, size);
         setBackground(look.colors.card);
         m_used = {};
-        m_bands = {};
-        for (std::size_t index = 0; index < kPlotCount; ++index) {
-            const PlotLayout& plot = placed.plots.at(index);
-            QCPAxisRect* rect = m_rects.at(index);
-            rect->setVisible(!plot.area.isEmpty());
+        m_bands.assign(scene->plots.size(), {});
+        while (m_rects.size() < scene->plots.size()) {
+            addRect();
+        }
+        for (std::size_t index = 0; index < m_rects.size(); ++index) {
+            QCPAxisRect* rect = m_rects[index];
+            rect->setVisible(index < scene->plots.size());
+            if (!rect->visible()) {
+                continue;
+            }
+            const PlotLayout& plot = placed.plots[index];
             rect->setOuterRect(plot.area);
             setUpAxis(rect->axis(QCPAxis::atBottom), placed.steps, look,
                       plot.area.bottom() == placed.span.bottom());
-            setUpAxis(rect->axis(QCPAxis::atLeft), plot.left, look, true);
-            setUpAxis(rect->axis(QCPAxis::atRight), plot.right.value_or(Axis()), look,
-                      plot.right.has_value());
+            setUpAxis(rect->axis(QCPAxis::atLeft), plot.axis, look, true);
             rect->update(QCPLayoutElement::upPreparation);
-            // Backwards, so that the open run lies on top of those that are overlaid.
-            const std::vector<Curve>& curves = scene->plots.at(index).curves;
-            std::for_each(curves.rbegin(), curves.rend(), [&](const Curve& curve) {
-                if (!curve.samples.empty()) {
-                    addCurve(index, curve);
+            // Rings lie on lines, and the open run on those that are overlaid.
+            const std::vector<Curve>& curves = scene->plots[index].curves;
+            for (const Stroke::Kind kind : {Stroke::Kind::Line, Stroke::Kind::Rings}) {
+                for (const bool overlaid : {true, false}) {
+                    for (const Curve& curve : curves) {
+                        if (!curve.samples.empty() && curve.stroke.kind == kind && (curve.run > 0) == overlaid) {
+                            addCurve(index, curve);
+                        }
+                    }
                 }
-            });
+            }
         }
         for (std::size_t pool = 0; pool < m_graphs.size(); ++pool) {
             for (std::size_t index = m_used.at(pool); index < m_graphs.at(pool).size(); ++index) {
@@ -216,12 +207,30 @@ protected:
     }
 
 private:
+    void addRect() {
+        auto* rect = m_rects.emplace_back(new QCPAxisRect(this));
+        rect->setAutoMargins(QCP::msNone);
+        rect->setMargins({});
+        for (QCPAxis* axis : rect->axes()) {
+            axis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
+            axis->setBasePen(Qt::NoPen);
+            axis->setTickPen(Qt::NoPen);
+            axis->setSubTicks(false);
+            axis->setTickLabelPadding(7);
+            axis->setLayer("axes");
+            axis->setVisible(false);
+            axis->grid()->setLayer("grid");
+            axis->grid()->setZeroLinePen(Qt::NoPen);
+            axis->grid()->setVisible(axis->axisType() == QCPAxis::atLeft);
+        }
+    }
+
     /// A blank graph. They are kept from frame to frame, in a pool for each layer.
-    HairlineGraph* takeGraph(std::size_t plot, const Curve& curve, bool raw,
+    HairlineGraph* takeGraph(std::size_t plot, bool raw,
                              const QVector<QCPGraphData>& points) {
         QCPAxis* keys = m_rects.at(plot)->axis(QCPAxis::atBottom);
         QCPAxis* values =
-            m_rects.at(plot)->axis(curve.onRight ? QCPAxis::atRight : QCPAxis::atLeft);
+            m_rects.at(plot)->axis(QCPAxis::atLeft);
         auto& pool = m_graphs.at(raw ? 1 : 0);
         std::size_t& used = m_used.at(raw ? 1 : 0);
         if (used == pool.size()) {
@@ -242,7 +251,7 @@ private:
     void setLine(HairlineGraph* target, const Stroke& stroke, bool bold) const {
         target->offsets.clear();
         if (look.paper) {
-            target->setPen(penOf(stroke, bold ? 1.15 : 0.6));
+            target->setPen(penOf(stroke, bold ? 1.35 : 0.5));
             return;
         }
         const double ratio = bufferDevicePixelRatio();
@@ -270,12 +279,11 @@ private:
         }
         Stroke faint = curve.stroke;
         faint.color.setAlphaF(bufferDevicePixelRatio() >= 1.5 && !look.paper ? 0.4F : 0.25F);
-        setLine(takeGraph(plot, curve, true, zigzagData(curve, axis)), faint, false);
+        setLine(takeGraph(plot, true, zigzagData(curve, axis)), faint, false);
     }
 
     void addCurve(std::size_t plot, const Curve& curve) {
-        const PlotLayout& area = placed.plots.at(plot);
-        const Axis& axis = curve.onRight && area.right ? *area.right : area.left;
+        const Axis& axis = placed.plots.at(plot).axis;
         const std::vector<Curve>& all = scene->plots.at(plot).curves;
         const bool chosen = curve.keys.contains(emphasis);
         const bool pale =
@@ -287,24 +295,19 @@ private:
         }
         Stroke stroke = curve.stroke;
         stroke.color.setAlphaF(pale ? 0.15F : 1.0F);
-        HairlineGraph* line = takeGraph(plot, curve, false, graphData(curve, axis, &Sample::value));
-        if (stroke.kind == Stroke::Kind::Dots) {
-            const double diameter = look.paper ? 4.5 : 6;
-            line->setScatterStyle(
-                stroke.run == 0
-                    ? QCPScatterStyle(QCPScatterStyle::ssCircle, QPen(look.colors.card, 0.6),
-                                      stroke.color, diameter)
-                    : QCPScatterStyle(QCPScatterStyle::ssCircle, QPen(stroke.color, 1),
-                                      look.colors.card, diameter - 1.5));
+        HairlineGraph* line = takeGraph(plot, false, graphData(curve, axis, &Sample::value));
+        if (stroke.kind == Stroke::Kind::Rings) {
+            line->setScatterStyle({QCPScatterStyle::ssCircle, QPen(stroke.color, look.paper ? 1.1 : 1.3),
+                                   look.colors.card, look.paper ? 4.2 : 5.0});
         } else {
             setLine(line, stroke, chosen || (!pale && all.size() <= kMostBoldCurves));
         }
     }
 
-    std::array<QCPAxisRect*, kPlotCount> m_rects{};
+    std::vector<QCPAxisRect*> m_rects; ///< Kept from frame to frame too.
     std::array<std::vector<HairlineGraph*>, 2> m_graphs;
     std::array<std::size_t, 2> m_used{};
-    std::array<std::vector<const Curve*>, kPlotCount> m_bands;
+    std::vector<std::vector<const Curve*>> m_bands;
 };
 
 Chart::Chart(QWidget* parent) : m_canvas(std::make_unique<Canvas>(parent)) {}

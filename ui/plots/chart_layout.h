@@ -14,8 +14,8 @@ struct ChartLook {
     QFont font;
     QFont heading;
     bool paper = false;
-    /// Kept free for buttons, at the right of each plot's title.
-    std::array<int, kPlotCount> controlsWidth{};
+    /// Kept free for buttons, at the right of the first plot's title and of the others'.
+    std::pair<int, int> controlsWidth;
 };
 
 ChartLook screenLook();
@@ -23,7 +23,7 @@ ChartLook paperLook();
 
 /// A piece of text that has been shortened to fit, and where it goes.
 struct PlacedText {
-    std::size_t index = 0; ///< Of its legend entry or marker.
+    std::size_t index = 0; ///< Of its legend entry, curve or marker.
     QRect rect;
     QString text;
 };
@@ -33,24 +33,26 @@ struct PlotLayout {
     QRect area;
     std::vector<PlacedText> legend; ///< Each rectangle begins with the sample of its stroke.
     PlacedText more;                ///< Stands for the entries that found no room.
-    Axis left;
-    std::optional<Axis> right;
+    bool namesEnds = false;         ///< Curves are named at their ends, and not in the legend.
+    std::vector<PlacedText> ends;
+    Axis axis;
 
-    double yOf(double value, bool onRight) const;
+    double yOf(double value) const;
 };
 
-/// Where everything in a scene goes. Plots that are not shown have empty rectangles.
+/// Where everything in a scene goes.
 struct ChartLayout {
     static constexpr int kSampleWidth = 24; ///< In the legend, with the space after it.
+    static constexpr int kLaneIndent = 12;
 
     QSize size;
-    std::array<PlotLayout, kPlotCount> plots;
+    std::vector<PlotLayout> plots;
     QRect span; ///< From the top of the first plot's area to the bottom of the last.
     QRect stepTitle;
     Axis steps;
     std::size_t laneCount = 0;
-    int markerRows = 0; ///< Of labels, above the first plot.
-    std::vector<PlacedText> markerLabels;
+    int laneLabelsLeft = 0;
+    std::vector<PlacedText> markerLabels; ///< In one row, above the first plot.
     bool crowded = false; ///< There are too many markers to draw them across the plots.
 
     double xOf(double step) const;
@@ -59,9 +61,7 @@ struct ChartLayout {
     std::optional<std::size_t> laneAt(QPoint point) const;
 };
 
+/// A height of 0 becomes that at which a figure of this width looks its best.
 ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size);
-
-/// The height at which a figure of this width looks its best.
-int fittingHeight(const Scene& scene, const ChartLook& look, int width);
 
 } // namespace thaw

@@ -1,5 +1,7 @@
 #include "ui/plots/chart_painting.h"
 
+#include "ui/kit/painting.h"
+
 #include <QPainter>
 
 #include <algorithm>
@@ -16,11 +18,46 @@ QColor faded(QColor color, double opacity) {
     return color;
 }
 
+/// Markers and the edges of lanes share it, so that on the screen they fall on the same pixel.
+double edgeOf(const ChartFrame& frame, double step) {
+    return frame.look.paper ? frame.layout.xOf(step) : std::round(frame.layout.xOf(step));
+}
+
+/// The lines are cut here, as not every file format clips or has patterns.
+void paintHatch(QPainter& painter, const QRectF& rect, const Theme& colors) {
+    constexpr double kPitch = 7;
+    painter.fillRect(rect, mixed(colors.card, colors.frozenRow, 0.6));
+    QList<QLineF> lines;
+    for (auto count = static_cast<int>((rect.left() - rect.height()) / kPitch);
+         count * kPitch < rect.right(); ++count) {
+        const double foot = count * kPitch;
+        const double from = std::max(foot, rect.left());
+        const double to = std::min(foot + rect.height(), rect.right());
+        if (from < to) {
+            lines.append({from, rect.bottom() - (from - foot), to, rect.bottom() - (to - foot)});
+        }
+    }
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(mixed(colors.muted, colors.card, 0.45), 0.7, Qt::SolidLine, Qt::FlatCap));
+    painter.drawLines(lines);
+    painter.restore();
+}
+
+void paintFrozenWord(QPainter& painter, const QRectF& rect, const Theme& colors) {
+    const QFontMetrics metrics = painter.fontMetrics();
+    QRectF word(0, 0, metrics.horizontalAdvance("frozen") + 8, rect.height());
+    if (rect.width() > 1.5 * word.width() && rect.height() >= metrics.ascent() - 1) {
+        word.moveCenter(rect.center());
+        painter.fillRect(word, mixed(colors.card, colors.frozenRow, 0.6));
+        painter.drawText(word, Qt::AlignHCenter | kOneLine, "frozen");
+    }
+}
+
 void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, const QRectF& rect) {
     const Theme& colors = frame.look.colors;
     const auto partOf = [&](double from, double to) {
-        return QRectF(QPointF(frame.layout.xOf(from), rect.top()),
-                      QPointF(frame.layout.xOf(to), rect.bottom()));
+        return QRectF(QPointF(edgeOf(frame, from), rect.top()), QPointF(edgeOf(frame, to), rect.bottom()));
     };
     // Steps that the run has not reached are paler than those in which it waited.
     painter.fillRect(rect, mixed(colors.grid, colors.card, 0.6));
@@ -42,8 +79,10 @@ void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, con
             return share > 0 ? std::clamp(share * rect.height(), 2.0, rect.height()) : 0;
         };
         if (span.frozen > 0) {
-            painter.fillRect(part.adjusted(0, 0, 0, heightOf(span.frozen) - rect.height()),
-                             colors.frozenLane);
+            paintHatch(painter, part.adjusted(0, 0, 0, heightOf(span.frozen) - rect.height()), colors);
+        }
+        if (span.frozen >= 1) {
+            paintFrozenWord(painter, part, colors);
         }
         if (span.trained > 0) {
             painter.fillRect(part.adjusted(0, rect.height() - heightOf(span.trained), 0, 0),
@@ -54,8 +93,6 @@ void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, con
 
 void paintLanes(QPainter& painter, const ChartFrame& frame) {
     const QFontMetrics metrics(frame.look.font);
-    const int labelLeft = frame.layout.plots[kTimelinePlot].title.left() +
-                          (frame.look.paper ? metrics.height() + 4 : 0);
     double freeFrom = 0;
     painter.setPen(frame.look.colors.muted);
     for (std::size_t index = 0; index < frame.scene.lanes.size(); ++index) {
@@ -64,16 +101,20 @@ void paintLanes(QPainter& painter, const ChartFrame& frame) {
         paintLane(painter, frame, lane, rect);
         if (rect.center().y() >= freeFrom) {
             freeFrom = rect.center().y() + metrics.height() - 1;
-            const QRectF label(labelLeft, rect.top(), rect.left() - 8 - labelLeft, rect.height());
-            painter.drawText(
-                label, Qt::AlignRight | kOneLine,
-                metrics.elidedText(lane.label, Qt::ElideMiddle, qRound(label.width())));
+            const int left = frame.layout.laneLabelsLeft + lane.node.depth * ChartLayout::kLaneIndent;
+            const QRectF label(left, rect.top(), rect.left() - 6 - left, rect.height());
+            painter.drawText(label, kOneLine,
+                             metrics.elidedText(lane.label, Qt::ElideMiddle, qRound(label.width())));
+            if (lane.node.branches && !frame.look.paper) {
+                paintChevron(painter, {left - 8.0, label.center().y()},
+                             lane.node.open ? Qt::DownArrow : Qt::RightArrow, frame.look.colors.muted);
+            }
         }
     }
 }
 
 QColor colorOf(const Marker& marker, const Theme& colors) {
-    return marker.muted ? colors.muted : colors.link;
+    return marker.muted ? colors.muted : mixed(colors.text, colors.muted, 0.3);
 }
 
 void paintMarkerLines(QPainter& painter, const ChartFrame& frame) {
@@ -83,21 +124,19 @@ void paintMarkerLines(QPainter& painter, const ChartFrame& frame) {
         const auto label = std::ranges::find(layout.markerLabels, index, &PlacedText::index);
         const bool labelled = label != layout.markerLabels.end();
         const bool tick = layout.crowded && !labelled;
-        QPen pen(faded(colorOf(marker, frame.look.colors), 0.7), frame.look.paper ? 0.7 : 1,
+        QPen pen(faded(colorOf(marker, frame.look.colors), 0.6), frame.look.paper ? 0.7 : 1,
                  Qt::SolidLine, Qt::FlatCap);
         if (!tick) {
             pen.setDashPattern({4, 3});
         }
         painter.setPen(pen);
-        const double x = layout.xOf(marker.step);
+        const double x = edgeOf(frame, marker.step);
         for (const PlotLayout& plot : layout.plots) {
             int top = plot.area.top();
             if (labelled && top == layout.span.top()) {
                 top = std::min(top, label->rect.top());
             }
-            if (!plot.area.isEmpty()) {
-                painter.drawLine(QLineF(x, top, x, tick ? top + 4 : plot.area.bottom()));
-            }
+            painter.drawLine(QLineF(x, top, x, tick ? top + 4 : plot.area.bottom()));
         }
     }
 }
@@ -110,7 +149,7 @@ void paintLegend(QPainter& painter, const Plot& plot, const PlotLayout& layout,
         const LegendEntry& entry = plot.legend[placed.index];
         Stroke stroke = entry.stroke;
         stroke.color = entry.shown ? stroke.color : mixed(stroke.color, colors.card, 0.7);
-        paintStroke(painter, placed.rect, stroke);
+        paintStroke(painter, placed.rect, stroke, colors);
         font.setStrikeOut(!entry.shown);
         painter.setFont(font);
         painter.setPen(entry.shown ? mixed(colors.text, colors.muted, 0.4)
@@ -124,23 +163,12 @@ void paintLegend(QPainter& painter, const Plot& plot, const PlotLayout& layout,
     painter.drawText(layout.more.rect, kOneLine, layout.more.text);
 }
 
-void paintUpright(QPainter& painter, QPointF centre, const QString& text) {
-    painter.save();
-    painter.translate(centre);
-    painter.rotate(-90);
-    painter.drawText(QRectF(-200, -20, 400, 40), Qt::AlignHCenter | kOneLine, text);
-    painter.restore();
-}
-
-void paintAxisTitles(QPainter& painter, const Plot& plot, const PlotLayout& layout, int width) {
-    const QFontMetrics metrics(painter.font());
-    const double inset = layout.title.left() + metrics.height() / 2.0;
-    const double middle = QRectF(layout.area).center().y();
-    if (metrics.horizontalAdvance(plot.left.title) <= layout.area.height() + 10) {
-        paintUpright(painter, {inset, middle}, plot.left.title);
-    }
-    if (plot.right) {
-        paintUpright(painter, {width - inset, middle}, plot.right->title);
+void paintEnds(QPainter& painter, const Plot& plot, const PlotLayout& layout, const Theme& colors) {
+    for (const PlacedText& end : layout.ends) {
+        const Curve& curve = plot.curves[end.index];
+        // Text needs more contrast than a line.
+        painter.setPen(mixed(curve.stroke.color, colors.text, curve.off ? 0.4 : 0.15));
+        painter.drawText(end.rect, kOneLine, end.text);
     }
 }
 
@@ -149,15 +177,13 @@ void paintAxisTitles(QPainter& painter, const Plot& plot, const PlotLayout& layo
 QPen penOf(const Stroke& stroke, double width) {
     static const std::array<QList<qreal>, 4> kDashes{{{6, 3}, {2, 2}, {8, 2.5, 2, 2.5}, {12, 4}}};
     QPen pen(stroke.color, width, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin);
-    if (stroke.kind == Stroke::Kind::Dotted) {
-        pen.setDashPattern({1.5, 2.5});
-    } else if (stroke.run > 0) {
-        pen.setDashPattern(kDashes.at((stroke.run - 1) % kDashes.size()));
+    if (stroke.dashes > 0) {
+        pen.setDashPattern(kDashes.at((stroke.dashes - 1) % kDashes.size()));
     }
     return pen;
 }
 
-void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke) {
+void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke, const Theme& colors) {
     constexpr double kLength = ChartLayout::kSampleWidth - 7;
     const QPointF start(rect.left(), std::round(rect.center().y()));
     painter.save();
@@ -166,12 +192,16 @@ void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke) {
     painter.setBrush(stroke.color);
     if (stroke.kind == Stroke::Kind::Swatch) {
         painter.drawRect(QRectF(start.x(), start.y() - 5, kLength, 10));
-    } else if (stroke.kind == Stroke::Kind::Dots) {
-        painter.drawEllipse(start + QPointF(kLength - 5, 0), 2.7, 2.7);
+    } else if (stroke.kind == Stroke::Kind::Hatch) {
+        paintHatch(painter, QRectF(start.x(), start.y() - 5, kLength, 10), colors);
+    } else if (stroke.kind == Stroke::Kind::Rings) {
+        painter.setPen(QPen(stroke.color, 1.2));
+        painter.setBrush(Qt::NoBrush);
+        painter.drawEllipse(start + QPointF(kLength - 4, 0), 2.7, 2.7);
     } else {
-        // The dashes of a run must repeat within so short a line.
-        painter.setPen(penOf(stroke, stroke.run > 0 ? 1.2 : 2));
-        painter.drawLine(start, start + QPointF(kLength + (stroke.run > 0 ? 2 : 0), 0));
+        // The dashes must repeat within so short a line.
+        painter.setPen(penOf(stroke, stroke.dashes > 0 ? 1.2 : 2));
+        painter.drawLine(start, start + QPointF(kLength + (stroke.dashes > 0 ? 2 : 0), 0));
     }
     painter.restore();
 }
@@ -185,22 +215,17 @@ void paintBelowCurves(QPainter& painter, const ChartFrame& frame) {
 
 void paintAboveCurves(QPainter& painter, const ChartFrame& frame) {
     const Theme& colors = frame.look.colors;
-    for (std::size_t index = 0; index < kPlotCount; ++index) {
+    for (std::size_t index = 0; index < frame.scene.plots.size(); ++index) {
         const Plot& plot = frame.scene.plots.at(index);
         const PlotLayout& layout = frame.layout.plots.at(index);
-        if (!plot.shown) {
-            continue;
-        }
         painter.setFont(frame.look.heading);
         painter.setPen(colors.text);
         painter.drawText(layout.title, kOneLine, plot.title);
         painter.setFont(frame.look.font);
         paintLegend(painter, plot, layout, frame.look);
+        paintEnds(painter, plot, layout, colors);
         painter.setPen(colors.muted);
         painter.drawText(layout.area, Qt::AlignCenter | Qt::TextWordWrap, plot.hint);
-        if (frame.look.paper) {
-            paintAxisTitles(painter, plot, layout, frame.layout.size.width());
-        }
     }
     QString stepTitle = "step";
     if (frame.scene.loading) {
@@ -208,7 +233,6 @@ void paintAboveCurves(QPainter& painter, const ChartFrame& frame) {
     }
     painter.drawText(frame.layout.stepTitle, Qt::AlignHCenter | kOneLine, stepTitle);
     for (const PlacedText& label : frame.layout.markerLabels) {
-        painter.fillRect(label.rect, faded(colors.card, 0.82));
         painter.setPen(colorOf(frame.scene.markers[label.index], colors));
         painter.drawText(label.rect, Qt::AlignHCenter | kOneLine, label.text);
     }

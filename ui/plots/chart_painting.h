@@ -16,12 +16,12 @@ struct ChartFrame {
 QPen penOf(const Stroke& stroke, double width);
 
 /// The sample of a stroke, as in a legend, from the left of `rect`.
-void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke);
+void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke, const Theme& colors);
 
 /// Who trained when, and the lines of the markers.
 void paintBelowCurves(QPainter& painter, const ChartFrame& frame);
 
-/// Titles, legends, hints and the labels of the markers.
+/// Titles, legends, the names at the curves' ends, hints and the labels of the markers.
 void paintAboveCurves(QPainter& painter, const ChartFrame& frame);
 
 } // namespace thaw

@@ -41,12 +41,12 @@ std::vector<Reading> curveReadings(const ChartFrame& frame, std::size_t plot, do
             curve.stroke.kind == Stroke::Kind::Line
                 ? std::max(0.75 * static_cast<double>(frame.scene.bucket), stepsPerPixel)
                 : kReachPixels * stepsPerPixel;
-        if (const Sample* sample = sampleNear(curve, step, reach)) {
+        if (const Sample* sample = sampleNear(curve, step, reach); sample != nullptr && !curve.label.isEmpty()) {
             readings.push_back(
                 {curve.stroke, curve.label,
-                 curve.percent ? percentText(sample->mean) : numberText(sample->mean, 4),
+                 frame.scene.plots.at(plot).extent.percent ? percentText(sample->mean) : numberText(sample->mean, 4),
                  QPointF(frame.layout.xOf(sample->step),
-                         frame.layout.plots.at(plot).yOf(sample->value, curve.onRight))});
+                         frame.layout.plots.at(plot).yOf(sample->value))});
         }
     }
     return readings;
@@ -112,7 +112,7 @@ void paintReadings(QPainter& painter, const ChartFrame& frame, const QRect& area
     for (const Reading& reading : readings) {
         QRectF label = row;
         if (reading.stroke) {
-            paintStroke(painter, row, *reading.stroke);
+            paintStroke(painter, row, *reading.stroke, colors);
             label.adjust(ChartLayout::kSampleWidth, 0,
                          -metrics.horizontalAdvance(reading.value) - 8, 0);
         }
@@ -144,7 +144,7 @@ void paintStepTag(QPainter& painter, const ChartFrame& frame, double x, std::int
 
 std::vector<Reading> readingsAt(const ChartFrame& frame, std::size_t plot,
                                 const Crosshair& crosshair) {
-    if (plot == kTimelinePlot) {
+    if (frame.scene.plots.at(plot).kind == FigurePlots::Timeline) {
         return laneReadings(frame, crosshair);
     }
     const auto step = static_cast<double>(crosshair.step);
@@ -156,7 +156,7 @@ std::vector<Reading> readingsAt(const ChartFrame& frame, std::size_t plot,
         return std::abs(frame.layout.xOf(marker.step) - frame.layout.xOf(step));
     };
     const auto marker = std::ranges::min_element(frame.scene.markers, {}, distance);
-    if (plot == kLossPlot && marker != frame.scene.markers.end() &&
+    if (plot == 0 && marker != frame.scene.markers.end() &&
         distance(*marker) <= kReachPixels) {
         for (const QString& line : marker->lines) {
             readings.push_back({{}, line});
@@ -172,7 +172,7 @@ void paintCrosshair(QPainter& painter, const ChartFrame& frame, const Crosshair&
     }
     const double x = frame.layout.xOf(step);
     painter.setFont(frame.look.font);
-    for (std::size_t plot = 0; plot < kPlotCount; ++plot) {
+    for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
         const QRect& area = frame.layout.plots.at(plot).area;
         painter.setRenderHint(QPainter::Antialiasing, false);
         painter.fillRect(QRectF(x, area.top(), 1, area.height()), frame.look.colors.muted);

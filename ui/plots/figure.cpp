@@ -83,7 +83,7 @@ QByteArray pdfBytes(const Figure& figure) {
 } // namespace
 
 PlotSettings settingsForFigure(PlotSettings settings, double widthMm) {
-    settings.pixels = figurePixels(widthMm) * 9 / 10;
+    settings.pixels = figurePixels(widthMm) * 8 / 10;
     return settings;
 }
 
@@ -96,13 +96,11 @@ Figure drawFigure(const Scene& scene, double widthMm, double heightMm) {
     QStringList titles;
     for (Plot& plot : printed->plots) {
         std::erase_if(plot.legend, [](const LegendEntry& entry) { return !entry.shown; });
-        if (plot.shown) {
-            titles << plot.title;
-        }
+        titles << plot.title;
     }
     const int width = figurePixels(widthMm);
     const QSize size(width, heightMm > 0 ? figurePixels(heightMm)
-                                         : fittingHeight(*printed, paperLook(), width));
+                                         : layOutChart(*printed, paperLook(), {width, 0}).size.height());
     return {size, Chart::record(std::move(printed), size), titles.join("; ")};
 }
 

@@ -9,7 +9,7 @@
 
 namespace thaw {
 
-/// Which of the three plots a figure holds.
+/// The kinds of plot, and which of them a figure holds.
 enum class FigurePlots { Losses, Gradients, Timeline, All };
 
 struct FigureRequest {

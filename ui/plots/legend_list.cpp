@@ -25,7 +25,7 @@ LegendList::LegendList(const std::vector<LegendEntry>& entries, QPoint at, QWidg
         sample.setDevicePixelRatio(devicePixelRatioF());
         sample.fill(Qt::transparent);
         QPainter painter(&sample);
-        paintStroke(painter, QRectF({}, iconSize), entry.stroke);
+        paintStroke(painter, QRectF({}, iconSize), entry.stroke, theme());
         painter.end();
         auto* item = new QListWidgetItem(sample, entry.label, m_list);
         item->setData(Qt::UserRole, entry.key);

@@ -23,13 +23,11 @@ void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
         const double reach = std::min(stepOf(*at) + kMarkerPixels * stepsPerPixel, steps.to);
         const std::span group(at, std::ranges::upper_bound(at, events.end(), reach, {}, stepOf));
         at += std::ssize(group);
-        Marker marker{stepOf(group.front()), prefix + plotLabel(group.front().text)};
+        const QString more = group.size() > 1 ? QStringLiteral(" +%1").arg(group.size() - 1) : "";
+        Marker marker{stepOf(group.front()), prefix + plotLabel(group.front().label),
+                      prefix + plotLabel(group.front().brief) + more};
         marker.muted = !prefix.isEmpty() || (group.size() == 1 && group.front().note);
-        if (group.size() == 2) {
-            marker.label += "; " + plotLabel(group.back().text);
-        } else if (group.size() > 2) {
-            marker.label += QStringLiteral(", and %1 more").arg(group.size() - 1);
-        }
+        marker.label += group.size() == 2 ? "; " + plotLabel(group.back().label) : more;
         for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
             marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));
         }
@@ -62,10 +60,10 @@ std::vector<Marker> markersOf(std::span<const RunSeries> runs, const QSet<QStrin
     std::span<const RunEvent> marked;
     for (std::size_t index = 0; index < runs.size(); ++index) {
         if (!hidden.contains(runKey(runs[index]))) {
-            addMarkers(markers, runs[index].events(), marked,
+            addMarkers(markers, runs[index].history().events(), marked,
                        index == 0 ? QString() : QStringLiteral("(%1) ").arg(index + 1), steps,
                        stepsPerPixel);
-            marked = index == 0 ? runs[0].events() : marked;
+            marked = index == 0 ? runs[0].history().events() : marked;
         }
     }
     std::ranges::stable_sort(markers, {}, &Marker::step);

@@ -28,8 +28,12 @@ PlotControls::PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings
     newest->setIconText("Follow newest");
     connect(newest, &QAction::triggered, this, [&navigator] { navigator.setFollowing(true); });
     addSmoothing();
-    addLog(kLossPlot, "&Log axis for losses");
-    addLog(kGradientPlot, "Log axis for &gradients");
+    m_actions << addLog("Log axis for &gradients", "logGradients");
+    m_actions << addLog("&Log axis for losses", "logLosses");
+    QAction* objectives = addAction("Show ob&jectives", "Plot the weighted sums of the losses too");
+    objectives->setCheckable(true);
+    connect(objectives, &QAction::toggled, this,
+            [&navigator](bool shown) { navigator.setShown("objectives", shown); });
     m_showAll = addButton(all, "showAllSteps");
     m_follow = addButton(newest, "followNewest");
     m_follow->setAutoRaise(false);
@@ -85,26 +89,27 @@ void PlotControls::addSmoothing() {
     });
 }
 
-void PlotControls::addLog(std::size_t plot, const QString& text) {
-    QAction* action =
-        addAction(text, "Use a logarithmic axis. Values of zero or less then lie on its floor");
+QAction* PlotControls::addLog(const QString& text, const QString& name) {
+    auto* action = new QAction(text, this);
+    action->setToolTip("Use a logarithmic axis. Values of zero or less then lie on its floor");
     action->setIconText("Log");
     action->setCheckable(true);
-    connect(action, &QAction::triggered, this, [this, plot](bool log) {
-        m_settings.log.at(plot) = log;
+    connect(action, &QAction::triggered, this, [this, action](bool log) {
+        m_settings.log[action->data().toString()] = log;
         emit settingsChanged();
     });
-    m_log.at(plot) = addButton(action, plot == kLossPlot ? "logLosses" : "logGradients");
+    m_log.push_back(addButton(action, name));
+    return action;
 }
 
-std::array<int, kPlotCount> PlotControls::widths() const {
+std::pair<int, int> PlotControls::widths() const {
     const int log = m_log[0]->sizeHint().width() + 4;
-    return {log + m_smoothing->sizeHint().width() + 4, log, 0};
+    return {log + m_smoothing->sizeHint().width() + 4, log};
 }
 
 void PlotControls::follow(const ChartFrame& frame) {
     const bool shown = frame.scene.hasColumns;
-    const int height = QFontMetrics(frame.look.font).height() + 8;
+    const int height = QFontMetrics(frame.look.font).height() + 6;
     int right = 0;
     const auto place = [&](QToolButton* button, int middle, bool wanted) {
         const int width = button->sizeHint().width();
@@ -113,14 +118,27 @@ void PlotControls::follow(const ChartFrame& frame) {
         right -= wanted ? width + 4 : 0;
     };
     const int edge = frame.layout.size.width() - 10;
-    for (const std::size_t plot : {kGradientPlot, kLossPlot}) {
-        const Plot& content = frame.scene.plots.at(plot);
-        m_log.at(plot)->defaultAction()->setChecked(
-            m_settings.log.at(plot).value_or(content.left.log));
+    std::size_t strips = 0;
+    for (std::size_t index = 0; index < frame.scene.plots.size(); ++index) {
+        const Plot& plot = frame.scene.plots[index];
+        if (plot.key.isEmpty()) {
+            continue;
+        }
+        const std::size_t button = plot.kind == FigurePlots::Gradients ? 0 : ++strips;
+        if (button == m_log.size()) {
+            addLog("Log", "logOtherLosses");
+        }
+        m_log[button]->defaultAction()->setData(plot.key);
+        m_log[button]->defaultAction()->setChecked(m_settings.log.value(plot.key, plot.extent.log));
         right = edge;
-        place(m_log.at(plot), frame.layout.plots.at(plot).title.center().y(), true);
+        place(m_log[button], frame.layout.plots[index].title.center().y(), true);
+        if (index == 0) {
+            place(m_smoothing, frame.layout.plots[index].title.center().y(), true);
+        }
     }
-    place(m_smoothing, frame.layout.plots[kLossPlot].title.center().y(), true);
+    for (std::size_t spare = strips + 1; spare < m_log.size(); ++spare) {
+        m_log[spare]->hide();
+    }
     const StepWindow& window = m_settings.window;
     m_follow->defaultAction()->setEnabled(window.end.has_value());
     m_showAll->defaultAction()->setEnabled(window.span.has_value());

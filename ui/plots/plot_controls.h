@@ -16,8 +16,8 @@ public:
 
     const QList<QAction*>& actions() const { return m_actions; }
 
-    /// The room that the buttons need beside each title.
-    std::array<int, kPlotCount> widths() const;
+    /// The room that the buttons need beside the first title, and beside the others.
+    std::pair<int, int> widths() const;
 
     /// Puts the buttons in their places, and lets them show the state of the view.
     void follow(const ChartFrame& frame);
@@ -29,13 +29,14 @@ private:
     QAction* addAction(const QString& text, const QString& tip, const QKeySequence& keys = {});
     QToolButton* addButton(QAction* action, const QString& name);
     void addSmoothing();
-    void addLog(std::size_t plot, const QString& text);
+    QAction* addLog(const QString& text, const QString& name);
 
     QWidget* m_host;
     PlotSettings& m_settings;
     QList<QAction*> m_actions;
     QToolButton* m_smoothing = nullptr;
-    std::array<QToolButton*, 2> m_log{};
+    /// Of the gradients, of the first losses, and then of further strips as they are needed.
+    std::vector<QToolButton*> m_log;
     QToolButton* m_follow = nullptr;
     QToolButton* m_showAll = nullptr;
 };

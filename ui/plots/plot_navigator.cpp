@@ -74,6 +74,26 @@ void PlotNavigator::setShown(const QString& key, bool shown) {
     emit settingsChanged();
 }
 
+void PlotNavigator::toggleLane(const std::string& node) {
+    if (std::erase(m_settings.nodes.opened, node) == 0) {
+        m_settings.nodes.opened.push_back(node);
+    }
+    emit settingsChanged();
+}
+
+void PlotNavigator::moveLoss(const QString& loss, std::optional<std::size_t> plot) {
+    // Odd numbers are free for a new strip below the one that the loss leaves.
+    int number = 0;
+    for (const Plot& strip : m_chart.scene()->plots) {
+        for (const QString& other : strip.losses) {
+            m_settings.strips[other] =
+                other != loss ? number : (plot ? 2 * static_cast<int>(*plot) : number + 1);
+        }
+        number += 2;
+    }
+    emit settingsChanged();
+}
+
 void PlotNavigator::sceneChanged() {
     if (m_pointer) {
         hover(m_pointer);
@@ -82,7 +102,7 @@ void PlotNavigator::sceneChanged() {
 
 std::optional<PlotNavigator::LegendHit> PlotNavigator::legendAt(QPoint point) const {
     const ChartFrame frame = m_chart.frame();
-    for (std::size_t plot = 0; plot < kPlotCount; ++plot) {
+    for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
         if (frame.layout.plots.at(plot).more.rect.contains(point)) {
             return LegendHit{plot};
         }
@@ -92,8 +112,22 @@ std::optional<PlotNavigator::LegendHit> PlotNavigator::legendAt(QPoint point) co
                 return LegendHit{plot, &entry};
             }
         }
+        const Plot& content = frame.scene.plots[plot];
+        for (const PlacedText& end : frame.layout.plots[plot].ends) {
+            const auto entry = std::ranges::find(content.legend, content.curves[end.index].keys.front(),
+                                                 &LegendEntry::key);
+            if (end.rect.adjusted(-2, 0, 6, 0).contains(point) && entry != content.legend.end()) {
+                return LegendHit{plot, &*entry};
+            }
+        }
     }
     return {};
+}
+
+const Lane* PlotNavigator::laneLabelAt(QPoint point) const {
+    const ChartFrame frame = m_chart.frame();
+    const auto lane = frame.layout.laneAt(point);
+    return lane && point.x() < frame.layout.span.left() - 4 ? &frame.scene.lanes[*lane] : nullptr;
 }
 
 QString PlotNavigator::tipAt(QPoint point) const {
@@ -104,19 +138,19 @@ QString PlotNavigator::tipAt(QPoint point) const {
                    : hit->entry->label + "\nClick to hide or show it, Ctrl+click to see it alone.";
     }
     constexpr std::array kAbout{
-        "Each loss, smoothed, with its raw values behind it. Dots are validation.",
-        "The length of each submodel's gradient, before clipping. A held submodel leaves a gap; "
-        "the dotted line is what it would get if it trained.",
+        "Smoothed, with the raw values behind it. Rings are validation, and a pale line is a loss "
+        "that is switched off. Right-click to regroup the losses.",
+        "The length of each submodel's gradient, before clipping. A frozen submodel leaves a gap; "
+        "rings are what it would get if it trained.",
         "The height of a bar is the share of a submodel that trained, over its parameters and, "
         "where turns are too short to see, over the steps."};
-    for (std::size_t plot = 0; plot < kPlotCount; ++plot) {
+    for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
         if (frame.layout.plots.at(plot).title.contains(point)) {
-            return kAbout.at(plot);
+            return kAbout.at(static_cast<std::size_t>(frame.scene.plots[plot].kind));
         }
     }
-    if (const auto lane = frame.layout.laneAt(point);
-        lane && point.x() < frame.layout.span.left()) {
-        return frame.scene.lanes[*lane].label;
+    if (const Lane* lane = laneLabelAt(point)) {
+        return qt(lane->node.name) + (lane->node.branches ? "\nClick to show or fold its parts." : "");
     }
     return point.y() > frame.layout.span.bottom() ? "Scroll to zoom, drag to pan, Shift+drag to "
                                                     "select steps, double-click to see all. "
@@ -127,7 +161,8 @@ QString PlotNavigator::tipAt(QPoint point) const {
 void PlotNavigator::hover(std::optional<QPoint> point) {
     m_pointer = point;
     const auto hit = point ? legendAt(*point) : std::nullopt;
-    m_host->setCursor(hit ? Qt::PointingHandCursor : Qt::ArrowCursor);
+    const Lane* lane = point ? laneLabelAt(*point) : nullptr;
+    m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ? Qt::PointingHandCursor : Qt::ArrowCursor);
     m_chart.emphasize(hit && hit->entry != nullptr ? hit->entry->key : QString());
     const ChartFrame frame = m_chart.frame();
     const bool inside =
@@ -156,7 +191,7 @@ void PlotNavigator::moveCrosshair(int pixels) {
 
 void PlotNavigator::clickLegend(const LegendHit& hit, const QMouseEvent& event) {
     if (hit.entry == nullptr) {
-        emit legendListWanted(hit.plot, event.globalPosition().toPoint());
+        emit legendListWanted(m_chart.scene()->plots.at(hit.plot).kind, event.globalPosition().toPoint());
         return;
     }
     const QString chosen = hit.entry->key;
@@ -168,7 +203,7 @@ void PlotNavigator::clickLegend(const LegendHit& hit, const QMouseEvent& event) 
     // Alone among its kind, series or runs; a second click brings the others back.
     std::vector<LegendEntry> others = m_chart.scene()->plots.at(hit.plot).legend;
     std::erase_if(others, [&](const LegendEntry& other) {
-        return other.key == chosen || other.key == "validation" || other.key == "probes" ||
+        return other.key == chosen || other.general ||
                other.key.startsWith("run:") != chosen.startsWith("run:");
     });
     const bool alone = hit.entry->shown && std::ranges::none_of(others, &LegendEntry::shown);
@@ -184,6 +219,8 @@ bool PlotNavigator::press(const QMouseEvent& event) {
     }
     if (const auto hit = legendAt(event.pos())) {
         clickLegend(*hit, event);
+    } else if (const Lane* lane = laneLabelAt(event.pos()); lane != nullptr && lane->node.branches) {
+        toggleLane(lane->node.name);
     } else if (event.type() == QEvent::MouseButtonDblClick) {
         showAll();
     } else {

@@ -28,12 +28,18 @@ public:
     /// Hides or shows the curves of a legend entry.
     void setShown(const QString& key, bool shown);
 
+    /// Shows the lanes and norms of a submodel's parts, or folds them again.
+    void toggleLane(const std::string& node);
+
+    /// Moves a loss into the plot of that index, or without one, into a strip of its own.
+    void moveLoss(const QString& loss, std::optional<std::size_t> plot);
+
     /// Keeps the crosshair under a pointer that rests while the curves move.
     void sceneChanged();
 
 signals:
     void settingsChanged();
-    void legendListWanted(std::size_t plot, QPoint at);
+    void legendListWanted(thaw::FigurePlots kind, QPoint at);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
@@ -54,6 +60,7 @@ private:
     StepRange steps() const;
     void moveTo(const StepRange& wanted);
     std::optional<LegendHit> legendAt(QPoint point) const;
+    const Lane* laneLabelAt(QPoint point) const;
     QString tipAt(QPoint point) const;
     void hover(std::optional<QPoint> point);
     void moveCrosshair(int pixels);

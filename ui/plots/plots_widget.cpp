@@ -28,6 +28,13 @@ constexpr std::chrono::milliseconds kMostRest = 1000ms;
 constexpr std::chrono::milliseconds kIdleRest = 100ms;
 constexpr int kCardInset = 4; // Keeps the chart off the rounded corners of the card behind it.
 
+/// Whether it is drawn without being asked for.
+bool hasOwnNorm(const Scene& scene, const std::string& node) {
+    return std::ranges::any_of(scene.lanes, [&](const Lane& lane) {
+        return lane.node.name == node && !lane.node.open;
+    });
+}
+
 } // namespace
 
 struct PlotsWidget::Parts {
@@ -97,10 +104,8 @@ PlotsWidget::~PlotsWidget() = default;
 void PlotsWidget::showRun(const std::filesystem::path& folder) {
     Parts& parts = *m_parts;
     parts.run = folder.empty() ? folder : std::filesystem::absolute(folder).lexically_normal();
-    parts.settings.window = {};
-    parts.settings.log = {};
-    parts.settings.layers.clear();
-    parts.settings.hidden.clear();
+    parts.settings = {.smoothing = parts.settings.smoothing,
+                      .hidden = parts.settings.hidden & PlotSettings().hidden};
     parts.reported.clear();
     parts.chart.setCrosshair({});
     parts.runRevision = parts.revision + 1;
@@ -125,7 +130,7 @@ void PlotsWidget::settingsChanged() {
 
 void PlotsWidget::refresh() {
     Parts& parts = *m_parts;
-    parts.settings.pixels = std::max(width() - 90, 100);
+    parts.settings.pixels = std::max(width() - 150, 100);
     parts.feed.order({parts.runs(), parts.settings, theme(), parts.revision});
 }
 
@@ -163,22 +168,20 @@ void PlotsWidget::report(const Scene& scene) {
 
 void PlotsWidget::setLayerPlotted(const QString& name, bool plotted) {
     const std::string layer = name.toStdString();
-    if (topLevel(layer) == layer) {
-        m_parts->navigator.setShown(submodelKey(layer), plotted);
-        return;
+    Names& added = m_parts->settings.nodes.added;
+    std::erase(added, layer);
+    if (plotted && !hasOwnNorm(*m_parts->chart.scene(), layer)) {
+        added.push_back(layer);
     }
-    std::erase(m_parts->settings.layers, layer);
-    if (plotted) {
-        m_parts->settings.layers.push_back(layer);
-    }
-    m_parts->navigator.setShown("layer:" + name, true);
+    m_parts->navigator.setShown(submodelKey(layer), plotted);
 }
 
 bool PlotsWidget::isLayerPlotted(const QString& name) const {
     const std::string layer = name.toStdString();
     const PlotSettings& settings = m_parts->settings;
-    return topLevel(layer) == layer ? !settings.hidden.contains(submodelKey(layer))
-                                    : std::ranges::count(settings.layers, layer) > 0;
+    return !settings.hidden.contains(submodelKey(layer)) &&
+           (hasOwnNorm(*m_parts->chart.scene(), layer) ||
+            std::ranges::count(settings.nodes.added, layer) > 0);
 }
 
 void PlotsWidget::showStep(qint64 step) {
@@ -209,8 +212,56 @@ void PlotsWidget::openExportDialog() {
     dialog->show();
 }
 
-void PlotsWidget::openLegendList(std::size_t plot, QPoint at) {
-    auto* list = new LegendList(m_parts->chart.scene()->plots.at(plot).legend, at, this);
+void PlotsWidget::addArranging(QMenu& menu) {
+    const Scene& scene = *m_parts->chart.scene();
+    PlotNavigator* navigator = &m_parts->navigator;
+    QMenu* losses = menu.addMenu("Re&group losses");
+    for (const Plot& from : scene.plots) {
+        for (const QString& loss : from.losses) {
+            QMenu* targets = losses->addMenu(plainCaption(loss));
+            const auto offer = [&](const QString& text, std::optional<std::size_t> plot) {
+                targets->addAction(text, this, [navigator, loss, plot] { navigator->moveLoss(loss, plot); });
+            };
+            if (from.losses.size() > 1) {
+                offer("In a strip of its own", {});
+            }
+            for (std::size_t to = 0; to < scene.plots.size(); ++to) {
+                if (const QStringList& others = scene.plots[to].losses;
+                    !others.isEmpty() && !others.contains(loss)) {
+                    offer("With " + plainCaption(others.mid(0, 3).join(", ")), to);
+                }
+            }
+            targets->setEnabled(!targets->isEmpty());
+        }
+    }
+    losses->addSeparator();
+    losses->addAction("By their scale", this, [this] {
+        m_parts->settings.strips.clear();
+        settingsChanged();
+    });
+    QMenu* lanes = menu.addMenu("Show the &parts of");
+    QSet<QString> offered;
+    for (const Lane& lane : scene.lanes) {
+        if (const QString name = qt(lane.node.name); lane.node.branches && !offered.contains(name)) {
+            offered << name;
+            QAction* action = lanes->addAction(plainCaption(qt(lane.node.label)), this, [navigator, name] {
+                navigator->toggleLane(name.toStdString());
+            });
+            action->setCheckable(true);
+            action->setChecked(lane.node.open);
+        }
+    }
+    lanes->setEnabled(!lanes->isEmpty());
+}
+
+void PlotsWidget::openLegendList(FigurePlots kind, QPoint at) {
+    std::vector<LegendEntry> entries;
+    for (const Plot& plot : m_parts->chart.scene()->plots) {
+        std::ranges::copy_if(plot.legend, std::back_inserter(entries), [&](const LegendEntry& entry) {
+            return plot.kind == kind && std::ranges::count(entries, entry.key, &LegendEntry::key) == 0;
+        });
+    }
+    auto* list = new LegendList(entries, at, this);
     connect(list, &LegendList::toggled, &m_parts->navigator, &PlotNavigator::setShown);
     list->show();
 }
@@ -256,8 +307,9 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
     menu->addActions(viewActions());
     menu->addSeparator();
     const QPoint at = event->globalPos();
-    menu->addAction("&Choose losses…", this, [this, at] { openLegendList(kLossPlot, at); });
-    menu->addAction("Choose g&radients…", this, [this, at] { openLegendList(kGradientPlot, at); });
+    menu->addAction("&Choose losses…", this, [this, at] { openLegendList(FigurePlots::Losses, at); });
+    menu->addAction("Choose g&radients…", this, [this, at] { openLegendList(FigurePlots::Gradients, at); });
+    addArranging(*menu);
     menu->addAction("&Export figure…", this, &PlotsWidget::openExportDialog);
     menu->popup(at);
 }

@@ -1,17 +1,21 @@
 #pragma once
 
+#include "ui/plots/figure_export.h"
+
 #include <QWidget>
 
 #include <filesystem>
 #include <memory>
 #include <vector>
 
+class QMenu;
+
 namespace thaw {
 
 class Chart;
 struct Scene;
 
-/// The three plots of a run. It follows the run's folder on a thread of its own, whoever writes it.
+/// The plots of a run. It follows the run's folder on a thread of its own, whoever writes it.
 class PlotsWidget : public QWidget {
     Q_OBJECT
 
@@ -68,7 +72,8 @@ private:
     void settingsChanged();
     void draw(std::shared_ptr<const Scene> scene);
     void report(const Scene& scene);
-    void openLegendList(std::size_t plot, QPoint at);
+    void openLegendList(FigurePlots kind, QPoint at);
+    void addArranging(QMenu& menu);
 
     struct Parts;
     std::unique_ptr<Parts> m_parts;

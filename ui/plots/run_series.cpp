@@ -1,5 +1,6 @@
 #include "ui/plots/run_series.h"
 
+#include "core/session/run_folder.h"
 #include "core/session/run_manifest.h"
 
 #include <algorithm>
@@ -14,26 +15,12 @@ constexpr std::int64_t kEveryStep = std::int64_t{1} << 60;
 constexpr std::size_t kOverviewBytes = std::size_t{24} << 20;
 constexpr std::int64_t kFineEnough = 500; // Buckets across a view.
 
-Names penaltiesOf(const std::filesystem::path& run) {
-    Names names;
-    try {
-        for (const LossSpec& loss : runExperiment(run).losses) {
-            const std::string& type = loss.table.at("type").asString();
-            if (type == "l1" || type == "l2") {
-                names.push_back(loss.name);
-            }
-        }
-    } catch (const Error&) {
-        return {}; // The metrics are worth showing without it.
-    }
-    return names;
-}
-
 } // namespace
 
-RunSeries::RunSeries(std::filesystem::path folder, std::optional<std::int64_t> limit)
+RunSeries::RunSeries(std::filesystem::path folder, std::optional<std::int64_t> limit,
+                     NodeChoice choice)
     : m_folder(std::move(folder)), m_limit(limit.value_or(kEveryStep)),
-      m_journal(journalFile(m_folder)) {}
+      m_choice(std::move(choice)) {}
 
 void RunSeries::updateName() {
     try {
@@ -45,21 +32,20 @@ void RunSeries::updateName() {
 
 void RunSeries::open() {
     m_reader = std::make_unique<MetricsReader>(metricsFile(m_folder));
-    m_columns = m_reader->columns();
-    m_penalties = penaltiesOf(m_folder);
+    m_columns = RunColumns(m_reader->columns(), m_choice);
+    m_history = History(m_folder, m_columns.losses(), m_columns.layers());
     updateName();
-    std::vector<std::size_t> all(m_columns.size());
+    std::vector<std::size_t> all(columns().size());
     std::iota(all.begin(), all.end(), 0);
     m_mostBuckets = static_cast<std::int64_t>(std::clamp<std::size_t>(
         std::bit_floor(kOverviewBytes / sizeof(Bucket) / (all.size() + 1)), 2048, 8192));
     m_overview = Buckets(all, 1, 1);
-    m_whole = Buckets(all, kEveryStep, 1);
 }
 
 bool RunSeries::update(std::chrono::milliseconds budget) {
     bool changed = false;
     if (m_reader && m_reader->rewritten()) {
-        *this = RunSeries(m_folder, m_limit);
+        *this = RunSeries(m_folder, m_limit, m_choice);
         changed = true;
     }
     Names problems;
@@ -69,6 +55,7 @@ bool RunSeries::update(std::chrono::milliseconds budget) {
             changed = true;
         }
         if (m_reader) {
+            changed = readJournal() || changed;
             changed = readMetrics(budget) || changed;
             problems = m_reader->damage();
         }
@@ -76,55 +63,63 @@ bool RunSeries::update(std::chrono::milliseconds budget) {
         problems = {error.what()};
         m_loading.reset();
     }
-    changed = readJournal() || changed || problems != m_problems;
+    changed = changed || problems != m_problems;
     m_problems = std::move(problems);
     return changed;
 }
 
 bool RunSeries::readMetrics(std::chrono::milliseconds budget) {
     const auto deadline = std::chrono::steady_clock::now() + budget;
-    const std::int64_t before = m_lastStep;
+    const std::int64_t before = lastStep();
     const bool wasLoading = std::exchange(m_loading, {}).has_value();
     if (std::exchange(m_sought, false)) {
-        m_reader->seek(m_lastStep + 1);
+        m_reader->seek(lastStep() + 1);
     }
-    while (m_lastStep < m_limit) {
+    while (lastStep() < m_limit) {
         const MetricsBlock* block = m_reader->next();
         if (block == nullptr || block->firstStep > m_limit) {
             break;
         }
-        if (block->lastStep() <= m_lastStep) {
-            continue;
+        if (lastStep() == 0) {
+            m_origin = block->firstStep - 1;
+            m_columns.noticeStart(*block, m_history);
         }
-        m_origin = m_lastStep == 0 ? block->firstStep - 1 : m_origin;
-        m_lastStep = std::min(block->lastStep(), m_limit);
-        while (m_lastStep > m_mostBuckets * m_overview.width()) {
-            m_overview.halve();
+        while (std::min(block->lastStep(), m_limit) > m_mostBuckets * m_overview.width()) {
+            m_overview =
+                m_overview.widened(m_overview.columns(), 2 * m_overview.width(), 1, lastStep());
         }
-        m_overview.add(*block, m_limit);
-        m_whole.add(*block, m_limit);
+        take(*block, m_limit, m_overview);
         if (std::chrono::steady_clock::now() > deadline) {
             m_loading = m_reader->share();
             break;
         }
     }
-    return m_lastStep != before || wasLoading;
+    return lastStep() != before || wasLoading;
 }
 
 bool RunSeries::readJournal() {
-    const std::size_t before = m_events.size();
-    for (const JournalRecord& record : m_journal.read()) {
-        const bool note = record.kind == JournalRecord::Kind::Note;
-        if ((note || record.kind == JournalRecord::Kind::Applied) && record.step < m_limit) {
-            m_events.push_back({record.step, describe(record), note});
-        }
+    const std::size_t before = m_history.events().size();
+    // Rows may have been read before the command that they follow.
+    if (const auto step = m_history.read(m_limit); step && *step < lastStep()) {
+        m_overview.dropAfter(*step);
+        m_sought = true;
     }
-    return m_events.size() != before;
+    return m_history.events().size() != before;
 }
 
-Bucket RunSeries::whole(std::size_t column) const {
-    const auto series = m_whole.series(column);
-    return series.empty() ? Bucket() : series.front();
+void RunSeries::take(const MetricsBlock& block, std::int64_t lastStep, Buckets& buckets) {
+    const std::vector<Stretch>& stretches = m_history.stretches();
+    const std::int64_t end = std::min(block.lastStep(), lastStep);
+    for (std::int64_t first = std::max(block.firstStep, buckets.reached() + 1); first <= end;
+         first = buckets.reached() + 1) {
+        const std::size_t stretch = m_history.stretchOf(first);
+        const std::int64_t last =
+            stretch + 1 < stretches.size() ? std::min(stretches[stretch + 1].after, end) : end;
+        buckets.add({first, last, stretch}, [&](std::size_t column) {
+            return m_columns.cells(column, block, static_cast<std::size_t>(first - block.firstStep),
+                                   static_cast<std::size_t>(last - first + 1), m_history);
+        });
+    }
 }
 
 Buckets RunSeries::view(std::vector<std::size_t> columns, std::int64_t width,
@@ -134,7 +129,7 @@ Buckets RunSeries::view(std::vector<std::size_t> columns, std::int64_t width,
         return m_overview.widened(std::move(columns), std::max(width, finest), firstStep, lastStep);
     }
     Buckets buckets(std::move(columns), width, firstStep);
-    const std::int64_t end = std::min((lastStep + width - 1) / width * width, m_lastStep);
+    const std::int64_t end = std::min((lastStep + width - 1) / width * width, m_overview.reached());
     try {
         m_sought = true;
         m_reader->seek(firstStep - width);
@@ -143,7 +138,7 @@ Buckets RunSeries::view(std::vector<std::size_t> columns, std::int64_t width,
             if (block == nullptr) {
                 break;
             }
-            buckets.add(*block, end);
+            take(*block, end, buckets);
             reached = block->lastStep();
         }
     } catch (const Error& error) {

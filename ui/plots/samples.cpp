@@ -1,20 +1,18 @@
 #include "ui/plots/samples.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace thaw {
 
 namespace {
 
 constexpr double kJoinedPixels = 1.5;
-constexpr double kDotPixels = 11;
-constexpr double kProbePixels = 12;        // A line more ragged than this would not look dotted.
-constexpr std::int64_t kShareBuckets = 32; // Over which a lane's share of steps is taken.
+constexpr double kRingPixels = 16;
+constexpr double kTurnPixels = 10; // A narrower turn cannot be read.
 
-Sample sampleOf(const Bucket& bucket, double value) {
-    return {static_cast<double>(bucket.first + bucket.last) / 2, value, bucket.mean(), bucket.low,
-            bucket.high};
+Sample latestOf(const Bucket& bucket) {
+    const double value = bucket.latest;
+    return {static_cast<double>(bucket.last), value, value, value, value};
 }
 
 Sample movedTo(Sample sample, double step) {
@@ -33,9 +31,12 @@ class LineBuilder {
 public:
     explicit LineBuilder(const StepRange& steps) : m_steps(steps) {}
 
-    void add(const Sample& sample) {
+    /// Makes up no point outside the steps of `part`, and none from a value outside them.
+    void add(const Sample& sample, const Part& part) {
+        m_room = {std::max(part.steps.from + 0.5, m_steps.from), std::min(part.steps.to, m_steps.to)};
         for (const double edge : {m_steps.from, m_steps.to}) {
-            if (m_previous && m_previous->step < edge && sample.step > edge) {
+            if (m_previous && m_previous->step > part.steps.from && m_previous->step < edge &&
+                sample.step > edge) {
                 m_samples.push_back(between(*m_previous, sample, edge));
             }
         }
@@ -51,12 +52,11 @@ public:
         if (m_samples.size() == m_start) {
             return;
         }
-        const Sample first = m_samples[m_start];
-        const Sample last = m_samples.back();
-        if (m_samples.size() == m_start + 1) {
-            m_samples.back().step = std::max(first.step - leastSpan / 2, m_steps.from);
-            m_samples.push_back(first);
-            m_samples.push_back(movedTo(last, std::min(last.step + leastSpan / 2, m_steps.to)));
+        if (const Sample only = m_samples.back();
+            m_samples.size() == m_start + 1 && m_room.contains(only.step)) {
+            m_samples.back().step = std::max(only.step - leastSpan / 2, m_room.from);
+            m_samples.push_back(only);
+            m_samples.push_back(movedTo(only, std::min(only.step + leastSpan / 2, m_room.to)));
         }
         m_samples.push_back({m_samples.back().step, NAN, NAN, NAN, NAN});
         m_start = m_samples.size();
@@ -72,46 +72,82 @@ public:
 
 private:
     StepRange m_steps;
+    StepRange m_room;
     std::vector<Sample> m_samples;
     std::size_t m_start = 0;
     std::optional<Sample> m_previous;
 };
 
-bool varies(std::span<const Bucket> buckets, std::size_t index) {
-    return index < buckets.size() && buckets[index].low < buckets[index].high;
+/// Whether what goes on and off in these buckets does so in turns too narrow to read.
+/// `goesOn(before, bucket)` tells whether a bucket only carries on the turn of the one before.
+template <typename GoesOn>
+bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn) {
+    int turns = 0;
+    std::int64_t length = 0;
+    const Bucket* before = nullptr;
+    for (const Bucket& bucket : buckets) {
+        if (bucket.count == 0) {
+            continue;
+        }
+        if (before == nullptr || !goesOn(*before, bucket)) {
+            ++turns;
+            length = 0;
+        }
+        length += bucket.high > 0 ? bucket.count : 0;
+        if (static_cast<double>(length) >= kTurnPixels * sampling.stepsPerPixel) {
+            return false;
+        }
+        before = &bucket;
+    }
+    // The first and the last may have been cut short.
+    return turns > 2;
 }
 
-/// Where a bucket goes from the steady value before it to the steady value after it, if it does.
-std::optional<double> switchWithin(std::span<const Bucket> buckets, std::size_t index) {
-    if (index == 0 || index + 1 >= buckets.size() || !varies(buckets, index)) {
-        return {};
-    }
-    const Bucket& before = buckets[index - 1];
-    const Bucket& within = buckets[index];
-    const Bucket& after = buckets[index + 1];
-    if (before.low != before.high || after.low != after.high ||
-        std::min(before.low, after.low) != within.low ||
-        std::max(before.low, after.low) != within.high) {
-        return {};
-    }
-    const double share = (within.mean() - after.low) / (before.low - after.low);
-    return static_cast<double>(within.first - 1) +
-           std::round(share * static_cast<double>(within.count));
-}
+/// An exponential moving average. Dividing by the weight gathered so far keeps it among the values.
+class MovingAverage {
+public:
+    explicit MovingAverage(double smoothing) : m_smoothing(smoothing) {}
 
-void extendLane(std::vector<LaneSpan>& spans, StepRange covered, const Bucket& trained,
-                const Bucket& frozen, const StepRange& steps) {
-    covered = {std::max(covered.from, steps.from), std::min(covered.to, steps.to)};
-    if (trained.count == 0 || covered.span() <= 0) {
+    /// Forgets the past, and starts from the mean of the first values of `ahead`, up to a gap of
+    /// more than `bridged` steps. Else the noise of one value would look like a command's effect.
+    void restart(std::span<const Bucket> ahead, double bridged) {
+        Bucket start;
+        for (const Bucket& bucket : ahead) {
+            if (static_cast<double>(start.count) * (1 - m_smoothing) >= 1 ||
+                (start.count > 0 && static_cast<double>(bucket.first - start.last - 1) > bridged)) {
+                break;
+            }
+            start.merge(bucket);
+        }
+        m_sum = start.sum;
+        m_weight = static_cast<double>(start.count);
+    }
+
+    double add(const Bucket& bucket) {
+        if (std::exchange(m_keptOver, bucket.count) != bucket.count) {
+            m_kept = std::pow(m_smoothing, static_cast<double>(bucket.count));
+        }
+        m_sum = m_kept * m_sum + bucket.sum;
+        m_weight = m_kept * m_weight + static_cast<double>(bucket.count);
+        return m_sum / m_weight;
+    }
+
+private:
+    double m_smoothing;
+    double m_sum = 0;
+    double m_weight = 0;
+    double m_kept = 0;
+    std::int64_t m_keptOver = 0;
+};
+
+void extendLane(std::vector<LaneSpan>& spans, LaneSpan span, const StepRange& steps) {
+    span.steps = {std::max(span.steps.from, steps.from), std::min(span.steps.to, steps.to)};
+    if (span.steps.span() <= 0) {
         return;
     }
-    const LaneSpan span{covered, trained.mean(), frozen.count > 0 ? frozen.mean() : 0};
-    const auto near = [](double a, double b) {
-        return std::abs(a - b) < 0.02 && (a == 0) == (b == 0);
-    };
-    if (!spans.empty() && spans.back().steps.to == covered.from &&
-        near(spans.back().trained, span.trained) && near(spans.back().frozen, span.frozen)) {
-        spans.back().steps.to = covered.to;
+    if (!spans.empty() && spans.back().steps.to == span.steps.from &&
+        spans.back().trained == span.trained && spans.back().frozen == span.frozen) {
+        spans.back().steps.to = span.steps.to;
     } else {
         spans.push_back(span);
     }
@@ -139,152 +175,144 @@ void coverRaw(const Curve& curve, bool log, double& low, double& high) {
 
 } // namespace
 
-std::vector<Sample> lineSamples(std::span<const Bucket> buckets, const Sampling& sampling) {
-    const double dash = std::max(0.5, sampling.stepsPerPixel);
-    LineBuilder line(sampling.steps);
-    // An exponential moving average by steps, so that it means the same at every zoom. Dividing
-    // by the weight gathered so far keeps the start from being pulled towards zero.
-    double sum = 0;
-    double weight = 0;
-    double kept = 0;
-    std::int64_t keptOver = 0;
-    std::int64_t previous = 0;
-    for (const Bucket& bucket : buckets) {
-        if (bucket.count == 0) {
-            continue;
+std::vector<Part> partsOf(std::span<const Slot> steps, std::span<const Stretch> stretches) {
+    std::vector<Part> parts;
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        const Slot& slot = steps[index];
+        const auto from = static_cast<double>(slot.first - 1);
+        if (parts.empty() || parts.back().stretch != &stretches[slot.stretch] ||
+            parts.back().steps.to != from) {
+            parts.push_back({index, 0, {from, from}, &stretches[slot.stretch]});
         }
-        const auto missing = static_cast<double>(bucket.first - previous - 1);
-        if (missing > kJoinedPixels * sampling.stepsPerPixel) {
+        ++parts.back().size;
+        parts.back().steps.to = static_cast<double>(slot.last);
+    }
+    return parts;
+}
+
+Bucket merged(std::span<const Bucket> buckets) {
+    Bucket all;
+    for (const Bucket& bucket : buckets) {
+        all.merge(bucket);
+    }
+    return all;
+}
+
+std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                std::optional<Change> breaksAt, const Sampling& sampling) {
+    const double dash = std::max(0.5, sampling.stepsPerPixel);
+    const double unseen = kJoinedPixels * sampling.stepsPerPixel;
+    LineBuilder line(sampling.steps);
+    MovingAverage average(sampling.smoothing);
+    std::int64_t previous = 0;
+    double reached = 0;
+    for (const Part& part : parts) {
+        if (std::exchange(reached, part.steps.to) != part.steps.from ||
+            (breaksAt && part.stretch->change >= *breaksAt)) {
             line.lift(dash);
         }
-        if (bucket.last - previous != keptOver) {
-            keptOver = bucket.last - previous;
-            kept = std::pow(sampling.smoothing, static_cast<double>(keptOver));
+        const std::span<const Bucket> own = part.of(buckets);
+        const bool narrow = turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
+            return one.last - before.last == one.count;
+        });
+        const double bridged = narrow ? part.steps.span() : unseen;
+        for (std::size_t index = 0; index < own.size(); ++index) {
+            const Bucket& bucket = own[index];
+            if (bucket.count == 0) {
+                continue;
+            }
+            const bool first = static_cast<double>(previous) <= part.steps.from;
+            const bool apart = static_cast<double>(bucket.first - previous - 1) > (first ? unseen : bridged);
+            if (apart) {
+                line.lift(dash);
+            }
+            // A run's first values fall too fast for their mean to stand for them.
+            if ((first || apart) && bucket.first > sampling.origin + 1) {
+                average.restart(own.subspan(index), bridged);
+            }
+            line.add({static_cast<double>(bucket.first + bucket.last) / 2, average.add(bucket),
+                      bucket.mean(), bucket.low, bucket.high},
+                     part);
+            previous = bucket.last;
         }
-        const auto count = static_cast<double>(bucket.count);
-        sum = kept * sum + count * bucket.mean();
-        weight = kept * weight + count;
-        line.add(sampleOf(bucket, sum / weight));
-        previous = bucket.last;
     }
     return line.finish(dash);
 }
 
-std::vector<Sample> dotSamples(std::span<const Bucket> buckets, const Sampling& sampling) {
-    const double apart = kDotPixels * sampling.stepsPerPixel;
+std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                const Sampling& sampling) {
+    const double apart = kRingPixels * sampling.stepsPerPixel;
     std::vector<Sample> samples;
-    for (const Bucket& bucket : buckets) {
-        if (bucket.count == 0) {
-            continue;
+    for (const Part& part : parts) {
+        for (const Bucket& bucket : part.of(buckets)) {
+            if (bucket.count == 0 || !sampling.steps.contains(static_cast<double>(bucket.last))) {
+                continue;
+            }
+            if (samples.size() >= 2 && samples.back().step - samples.end()[-2].step < apart) {
+                samples.pop_back();
+            }
+            samples.push_back(latestOf(bucket));
         }
-        const Sample sample = sampleOf(bucket, bucket.mean());
-        if (!sampling.steps.contains(sample.step)) {
-            continue;
-        }
-        if (samples.size() >= 2 && samples.back().step - samples.end()[-2].step < apart) {
-            samples.pop_back();
-        }
-        samples.push_back(sample);
     }
     return samples;
 }
 
-std::vector<Sample> probeSamples(std::span<const Bucket> buckets, std::span<const Bucket> trained,
-                                 const Sampling& sampling) {
-    const double dash = 14 * sampling.stepsPerPixel;
+std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                  const Sampling& sampling) {
     LineBuilder line(sampling.steps);
-    // A power of two, so that the same probes stay together as the run grows.
-    const auto stretch = static_cast<std::int64_t>(
-        std::bit_floor(static_cast<std::uint64_t>(1 + kProbePixels * sampling.stepsPerPixel)));
-    Bucket probes; // Those that become one point.
-    Bucket since;  // Counts the steps after them, and sums those in which all of it trained.
-    const auto addPoint = [&] {
-        if (probes.count > 0) {
-            line.add(sampleOf(probes, probes.mean()));
+    double previous = 0;
+    for (const Part& part : parts) {
+        if (previous < part.steps.from) {
+            line.lift(0);
         }
-        probes = {};
-    };
-    for (std::size_t index = 0; index < buckets.size(); ++index) {
-        if (index < trained.size()) {
-            since.count += trained[index].count;
-            since.sum += trained[index].low >= 1 ? trained[index].sum : 0;
+        for (const Bucket& bucket : part.of(buckets)) {
+            if (bucket.count > 0) {
+                line.add(latestOf(bucket), part);
+                previous = static_cast<double>(bucket.last);
+            }
         }
-        if (buckets[index].count == 0) {
-            continue;
-        }
-        if (since.count > 0 && since.mean() > 0.6) {
-            addPoint();
-            line.lift(dash);
-        } else if (buckets[index].first / stretch != probes.first / stretch) {
-            addPoint();
-        }
-        probes.merge(buckets[index]);
-        since = {};
     }
-    addPoint();
-    return line.finish(dash);
+    return line.finish(0);
 }
 
 std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
-                                std::int64_t width, const StepRange& steps) {
-    const auto frozenAt = [&](std::size_t index) {
-        return index < frozen.size() ? frozen[index] : Bucket();
-    };
+                                std::span<const Part> parts, const Sampling& sampling) {
     std::vector<LaneSpan> spans;
-    for (std::size_t index = 0; index < trained.size();) {
-        if (const auto step = switchWithin(trained, index)) {
-            extendLane(spans, {static_cast<double>(trained[index].first - 1), *step},
-                       trained[index - 1], frozenAt(index - 1), steps);
-            extendLane(spans, {*step, static_cast<double>(trained[index].last)}, trained[index + 1],
-                       frozenAt(index + 1), steps);
-            ++index;
+    for (const Part& part : parts) {
+        const std::span<const Bucket> own = part.of(trained);
+        const Bucket flags = merged(part.of(frozen));
+        const auto extend = [&](double from, double to, double share) {
+            const double held = flags.low < flags.high ? flags.mean() : flags.latest;
+            extendLane(spans, {{from, to}, share, held}, sampling.steps);
+        };
+        if (turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
+                return one.low == one.high && one.low == before.latest;
+            })) {
+            extend(part.steps.from, part.steps.to, merged(own).mean());
             continue;
         }
-        Bucket training;
-        Bucket held;
-        const bool flickers = varies(trained, index);
-        do {
-            training.merge(trained[index]);
-            held.merge(frozenAt(index++));
-        } while (flickers && varies(trained, index) &&
-                 training.last % (kShareBuckets * width) != 0);
-        extendLane(spans,
-                   {static_cast<double>(training.first - 1), static_cast<double>(training.last)},
-                   training, held, steps);
+        for (const Bucket& bucket : own) {
+            auto change = static_cast<double>(bucket.first - 1);
+            if (bucket.low < bucket.high) {
+                // One turn ends within it, and the mean tells where.
+                const double before = bucket.latest == bucket.high ? bucket.low : bucket.high;
+                const double length = std::round(static_cast<double>(bucket.count) *
+                                                 (bucket.mean() - bucket.latest) / (before - bucket.latest));
+                extend(change, change + std::max(length, 0.0), before);
+                change += std::max(length, 0.0);
+            }
+            if (bucket.count > 0) {
+                extend(change, static_cast<double>(bucket.last), bucket.latest);
+            }
+        }
     }
     return spans;
 }
 
-std::vector<Bucket> jointNorm(const std::vector<std::span<const Bucket>>& parts) {
-    std::vector<Bucket> joint;
-    for (const auto& part : parts) {
-        joint.resize(std::max(joint.size(), part.size()));
-        for (std::size_t index = 0; index < part.size(); ++index) {
-            const Bucket& one = part[index];
-            Bucket& all = joint[index];
-            if (one.count == 0 || all.count == 0) {
-                all.merge(one);
-                continue;
-            }
-            const std::int64_t count = std::max(all.count, one.count);
-            all = {count,
-                   std::min(all.first, one.first),
-                   std::max(all.last, one.last),
-                   std::hypot(all.mean(), one.mean()) * static_cast<double>(count),
-                   std::hypot(all.low, one.low),
-                   std::min(std::hypot(all.high, one.high), std::numeric_limits<float>::max())};
-        }
-    }
-    return joint;
-}
-
-std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool right, bool log) {
+std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool log) {
     Extent extent{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity(),
                   log};
     for (const Curve& curve : curves) {
-        if (curve.onRight != right) {
-            continue;
-        }
         for (const Sample& sample : curve.samples) {
             // After values of zero the smoothed line sinks without end.
             if (!sample.isGap() && (!log || (sample.value > 0 && sample.mean > 0))) {

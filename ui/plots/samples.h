@@ -10,27 +10,45 @@ struct Sampling {
     StepRange steps;
     double stepsPerPixel = 1;
     double smoothing = 0;
+    std::int64_t origin = 0; ///< The steps done before the run's first row.
 };
 
-/// A smoothed line. It breaks where values are missing for more than about a pixel.
-std::vector<Sample> lineSamples(std::span<const Bucket> buckets, const Sampling& sampling);
+/// Consecutive buckets with no command and no lost step between them. Nothing that is drawn mixes
+/// the values of two parts.
+struct Part {
+    std::size_t begin = 0;
+    std::size_t size = 0;
+    StepRange steps; ///< From the steps done before it to its last.
+    const Stretch* stretch = nullptr;
 
-/// Separate points that do not cover each other. The last is always kept.
-std::vector<Sample> dotSamples(std::span<const Bucket> buckets, const Sampling& sampling);
+    std::span<const Bucket> of(std::span<const Bucket> series) const {
+        return series.empty() ? series : series.subspan(begin, size);
+    }
+};
 
-/// A line through rare values, broken where the submodel mostly `trained` in between.
-std::vector<Sample> probeSamples(std::span<const Bucket> buckets, std::span<const Bucket> trained,
-                                 const Sampling& sampling);
+std::vector<Part> partsOf(std::span<const Slot> steps, std::span<const Stretch> stretches);
 
-/// Where training goes on and off within buckets, a span has the share over many of them.
+Bucket merged(std::span<const Bucket> buckets);
+
+/// A line whose smoothing starts again at every command. It breaks at a command that changes at
+/// least `breaksAt`, and where values are missing, unless for turns too narrow to read.
+std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                std::optional<Change> breaksAt, const Sampling& sampling);
+
+/// Single values that do not cover each other. The last is always kept.
+std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                const Sampling& sampling);
+
+/// A line through rare values, broken wherever a command lies between two.
+std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+                                  const Sampling& sampling);
+
+/// Where turns are too narrow to read, a span has the share of the steps of a whole part.
 std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
-                                std::int64_t width, const StepRange& steps);
+                                std::span<const Part> parts, const Sampling& sampling);
 
-/// The norm of several gradients together, from the norm of each. Exact for buckets of one step.
-std::vector<Bucket> jointNorm(const std::vector<std::span<const Bucket>>& parts);
-
-/// What an axis needs for these curves: every line and dot, and all raw values but outliers.
+/// What an axis needs for these curves: every line and ring, and all raw values but outliers.
 /// Nothing if there are none, or on a log axis none above zero.
-std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool right, bool log);
+std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool log);
 
 } // namespace thaw

@@ -1,24 +1,18 @@
 #pragma once
 
-#include "core/base/names.h"
 #include "ui/plots/figure_export.h"
+#include "ui/plots/run_columns.h"
 
 #include <QColor>
+#include <QMap>
 #include <QSet>
 #include <QStringList>
 
-#include <array>
 #include <cmath>
 #include <optional>
 #include <vector>
 
 namespace thaw {
-
-/// The plots from top to bottom, as indices.
-constexpr std::size_t kLossPlot = 0;
-constexpr std::size_t kGradientPlot = 1;
-constexpr std::size_t kTimelinePlot = 2;
-constexpr std::size_t kPlotCount = 3;
 
 struct StepRange {
     double from = 0;
@@ -45,24 +39,23 @@ struct StepWindow {
 struct PlotSettings {
     FigurePlots plots = FigurePlots::All;
     StepWindow window;
-    double smoothing = 0.9;                 ///< The weight of the past, from step to step.
-    std::array<std::optional<bool>, 2> log; ///< By plot. Absent: chosen from the values.
-    QSet<QString> hidden;                   ///< Keys of legend entries.
-    Names layers;                           ///< Whose gradient norms are added.
-    int pixels = 800;                       ///< Across the step axis.
+    double smoothing = 0.9;             ///< The weight of the past, from value to value.
+    QMap<QString, bool> log;            ///< By the key of a plot. Absent: chosen from the values.
+    QSet<QString> hidden{"objectives"}; ///< Keys of legend entries.
+    QMap<QString, int> strips;          ///< Losses with the same number share a plot.
+    NodeChoice nodes;
+    int pixels = 800; ///< Across the step axis.
 
-    bool shows(std::size_t plot) const {
-        return plots == FigurePlots::All || static_cast<std::size_t>(plots) == plot;
-    }
+    bool shows(FigurePlots kind) const { return plots == FigurePlots::All || plots == kind; }
 };
 
 /// How a curve, and its sample in the legend, is drawn.
 struct Stroke {
-    enum class Kind { Line, Dots, Dotted, Swatch };
+    enum class Kind { Line, Rings, Swatch, Hatch };
 
     Kind kind = Kind::Line;
     QColor color;
-    std::size_t run = 0; ///< Each overlaid run has its own dashes.
+    std::size_t dashes = 0; ///< They tell apart the curves of an overlaid run, which share a colour.
 };
 
 /// A point of a curve, which may stand for many steps. A `value` of not-a-number breaks the line.
@@ -77,11 +70,12 @@ struct Sample {
 };
 
 struct Curve {
-    QString label;
-    QStringList keys; ///< Of the legend entries that hide it.
+    QString label;    ///< At the crosshair. Empty if it only joins the points of another.
+    QString name;     ///< At its end, unless it is empty.
+    QStringList keys; ///< Of the legend entries that hide it, its own first.
     Stroke stroke;
-    bool onRight = false;
-    bool percent = false;
+    std::size_t run = 0;
+    bool off = false;      ///< It is a loss while that gives no gradient.
     bool showsRaw = false; ///< `low` to `high` is drawn faintly behind the line.
     std::vector<Sample> samples;
 };
@@ -91,6 +85,7 @@ struct LegendEntry {
     QString label;
     Stroke stroke;
     bool shown = true;
+    bool general = false; ///< It stands for a kind of curve, such as validation.
 };
 
 /// The values that an axis has to hold.
@@ -99,17 +94,17 @@ struct Extent {
     double high = 1;
     bool log = false;
     bool percent = false;
-    QString title;
 };
 
 struct Plot {
-    bool shown = false;
+    FigurePlots kind = FigurePlots::Losses;
+    QString key; ///< Empty if it has no use for a log axis.
     QString title;
+    QStringList losses; ///< Those that the user may move to another plot.
     QString hint; ///< Says why there are no curves.
     std::vector<LegendEntry> legend;
     std::vector<Curve> curves;
-    Extent left;
-    std::optional<Extent> right;
+    Extent extent;
 };
 
 /// Steps over which a submodel's shares of training and of being frozen stay the same.
@@ -120,6 +115,7 @@ struct LaneSpan {
 };
 
 struct Lane {
+    PlottedNode node;
     QString label;
     QColor color;
     std::vector<LaneSpan> spans;
@@ -129,6 +125,7 @@ struct Lane {
 struct Marker {
     double step = 0;
     QString label;
+    QString brief;      ///< For where the label finds no room.
     QStringList lines;  ///< The first few, with their steps.
     bool muted = false; ///< A note, or of an overlaid run.
 };
@@ -143,7 +140,7 @@ struct Scene {
     bool hasColumns = false; ///< The run's metrics could be opened.
     std::optional<double> loading;
     Names problems;
-    std::array<Plot, kPlotCount> plots;
+    std::vector<Plot> plots; ///< From top to bottom.
     std::vector<Lane> lanes;
     std::vector<Marker> markers;
 };

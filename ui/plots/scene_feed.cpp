@@ -14,11 +14,12 @@ constexpr std::chrono::milliseconds kReadingSlice{150};
 
 /// Keeps what has been read of the runs that are still wanted.
 std::vector<RunSeries> rearranged(std::vector<RunSeries> runs,
-                                  const std::vector<std::filesystem::path>& folders) {
+                                  const std::vector<std::filesystem::path>& folders,
+ const NodeChoice& choice) {
     std::vector<RunSeries> wanted;
     for (const std::filesystem::path& folder : folders) {
         const auto known = std::ranges::find(runs, folder, &RunSeries::folder);
-        wanted.push_back(known == runs.end() ? RunSeries(folder) : std::move(*known));
+        wanted.push_back(known == runs.end() || known->choice() != choice ? RunSeries(folder, {}, choice) : std::move(*known));
     }
     return wanted;
 }
@@ -56,7 +57,7 @@ void SceneFeed::serve() {
         lock.unlock();
 
         bool changed = std::exchange(revision, order.revision) != order.revision;
-        runs = rearranged(std::move(runs), order.runs);
+        runs = rearranged(std::move(runs), order.runs, order.settings.nodes);
         for (RunSeries& run : runs) {
             if (changed && runs.size() > 1) {
                 run.updateName();

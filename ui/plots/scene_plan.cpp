@@ -2,6 +2,7 @@
 
 #include "ui/kit/text.h"
 #include "ui/plots/markers.h"
+#include "ui/plots/strips.h"
 
 #include <algorithm>
 #include <map>
@@ -11,6 +12,7 @@ namespace thaw {
 namespace {
 
 using Kind = Column::Kind;
+using Form = PlannedCurve::Form;
 
 /// Numbers names in the order in which they are first met.
 class Numbering {
@@ -27,37 +29,40 @@ private:
 class ScenePlanner {
 public:
     ScenePlanner(std::span<const RunSeries> runs, const PlotSettings& settings, const Theme& colors)
-        : m_runs(runs), m_settings(settings), m_colors(colors) {
-        for (const RunSeries& run : runs) {
-            for (const Column& column : run.columns()) {
-                if (column.kind == Kind::Loss) {
-                    m_series.of(column.heading());
-                } else if (column.kind == Kind::Trained) {
-                    m_submodels.of(column.subject);
-                }
-                m_hasAccuracy = m_hasAccuracy || column.kind == Kind::Accuracy;
-            }
-        }
-        m_losses = m_series.size();
-    }
+        : m_runs(runs), m_settings(settings), m_colors(colors) {}
 
     ScenePlan plan() {
-        for (m_run = 0; m_run < m_runs.size(); ++m_run) {
-            m_byHeading.clear();
-            for (std::size_t index = 0; index < run().columns().size(); ++index) {
-                m_byHeading[run().columns()[index].heading()] = index;
-            }
-            for (std::size_t index = 0; index < run().columns().size(); ++index) {
-                planColumn(index);
-            }
-            for (const std::string& layer : m_settings.layers) {
-                planLayer(layer);
+        if (m_settings.shows(FigurePlots::Losses)) {
+            m_plan.plots = lossStrips(m_runs, m_settings.strips);
+            numberLosses();
+            forEach(Kind::Loss, &ScenePlanner::planLoss);
+            forEach(Kind::Accuracy, &ScenePlanner::planAccuracy);
+            forEach(Kind::Objective, &ScenePlanner::planObjective);
+        }
+        // Submodels come first, so that they have the colours that they have in the tree.
+        for (const bool top : {true, false}) {
+            for (const PlottedNode& node : m_runs.front().nodes()) {
+                if ((node.depth == 0) == top && !node.laneLabel.empty()) {
+                    m_nodes.of(node.name);
+                }
             }
         }
-        std::ranges::stable_sort(m_plan.lanes, {}, [this](const PlannedLane& lane) {
-            return m_submodels.of(m_runs[lane.run].columns()[lane.trained].subject);
-        });
-        finishLegends();
+        if (m_settings.shows(FigurePlots::Gradients)) {
+            plotFor({FigurePlots::Gradients, "gradients", "Gradient norm by submodel"});
+            m_plan.plots.back().extent.log = true;
+            forEachNode(&ScenePlanner::planNorms);
+            forEachNode(&ScenePlanner::planProbes);
+        }
+        if (m_settings.shows(FigurePlots::Timeline)) {
+            planTimeline();
+        }
+        for (Plot& plot : m_plan.plots) {
+            std::ranges::stable_sort(plot.legend, {}, &LegendEntry::general);
+        }
+        for (m_run = 0; m_runs.size() > 1 && m_run < m_runs.size(); ++m_run) {
+            list(0, {runKey(run()), runSuffix().trimmed() + ' ' + plotLabel(run().name()),
+                     {Stroke::Kind::Line, m_run > 0 ? m_colors.overlay(m_run) : m_colors.series(0)}});
+        }
         return std::move(m_plan);
     }
 
@@ -66,203 +71,255 @@ private:
     bool hidden(const QString& key) const { return m_settings.hidden.contains(key); }
 
     std::optional<std::size_t> find(Kind kind, const std::string& subject) const {
-        const auto found = m_byHeading.find(Column{kind, subject}.heading());
-        return found == m_byHeading.end() ? std::nullopt : std::optional(found->second);
+        const auto found = std::ranges::find(run().columns(), Column{kind, subject});
+        return found == run().columns().end()
+                   ? std::nullopt
+                   : std::optional<std::size_t>(found - run().columns().begin());
     }
 
-    void planColumn(std::size_t index) {
-        const Column& column = run().columns()[index];
-        switch (column.kind) {
-        case Kind::Loss:
-            planLoss(index, column.subject, Kind::Validation);
-            break;
-        case Kind::Accuracy:
-            planLoss(index, m_losses == 1 ? "accuracy" : column.subject + " accuracy",
-                     Kind::ValidationAccuracy);
-            break;
-        case Kind::Objective:
-            // With one loss it would only repeat that curve.
-            if (m_losses > 1) {
-                planLoss(index,
-                         find(Kind::Loss, column.subject) ? column.subject + " objective"
-                                                          : column.subject,
-                         {});
+    void forEach(Kind kind, void (ScenePlanner::*planOne)(std::size_t, const Column&)) {
+        for (m_run = 0; m_run < m_runs.size(); ++m_run) {
+            for (std::size_t index = 0; index < run().columns().size(); ++index) {
+                if (run().columns()[index].kind == kind) {
+                    (this->*planOne)(index, run().columns()[index]);
+                }
             }
-            break;
-        case Kind::GradientNorm:
-            planGradient(index);
-            break;
-        case Kind::ProbeNorm:
-            planProbe(index);
-            break;
-        case Kind::Trained:
-            planLane(index);
-            break;
-        default:
-            break;
         }
     }
 
-    /// A lone loss needs no colour of its own, so then colour tells the runs apart.
-    bool colorsByRun(std::size_t plot) const {
-        return plot == kLossPlot && m_losses == 1 && !m_hasAccuracy;
-    }
-
-    /// Relatives of a submodel's curve keep its hue.
-    QColor shadeOf(const std::string& submodel, const std::string& curve) {
-        const QColor own = m_colors.submodel(m_submodels.of(submodel));
-        const std::size_t shade = m_shades[submodel].of(curve);
-        if (shade == 0) {
-            return own;
-        }
-        constexpr std::array kShares{0.5, 0.45, 0.78, 0.65, 0.25, 0.25};
-        return mixed(own, shade % 2 == 1 ? m_colors.text : m_colors.card,
-                     kShares.at((shade - 1) % kShares.size()));
-    }
-
-    void planLoss(std::size_t index, const std::string& name, std::optional<Kind> validation) {
-        const Column& column = run().columns()[index];
-        const Names& penalties = run().penalties();
-        const std::size_t number = m_series.of(column.heading());
-        Curve curve{plotLabel(name), {qt(column.heading())}};
-        curve.stroke.color = m_colors.series(colorsByRun(kLossPlot) ? m_run : number);
-        curve.percent = column.kind == Kind::Accuracy;
-        curve.onRight = curve.percent || (column.kind == Kind::Loss && !m_hasAccuracy &&
-                                          penalties.size() < m_losses &&
-                                          std::ranges::count(penalties, column.subject) > 0);
-        list(kLossPlot, curve.keys.front(), curve.label + (curve.onRight ? " (right)" : ""),
-             curve.stroke);
-        add({kLossPlot, curve, {index}});
-        const auto validated = validation ? find(*validation, column.subject) : std::nullopt;
-        if (validated && run().whole(*validated).count > 0) {
-            m_validated = true;
-            curve.label += ", validation";
-            curve.keys << "validation";
-            curve.stroke.kind = Stroke::Kind::Dots;
-            add({kLossPlot, curve, {*validated}});
+    void forEachNode(void (ScenePlanner::*planOne)(const PlottedNode&)) {
+        for (m_run = 0; m_run < m_runs.size(); ++m_run) {
+            for (const PlottedNode& node : run().nodes()) {
+                (this->*planOne)(node);
+            }
         }
     }
 
-    void planGradient(std::size_t index) {
-        const Column& column = run().columns()[index];
-        const bool several = !column.objective.empty();
-        if (several && run().whole(index).count == 0) {
+    /// The index of the last plot, which is this one unless it has that title already.
+    std::size_t plotFor(const Plot& plot) {
+        if (m_plan.plots.empty() || m_plan.plots.back().title != plot.title) {
+            m_plan.plots.push_back(plot);
+        }
+        return m_plan.plots.size() - 1;
+    }
+
+    /// Where one loss is all that is learnt, its validation is the figure that matters, and takes
+    /// the second colour.
+    void numberLosses() {
+        for (const RunSeries& one : m_runs) {
+            for (const Column& column : one.columns()) {
+                if (column.kind == Kind::Loss && !one.history().isPenalty(column.subject)) {
+                    m_series.of(column.subject);
+                }
+            }
+        }
+        m_lone = m_series.size() == 1;
+        if (m_lone) {
+            m_series.of("/validation");
+        }
+    }
+
+    static Curve curveFor(const Column& column, const QString& label, const QColor& color) {
+        return {label, label, {qt(column.heading())}, {Stroke::Kind::Line, color}};
+    }
+
+    void planLoss(std::size_t index, const Column& column) {
+        const std::string& loss = column.subject;
+        const History& history = run().history();
+        const auto strip = std::ranges::find_if(
+            m_plan.plots, [&](const Plot& plot) { return plot.losses.contains(qt(loss)); });
+        PlannedCurve planned{static_cast<std::size_t>(strip - m_plan.plots.begin()),
+                             curveFor(column, plotLabel(loss), m_colors.series(m_series.of(loss))),
+                             index};
+        Curve& curve = planned.curve;
+        if (history.isPenalty(loss)) {
+            const double weight = history.stretches().back().weightOf(loss);
+            const bool steady = std::ranges::all_of(history.stretches(), [&](const Stretch& one) {
+                return one.weightOf(loss) == weight;
+            });
+            curve.name = curve.label += steady ? " × " + numberText(weight) : ", weighted";
+            planned.breaksAt = Change::Losses;
+        } else {
+            planValidation(planned, find(Kind::Validation, loss), strip->losses.size() == 1);
+        }
+        add(planned);
+        if (std::ranges::any_of(history.stretches(),
+                                [&](const Stretch& one) { return history.isOff(loss, one); })) {
+            curve.off = true;
+            curve.name = curve.label += ", off";
+            addAs(planned, {"off", "switched off", {Stroke::Kind::Line, m_colors.pale(m_colors.text)}});
+        }
+    }
+
+    void planAccuracy(std::size_t index, const Column& column) {
+        const QString label = m_lone ? "accuracy" : plotLabel(column.subject + " accuracy");
+        PlannedCurve planned{plotFor({.title = "Accuracy", .extent = {.percent = true}}),
+                             curveFor(column, label, m_colors.series(m_series.of(column.subject))),
+                             index};
+        planValidation(planned, find(Kind::ValidationAccuracy, column.subject), true);
+        add(planned);
+    }
+
+    void planValidation(PlannedCurve planned, std::optional<std::size_t> column, bool joined) {
+        if (!column || run().whole(*column).count == 0) {
             return;
         }
-        Curve curve{plotLabel(column.subject + (several ? " by " + column.objective : "")),
-                    {qt(column.heading()), submodelKey(column.subject)}};
-        curve.stroke.color = shadeOf(column.subject, column.heading());
-        list(kGradientPlot, curve.keys.front(), curve.label, curve.stroke,
-             !hidden(curve.keys.back()));
-        add({kGradientPlot, curve, {index}});
+        Curve& curve = planned.curve;
+        list(planned.plot, {curve.keys.front(), curve.name, curve.stroke});
+        planned.column = *column;
+        planned.form = Form::Rings;
+        curve.label += ", validation";
+        curve.name = m_lone ? "validation" : "";
+        curve.stroke.kind = Stroke::Kind::Rings;
+        if (m_lone) {
+            curve.keys = {"validation"};
+            curve.stroke.color = m_colors.series(1);
+        }
+        const LegendEntry entry{"validation", "validation",
+                                {Stroke::Kind::Rings, m_lone ? curve.stroke.color : m_colors.muted}};
+        addAs(planned, entry);
+        if (joined || m_lone) {
+            planned.form = Form::Joined;
+            curve.label = curve.name = "";
+            curve.stroke.kind = Stroke::Kind::Line;
+            addAs(planned, entry);
+        }
     }
 
-    void planProbe(std::size_t index) {
-        const std::string& submodel = run().columns()[index].subject;
-        // Dotted lines of several runs could not be told apart.
-        if (m_run > 0 || run().whole(index).count == 0) {
+    void planObjective(std::size_t index, const Column& column) {
+        if (!hidden("objectives")) {
+            add({plotFor({FigurePlots::Losses, "objectives", "Objectives"}),
+                 curveFor(column, plotLabel(column.subject), m_colors.series(m_series.of(column.heading()))),
+                 index, Form::Smoothed, Change::Losses});
+        }
+    }
+
+    void planNorms(const PlottedNode& node) {
+        if (node.open && std::ranges::count(m_settings.nodes.added, node.name) == 0) {
             return;
         }
-        m_probed = true;
-        const Stroke stroke{Stroke::Kind::Dotted, m_colors.submodel(m_submodels.of(submodel))};
-        if (!m_shades.contains(submodel)) {
-            list(kGradientPlot, submodelKey(submodel), plotLabel(submodel), stroke);
-        }
-        add({kGradientPlot,
-             {plotLabel(submodel) + ", probed", {submodelKey(submodel), "probes"}, stroke},
-             {index},
-             find(Kind::Trained, submodel)});
-    }
-
-    void planLayer(const std::string& name) {
-        PlannedCurve planned{kGradientPlot, {plotLabel(name), {"layer:" + qt(name)}}};
+        std::vector<std::size_t> norms;
         for (std::size_t index = 0; index < run().columns().size(); ++index) {
             const Column& column = run().columns()[index];
-            if (column.kind == Kind::LayerGradientNorm && selects(name, column.subject)) {
-                planned.columns.push_back(index);
+            if (column.kind == Kind::GradientNorm && column.subject == node.name &&
+                (column.objective.empty() || run().whole(index).count > 0)) {
+                norms.push_back(index);
             }
         }
-        if (!planned.columns.empty()) {
-            Curve& curve = planned.curve;
-            curve.stroke.color = shadeOf(std::string(topLevel(name)), name);
-            list(kGradientPlot, curve.keys.front(), curve.label, curve.stroke);
-            add(std::move(planned));
+        for (std::size_t shade = 0; shade < norms.size(); ++shade) {
+            // The curves of further objectives keep the submodel's hue.
+            constexpr std::array kShares{0.0, 0.5, 0.45, 0.78, 0.65};
+            const Column& column = run().columns()[norms[shade]];
+            Curve curve = curveFor(
+                column, plotLabel(node.label + (norms.size() > 1 ? " by " + column.objective : "")),
+                mixed(colorOf(node), shade % 2 == 1 ? m_colors.text : m_colors.card,
+                      kShares.at(shade % kShares.size())));
+            curve.keys = norms.size() > 1 ? curve.keys << submodelKey(node.name)
+                                          : QStringList{submodelKey(node.name)};
+            add({m_plan.plots.size() - 1, curve, norms[shade], Form::Smoothed, Change::Training});
         }
     }
 
-    void planLane(std::size_t index) {
-        const std::string& submodel = run().columns()[index].subject;
-        if (m_settings.shows(kTimelinePlot) && !hidden(runKey(run()))) {
-            m_plan.lanes.push_back(
-                {{plotLabel(submodel) + runSuffix(), m_colors.submodel(m_submodels.of(submodel))},
-                 m_run,
-                 index,
-                 find(Kind::Frozen, submodel)});
+    void planProbes(const PlottedNode& node) {
+        const auto column = find(Kind::ProbeNorm, node.name);
+        if (m_run > 0 || !column || run().whole(*column).count == 0) {
+            return;
         }
+        const bool wrapper = node.laneLabel.empty();
+        const QString label = (wrapper ? "all frozen" : plotLabel(node.label)) + ", probed";
+        const Stroke stroke{Stroke::Kind::Rings, wrapper ? m_colors.muted : colorOf(node)};
+        const std::size_t plot = m_plan.plots.size() - 1;
+        list(plot, {submodelKey(node.name), label, stroke});
+        addAs({plot, {label, label, {submodelKey(node.name)}, stroke}, *column, Form::Probes, {},
+               find(Kind::Trained, node.name), find(Kind::Frozen, node.name)},
+              {"probes", "probed while frozen", {Stroke::Kind::Rings, m_colors.muted}});
+    }
+
+    void planTimeline() {
+        plotFor({.kind = FigurePlots::Timeline,
+                 .title = "Who trained when",
+                 .legend = {{{}, "training (height: its share)", {Stroke::Kind::Swatch, m_colors.muted}},
+                            {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}},
+                            {{}, "frozen", {Stroke::Kind::Hatch}}}});
+        forEachNode(&ScenePlanner::planLane);
+        // The lanes of overlaid runs go below the open run's of the same name.
+        Numbering order;
+        for (const PlannedLane& planned : m_plan.lanes) {
+            order.of(planned.lane.node.name);
+        }
+        std::ranges::stable_sort(m_plan.lanes, {},
+                                 [&](const PlannedLane& one) { return order.of(one.lane.node.name); });
+    }
+
+    void planLane(const PlottedNode& node) {
+        const auto trained = find(Kind::Trained, node.name);
+        if (trained && !node.laneLabel.empty() && !hidden(runKey(run()))) {
+            m_plan.lanes.push_back({{node, plotLabel(node.laneLabel) + runSuffix(),
+                                     m_run > 0 ? m_colors.overlay(m_run) : colorOf(node)},
+                                    m_run,
+                                    *trained,
+                                    find(Kind::Frozen, node.name)});
+        }
+    }
+
+    QColor colorOf(const PlottedNode& node) {
+        return m_colors.submodel(m_nodes.of(node.name));
     }
 
     QString runSuffix() const {
         return m_runs.size() > 1 ? QStringLiteral(" (%1)").arg(m_run + 1) : QString();
     }
 
-    void add(PlannedCurve planned) {
+    /// With an entry of its own in the legend.
+    void add(const PlannedCurve& planned) {
+        const Curve& curve = planned.curve;
+        list(planned.plot, {curve.keys.front(), curve.name, curve.stroke, !hidden(curve.keys.back())});
+        keep(planned);
+    }
+
+    /// As one of the kind that `entry` explains.
+    void addAs(PlannedCurve planned, LegendEntry entry) {
+        planned.curve.keys << entry.key;
+        entry.general = true;
+        list(planned.plot, entry);
+        keep(planned);
+    }
+
+    void keep(PlannedCurve planned) {
         Curve& curve = planned.curve;
         curve.keys << runKey(run());
-        curve.label += runSuffix();
-        curve.stroke.run = m_run;
-        if (m_run > 0 && !colorsByRun(planned.plot)) {
-            curve.stroke.color = mixed(curve.stroke.color, m_colors.card, 0.35);
+        curve.run = m_run;
+        for (QString* text : {&curve.label, &curve.name}) {
+            *text += text->isEmpty() ? "" : runSuffix();
         }
-        if (m_settings.shows(planned.plot) &&
-            std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); })) {
+        if (m_run > 0) {
+            const auto& legend = m_plan.plots[planned.plot].legend;
+            curve.stroke.color = m_colors.overlay(m_run);
+            curve.stroke.dashes = static_cast<std::size_t>(std::count_if(
+                legend.begin(), std::ranges::find(legend, curve.keys.front(), &LegendEntry::key),
+                [](const LegendEntry& entry) { return !entry.general; }));
+        }
+        curve.stroke.color = curve.off ? m_colors.pale(curve.stroke.color) : curve.stroke.color;
+        if (std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); })) {
             m_plan.curves.push_back(std::move(planned));
         }
     }
 
-    void list(std::size_t plot, const QString& key, const QString& label, const Stroke& stroke,
-              bool shown = true) {
-        if (!m_listed.contains(key)) {
-            m_listed << key;
-            m_plan.legends.at(plot).push_back({key, label, stroke, shown && !hidden(key)});
-        }
-    }
-
-    void finishLegends() {
-        if (m_validated) {
-            list(kLossPlot, "validation", "validation", {Stroke::Kind::Dots, m_colors.muted});
-        }
-        if (m_probed) {
-            list(kGradientPlot, "probes", "probed while held",
-                 {Stroke::Kind::Dotted, m_colors.muted});
-        }
-        m_plan.legends[kTimelinePlot] = {
-            {{}, "training", {Stroke::Kind::Swatch, m_colors.muted}},
-            {{}, "frozen", {Stroke::Kind::Swatch, m_colors.frozenLane}},
-            {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}}};
-        const auto top = m_settings.plots == FigurePlots::All
-                             ? kLossPlot
-                             : static_cast<std::size_t>(m_settings.plots);
-        for (std::size_t index = 0; m_runs.size() > 1 && index < m_runs.size(); ++index) {
-            list(top, runKey(m_runs[index]),
-                 QStringLiteral("(%1) ").arg(index + 1) + plotLabel(m_runs[index].name()),
-                 {Stroke::Kind::Line, colorsByRun(top) ? m_colors.series(index) : m_colors.muted,
-                  index});
+    void list(std::size_t plot, LegendEntry entry) {
+        std::vector<LegendEntry>& legend = m_plan.plots[plot].legend;
+        if (std::ranges::count(legend, entry.key, &LegendEntry::key) == 0) {
+            entry.shown = entry.shown && !hidden(entry.key);
+            legend.push_back(std::move(entry));
         }
     }
 
     std::span<const RunSeries> m_runs;
     const PlotSettings& m_settings;
     const Theme& m_colors;
-    Numbering m_series; ///< The losses come first.
-    Numbering m_submodels;
-    std::map<std::string, Numbering> m_shades;
-    std::size_t m_losses = 0;
-    bool m_hasAccuracy = false;
-    bool m_validated = false;
-    bool m_probed = false;
+    Numbering m_series;
+    Numbering m_nodes;
+    bool m_lone = false;
     std::size_t m_run = 0;
-    std::map<std::string, std::size_t> m_byHeading;
-    QSet<QString> m_listed;
     ScenePlan m_plan;
 };
 

@@ -6,12 +6,18 @@
 
 namespace thaw {
 
-/// A curve that still lacks its samples, and the columns that they come from.
+/// A curve that still lacks its samples, and the column that they come from.
 struct PlannedCurve {
-    std::size_t plot = kLossPlot;
+    enum class Form { Smoothed, Rings, Joined, Probes };
+
+    std::size_t plot = 0;
     Curve curve;
-    std::vector<std::size_t> columns;   ///< Several make a joint norm.
-    std::optional<std::size_t> trained; ///< Of a probe: tells when its submodel was not held.
+    std::size_t column = 0;
+    Form form = Form::Smoothed;
+    std::optional<Change> breaksAt;
+    /// Of probes: they tell why the submodel was held.
+    std::optional<std::size_t> trained;
+    std::optional<std::size_t> frozen;
 };
 
 struct PlannedLane {
@@ -25,7 +31,7 @@ struct PlannedLane {
 struct ScenePlan {
     std::vector<PlannedCurve> curves;
     std::vector<PlannedLane> lanes;
-    std::array<std::vector<LegendEntry>, kPlotCount> legends;
+    std::vector<Plot> plots; ///< With their legends.
 };
 
 ScenePlan planScene(std::span<const RunSeries> runs, const PlotSettings& settings,

@@ -18,6 +18,9 @@ namespace thaw {
 
 namespace {
 
+constexpr std::size_t kLossPlot = 0;
+constexpr std::size_t kGradientPlot = 1;
+
 int pixelsNear(const QImage& image, const QRect& area, const QColor& color) {
     int count = 0;
     for (int y = area.top(); y <= area.bottom(); ++y) {
@@ -101,7 +104,11 @@ private slots:
             QVERIFY(pixelsNear(image, before, theme().submodel(1)) > 50);
             const int lane = qRound(layout().laneRect(1).center().y());
             QCOMPARE(image.pixelColor(at(390).x(), lane), theme().submodel(1));
-            QCOMPARE(image.pixelColor(at(410).x(), lane), theme().frozenLane);
+            // The lane's edge lies on the marker, and no submodel's colour follows it.
+            QCOMPARE(image.pixelColor(at(400).x() - 2, lane), theme().submodel(1));
+            const QRect frozen(QPoint(at(400).x(), lane - 3), QPoint(at(600).x(), lane + 3));
+            QCOMPARE(pixelsNear(image, frozen, theme().submodel(1)), 0);
+            QCOMPARE(pixelsNear(image, frozen, theme().submodel(0)), 0);
         }
     }
 
@@ -159,19 +166,24 @@ private slots:
         const auto readings = readingsAt(chart.frame(), kLossPlot, {400});
         QVERIFY(readings.size() > 2);
         MetricsReader reader(metricsFile(m_run->folder()));
-        QCOMPARE(readings.front().value, numberText(reader.next()->at(399, 0), 4));
-        QCOMPARE(readings[1].label, "error, validation");
+        QCOMPARE(readings[1].value, numberText(reader.next()->at(399, 0), 4));
+        QCOMPARE(readings[0].label, "error, validation");
         QCOMPARE(readings.back().label, "Froze B at step 400");
         QCOMPARE(readingsAt(chart.frame(), kGradientPlot, {400}).size(), 2);
         QCOMPARE(readingsAt(chart.frame(), kGradientPlot, {500}).at(1).label, "B, probed");
     }
 
-    void theLegendHidesCurves() {
-        const QPoint entry = layout().plots[kGradientPlot].legend.at(1).rect.center();
-        QTest::mouseClick(m_surface, Qt::LeftButton, {}, entry);
+    void namesHideCurves() {
+        const auto placeOf = [](const std::vector<PlacedText>& texts, const QString& text) {
+            const auto found = std::ranges::find(texts, text, &PlacedText::text);
+            return found == texts.end() ? QPoint() : found->rect.center();
+        };
+        QTest::mouseClick(m_surface, Qt::LeftButton, {},
+                          placeOf(layout().plots[kGradientPlot].ends, "B, probed"));
         EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList{"A"});
         QVERIFY(!m_plots->isLayerPlotted("B"));
-        QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier, entry);
+        QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier,
+ placeOf(layout().plots[kGradientPlot].legend, "B"));
         EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList({"B", "B, probed"}));
 
         contextAction("&Choose losses…")->trigger();
@@ -190,7 +202,27 @@ private slots:
         EVENTUALLY(curvesOf(kGradientPlot).contains("A.body.out"));
         QTest::mouseClick(m_plots->findChild<QToolButton*>("logLosses"), Qt::LeftButton);
         QTest::mouseClick(m_plots->findChild<QToolButton*>("logGradients"), Qt::LeftButton);
-        EVENTUALLY(layout().plots[kLossPlot].left.log && !layout().plots[kGradientPlot].left.log);
+        EVENTUALLY(layout().plots[kLossPlot].axis.log && !layout().plots[kGradientPlot].axis.log);
+    }
+
+    void aClickOpensAndFoldsALane() {
+        const auto label = [this] {
+            return QPoint(layout().laneLabelsLeft, qRound(layout().laneRect(0).center().y()));
+        };
+        QTest::mouseClick(m_surface, Qt::LeftButton, {}, label());
+        EVENTUALLY_EQUAL(scene().lanes.size(), 4);
+        QVERIFY(curvesOf(kGradientPlot).contains("A.body.out"));
+        QTest::mouseClick(m_surface, Qt::LeftButton, {}, label());
+        EVENTUALLY_EQUAL(scene().lanes.size(), 2);
+    }
+
+    void regroupsLosses() {
+        const auto regrouping = [this] { return contextAction("Re&group losses")->menu()->actions(); };
+        regrouping().front()->menu()->actions().front()->trigger();
+        EVENTUALLY_EQUAL(scene().plots.size(), 4);
+        QCOMPARE(scene().plots[1].losses, QStringList{"error"});
+        regrouping().front()->menu()->actions().front()->trigger();
+        EVENTUALLY_EQUAL(scene().plots[0].losses.size(), 2);
     }
 
     void offersToBranchAtTheStepOrTheMarkerPointedAt() {
@@ -272,7 +304,7 @@ private slots:
         const SvgContent svg = readSvg(m_scratch / "view.svg");
         QVERIFY(svg.wellFormed);
         QCOMPARE(svg.width, 480);
-        for (const char* text : {"<b>& size", "(2) What if", "gradient norm", "400"}) {
+        for (const char* text : {"<b>& size", "(2) What if", "Gradient norm by submodel", "400"}) {
             QVERIFY2(svg.texts.contains(text), text);
         }
         QVERIFY(svg.points.size() > 1000);

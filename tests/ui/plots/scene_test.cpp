@@ -20,7 +20,7 @@ Scene sceneOf(const std::vector<std::filesystem::path>& folders,
               const PlotSettings& settings = {}) {
     std::vector<RunSeries> runs;
     for (const auto& folder : folders) {
-        runs.emplace_back(folder).update(1h);
+        runs.emplace_back(folder, std::nullopt, settings.nodes).update(1h);
     }
     return buildScene(runs, settings, lightTheme());
 }
@@ -31,11 +31,16 @@ const Curve& curveNamed(const Plot& plot, const QString& label) {
     return *curve;
 }
 
+const Plot& gradientsOf(const Scene& scene) {
+    return scene.plots.end()[-2];
+}
+
 QStringList curveLabels(const Plot& plot) {
     QStringList labels;
     for (const Curve& curve : plot.curves) {
         labels << curve.label;
     }
+    labels.removeAll("");
     return labels;
 }
 
@@ -122,7 +127,7 @@ private slots:
         RecordedRun(m_folder, {}).trainTo(300);
         const auto values = storedColumn(m_folder, 0);
         const Scene scene = sceneOf({m_folder});
-        const auto& samples = curveNamed(scene.plots[kLossPlot], "error").samples;
+        const auto& samples = curveNamed(scene.plots[0], "error").samples;
         QCOMPARE(samples.size(), 300);
         double average = 0;
         for (std::size_t step = 1; step <= 300; ++step) {
@@ -132,7 +137,7 @@ private slots:
         }
         // A closer look does not change the line.
         const Scene zoomed = sceneOf({m_folder}, {.window = {20, 250}});
-        const Sample first = curveNamed(zoomed.plots[kLossPlot], "error").samples.front();
+        const Sample first = curveNamed(zoomed.plots[0], "error").samples.front();
         QCOMPARE(first.step, 230);
         QVERIFY(std::abs(first.value / samples[229].value - 1) < 1e-3);
     }
@@ -140,7 +145,7 @@ private slots:
     void leavesAGapWhileHeldUnlessItIsTooNarrowToSee() {
         RecordedRun(m_folder, {.submodels = {"A", "B", "C", "D"}, .turn = 5}).trainTo(100000);
         const auto gapsOfA = [](const Scene& scene) {
-            return std::ranges::count_if(curveNamed(scene.plots[kGradientPlot], "A").samples,
+            return std::ranges::count_if(curveNamed(gradientsOf(scene), "A").samples,
                                          &Sample::isGap);
         };
         const Scene whole = sceneOf({m_folder});
@@ -161,7 +166,7 @@ private slots:
         run.freeze(1);
         run.trainTo(9000);
         const Scene scene = sceneOf({m_folder});
-        const Plot& gradients = scene.plots[kGradientPlot];
+        const Plot& gradients = gradientsOf(scene);
         QCOMPARE(curveLabels(gradients), QStringList({"A", "B", "B, probed"}));
         QVERIFY(curveNamed(gradients, "B").samples.back().step <= 4003);
         QVERIFY(curveNamed(gradients, "B, probed").samples.front().step > 4003);
@@ -173,10 +178,55 @@ private slots:
         QCOMPARE(scene.markers[0].step, 4003);
     }
 
+    void drawsOneLineUntilTurnsAreWideEnoughToRead() {
+        RecordedRun(m_folder, {.submodels = {"A", "B", "C", "D"}, .turn = 5}).trainTo(6000);
+        for (const double span : {200, 600, 1600, 3000, 4800}) {
+            const Scene scene = sceneOf({m_folder}, {.window = {span}});
+            const auto& samples = curveNamed(gradientsOf(scene), "C").samples;
+            QCOMPARE(std::ranges::none_of(samples, &Sample::isGap), span > 200);
+            QCOMPARE(scene.lanes[2].spans.size() == 1, span > 200);
+            QVERIFY(curveNamed(gradientsOf(scene), "C, probed").samples.empty());
+        }
+    }
+
+    void goesIntoAWrapperAndOpensLanes() {
+        RecordedRun run(m_folder / "wrapped", {.submodels = {"bert"}, .turn = 0});
+        run.trainTo(100);
+        run.freeze(0);
+        run.trainTo(200);
+        const Scene wrapped = sceneOf({run.folder()});
+        QCOMPARE(curveLabels(gradientsOf(wrapped)), QStringList({"in", "out", "all frozen, probed"}));
+        QCOMPARE(wrapped.lanes.size(), 2);
+        QCOMPARE(wrapped.lanes[1].label, "out");
+        QCOMPARE(wrapped.lanes[1].spans.at(1).steps.from, 100);
+        QCOMPARE(wrapped.lanes[1].spans.at(1).frozen, 1);
+
+        RecordedRun(m_folder / "two", {.turn = 0}).trainTo(50);
+        const Scene opened = sceneOf({m_folder / "two"}, {.nodes = {.opened = {"A"}}});
+        QCOMPARE(curveLabels(gradientsOf(opened)), QStringList({"A.body.in", "A.body.out", "B"}));
+        QCOMPARE(opened.lanes.size(), 4);
+        QCOMPARE(opened.lanes[1].label, "body.in");
+    }
+
+    void joinsValidationOnlyBetweenCommands() {
+        RecordedRun run(m_folder, {});
+        run.trainTo(200);
+        run.freeze(0);
+        run.trainTo(450);
+        run.freeze(1);
+        run.trainTo(600);
+        const Scene scene = sceneOf({m_folder});
+        QList<double> steps;
+        for (const Sample& sample : curveNamed(scene.plots[0], "").samples) {
+            steps << (sample.isGap() ? -1 : sample.step);
+        }
+        QCOMPARE(steps, QList<double>({100, 200, 300, 400, -1, 500, 600}));
+    }
+
     void addsTheNormsOfLayersAndGroups() {
         RecordedRun(m_folder, {.turn = 0}).trainTo(50);
-        const Scene scene = sceneOf({m_folder}, {.layers = {"A.body", "A.body.in", "gone.layer"}});
-        const Plot& plot = scene.plots[kGradientPlot];
+        const Scene scene = sceneOf({m_folder}, {.nodes = {.added = {"A.body", "A.body.in", "gone.layer"}}});
+        const Plot& plot = gradientsOf(scene);
         const double norm = curveNamed(plot, "A").samples[7].mean;
         QCOMPARE(static_cast<float>(curveNamed(plot, "A.body").samples[7].mean / norm), 1.0F);
         QCOMPARE(static_cast<float>(curveNamed(plot, "A.body.in").samples[7].mean / norm), 0.6F);
@@ -194,13 +244,14 @@ private slots:
                                               {GradientNorm, "D", "d"},
                                               {GradientNorm, "D", "g"}})
             .append(std::vector<float>{1, INFINITY, 3, NAN, 0, 5, 6});
-        const Scene scene = sceneOf({m_folder});
-        QCOMPARE(curveLabels(scene.plots[kLossPlot]), QStringList({"real", "fake", "d"}));
-        QVERIFY(curveNamed(scene.plots[kLossPlot], "fake").samples.empty());
-        const Plot& gradients = scene.plots[kGradientPlot];
-        QCOMPARE(curveLabels(gradients), QStringList({"G by g", "D by d", "D by g"}));
+        const Scene scene = sceneOf({m_folder}, {.hidden = {}});
+        QCOMPARE(curveLabels(scene.plots[0]), QStringList({"real", "fake"}));
+        QCOMPARE(curveLabels(scene.plots[1]), QStringList{"d"});
+        QVERIFY(curveNamed(scene.plots[0], "fake").samples.empty());
+        const Plot& gradients = gradientsOf(scene);
+        QCOMPARE(curveLabels(gradients), QStringList({"G", "D by d", "D by g"}));
         QVERIFY(gradients.curves[1].stroke.color != gradients.curves[2].stroke.color);
-        QCOMPARE(gradients.left.low, 5);
+        QCOMPARE(gradients.extent.low, 5);
     }
 
     void aGradientThatDiesDoesNotStretchTheLogAxis() {
@@ -210,7 +261,7 @@ private slots:
             writer.append(std::vector{step < 100 ? 0.5F : 0.0F});
         }
         writer.flush();
-        const Extent extent = sceneOf({m_folder}).plots[kGradientPlot].left;
+        const Extent extent = gradientsOf(sceneOf({m_folder})).extent;
         QVERIFY(extent.log);
         QCOMPARE(extent.low, 0.5);
     }
@@ -220,13 +271,13 @@ private slots:
         RecordedRun(m_folder / "long", {}).trainTo(50000);
         RecordedRun(m_folder / "negative", {.offset = -1}).trainTo(50000);
         const Scene brief = sceneOf({m_folder / "short"});
-        QVERIFY(!brief.plots[kLossPlot].left.log);
-        QVERIFY(curveNamed(brief.plots[kLossPlot], "accuracy, validation").onRight);
-        QVERIFY(sceneOf({m_folder / "long"}).plots[kLossPlot].left.log);
-        QVERIFY(!sceneOf({m_folder / "negative"}).plots[kLossPlot].left.log);
+        QVERIFY(!brief.plots[0].extent.log);
+        QCOMPARE(curveLabels(brief.plots[1]), QStringList({"accuracy, validation", "accuracy"}));
+        QVERIFY(sceneOf({m_folder / "long"}).plots[0].extent.log);
+        QVERIFY(!sceneOf({m_folder / "negative"}).plots[0].extent.log);
     }
 
-    void drawsARealRunWithItsPenaltyOnTheRight() {
+    void drawsARealRunWithItsPenaltyAsWeighted() {
         constexpr std::string_view kExperiment = R"(format = 1
             data.train = { x = { values = [[1, 2]] }, y = { values = [[3]] } }
             model.layers = [{ name = "A.in", type = "dense", units = 2, input = "x" },
@@ -240,11 +291,13 @@ private slots:
             session->step();
         }
         session->flush();
-        const Scene scene = sceneOf({m_folder}, {.layers = {"A.in"}});
-        QCOMPARE(curveLabels(scene.plots[kLossPlot]), QStringList({"error", "size", "total"}));
-        QVERIFY(curveNamed(scene.plots[kLossPlot], "size").onRight);
-        QCOMPARE(curveNamed(scene.plots[kGradientPlot], "A.in").samples.back().step, 20);
-        QCOMPARE(curveNamed(scene.plots[kGradientPlot], "B").samples.back().step, 50);
+        const Scene scene = sceneOf({m_folder}, {.nodes = {.added = {"A.in"}}});
+        QCOMPARE(curveLabels(scene.plots[0]), QStringList{"error"});
+        QCOMPARE(scene.plots[1].title, "Penalties, as weighted");
+        QCOMPARE(curveNamed(scene.plots[1], "size × 1e-5").samples[6].mean,
+                 static_cast<float>(1e-5 * storedColumn(m_folder, 1)[7]));
+        QCOMPARE(curveNamed(gradientsOf(scene), "A.in").samples.back().step, 20);
+        QCOMPARE(curveNamed(gradientsOf(scene), "B").samples.back().step, 50);
         QCOMPARE(scene.lanes[0].spans.back().steps.from, 20);
         QCOMPARE(scene.markers.at(0).label, "Froze A");
     }
@@ -263,8 +316,10 @@ private slots:
         QCOMPARE(scene.own.to, 100);
         QCOMPARE(scene.markers.size(), 2);
         QCOMPARE(scene.markers[1].label, "(2) Froze B");
-        QCOMPARE(scene.plots[kLossPlot].legend.back().label, "(2) Other");
+        QCOMPARE(scene.plots[0].legend.back().label, "(2) Other");
         QCOMPARE(scene.lanes[1].label, "A (2)");
+        QCOMPARE(curveNamed(scene.plots[0], "error (2)").stroke.color, lightTheme().overlay(1));
+        QCOMPARE(curveNamed(gradientsOf(scene), "A (2)").stroke.color, lightTheme().overlay(1));
     }
 
     void namesDamageAndShowsTheRest() {
@@ -277,7 +332,7 @@ private slots:
         writeFile(metricsFile(m_folder), bytes);
         const Scene scene = sceneOf({m_folder});
         VERIFY_CONTAINS(scene.problems.at(0).c_str(), "steps 101 to 200 are damaged");
-        QCOMPARE(curveNamed(scene.plots[kLossPlot], "error").samples.size(), 201);
+        QCOMPARE(curveNamed(scene.plots[0], "error").samples.size(), 201);
     }
 
     void axesHoldTheirValuesAndHaveDistinctLabels() {
@@ -315,25 +370,25 @@ private slots:
         }
     }
 
-    void markerLabelsStepUpAboveTheCurves() {
+    void markerLabelsShortenToStayInOneRow() {
         RecordedRun run(m_folder, {.submodels = {"encoder", "bottleneck", "decoder"}});
         for (std::size_t submodel = 0; submodel < 3; ++submodel) {
-            run.trainTo(400 + 30 * static_cast<std::int64_t>(submodel));
+            run.trainTo(400 + 90 * static_cast<std::int64_t>(submodel));
             run.freeze(submodel);
         }
         run.trainTo(1000);
         const Scene scene = sceneOf({m_folder});
         for (const ChartLook& look : {screenLook(), paperLook()}) {
             const ChartLayout layout = layOutChart(scene, look, {700, 630});
-            QCOMPARE(layout.markerLabels.size(), 3);
+            QStringList texts;
             for (const PlacedText& label : layout.markerLabels) {
+                texts << label.text;
+                QCOMPARE(label.rect.top(), layout.markerLabels[0].rect.top());
                 QVERIFY(label.rect.bottom() < layout.span.top());
                 QVERIFY(label.rect.left() > layout.xOf(scene.markers.at(label.index).step));
             }
+            QCOMPARE(texts, QStringList({"Froze decoder", "Froze", "Froze"}));
         }
-        const Scene quiet = sceneOf({m_folder}, {.window = {100}});
-        QCOMPARE(layOutChart(quiet, screenLook(), {700, 630}).markerRows, 1);
-        QCOMPARE(layOutChart(quiet, paperLook(), {700, 630}).markerRows, 0);
     }
 
     void nothingInALayoutCollides() {
@@ -350,10 +405,11 @@ private slots:
         const Scene scene = sceneOf({m_folder});
         for (const QSize size : {QSize(400, 330), QSize(780, 600), QSize(1900, 1000)}) {
             const ChartLayout layout = layOutChart(scene, screenLook(), size);
-            std::vector<QRect> rects{layout.plots[kGradientPlot].more.rect, layout.stepTitle};
+            std::vector<QRect> rects{layout.plots[1].more.rect, layout.stepTitle};
             for (const PlotLayout& plot : layout.plots) {
                 rects.push_back(plot.title);
                 std::ranges::transform(plot.legend, std::back_inserter(rects), &PlacedText::rect);
+                std::ranges::transform(plot.ends, std::back_inserter(rects), &PlacedText::rect);
                 QVERIFY(plot.area.height() >= 20);
             }
             QVERIFY(std::ssize(layout.markerLabels) >= size.width() / 390);
