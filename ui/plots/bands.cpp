@@ -21,8 +21,7 @@ std::vector<BandColumn> bandColumns(const ChartLayout& layout, const PlotLayout&
     const QRect& area = plot.area;
     std::vector<BandColumn> columns(static_cast<std::size_t>(area.width()));
     const auto rowOf = [&](double value) {
-        return std::clamp(qRound(plot.yOf(value)) - area.top(), 0,
-                          area.height() - 1);
+        return std::clamp(qRound(plot.yOf(value)) - area.top(), 0, area.height() - 1);
     };
     const auto cover = [&](int from, int to, int top, int bottom) {
         for (int x = from; x <= to; ++x) {

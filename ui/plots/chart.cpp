@@ -150,7 +150,8 @@ public:
             for (const Stroke::Kind kind : {Stroke::Kind::Line, Stroke::Kind::Rings}) {
                 for (const bool overlaid : {true, false}) {
                     for (const Curve& curve : curves) {
-                        if (!curve.samples.empty() && curve.stroke.kind == kind && (curve.run > 0) == overlaid) {
+                        if (!curve.samples.empty() && curve.stroke.kind == kind &&
+                            (curve.run > 0) == overlaid) {
                             addCurve(index, curve);
                         }
                     }
@@ -226,11 +227,9 @@ private:
     }
 
     /// A blank graph. They are kept from frame to frame, in a pool for each layer.
-    HairlineGraph* takeGraph(std::size_t plot, bool raw,
-                             const QVector<QCPGraphData>& points) {
+    HairlineGraph* takeGraph(std::size_t plot, bool raw, const QVector<QCPGraphData>& points) {
         QCPAxis* keys = m_rects.at(plot)->axis(QCPAxis::atBottom);
-        QCPAxis* values =
-            m_rects.at(plot)->axis(QCPAxis::atLeft);
+        QCPAxis* values = m_rects.at(plot)->axis(QCPAxis::atLeft);
         auto& pool = m_graphs.at(raw ? 1 : 0);
         std::size_t& used = m_used.at(raw ? 1 : 0);
         if (used == pool.size()) {
@@ -297,10 +296,12 @@ private:
         stroke.color.setAlphaF(pale ? 0.15F : 1.0F);
         HairlineGraph* line = takeGraph(plot, false, graphData(curve, axis, &Sample::value));
         if (stroke.kind == Stroke::Kind::Rings) {
-            line->setScatterStyle({QCPScatterStyle::ssCircle, QPen(stroke.color, look.paper ? 1.1 : 1.3),
-                                   look.colors.card, look.paper ? 4.2 : 5.0});
+            line->setScatterStyle({QCPScatterStyle::ssCircle,
+                                   QPen(stroke.color, look.paper ? 1.1 : 1.3), look.colors.card,
+                                   look.paper ? 4.2 : 5.0});
         } else {
-            setLine(line, stroke, chosen || (!pale && all.size() <= kMostBoldCurves));
+            setLine(line, stroke,
+                    chosen || (!pale && !curve.thin && all.size() <= kMostBoldCurves));
         }
     }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMostMarkerLines = 40;
 struct Spacing {
     explicit Spacing(const ChartLook& look)
         : metrics(look.font), line(metrics.height()), edge(look.paper ? 4 : 14),
-          header(line + (look.paper ? 4 : 8)), row(line + 3), gap(look.paper ? 12 : 8),
+          header(line + (look.paper ? 4 : 6)), row(line + 3), gap(look.paper ? 12 : 8),
           footer(2 * line + (look.paper ? 10 : 18)) {}
 
     QFontMetrics metrics;
@@ -79,15 +79,16 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
             ++rows;
         }
         if (!fits()) {
-            layout.more = {index, QRect(at, QSize(moreWidth, spacing.row)),
-                           QStringLiteral("and %1 more").arg(plot.legend.size() - layout.legend[index].index)};
+            layout.more = {
+                index, QRect(at, QSize(moreWidth, spacing.row)),
+                QStringLiteral("and %1 more").arg(plot.legend.size() - layout.legend[index].index)};
             layout.legend.resize(index);
             break;
         }
         rect.moveTopLeft(at);
         at.rx() += rect.width() + kLegendGap;
     }
-    return spacing.header + rows * spacing.row + spacing.line / 3;
+    return spacing.header + rows * spacing.row + spacing.line / 2;
 }
 
 /// Shares out `room`, or without any, gives each plot the height that suits `width`.
@@ -134,14 +135,16 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
         left = std::max(left, widestTick(layout.plots[index].axis, spacing.metrics));
         for (const Curve& curve : scene.plots[index].curves) {
             if (layout.plots[index].namesEnds && isNamed(curve)) {
-                right = std::max(right, std::min(spacing.metrics.horizontalAdvance(curve.name), most) + 10);
+                right = std::max(
+                    right, std::min(spacing.metrics.horizontalAdvance(curve.name), most) + 10);
             }
         }
     }
     int labels = 0;
     for (const Lane& lane : scene.lanes) {
         labels = std::max(labels, std::min(spacing.metrics.horizontalAdvance(lane.label) + 2 +
-                                               lane.node.depth * ChartLayout::kLaneIndent, most));
+                                               lane.node.depth * ChartLayout::kLaneIndent,
+                                           most));
     }
     // On the screen, the arrows that open lanes lie before the labels.
     left = std::max(left, labels + (look.paper ? 0 : 4)) + spacing.edge + 8;
@@ -173,8 +176,9 @@ void placeEnds(const Plot& plot, PlotLayout& layout, const Spacing& spacing, int
         Pile pile{1, one.first};
         while (true) {
             const int height = pile.count * line;
-            pile.top = std::min(std::max(qRound(pile.sum / pile.count) - height / 2, layout.area.top() - line / 2),
-                                layout.area.bottom() + line / 2 - height);
+            pile.top = std::min(
+                std::max(qRound(pile.sum / pile.count) - height / 2, layout.area.top() - line / 2),
+                layout.area.bottom() + line / 2 - height);
             if (piles.empty() || piles.back().top + piles.back().count * line <= pile.top) {
                 break;
             }
@@ -190,7 +194,9 @@ void placeEnds(const Plot& plot, PlotLayout& layout, const Spacing& spacing, int
             const QString text =
                 spacing.metrics.elidedText(plot.curves[index].name, Qt::ElideMiddle, right - left);
             layout.ends.push_back(
-                {index, {left, pile.top + row * line, spacing.metrics.horizontalAdvance(text), line}, text});
+                {index,
+                 {left, pile.top + row * line, spacing.metrics.horizontalAdvance(text), line},
+                 text});
         }
     }
 }
@@ -203,15 +209,20 @@ void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& 
     for (std::size_t index = scene.markers.size(); index-- > oldest;) {
         const Marker& marker = scene.markers[index];
         const int x = qRound(layout.xOf(marker.step));
-        const auto widthOf = [&](const QString& text) { return spacing.metrics.horizontalAdvance(text) + 4; };
-        QString text = spacing.metrics.elidedText(marker.label, Qt::ElideRight, kLongestLabel);
+        const auto widthOf = [&](const QString& text) {
+            return spacing.metrics.horizontalAdvance(text) + 4;
+        };
+        QString text =
+            spacing.metrics.elidedText(marker.labels.front(), Qt::ElideRight, kLongestLabel);
         int left = x + 1;
         if (left + widthOf(text) > free) {
+            const auto shorter = std::ranges::find_if(
+                marker.labels, [&](const QString& label) { return left + widthOf(label) <= free; });
             const double before = index > 0 ? layout.xOf(scene.markers[index - 1].step) : 0;
             if (layout.markerLabels.empty() && (layout.crowded || x - before > 2 * widthOf(text))) {
                 left = std::max(x - widthOf(text), 0);
-            } else if (left + widthOf(marker.brief) <= free) {
-                text = marker.brief;
+            } else if (shorter != marker.labels.end()) {
+                text = *shorter;
             } else if (free - left > 4 * spacing.line) {
                 text = spacing.metrics.elidedText(text, Qt::ElideRight, free - left - 4);
             } else {
@@ -219,7 +230,9 @@ void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& 
             }
         }
         layout.markerLabels.push_back(
-            {index, {left, layout.span.top() - spacing.row - 2, widthOf(text), spacing.line}, text});
+            {index,
+             {left, layout.span.top() - spacing.row - 2, widthOf(text), spacing.line},
+             text});
         free = std::min(left, x) - 3;
     }
 }
@@ -233,14 +246,15 @@ void stackPlots(const Scene& scene, const ChartLook& look, QSize size, ChartLayo
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
         const Plot& plot = scene.plots[index];
         PlotLayout& placed = layout.plots[index];
-        placed = {.title = {spacing.edge, 2, heading.horizontalAdvance(plot.title) + 2, spacing.header - 4},
+        placed = {.title = {spacing.edge, 3, heading.horizontalAdvance(plot.title) + 2,
+                            spacing.header - 6},
                   .namesEnds = placed.namesEnds};
         const int controls = index == 0 ? look.controlsWidth.first : look.controlsWidth.second;
-        headers.push_back(layOutLegend(plot, placed, spacing, size.width() - spacing.edge - controls,
-                                       size.width(), mostRows));
+        headers.push_back(layOutLegend(
+            plot, placed, spacing, size.width() - spacing.edge - controls, size.width(), mostRows));
     }
     // On the screen the markers always have their row, so that nothing jumps at the first command.
-    headers.front() += look.paper && scene.markers.empty() ? 0 : spacing.row - spacing.line / 4;
+    headers.front() += look.paper && scene.markers.empty() ? 0 : spacing.row;
     const int frame = std::accumulate(headers.begin(), headers.end(), spacing.edge / 2) +
                       spacing.footer + spacing.gap * static_cast<int>(headers.size() - 1);
     const std::vector<int> heights = areaHeights(
@@ -318,7 +332,8 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
     }
     const Spacing spacing(look);
     layout.plots.resize(scene.plots.size(), {.namesEnds = size.width() >= kLeastWidthForEnds});
-    // Names that do not fit beside their plot go into its legend, which leaves the others less room.
+    // Names that do not fit beside their plot go into its legend, which leaves the others less
+    // room.
     for (bool settled = false; !settled;) {
         stackPlots(scene, look, size, layout);
         settled = true;
@@ -334,17 +349,20 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
         const Plot& plot = scene.plots[index];
         PlotLayout& placed = layout.plots[index];
         if (plot.kind != FigurePlots::Timeline && plot.hint.isEmpty()) {
-            placed.axis = valueAxis(plot.extent, std::clamp(placed.area.height() * 2 / (3 * spacing.line), 2, 7));
+            placed.axis = valueAxis(
+                plot.extent, std::clamp(placed.area.height() * 2 / (3 * spacing.line), 2, 7));
         }
     }
     alignAreas(scene, look, spacing, layout);
-    const int tickRoom = spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
+    const int tickRoom =
+        spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
     layout.steps = stepAxis(scene.steps, std::clamp(layout.span.width() / (tickRoom + 34), 1, 10));
     layout.stepTitle = {layout.span.left(), layout.span.bottom() + spacing.line + 8,
                         layout.span.width(), spacing.line};
     layout.crowded = scene.markers.size() > kMostMarkerLines;
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
-        placeEnds(scene.plots[index], layout.plots[index], spacing, size.width() - spacing.edge / 2);
+        placeEnds(scene.plots[index], layout.plots[index], spacing,
+                  size.width() - spacing.edge / 2);
     }
     placeMarkerLabels(scene, spacing, layout);
     return layout;

@@ -57,7 +57,8 @@ void paintFrozenWord(QPainter& painter, const QRectF& rect, const Theme& colors)
 void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, const QRectF& rect) {
     const Theme& colors = frame.look.colors;
     const auto partOf = [&](double from, double to) {
-        return QRectF(QPointF(edgeOf(frame, from), rect.top()), QPointF(edgeOf(frame, to), rect.bottom()));
+        return QRectF(QPointF(edgeOf(frame, from), rect.top()),
+                      QPointF(edgeOf(frame, to), rect.bottom()));
     };
     // Steps that the run has not reached are paler than those in which it waited.
     painter.fillRect(rect, mixed(colors.grid, colors.card, 0.6));
@@ -79,7 +80,8 @@ void paintLane(QPainter& painter, const ChartFrame& frame, const Lane& lane, con
             return share > 0 ? std::clamp(share * rect.height(), 2.0, rect.height()) : 0;
         };
         if (span.frozen > 0) {
-            paintHatch(painter, part.adjusted(0, 0, 0, heightOf(span.frozen) - rect.height()), colors);
+            paintHatch(painter, part.adjusted(0, 0, 0, heightOf(span.frozen) - rect.height()),
+                       colors);
         }
         if (span.frozen >= 1) {
             paintFrozenWord(painter, part, colors);
@@ -101,13 +103,16 @@ void paintLanes(QPainter& painter, const ChartFrame& frame) {
         paintLane(painter, frame, lane, rect);
         if (rect.center().y() >= freeFrom) {
             freeFrom = rect.center().y() + metrics.height() - 1;
-            const int left = frame.layout.laneLabelsLeft + lane.node.depth * ChartLayout::kLaneIndent;
+            const int left =
+                frame.layout.laneLabelsLeft + lane.node.depth * ChartLayout::kLaneIndent;
             const QRectF label(left, rect.top(), rect.left() - 6 - left, rect.height());
-            painter.drawText(label, kOneLine,
-                             metrics.elidedText(lane.label, Qt::ElideMiddle, qRound(label.width())));
+            painter.drawText(
+                label, kOneLine,
+                metrics.elidedText(lane.label, Qt::ElideMiddle, qRound(label.width())));
             if (lane.node.branches && !frame.look.paper) {
                 paintChevron(painter, {left - 8.0, label.center().y()},
-                             lane.node.open ? Qt::DownArrow : Qt::RightArrow, frame.look.colors.muted);
+                             lane.node.open ? Qt::DownArrow : Qt::RightArrow,
+                             frame.look.colors.muted);
             }
         }
     }

@@ -41,12 +41,14 @@ std::vector<Reading> curveReadings(const ChartFrame& frame, std::size_t plot, do
             curve.stroke.kind == Stroke::Kind::Line
                 ? std::max(0.75 * static_cast<double>(frame.scene.bucket), stepsPerPixel)
                 : kReachPixels * stepsPerPixel;
-        if (const Sample* sample = sampleNear(curve, step, reach); sample != nullptr && !curve.label.isEmpty()) {
-            readings.push_back(
-                {curve.stroke, curve.label,
-                 frame.scene.plots.at(plot).extent.percent ? percentText(sample->mean) : numberText(sample->mean, 4),
-                 QPointF(frame.layout.xOf(sample->step),
-                         frame.layout.plots.at(plot).yOf(sample->value))});
+        if (const Sample* sample = sampleNear(curve, step, reach);
+            sample != nullptr && !curve.label.isEmpty()) {
+            readings.push_back({curve.stroke, curve.label,
+                                frame.scene.plots.at(plot).extent.percent
+                                    ? percentText(sample->mean)
+                                    : numberText(sample->mean, 4),
+                                QPointF(frame.layout.xOf(sample->step),
+                                        frame.layout.plots.at(plot).yOf(sample->value))});
         }
     }
     return readings;
@@ -156,8 +158,7 @@ std::vector<Reading> readingsAt(const ChartFrame& frame, std::size_t plot,
         return std::abs(frame.layout.xOf(marker.step) - frame.layout.xOf(step));
     };
     const auto marker = std::ranges::min_element(frame.scene.markers, {}, distance);
-    if (plot == 0 && marker != frame.scene.markers.end() &&
-        distance(*marker) <= kReachPixels) {
+    if (plot == 0 && marker != frame.scene.markers.end() && distance(*marker) <= kReachPixels) {
         for (const QString& line : marker->lines) {
             readings.push_back({{}, line});
         }

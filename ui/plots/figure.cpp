@@ -99,8 +99,9 @@ Figure drawFigure(const Scene& scene, double widthMm, double heightMm) {
         titles << plot.title;
     }
     const int width = figurePixels(widthMm);
-    const QSize size(width, heightMm > 0 ? figurePixels(heightMm)
-                                         : layOutChart(*printed, paperLook(), {width, 0}).size.height());
+    const QSize size(width, heightMm > 0
+                                ? figurePixels(heightMm)
+                                : layOutChart(*printed, paperLook(), {width, 0}).size.height());
     return {size, Chart::record(std::move(printed), size), titles.join("; ")};
 }
 

@@ -59,7 +59,7 @@ QString withEnding(const QString& file, const QString& format) {
 FigureDialog::FigureDialog(std::vector<std::filesystem::path> runs, PlotSettings settings,
                            QWidget* parent)
     : QDialog(parent), m_runs(std::move(runs)), m_settings(std::move(settings)),
-      m_plots(figureChoices({"Losses", "Gradient norms", "Who trained when", "All three"}, "plots",
+      m_plots(figureChoices({"Losses", "Gradient norms", "Who trained when", "All"}, "plots",
                             "Which plots the figure holds")),
       m_steps(figureChoices({"All", "Those in view"}, "steps", "Which steps the figure covers")),
       m_format(figureChoices({"PDF", "SVG", "PNG"}, "format",
@@ -117,8 +117,8 @@ QFormLayout* FigureDialog::makeForm() {
     }
     connect(m_fitHeight, &QCheckBox::toggled, this, &FigureDialog::orderScene);
     connect(m_format, &QComboBox::currentIndexChanged, this, &FigureDialog::showFormat);
-    auto* hint =
-        mutedLabel("Smoothing, log axes, hidden curves and ticked runs are as on the screen.");
+    auto* hint = mutedLabel(
+        "Smoothing, axes, strips, lanes, hidden curves and ticked runs are as on the screen.");
     hint->setWordWrap(true);
     auto* form = new QFormLayout;
     form->setSpacing(8);

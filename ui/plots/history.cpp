@@ -11,8 +11,8 @@ namespace thaw {
 
 namespace {
 
-/// "B", "A, B", "si_sdr_*" or "A +3".
-std::string fewWords(const Names& names) {
+/// "B", "A, B" or "A +3"; or "si_sdr_*" if that stands for just these among `all`.
+std::string fewWords(const Names& names, const Names& all = {}) {
     constexpr std::size_t kShort = 16;
     std::string joined = fmt::format("{}", fmt::join(names, ", "));
     if (names.size() < 2 || joined.size() <= kShort) {
@@ -23,12 +23,14 @@ std::string fewWords(const Names& names) {
         shared = {shared.begin(), std::ranges::mismatch(shared, name).in1};
     }
     shared = shared.substr(0, shared.find_last_of("._") + 1);
-    return shared.size() > 2 ? fmt::format("{} {}*", names.size(), shared)
-                             : fmt::format("{} +{}", names.front(), names.size() - 1);
+    const auto begins = [&](const std::string& name) { return name.starts_with(shared); };
+    return !shared.empty() && std::ranges::count_if(all, begins) == std::ssize(names)
+               ? fmt::format("{}*", shared)
+               : fmt::format("{} +{}", names.front(), names.size() - 1);
 }
 
-/// Commands that it does not know keep their whole description.
-void shorten(RunEvent& event, const std::string& key, const Value& table) {
+/// The labels of the command that has this key. None for another key.
+Names labelsFor(const std::string& key, const Value& table, const Names& losses) {
     static const std::map<std::string, std::string> kVerbs{{"freeze", "Froze"},
                                                            {"unfreeze", "Thawed"},
                                                            {"train_only", "Only"},
@@ -37,30 +39,41 @@ void shorten(RunEvent& event, const std::string& key, const Value& table) {
     const Value& value = table.at(key);
     const auto number = [](const Value& one) { return numberText(one.asNumber()).toStdString(); };
     if (const auto verb = kVerbs.find(key); verb != kVerbs.end()) {
-        event.brief = verb->second;
-        event.label = event.brief + ' ' + fewWords(value.asNames());
-    } else if (key == "enable" || key == "disable") {
-        event.brief = key == "enable" ? "on" : "off";
-        event.label = fewWords(value.asNames()) + ' ' + event.brief;
-    } else if (key == "rotate") {
-        const Value* every = table.find("every");
-        event.brief = value == Value(Value::Array()) ? "No turns" : "Turns";
-        event.label = event.brief == "Turns" && every != nullptr
-                          ? fmt::format("Turns of {}", every->asInteger())
-                          : event.brief;
-    } else if (key == "learning_rate") {
-        event.brief = number(value);
-        event.label = "Rate " + event.brief;
-    } else if (key == "loss_weight" || key == "rate_scale") {
-        const Value::Table factors = value.flattened();
-        event.brief = key == "loss_weight" ? "Weights" : "Rates";
-        event.label = factors.size() != 1
-                          ? event.brief
-                          : fmt::format("{}{} × {}", key == "loss_weight" ? "" : "Rate of ",
-                                        fewWords({factors[0].first}), number(factors[0].second));
-    } else if (key == "gradient") {
-        event.brief = "Gradient";
+        const Names names = value.asNames();
+        Names ends = names;
+        for (std::string& name : ends) {
+            name.erase(0, name.rfind('.') + 1);
+        }
+        return {verb->second + ' ' + fewWords(names), verb->second + ' ' + fewWords(ends),
+                verb->second};
     }
+    if (key == "enable" || key == "disable") {
+        const std::string state = key == "enable" ? "on" : "off";
+        return {fewWords(value.asNames(), losses) + ' ' + state, state};
+    }
+    if (key == "rotate") {
+        const Value* every = table.find("every");
+        if (value == Value(Value::Array())) {
+            return {"No turns"};
+        }
+        return {every != nullptr ? fmt::format("Turns of {}", every->asInteger()) : "Turns",
+                "Turns"};
+    }
+    if (key == "loss_weight" || key == "rate_scale") {
+        const Value::Table factors = value.flattened();
+        const std::string brief = key == "loss_weight" ? "Weights" : "Rates";
+        return {factors.size() != 1
+                    ? brief
+                    : fmt::format("{}{} × {}", key == "loss_weight" ? "" : "Rate of ",
+                                  fewWords({factors[0].first}), number(factors[0].second)),
+                brief};
+    }
+    if (key == "gradient") {
+        const Value::Table layers = value.flattened();
+        const bool cuts = !layers.empty() && layers[0].second == Value("none");
+        return {cuts ? "Cut gradient" : "Straight-through", "Gradient"};
+    }
+    return key == "learning_rate" ? Names{"Rate " + number(value), number(value)} : Names();
 }
 
 Change changeBy(const std::string& key) {
@@ -115,7 +128,7 @@ std::optional<std::int64_t> History::read(std::int64_t limit) {
             continue;
         }
         const std::string text = describe(record);
-        m_events.push_back({record.step, text, text, text, note});
+        m_events.push_back({record.step, text, {text}, note});
         if (note) {
             continue;
         }
@@ -127,7 +140,9 @@ std::optional<std::int64_t> History::read(std::int64_t limit) {
         }
         const Value table = toValue(record.command);
         for (const auto& [key, value] : table.asTable()) {
-            shorten(m_events.back(), key, table);
+            if (Names labels = labelsFor(key, table, m_losses); !labels.empty()) {
+                m_events.back().labels = std::move(labels);
+            }
             apply(key, value, m_stretches.back());
         }
     }

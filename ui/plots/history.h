@@ -11,8 +11,7 @@ namespace thaw {
 struct RunEvent {
     std::int64_t step = 0;
     std::string text;
-    std::string label; ///< Shorter: "mse off".
-    std::string brief; ///< Shorter still: "off".
+    Names labels; ///< Ever shorter: "Froze body.top", "Froze top", "Froze".
     bool note = false;
 
     bool operator==(const RunEvent&) const = default;

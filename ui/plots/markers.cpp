@@ -23,11 +23,15 @@ void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
         const double reach = std::min(stepOf(*at) + kMarkerPixels * stepsPerPixel, steps.to);
         const std::span group(at, std::ranges::upper_bound(at, events.end(), reach, {}, stepOf));
         at += std::ssize(group);
-        const QString more = group.size() > 1 ? QStringLiteral(" +%1").arg(group.size() - 1) : "";
-        Marker marker{stepOf(group.front()), prefix + plotLabel(group.front().label),
-                      prefix + plotLabel(group.front().brief) + more};
+        Marker marker{stepOf(group.front())};
         marker.muted = !prefix.isEmpty() || (group.size() == 1 && group.front().note);
-        marker.label += group.size() == 2 ? "; " + plotLabel(group.back().label) : more;
+        const std::string more = group.size() > 1 ? fmt::format(" +{}", group.size() - 1) : "";
+        if (group.size() == 2) {
+            marker.labels << prefix + plotLabel(group[0].labels[0] + "; " + group[1].labels[0]);
+        }
+        for (const std::string& label : group.front().labels) {
+            marker.labels << prefix + plotLabel(label + more);
+        }
         for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
             marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));
         }

@@ -114,8 +114,8 @@ std::optional<PlotNavigator::LegendHit> PlotNavigator::legendAt(QPoint point) co
         }
         const Plot& content = frame.scene.plots[plot];
         for (const PlacedText& end : frame.layout.plots[plot].ends) {
-            const auto entry = std::ranges::find(content.legend, content.curves[end.index].keys.front(),
-                                                 &LegendEntry::key);
+            const auto entry = std::ranges::find(
+                content.legend, content.curves[end.index].keys.front(), &LegendEntry::key);
             if (end.rect.adjusted(-2, 0, 6, 0).contains(point) && entry != content.legend.end()) {
                 return LegendHit{plot, &*entry};
             }
@@ -150,7 +150,8 @@ QString PlotNavigator::tipAt(QPoint point) const {
         }
     }
     if (const Lane* lane = laneLabelAt(point)) {
-        return qt(lane->node.name) + (lane->node.branches ? "\nClick to show or fold its parts." : "");
+        return qt(lane->node.name) +
+               (lane->node.branches ? "\nClick to show or fold its parts." : "");
     }
     return point.y() > frame.layout.span.bottom() ? "Scroll to zoom, drag to pan, Shift+drag to "
                                                     "select steps, double-click to see all. "
@@ -162,7 +163,8 @@ void PlotNavigator::hover(std::optional<QPoint> point) {
     m_pointer = point;
     const auto hit = point ? legendAt(*point) : std::nullopt;
     const Lane* lane = point ? laneLabelAt(*point) : nullptr;
-    m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ? Qt::PointingHandCursor : Qt::ArrowCursor);
+    m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ? Qt::PointingHandCursor
+                                                                      : Qt::ArrowCursor);
     m_chart.emphasize(hit && hit->entry != nullptr ? hit->entry->key : QString());
     const ChartFrame frame = m_chart.frame();
     const bool inside =
@@ -191,7 +193,8 @@ void PlotNavigator::moveCrosshair(int pixels) {
 
 void PlotNavigator::clickLegend(const LegendHit& hit, const QMouseEvent& event) {
     if (hit.entry == nullptr) {
-        emit legendListWanted(m_chart.scene()->plots.at(hit.plot).kind, event.globalPosition().toPoint());
+        emit legendListWanted(m_chart.scene()->plots.at(hit.plot).kind,
+                              event.globalPosition().toPoint());
         return;
     }
     const QString chosen = hit.entry->key;
@@ -219,7 +222,8 @@ bool PlotNavigator::press(const QMouseEvent& event) {
     }
     if (const auto hit = legendAt(event.pos())) {
         clickLegend(*hit, event);
-    } else if (const Lane* lane = laneLabelAt(event.pos()); lane != nullptr && lane->node.branches) {
+    } else if (const Lane* lane = laneLabelAt(event.pos());
+               lane != nullptr && lane->node.branches) {
         toggleLane(lane->node.name);
     } else if (event.type() == QEvent::MouseButtonDblClick) {
         showAll();

@@ -30,9 +30,8 @@ constexpr int kCardInset = 4; // Keeps the chart off the rounded corners of the 
 
 /// Whether it is drawn without being asked for.
 bool hasOwnNorm(const Scene& scene, const std::string& node) {
-    return std::ranges::any_of(scene.lanes, [&](const Lane& lane) {
-        return lane.node.name == node && !lane.node.open;
-    });
+    return std::ranges::any_of(
+        scene.lanes, [&](const Lane& lane) { return lane.node.name == node && !lane.node.open; });
 }
 
 } // namespace
@@ -220,7 +219,8 @@ void PlotsWidget::addArranging(QMenu& menu) {
         for (const QString& loss : from.losses) {
             QMenu* targets = losses->addMenu(plainCaption(loss));
             const auto offer = [&](const QString& text, std::optional<std::size_t> plot) {
-                targets->addAction(text, this, [navigator, loss, plot] { navigator->moveLoss(loss, plot); });
+                targets->addAction(text, this,
+                                   [navigator, loss, plot] { navigator->moveLoss(loss, plot); });
             };
             if (from.losses.size() > 1) {
                 offer("In a strip of its own", {});
@@ -242,11 +242,12 @@ void PlotsWidget::addArranging(QMenu& menu) {
     QMenu* lanes = menu.addMenu("Show the &parts of");
     QSet<QString> offered;
     for (const Lane& lane : scene.lanes) {
-        if (const QString name = qt(lane.node.name); lane.node.branches && !offered.contains(name)) {
+        if (const QString name = qt(lane.node.name);
+            lane.node.branches && !offered.contains(name)) {
             offered << name;
-            QAction* action = lanes->addAction(plainCaption(qt(lane.node.label)), this, [navigator, name] {
-                navigator->toggleLane(name.toStdString());
-            });
+            QAction* action =
+                lanes->addAction(plainCaption(qt(lane.node.label)), this,
+                                 [navigator, name] { navigator->toggleLane(name.toStdString()); });
             action->setCheckable(true);
             action->setChecked(lane.node.open);
         }
@@ -257,9 +258,11 @@ void PlotsWidget::addArranging(QMenu& menu) {
 void PlotsWidget::openLegendList(FigurePlots kind, QPoint at) {
     std::vector<LegendEntry> entries;
     for (const Plot& plot : m_parts->chart.scene()->plots) {
-        std::ranges::copy_if(plot.legend, std::back_inserter(entries), [&](const LegendEntry& entry) {
-            return plot.kind == kind && std::ranges::count(entries, entry.key, &LegendEntry::key) == 0;
-        });
+        std::ranges::copy_if(
+            plot.legend, std::back_inserter(entries), [&](const LegendEntry& entry) {
+                return plot.kind == kind &&
+                       std::ranges::count(entries, entry.key, &LegendEntry::key) == 0;
+            });
     }
     auto* list = new LegendList(entries, at, this);
     connect(list, &LegendList::toggled, &m_parts->navigator, &PlotNavigator::setShown);
@@ -307,8 +310,10 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
     menu->addActions(viewActions());
     menu->addSeparator();
     const QPoint at = event->globalPos();
-    menu->addAction("&Choose losses…", this, [this, at] { openLegendList(FigurePlots::Losses, at); });
-    menu->addAction("Choose g&radients…", this, [this, at] { openLegendList(FigurePlots::Gradients, at); });
+    menu->addAction("&Choose losses…", this,
+                    [this, at] { openLegendList(FigurePlots::Losses, at); });
+    menu->addAction("Choose g&radients…", this,
+                    [this, at] { openLegendList(FigurePlots::Gradients, at); });
     addArranging(*menu);
     menu->addAction("&Export figure…", this, &PlotsWidget::openExportDialog);
     menu->popup(at);

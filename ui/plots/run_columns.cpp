@@ -48,7 +48,8 @@ RunColumns::RunColumns(const std::vector<Column>& stored, const NodeChoice& choi
     for (const std::string& name : choice.added) {
         const auto known = std::ranges::find(m_nodes, name, &PlottedNode::name);
         if (known == m_nodes.end()) {
-            m_nodes.push_back({name, name.substr(name.starts_with(m_wrapper) ? m_wrapper.size() : 0)});
+            m_nodes.push_back(
+                {name, name.substr(name.starts_with(m_wrapper) ? m_wrapper.size() : 0)});
             derive(name);
         }
     }
@@ -134,7 +135,8 @@ void RunColumns::addLayer(Column::Kind kind, const Layer& layer, LayerFlags flag
         if (kind != Column::Kind::GradientNorm) {
             // The submodel's share was recorded, so it decides wherever it can.
             const double whole = layer.frozen ? block.at(row, *layer.frozen) : 0.5;
-            const double frozen = whole == 0 || whole == 1 ? whole : (weight && !trained ? 1 : part);
+            const double frozen =
+                whole == 0 || whole == 1 ? whole : (weight && !trained ? 1 : part);
             sum += kind == Column::Kind::Frozen ? frozen : (trained ? 1 - frozen : 0);
         } else if (trained) {
             sum = (std::isnan(sum) ? 0 : sum) + norm * norm;

@@ -7,7 +7,7 @@ namespace thaw {
 namespace {
 
 constexpr double kJoinedPixels = 1.5;
-constexpr double kRingPixels = 16;
+constexpr double kRingPixels = 12;
 constexpr double kTurnPixels = 10; // A narrower turn cannot be read.
 
 Sample latestOf(const Bucket& bucket) {
@@ -33,7 +33,8 @@ public:
 
     /// Makes up no point outside the steps of `part`, and none from a value outside them.
     void add(const Sample& sample, const Part& part) {
-        m_room = {std::max(part.steps.from + 0.5, m_steps.from), std::min(part.steps.to, m_steps.to)};
+        m_room = {std::max(part.steps.from + 0.5, m_steps.from),
+                  std::min(part.steps.to, m_steps.to)};
         for (const double edge : {m_steps.from, m_steps.to}) {
             if (m_previous && m_previous->step > part.steps.from && m_previous->step < edge &&
                 sample.step > edge) {
@@ -103,7 +104,8 @@ bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, G
     return turns > 2;
 }
 
-/// An exponential moving average. Dividing by the weight gathered so far keeps it among the values.
+/// An exponential moving average by steps, so that it means the same at every zoom. Dividing by the
+/// weight gathered so far keeps it among the values.
 class MovingAverage {
 public:
     explicit MovingAverage(double smoothing) : m_smoothing(smoothing) {}
@@ -113,19 +115,22 @@ public:
     void restart(std::span<const Bucket> ahead, double bridged) {
         Bucket start;
         for (const Bucket& bucket : ahead) {
-            if (static_cast<double>(start.count) * (1 - m_smoothing) >= 1 ||
-                (start.count > 0 && static_cast<double>(bucket.first - start.last - 1) > bridged)) {
+            if (start.count > 0 &&
+                (static_cast<double>(bucket.first - start.first) * (1 - m_smoothing) >= 1 ||
+                 static_cast<double>(bucket.first - start.last - 1) > bridged)) {
                 break;
             }
             start.merge(bucket);
         }
+        m_step = start.first - 1;
         m_sum = start.sum;
         m_weight = static_cast<double>(start.count);
     }
 
     double add(const Bucket& bucket) {
-        if (std::exchange(m_keptOver, bucket.count) != bucket.count) {
-            m_kept = std::pow(m_smoothing, static_cast<double>(bucket.count));
+        const std::int64_t steps = bucket.last - std::exchange(m_step, bucket.last);
+        if (std::exchange(m_keptOver, steps) != steps) {
+            m_kept = std::pow(m_smoothing, static_cast<double>(steps));
         }
         m_sum = m_kept * m_sum + bucket.sum;
         m_weight = m_kept * m_weight + static_cast<double>(bucket.count);
@@ -138,6 +143,7 @@ private:
     double m_weight = 0;
     double m_kept = 0;
     std::int64_t m_keptOver = 0;
+    std::int64_t m_step = 0;
 };
 
 void extendLane(std::vector<LaneSpan>& spans, LaneSpan span, const StepRange& steps) {
@@ -212,9 +218,10 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
             line.lift(dash);
         }
         const std::span<const Bucket> own = part.of(buckets);
-        const bool narrow = turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
-            return one.last - before.last == one.count;
-        });
+        const bool narrow =
+            turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
+                return one.last - before.last == one.count;
+            });
         const double bridged = narrow ? part.steps.span() : unseen;
         for (std::size_t index = 0; index < own.size(); ++index) {
             const Bucket& bucket = own[index];
@@ -222,7 +229,8 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
                 continue;
             }
             const bool first = static_cast<double>(previous) <= part.steps.from;
-            const bool apart = static_cast<double>(bucket.first - previous - 1) > (first ? unseen : bridged);
+            const bool apart =
+                static_cast<double>(bucket.first - previous - 1) > (first ? unseen : bridged);
             if (apart) {
                 line.lift(dash);
             }
@@ -296,8 +304,9 @@ std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const
             if (bucket.low < bucket.high) {
                 // One turn ends within it, and the mean tells where.
                 const double before = bucket.latest == bucket.high ? bucket.low : bucket.high;
-                const double length = std::round(static_cast<double>(bucket.count) *
-                                                 (bucket.mean() - bucket.latest) / (before - bucket.latest));
+                const double length =
+                    std::round(static_cast<double>(bucket.count) * (bucket.mean() - bucket.latest) /
+                               (before - bucket.latest));
                 extend(change, change + std::max(length, 0.0), before);
                 change += std::max(length, 0.0);
             }

@@ -39,7 +39,7 @@ struct StepWindow {
 struct PlotSettings {
     FigurePlots plots = FigurePlots::All;
     StepWindow window;
-    double smoothing = 0.9;             ///< The weight of the past, from value to value.
+    double smoothing = 0.9;             ///< The weight of the past, from step to step.
     QMap<QString, bool> log;            ///< By the key of a plot. Absent: chosen from the values.
     QSet<QString> hidden{"objectives"}; ///< Keys of legend entries.
     QMap<QString, int> strips;          ///< Losses with the same number share a plot.
@@ -55,7 +55,8 @@ struct Stroke {
 
     Kind kind = Kind::Line;
     QColor color;
-    std::size_t dashes = 0; ///< They tell apart the curves of an overlaid run, which share a colour.
+    std::size_t dashes =
+        0; ///< They tell apart the curves of an overlaid run, which share a colour.
 };
 
 /// A point of a curve, which may stand for many steps. A `value` of not-a-number breaks the line.
@@ -76,6 +77,7 @@ struct Curve {
     Stroke stroke;
     std::size_t run = 0;
     bool off = false;      ///< It is a loss while that gives no gradient.
+    bool thin = false;     ///< It has the colour of a curve that matters more.
     bool showsRaw = false; ///< `low` to `high` is drawn faintly behind the line.
     std::vector<Sample> samples;
 };
@@ -101,7 +103,7 @@ struct Plot {
     QString key; ///< Empty if it has no use for a log axis.
     QString title;
     QStringList losses; ///< Those that the user may move to another plot.
-    QString hint; ///< Says why there are no curves.
+    QString hint;       ///< Says why there are no curves.
     std::vector<LegendEntry> legend;
     std::vector<Curve> curves;
     Extent extent;
@@ -124,8 +126,7 @@ struct Lane {
 /// Commands and notes that are too close together to mark apart.
 struct Marker {
     double step = 0;
-    QString label;
-    QString brief;      ///< For where the label finds no room.
+    QStringList labels; ///< Ever shorter, for ever less room.
     QStringList lines;  ///< The first few, with their steps.
     bool muted = false; ///< A note, or of an overlaid run.
 };

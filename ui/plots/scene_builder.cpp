@@ -53,8 +53,9 @@ std::vector<std::size_t> columnsOf(const ScenePlan& plan, std::size_t run) {
 
 using SeriesOf = std::function<std::span<const Bucket>(std::optional<std::size_t>)>;
 
-std::vector<Sample> samplesFor(const PlannedCurve& planned, const RunSeries& run, const SeriesOf& of,
-                               std::vector<Part> parts, const Sampling& sampling) {
+std::vector<Sample> samplesFor(const PlannedCurve& planned, const RunSeries& run,
+                               const SeriesOf& of, std::vector<Part> parts,
+                               const Sampling& sampling) {
     const std::span<const Bucket> buckets = of(planned.column);
     const Column& column = run.columns()[planned.column];
     switch (planned.form) {
@@ -106,15 +107,17 @@ std::int64_t sampleRun(RunSeries& series, std::size_t run, Sampling sampling, Sc
     }
     for (PlannedLane& planned : plan.lanes) {
         if (planned.run == run) {
-            planned.lane.spans = laneSpans(of(planned.trained), of(planned.frozen), parts, sampling);
+            planned.lane.spans =
+                laneSpans(of(planned.trained), of(planned.frozen), parts, sampling);
         }
     }
     return buckets.width();
 }
 
 /// Of the curves of one series, such as a line and the probes after it, the one that reaches
-/// furthest keeps its name. The legend explains only kinds of curve that are in view.
-void trimNames(Plot& plot) {
+/// furthest keeps its name. The legend explains only kinds of curve that are in view, and
+/// that have not been `explained` above.
+void trimNames(Plot& plot, QSet<QString>& explained) {
     std::map<std::pair<QString, std::size_t>, Curve*> furthest;
     QSet<QString> inView;
     for (Curve& curve : plot.curves) {
@@ -134,8 +137,11 @@ void trimNames(Plot& plot) {
         }
     }
     std::erase_if(plot.legend, [&](const LegendEntry& entry) {
-        return entry.general && entry.shown && !inView.contains(entry.key);
+        const bool own = furthest.contains({entry.key, 0});
+        return entry.general && entry.shown && !own &&
+               (!inView.contains(entry.key) || explained.contains(entry.key));
     });
+    explained.unite(inView);
 }
 
 void fitAxis(Plot& plot, bool log, bool hasRaw) {
@@ -190,8 +196,8 @@ Scene buildScene(std::span<RunSeries> runs, const PlotSettings& settings, const 
     for (PlannedLane& planned : plan.lanes) {
         scene.lanes.push_back(std::move(planned.lane));
     }
-    for (Plot& plot : scene.plots) {
-        trimNames(plot);
+    for (QSet<QString> explained; Plot & plot : scene.plots) {
+        trimNames(plot, explained);
         fitAxis(plot, settings.log.value(plot.key, plot.extent.log),
                 settings.smoothing > 0 || scene.bucket > 1);
         plot.hint = hintFor(plot, scene.own.span() > 0);

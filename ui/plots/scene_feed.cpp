@@ -15,11 +15,13 @@ constexpr std::chrono::milliseconds kReadingSlice{150};
 /// Keeps what has been read of the runs that are still wanted.
 std::vector<RunSeries> rearranged(std::vector<RunSeries> runs,
                                   const std::vector<std::filesystem::path>& folders,
- const NodeChoice& choice) {
+                                  const NodeChoice& choice) {
     std::vector<RunSeries> wanted;
     for (const std::filesystem::path& folder : folders) {
         const auto known = std::ranges::find(runs, folder, &RunSeries::folder);
-        wanted.push_back(known == runs.end() || known->choice() != choice ? RunSeries(folder, {}, choice) : std::move(*known));
+        wanted.push_back(known == runs.end() || known->choice() != choice
+                             ? RunSeries(folder, {}, choice)
+                             : std::move(*known));
     }
     return wanted;
 }

@@ -60,8 +60,10 @@ public:
             std::ranges::stable_sort(plot.legend, {}, &LegendEntry::general);
         }
         for (m_run = 0; m_runs.size() > 1 && m_run < m_runs.size(); ++m_run) {
-            list(0, {runKey(run()), runSuffix().trimmed() + ' ' + plotLabel(run().name()),
-                     {Stroke::Kind::Line, m_run > 0 ? m_colors.overlay(m_run) : m_colors.series(0)}});
+            list(0,
+                 {runKey(run()),
+                  runSuffix().trimmed() + ' ' + plotLabel(run().name()),
+                  {Stroke::Kind::Line, m_run > 0 ? m_colors.overlay(m_run) : m_colors.series(0)}});
         }
         return std::move(m_plan);
     }
@@ -147,7 +149,8 @@ private:
                                 [&](const Stretch& one) { return history.isOff(loss, one); })) {
             curve.off = true;
             curve.name = curve.label += ", off";
-            addAs(planned, {"off", "switched off", {Stroke::Kind::Line, m_colors.pale(m_colors.text)}});
+            addAs(planned,
+                  {"off", "switched off", {Stroke::Kind::Line, m_colors.pale(m_colors.text)}});
         }
     }
 
@@ -156,6 +159,7 @@ private:
         PlannedCurve planned{plotFor({.title = "Accuracy", .extent = {.percent = true}}),
                              curveFor(column, label, m_colors.series(m_series.of(column.subject))),
                              index};
+        planned.curve.name = m_lone ? "training" : plotLabel(column.subject);
         planValidation(planned, find(Kind::ValidationAccuracy, column.subject), true);
         add(planned);
     }
@@ -175,12 +179,15 @@ private:
             curve.keys = {"validation"};
             curve.stroke.color = m_colors.series(1);
         }
-        const LegendEntry entry{"validation", "validation",
-                                {Stroke::Kind::Rings, m_lone ? curve.stroke.color : m_colors.muted}};
+        const LegendEntry entry{
+            "validation",
+            "validation",
+            {Stroke::Kind::Rings, m_lone ? curve.stroke.color : m_colors.muted}};
         addAs(planned, entry);
         if (joined || m_lone) {
             planned.form = Form::Joined;
             curve.label = curve.name = "";
+            curve.thin = !m_lone;
             curve.stroke.kind = Stroke::Kind::Line;
             addAs(planned, entry);
         }
@@ -189,7 +196,8 @@ private:
     void planObjective(std::size_t index, const Column& column) {
         if (!hidden("objectives")) {
             add({plotFor({FigurePlots::Losses, "objectives", "Objectives"}),
-                 curveFor(column, plotLabel(column.subject), m_colors.series(m_series.of(column.heading()))),
+                 curveFor(column, plotLabel(column.subject),
+                          m_colors.series(m_series.of(column.heading()))),
                  index, Form::Smoothed, Change::Losses});
         }
     }
@@ -230,25 +238,31 @@ private:
         const Stroke stroke{Stroke::Kind::Rings, wrapper ? m_colors.muted : colorOf(node)};
         const std::size_t plot = m_plan.plots.size() - 1;
         list(plot, {submodelKey(node.name), label, stroke});
-        addAs({plot, {label, label, {submodelKey(node.name)}, stroke}, *column, Form::Probes, {},
-               find(Kind::Trained, node.name), find(Kind::Frozen, node.name)},
-              {"probes", "probed while frozen", {Stroke::Kind::Rings, m_colors.muted}});
+        addAs({plot,
+               {label, label, {submodelKey(node.name)}, stroke},
+               *column,
+               Form::Probes,
+               {},
+               find(Kind::Trained, node.name),
+               find(Kind::Frozen, node.name)},
+              {"probes", "probed while held", {Stroke::Kind::Rings, m_colors.muted}});
     }
 
     void planTimeline() {
         plotFor({.kind = FigurePlots::Timeline,
                  .title = "Who trained when",
-                 .legend = {{{}, "training (height: its share)", {Stroke::Kind::Swatch, m_colors.muted}},
-                            {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}},
-                            {{}, "frozen", {Stroke::Kind::Hatch}}}});
+                 .legend = {
+                     {{}, "training (height: its share)", {Stroke::Kind::Swatch, m_colors.muted}},
+                     {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}},
+                     {{}, "frozen", {Stroke::Kind::Hatch}}}});
         forEachNode(&ScenePlanner::planLane);
         // The lanes of overlaid runs go below the open run's of the same name.
         Numbering order;
         for (const PlannedLane& planned : m_plan.lanes) {
             order.of(planned.lane.node.name);
         }
-        std::ranges::stable_sort(m_plan.lanes, {},
-                                 [&](const PlannedLane& one) { return order.of(one.lane.node.name); });
+        std::ranges::stable_sort(
+            m_plan.lanes, {}, [&](const PlannedLane& one) { return order.of(one.lane.node.name); });
     }
 
     void planLane(const PlottedNode& node) {
@@ -262,9 +276,7 @@ private:
         }
     }
 
-    QColor colorOf(const PlottedNode& node) {
-        return m_colors.submodel(m_nodes.of(node.name));
-    }
+    QColor colorOf(const PlottedNode& node) { return m_colors.submodel(m_nodes.of(node.name)); }
 
     QString runSuffix() const {
         return m_runs.size() > 1 ? QStringLiteral(" (%1)").arg(m_run + 1) : QString();
@@ -273,7 +285,8 @@ private:
     /// With an entry of its own in the legend.
     void add(const PlannedCurve& planned) {
         const Curve& curve = planned.curve;
-        list(planned.plot, {curve.keys.front(), curve.name, curve.stroke, !hidden(curve.keys.back())});
+        list(planned.plot,
+             {curve.keys.front(), curve.name, curve.stroke, !hidden(curve.keys.back())});
         keep(planned);
     }
 

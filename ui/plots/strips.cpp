@@ -47,8 +47,9 @@ std::vector<LossScale> lossScales(std::span<const RunSeries> runs) {
             }
             auto loss = std::ranges::find(losses, qt(column.subject), &LossScale::name);
             if (loss == losses.end()) {
-                loss = losses.insert(loss, {qt(column.subject), run.history().isPenalty(column.subject),
-                                            run.history().inDecibels(column.subject)});
+                loss = losses.insert(loss,
+                                     {qt(column.subject), run.history().isPenalty(column.subject),
+                                      run.history().inDecibels(column.subject)});
             }
             loss->values.merge(run.whole(index));
         }

@@ -183,7 +183,7 @@ private slots:
         EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList{"A"});
         QVERIFY(!m_plots->isLayerPlotted("B"));
         QTest::mouseClick(m_surface, Qt::LeftButton, Qt::ControlModifier,
- placeOf(layout().plots[kGradientPlot].legend, "B"));
+                          placeOf(layout().plots[kGradientPlot].legend, "B"));
         EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList({"B", "B, probed"}));
 
         contextAction("&Choose losses…")->trigger();
@@ -217,7 +217,9 @@ private slots:
     }
 
     void regroupsLosses() {
-        const auto regrouping = [this] { return contextAction("Re&group losses")->menu()->actions(); };
+        const auto regrouping = [this] {
+            return contextAction("Re&group losses")->menu()->actions();
+        };
         regrouping().front()->menu()->actions().front()->trigger();
         EVENTUALLY_EQUAL(scene().plots.size(), 4);
         QCOMPARE(scene().plots[1].losses, QStringList{"error"});
@@ -304,7 +306,8 @@ private slots:
         const SvgContent svg = readSvg(m_scratch / "view.svg");
         QVERIFY(svg.wellFormed);
         QCOMPARE(svg.width, 480);
-        for (const char* text : {"<b>& size", "(2) What if", "Gradient norm by submodel", "400"}) {
+        for (const char* text :
+             {"<b>& size (1)", "(2) What if", "Gradient norm by submodel", "400"}) {
             QVERIFY2(svg.texts.contains(text), text);
         }
         QVERIFY(svg.points.size() > 1000);

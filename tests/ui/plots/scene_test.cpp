@@ -174,7 +174,7 @@ private slots:
         QCOMPARE(scene.lanes[1].spans[1].steps.from, 4003);
         QCOMPARE(scene.lanes[1].spans[1].frozen, 1);
         QCOMPARE(scene.markers.size(), 1);
-        QCOMPARE(scene.markers[0].label, "Froze B");
+        QCOMPARE(scene.markers[0].labels[0], "Froze B");
         QCOMPARE(scene.markers[0].step, 4003);
     }
 
@@ -195,7 +195,8 @@ private slots:
         run.freeze(0);
         run.trainTo(200);
         const Scene wrapped = sceneOf({run.folder()});
-        QCOMPARE(curveLabels(gradientsOf(wrapped)), QStringList({"in", "out", "all frozen, probed"}));
+        QCOMPARE(curveLabels(gradientsOf(wrapped)),
+                 QStringList({"in", "out", "all frozen, probed"}));
         QCOMPARE(wrapped.lanes.size(), 2);
         QCOMPARE(wrapped.lanes[1].label, "out");
         QCOMPARE(wrapped.lanes[1].spans.at(1).steps.from, 100);
@@ -225,7 +226,8 @@ private slots:
 
     void addsTheNormsOfLayersAndGroups() {
         RecordedRun(m_folder, {.turn = 0}).trainTo(50);
-        const Scene scene = sceneOf({m_folder}, {.nodes = {.added = {"A.body", "A.body.in", "gone.layer"}}});
+        const Scene scene =
+            sceneOf({m_folder}, {.nodes = {.added = {"A.body", "A.body.in", "gone.layer"}}});
         const Plot& plot = gradientsOf(scene);
         const double norm = curveNamed(plot, "A").samples[7].mean;
         QCOMPARE(static_cast<float>(curveNamed(plot, "A.body").samples[7].mean / norm), 1.0F);
@@ -299,7 +301,7 @@ private slots:
         QCOMPARE(curveNamed(gradientsOf(scene), "A.in").samples.back().step, 20);
         QCOMPARE(curveNamed(gradientsOf(scene), "B").samples.back().step, 50);
         QCOMPARE(scene.lanes[0].spans.back().steps.from, 20);
-        QCOMPARE(scene.markers.at(0).label, "Froze A");
+        QCOMPARE(scene.markers.at(0).labels[0], "Froze A");
     }
 
     void marksWhatAnOverlaidRunSharesOnlyOnce() {
@@ -315,7 +317,7 @@ private slots:
         QCOMPARE(scene.all.to, 300);
         QCOMPARE(scene.own.to, 100);
         QCOMPARE(scene.markers.size(), 2);
-        QCOMPARE(scene.markers[1].label, "(2) Froze B");
+        QCOMPARE(scene.markers[1].labels[0], "(2) Froze B");
         QCOMPARE(scene.plots[0].legend.back().label, "(2) Other");
         QCOMPARE(scene.lanes[1].label, "A (2)");
         QCOMPARE(curveNamed(scene.plots[0], "error (2)").stroke.color, lightTheme().overlay(1));

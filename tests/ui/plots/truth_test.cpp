@@ -89,7 +89,8 @@ struct SteeredRun {
         const std::vector<double>& series = values.at(heading);
         double low = NAN;
         double high = NAN;
-        for (auto row = static_cast<std::size_t>(next[-1]); row < static_cast<std::size_t>(*next); ++row) {
+        for (auto row = static_cast<std::size_t>(next[-1]); row < static_cast<std::size_t>(*next);
+             ++row) {
             low = std::fmin(low, series[row]);
             high = std::fmax(high, series[row]);
         }
@@ -151,7 +152,8 @@ std::string untruthIn(const Lane& lane, const SteeredRun& run) {
         for (const double step : {span.steps.from + 1e-3, span.steps.to}) {
             bool right = true;
             if (nested) {
-                const bool trained = run.rangeAround("layer_grad_norm/" + lane.node.name, step).second >= 0;
+                const bool trained =
+                    run.rangeAround("layer_grad_norm/" + lane.node.name, step).second >= 0;
                 right = trained ? span.frozen < 1 : span.trained == 0;
             } else {
                 const auto [low, high] = run.rangeAround("trained/" + lane.node.name, step);
@@ -184,7 +186,8 @@ private slots:
             const Random random = Random(seed).derive(1);
             for (std::uint64_t draw = 0; draw < 100; draw += 4) {
                 const PlotSettings settings{
-                    .window = {10 * std::pow(300, random.uniform(draw)), kSteps * random.uniform(draw + 1)},
+                    .window = {10 * std::pow(300, random.uniform(draw)),
+                               kSteps * random.uniform(draw + 1)},
                     .smoothing = std::array{0.0, 0.6, 0.9, 0.999}.at(random.below(draw + 2, 4)),
                     .hidden = {},
                     .nodes = nodes,
@@ -221,7 +224,7 @@ private slots:
         QCOMPARE(off.stroke.color, lightTheme().pale(scene.plots[1].curves[0].stroke.color));
         QCOMPARE(off.samples.front().step, 31);
         QCOMPARE(off.samples.back().step, 60);
-        QCOMPARE(scene.markers.at(0).label, "far off");
+        QCOMPARE(scene.markers.at(0).labels[0], "far off");
     }
 
     void aCommandThatIsReadAfterItsRowsStillCutsThem() {
