@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/experiment/overrides.h"
 #include "core/experiment/paths.h"
+#include "core/formats/saved_models.h"
 #include "core/formats/toml.h"
 
 #include <algorithm>
@@ -119,6 +120,9 @@ ModelSpec readModelSection(const Value& model) {
         fresh->asNames();
         spec.fresh = *fresh;
     }
+    if (const Value* shapes = model.find("shapes")) {
+        spec.shapes = *shapes;
+    }
     spec.place = model.place();
     return spec;
 }
@@ -226,7 +230,7 @@ const Names& experimentKeys(std::string_view table) {
          {"format", "name", "description", "seed", "data", "model", "loss", "objective",
           "optimizer", "training", "schedule"}},
         {"data", {"train", "validation"}},
-        {"model", {"layers", "weights", "fresh", "tie"}},
+        {"model", {"layers", "weights", "fresh", "tie", "shapes"}},
         {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
         {"training",
          {"steps", "batch_size", "shuffle", "validation_split", "split_seed", "validate_every",
@@ -284,6 +288,7 @@ Experiment parseExperiment(std::string_view text, const std::filesystem::path& f
 }
 
 Experiment loadExperiment(const std::filesystem::path& file, const Names& overrides) {
+    refuseSavedModel(file);
     return parseExperiment(readFile(file, kMostTomlBytes), file, overrides);
 }
 

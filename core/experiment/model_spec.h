@@ -14,6 +14,7 @@ struct ModelSpec {
     Value ties;                                   ///< `tie`; an empty table if there is none.
     std::optional<std::filesystem::path> weights; ///< Absolute.
     std::optional<Value> fresh;
+    Value shapes; ///< By input: the shape that its examples must have, with -1 for any size.
     Place place;
 };
 

@@ -31,7 +31,8 @@ bool computes(const Net& net, int id, const View& root, const std::string& type)
     constexpr int kLongestSpelling = 10;
     const auto function = unaryFunction({type});
     return std::ranges::all_of(
-        Numbers{0.7, -1e4, -9, -3.2, -2.6, -1.7, -0.6, 0, 0.1, 1.3, 2.1, 2.8, 3.4, 9, 1e4},
+        Numbers{0.7, -1e4, -9, -3.2, -2.6, -1.7, -0.6, 0, 0.1, 1.3, 2.1, 2.8, 3.4, 9, 1e4, -1e30,
+                1e30},
         [&](double x) {
             const std::optional<double> y = valueAt(net, net.whole(id), root, x, kLongestSpelling);
             return y && std::abs(*y - function(x)) <= 1e-6 * (1 + std::abs(function(x)));

@@ -1,6 +1,5 @@
 // Operators that work element by element.
-#include "core/onnx/call.h"
-#include "core/onnx/source_names.h"
+#include "core/onnx/absorbing.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,112 +7,13 @@
 namespace thaw::importer {
 namespace {
 
-/// The run of `x` along which `vector` varies, if it does so along one axis only.
-std::optional<Run> runAlong(const View& x, const View& vector) {
-    const std::optional<std::vector<Runs>> axes = x.runsByAxis();
-    const auto axis = std::ranges::find(vector.shape, vector.size()) - vector.shape.begin();
-    if (vector.size() == 1) {
-        return Run{};
-    }
-    if (!axes || axis == vector.rank() || (*axes)[axis].size() != 1) {
-        return std::nullopt;
-    }
-    return (*axes)[axis][0];
-}
-
-/// Whether a vector could be a layer's `key`, going by where it comes from.
-bool mayServeAs(const Net& net, const View& vector, std::string_view key) {
-    const Node& source = net.sourceOf(vector);
-    if (!net.known(vector) || (source.name.empty() && net.literal(vector))) {
-        return false;
-    }
-    return std::ranges::none_of(source.origins, [&](int id) {
-        return isAuthorsName(net[id].name) && net[id].name.find(key) == std::string::npos;
-    });
-}
-
-/// A copy of the layer behind `x` that has `vector` as its bias, if it is such a layer.
-std::optional<View> withBias(Net& net, const View& x, const View& vector) {
-    Node layer = net.sourceOf(x);
-    const bool last = layer.is("dense") || layer.is("layer_norm");
-    const bool first = layer.type.starts_with("conv") || layer.is("group_norm");
-    if (!(last || first) || !layer.weight("weight") || layer.weight("bias") ||
-        !mayServeAs(net, vector, "bias")) {
-        return std::nullopt;
-    }
-    const Index count = last ? layer.shape.back() : layer.shape.front();
-    const Run channel{count, count == 1 ? 0 : last ? 1 : elementCount(layer.shape) / count};
-    if (runAlong(x, vector) != channel || x.size() != elementCount(layer.shape)) {
-        return std::nullopt;
-    }
-    layer.weights["bias"] = net.weight(vector.reshaped({count}), "bias");
-    layer.values = nullptr;
-    return View{net.add(std::move(layer)).source, x.offset, x.runs, x.shape};
-}
-
-/// The layer or group norm that a bare normalisation makes with `vector` as its weight.
-std::optional<View> withGain(Net& net, const View& x, const View& vector) {
-    Node layer = net.sourceOf(x);
-    if (!layer.is("group_norm") || !layer.weights.empty() || !net.isWhole(x) ||
-        !mayServeAs(net, vector, "weight")) {
-        return std::nullopt;
-    }
-    const Index count = vector.size();
-    const Index groups = layer.integer("groups");
-    const std::optional<Run> run = runAlong(x, vector);
-    const View input = layer.inputs[0].reshaped(x.shape);
-    if (run == Run{x.size() / groups, 1} && x.shape.back() == count) {
-        layer.type = "layer_norm";
-        layer.settings.erase("groups");
-        layer.inputs = {net.asRows(input)};
-    } else if (run == Run{count, x.size() / count} && count % groups == 0) {
-        layer.inputs = {input.reshaped({std::ranges::find(x.shape, count), x.shape.end()})};
-    } else {
-        return std::nullopt;
-    }
-    layer.shape = layer.inputs[0].shape;
-    layer.weights["weight"] = net.weight(vector.reshaped({count}), "weight");
-    return net.add(std::move(layer)).reshaped(x.shape);
-}
-
-/// The input of the layer that `view` is all of, if that layer has this type.
-std::optional<View> inputOf(const Net& net, std::optional<View> view, std::string_view type) {
-    const bool found = view && net.isWhole(*view) && net.sourceOf(*view).is(type);
-    return found ? std::optional(net.sourceOf(*view).inputs[0]) : std::nullopt;
-}
-
-/// Recognises (x - mean(x)) / sqrt(mean((x - mean(x))^2) + eps), as opsets before 17 write it.
-std::optional<Operand> asNormalization(const Call& call, const Operand& top, const View& bottom) {
-    const Net& net = call.net;
-    const auto rowsBehind = [&](const std::optional<View>& mean) -> std::optional<View> {
-        const std::optional<View> rows = inputOf(net, mean, "mean");
-        const bool alongRows = rows && net.sourceOf(*mean).integer("axis") == rows->rank() &&
-                               rows->shape.back() == top.view.shape.back();
-        return alongRows ? rows : std::nullopt;
-    };
-    const std::optional<View> x = inputOf(net, top.view, "subtract");
-    const std::optional<View> shifted = inputOf(net, bottom, "sqrt");
-    if (!x || top.rank() == 0 || bottom.shape.back() != 1 || x->size() != top.view.size()) {
-        return std::nullopt;
-    }
-    const auto centred = inputOf(net, rowsBehind(inputOf(net, shifted, "scale")), "square");
-    const View& mean = net.sourceOf(top.view).inputs[1];
-    const std::optional<View> averaged = rowsBehind(mean);
-    if (!centred || !centred->sameElements(top.view) || !averaged || !averaged->sameElements(*x) ||
-        mean.shape.back() != 1 || net.sourceOf(*shifted).settings.find("factor") != nullptr) {
-        return std::nullopt;
-    }
-    return normalized(call, top.with(x->reshaped(top.view.shape)), top.rank() - 1,
-                      net.sourceOf(*shifted).number("offset"));
-}
-
 /// One of the operands is a plain number: the result needs a `scale` at most.
 std::optional<Operand> withNumber(const Call& call, const std::string& type, const Operand& a,
                                   const Operand& b) {
     const std::optional<double> right = call.net.literal(b.view);
     const std::optional<double> number = right ? right : call.net.literal(a.view);
     const Operand& x = right ? a : b;
-    if (!number || (call.net.known(x.view) && call.net.sourceOf(x.view).origins.empty())) {
+    if (!number || !(std::abs(*number) < kLargestSetting) || call.net.fixed(x.view)) {
         return std::nullopt;
     }
     if (type == "add") {
@@ -125,10 +25,22 @@ std::optional<Operand> withNumber(const Call& call, const std::string& type, con
     if (type == "multiply") {
         return scaled(call, x, *number);
     }
-    return right ? std::optional(scaled(call, x, 1 / *number)) : std::nullopt;
+    if (!right || *number == 0) {
+        return std::nullopt;
+    }
+    // Multiplying by the inverse would put a whole quotient just below its value.
+    return *number == 1 ? x : unary(call, x, "scale", Value::Table{{"divisor", tidied(*number)}});
 }
 
-View elementwise(Net& net, Node node, const Shape& shape) {
+/// What only repeats itself along an axis is worked out once.
+View elementwise(Net& net, Node node) {
+    Shape full;
+    Shape shape;
+    for (View& input : node.inputs) {
+        full = broadcastShape(full, input.shape);
+        input = net.unrepeated(input, input.rank());
+        shape = broadcastShape(shape, input.shape);
+    }
     const auto worth = [&](const View& view) {
         return (view.shape == shape ? 2 : 0) + (net.known(view) ? 0 : 1);
     };
@@ -142,23 +54,11 @@ View elementwise(Net& net, Node node, const Shape& shape) {
     for (View& input : node.inputs) {
         input = own ? frame.enter(input).reshaped(node.shape) : frame.enter(input);
     }
-    return frame.leave(net.add(std::move(node)));
-}
-
-Operands convertClip(const Call& call) {
-    const double least = call.numbers("min", 1).value_or(Numbers{-HUGE_VAL}).at(0);
-    const double most = call.numbers("max", 2).value_or(Numbers{HUGE_VAL}).at(0);
-    if (least == 0 && (most == 6 || most > 1e38)) {
-        return {unary(call, call[0], most == 6 ? "relu6" : "relu")};
+    View result = net.add(std::move(node));
+    if (net.fixed(result) && !net.sourceOf(result).inputs.empty()) {
+        result = net.constant(result.shape, net.values(result));
     }
-    Value settings;
-    if (least > -1e38) {
-        settings.set("min", tidied(least));
-    }
-    if (most < 1e38) {
-        settings.set("max", tidied(most));
-    }
-    return {settings.asTable().empty() ? call[0] : unary(call, call[0], "clamp", settings)};
+    return net.broadcast(frame.leave(result), full);
 }
 
 Operands convertHardSigmoid(const Call& call) {
@@ -180,24 +80,78 @@ Operands convertPRelu(const Call& call) {
     call.align(both);
     const View& x = both[0].view;
     const View& slope = both[1].view;
-    if (call.net.known(slope) && x.rank() >= 2 && x.shape[0] == 1 &&
+    const WeightPointer weight = servingAs(call.net, slope, ".weight");
+    if (weight && x.rank() >= 2 && x.shape[0] == 1 &&
         (slope.size() == 1 || (slope.size() == x.shape[1] && slope.size() == slope.shape[1]))) {
         const View input = x.reshaped(exampleShape(x.shape));
         Node node{"prelu", {input}, input.shape, Value::Table{{"shared", slope.size() == 1}}};
-        node.weights["weight"] = call.net.weight(slope.reshaped({slope.size()}), "weight");
+        node.weights["weight"] = weight;
         return {both[0].with(call.net.add(std::move(node)).reshaped(x.shape))};
     }
-    const Operand below = unary(call, both[0], "clamp", Value::Table{{"max", 0}});
-    return {arithmetic(call, "add", unary(call, both[0], "relu"),
-                       arithmetic(call, "multiply", below, both[1]))};
+    return {chosen(call, compared(call, "greater", both[0], call.scalar(0)), both[0],
+                   arithmetic(call, "multiply", both[0], both[1]))};
 }
 
 Operands convertDropout(const Call& call) {
     const double rate = tidied(call.numbers("ratio", 1).value_or(Numbers{0.5}).at(0));
-    return {rate > 0 && rate < 1 && !call.net.known(call[0].view)
-                ? unary(call, call[0], "dropout", Value::Table{{"rate", rate}})
-                : call[0],
-            {.lacking = "the mask of a dropout"}};
+    // Before opset 12 a node does not say whether it is on.
+    const bool on = call.opset < 12 ? call.integer("is_test", 0) == 0
+                                    : call.has(2) && call.integers(2).at(0) != 0;
+    const Operand& x = call[0];
+    if (!on || rate == 0) {
+        call.ignore({"seed"}); // No layer can draw the numbers that a seed of ONNX stands for.
+        return {x, {.lacking = "the mask of a dropout"}};
+    }
+    if (call.net.known(x.view)) {
+        fail({}, "it drops weights, and layers only drop what each example gives");
+    }
+    if (call.opset >= 12) {
+        call.warn(kTrainingMode);
+    }
+    const Shape& own = call.net.sourceOf(x.view).shape;
+    const View input = call.net.isWhole(x.view) ? x.view.reshaped(own) : x.view;
+    const View dropped =
+        call.net.add({"dropout", {input}, input.shape, Value::Table{{"rate", rate}}});
+    return {x.with(dropped.reshaped(x.view.shape)), {.lacking = "the mask of a dropout"}};
+}
+
+/// Whole numbers of 8 or 16 bits wrap around.
+Operands wrapped(const Call& call, const Operand& x) {
+    const Kind kind = call[0].kind;
+    return {isReal(kind) || kind == Kind::Integer ? x : narrowed(call, x, kind)};
+}
+
+Operands convertDiv(const Call& call) {
+    const Operand quotient = arithmetic(call, "divide", call[0], call[1]);
+    return {isReal(call[0].kind) ? quotient : narrowed(call, quotient, call[0].kind)};
+}
+
+Operands convertPow(const Call& call) {
+    Operands both{call[0], call[1]};
+    const std::optional<double> exponent = call.net.literal(both[1].view);
+    Operand result;
+    if (exponent && std::abs(*exponent) < kLargestSetting && both[1].view.size() == 1) {
+        call.align(both);
+        result = *exponent == 2
+                     ? unary(call, both[0], "square")
+                     : unary(call, both[0], "power", Value::Table{{"exponent", tidied(*exponent)}});
+    } else {
+        result = combined(call, "raise", both);
+    }
+    result.kind = both[0].kind;
+    return {isReal(result.kind) ? result : narrowed(call, result, result.kind)};
+}
+
+/// Layers hold whole numbers as floats.
+void requireExact(const Call& call, const Operands& operands) {
+    const auto fixed = [&](const Operand& x) { return call.net.fixed(x.view); };
+    const auto large = [](double x) { return std::abs(x) > kLargestExactIndex; };
+    for (const Operand& x : std::ranges::all_of(operands, fixed) ? Operands() : operands) {
+        if (!isReal(x.kind) && fixed(x) && std::ranges::any_of(call.net.values(x.view), large)) {
+            fail({}, "it works on whole numbers past {}, which float32 does not hold exactly",
+                 kLargestExactIndex);
+        }
+    }
 }
 
 Operand summed(const Call& call) {
@@ -209,35 +163,32 @@ Operand summed(const Call& call) {
 }
 
 const std::map<std::string, std::string>& plainFunctions() {
-    static const std::map<std::string, std::string> kTypes = {{"Abs", "abs"},
-                                                              {"Cos", "cos"},
-                                                              {"Erf", "erf"},
-                                                              {"Exp", "exp"},
-                                                              {"Log", "log"},
-                                                              {"Relu", "relu"},
-                                                              {"Sigmoid", "sigmoid"},
-                                                              {"Sin", "sin"},
-                                                              {"Sqrt", "sqrt"},
-                                                              {"Tanh", "tanh"},
-                                                              {"Round", "round"},
-                                                              {"Softplus", "softplus"},
-                                                              {"HardSwish", "hard_swish"}};
+    static const std::map<std::string, std::string> kTypes = {
+        {"Abs", "abs"},   {"Cos", "cos"},   {"Erf", "erf"},           {"Exp", "exp"},
+        {"Log", "log"},   {"Relu", "relu"}, {"Sigmoid", "sigmoid"},   {"Sin", "sin"},
+        {"Sqrt", "sqrt"}, {"Tanh", "tanh"}, {"Softplus", "softplus"}, {"HardSwish", "hard_swish"}};
     return kTypes;
 }
 
 } // namespace
 
 Operand unary(const Call& call, const Operand& x, const std::string& type, Value settings) {
-    return x.with(elementwise(call.net, {type, {x.view}, {}, std::move(settings)}, x.view.shape));
+    return x.with(elementwise(call.net, {type, {x.view}, {}, std::move(settings)}));
+}
+
+Operand combined(const Call& call, const std::string& type, Operands operands, Value settings) {
+    call.align(operands);
+    Node node{type, {}, {}, std::move(settings)};
+    for (const Operand& operand : operands) {
+        node.inputs.push_back(operand.view);
+    }
+    return operands.back().with(elementwise(call.net, std::move(node)));
 }
 
 Operand scaled(const Call& call, const Operand& x, double factor, double offset) {
-    if (factor == 0) {
-        return x.with(call.net.broadcast(call.scalar(offset).view, x.view.shape));
-    }
     // Layers work in floats, but constants that are folded keep all their digits.
     const auto written = [&](double number) {
-        return call.net.known(x.view) ? number : tidied(std::clamp(number, -1e30, 1e30));
+        return call.net.fixed(x.view) ? number : tidied(number);
     };
     Value settings;
     if (factor != 1) {
@@ -251,6 +202,7 @@ Operand scaled(const Call& call, const Operand& x, double factor, double offset)
 
 Operand arithmetic(const Call& call, const std::string& type, const Operand& a, const Operand& b) {
     Operands both{a, b};
+    requireExact(call, both);
     call.align(both);
     const Shape shape = broadcastShape(both[0].view.shape, both[1].view.shape);
     for (const int side : {0, 1}) {
@@ -270,7 +222,7 @@ Operand arithmetic(const Call& call, const std::string& type, const Operand& a, 
             return *norm;
         }
     }
-    return both[0].with(elementwise(call.net, {type, {both[0].view, both[1].view}}, shape));
+    return combined(call, type, both);
 }
 
 void addArithmeticOperators(Converters& to) {
@@ -279,13 +231,15 @@ void addArithmeticOperators(Converters& to) {
             return Operands{unary(c, c[0], plainFunctions().at(c.node.op))};
         };
     }
-    to["Add"] = to["Sum"] = [](const Call& c) { return Operands{summed(c)}; };
+    to["Add"] = to["Sum"] = [](const Call& c) { return wrapped(c, summed(c)); };
     to["Mean"] = [](const Call& c) {
         return Operands{scaled(c, summed(c), 1.0 / static_cast<double>(c.inputs.size()))};
     };
-    to["Sub"] = [](const Call& c) { return Operands{arithmetic(c, "subtract", c[0], c[1])}; };
-    to["Mul"] = [](const Call& c) { return Operands{arithmetic(c, "multiply", c[0], c[1])}; };
-    to["Neg"] = [](const Call& c) { return Operands{scaled(c, c[0], -1)}; };
+    to["Sub"] = [](const Call& c) { return wrapped(c, arithmetic(c, "subtract", c[0], c[1])); };
+    to["Mul"] = [](const Call& c) { return wrapped(c, arithmetic(c, "multiply", c[0], c[1])); };
+    to["Div"] = convertDiv;
+    to["Pow"] = convertPow;
+    to["Neg"] = [](const Call& c) { return wrapped(c, scaled(c, c[0], -1)); };
     to["Reciprocal"] = [](const Call& c) {
         return Operands{unary(c, c[0], "power", Value::Table{{"exponent", -1}})};
     };
@@ -294,7 +248,8 @@ void addArithmeticOperators(Converters& to) {
             unary(c, c[0], "leaky_relu", Value::Table{{"slope", c.number("alpha", 0.01)}})};
     };
     to["Gelu"] = [](const Call& c) {
-        return Operands{unary(c, c[0], c.text("approximate", "") == "tanh" ? "gelu_tanh" : "gelu")};
+        return Operands{unary(
+            c, c[0], c.choice("approximate", {"none", "tanh"}) == "tanh" ? "gelu_tanh" : "gelu")};
     };
     to["Elu"] = [](const Call& c) {
         return Operands{exponentialUnit(c, c[0], c.number("alpha", 1))};
@@ -310,7 +265,6 @@ void addArithmeticOperators(Converters& to) {
     to["Softsign"] = [](const Call& c) {
         return Operands{arithmetic(c, "divide", c[0], scaled(c, unary(c, c[0], "abs"), 1, 1))};
     };
-    to["Clip"] = convertClip;
     to["HardSigmoid"] = convertHardSigmoid;
     to["PRelu"] = convertPRelu;
     to["Dropout"] = convertDropout;

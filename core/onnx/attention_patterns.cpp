@@ -15,7 +15,7 @@ View unscaled(const Net& net, View view, double& factor) {
         if (!behind) {
             return view;
         }
-        factor *= scales ? node.number("factor") : 1;
+        factor *= scales ? unaryFunction(node)(1) : 1;
         view = *behind;
     }
 }
@@ -25,7 +25,7 @@ const Node* wholeOf(const Net& net, const View& view, std::string_view type) {
 }
 
 bool isCausalMask(const Net& net, const View& mask, Index steps) {
-    if (!net.known(mask) || mask.size() % (steps * steps) != 0 || mask.shape.back() != steps) {
+    if (!net.fixed(mask) || mask.size() % (steps * steps) != 0 || mask.shape.back() != steps) {
         return false;
     }
     const Numbers values = net.values(mask);
@@ -36,8 +36,9 @@ bool isCausalMask(const Net& net, const View& mask, Index steps) {
 
 /// Attention that its author wrote out stays so, or its weights would lose their names.
 bool mayBeNamed(const Node& dense, std::string_view ending) {
-    const Names& names = dense.weight("weight")->names;
-    return names.empty() || names[0].ends_with(ending);
+    const Weight& weight = *dense.weight("weight");
+    return weight.learnt &&
+           (weight.name.empty() ? weight.madeFrom.empty() : weight.name.ends_with(ending));
 }
 
 Node attentionNode(const Node& in, const Node& out, Index steps, Index heads, bool causal) {

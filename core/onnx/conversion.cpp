@@ -1,6 +1,8 @@
 #include "core/onnx/conversion.h"
 
 #include "core/onnx/call.h"
+#include "core/onnx/initializers.h"
+#include "core/onnx/places.h"
 #include "core/onnx/source_names.h"
 
 #include <algorithm>
@@ -9,8 +11,6 @@
 namespace thaw::importer {
 namespace {
 
-/// For a free batch size. More than one, so that work across examples shows.
-constexpr Index kTrialBatch = 2;
 constexpr Index kNoBatchAxis = -1;
 
 const Converters& converters() {
@@ -18,12 +18,17 @@ const Converters& converters() {
         Converters all;
         for (const auto add : {addConstantOperators, addMovingOperators, addArithmeticOperators,
                                addReducingOperators, addProductOperators, addImageOperators,
-                               addRecurrentOperators}) {
+                               addRecurrentOperators, addChoosingOperators, addPickingOperators}) {
             add(all);
         }
         return all;
     }();
     return kAll;
+}
+
+/// The walk itself converts these.
+bool isBuiltIn(const OnnxNode& node) {
+    return node.op == "Identity" || node.op == "If";
 }
 
 /// The nodes that stand in the way, by operator and cause.
@@ -38,7 +43,7 @@ public:
     /// Looks into every subgraph, whether it would run or not.
     void addUnknownOperators(const OnnxGraph& graph) {
         for (const OnnxNode& node : graph.nodes) {
-            if (!converters().contains(node.op) && node.op != "Identity" && node.op != "If") {
+            if (!converters().contains(node.op) && !isBuiltIn(node)) {
                 add(node, "this operator is not supported");
             }
             for (const auto& attribute : node.attributes) {
@@ -51,13 +56,13 @@ public:
 
     bool empty() const { return m_nodes.empty(); }
 
-    [[noreturn]] void raise(const Place& place) const {
+    [[noreturn]] void raise() const {
         std::string lines;
         for (const auto& [what, nodes] : m_nodes) {
             lines += fmt::format("\n  {} at node{} {}: {}", what.first, nodes.size() > 1 ? "s" : "",
                                  listNames(nodes, 20), what.second);
         }
-        fail(place, "the model cannot be imported, because of{}", lines);
+        fail({}, "the model cannot be imported, because of{}", lines);
     }
 
 private:
@@ -67,11 +72,13 @@ private:
 /// One walk through the graph, on a guess at the axis along which the inputs hold the batch.
 class Walk {
 public:
-    Walk(const OnnxModel& model, const Place& place, const Progress& progress, Index batchAxis)
-        : m_model(model), m_place(place), m_progress(progress) {
+    Walk(const OnnxModel& model, const Sizing& sizing, const Progress& progress)
+        : m_model(model), m_sizing(sizing), m_progress(progress), m_initializers(model) {
         m_obstacles.addUnknownOperators(model.graph);
+        m_result.sizing = {sizing.batchAxis, sizing.batchSize};
         for (const OnnxInput& input : model.graph.inputs) {
-            addInput(input, input.shape.size() < 2 ? std::min<Index>(batchAxis, 0) : batchAxis);
+            addInput(input, input.shape.size() < 2 ? std::min<Index>(sizing.batchAxis, 0)
+                                                   : sizing.batchAxis);
         }
         follow(model.graph);
     }
@@ -81,15 +88,27 @@ public:
     Conversion finish() {
         for (const std::string& name : m_model.graph.outputs) {
             const Operand& output = operand(name);
+            if (output.lacking == kBatchStatistics) {
+                fail({},
+                     "the output \"{}\" is made from {}, which no prediction gives; export the "
+                     "model in evaluation mode",
+                     name, kBatchStatistics);
+            }
+            if (output.step) {
+                fail({}, "the output \"{}\" depends on the examples' places in the batch", name);
+            }
             if (const std::string flaw = whyLeftOut(output); !flaw.empty()) {
                 m_result.warnings.push_back(
                     fmt::format("The output \"{}\" is left out: it is {}.", name, flaw));
                 continue;
             }
             Shape shape = output.view.shape;
-            const auto batch = output.batch.axis >= 0 ? shape.begin() + output.batch.axis
-                               : m_batched            ? std::ranges::find(shape, 1)
-                                                      : shape.end();
+            const bool followed =
+                output.batch.axis >= 0 &&
+                (m_batchSize > 1 || (output.batch.size == 1 && output.batch.sure));
+            const auto batch = followed    ? shape.begin() + output.batch.axis
+                               : m_batched ? std::ranges::find(shape, 1)
+                                           : shape.end();
             if (batch != shape.end() && *batch == 1) {
                 shape.erase(batch);
             }
@@ -97,7 +116,7 @@ public:
             m_result.outputNames.push_back(name);
         }
         if (m_result.outputNames.empty()) {
-            fail(m_place, "the model has no output that can be imported{}",
+            fail({}, "the model has no output that can be imported{}",
                  m_result.warnings.empty() ? "" : "\n  " + m_result.warnings.back());
         }
         return std::move(m_result);
@@ -119,65 +138,55 @@ private:
     }
 
     void addInput(const OnnxInput& input, Index batchAxis) {
-        Shape shape = input.shape;
-        Operand value{.kind = input.kind};
-        if (batchAxis >= 0 && batchAxis < std::ssize(shape)) {
+        Conversion::Input described{0, input.kind, input.shape, input.freeNames};
+        const bool batched = batchAxis >= 0 && batchAxis < std::ssize(input.shape);
+        if (batched) {
+            const Index size = input.shape[batchAxis];
             if (!std::exchange(m_batched, true)) {
-                m_batchSize = shape[batchAxis] == 0 ? kTrialBatch : shape[batchAxis];
+                m_result.freeBatch = size == 0;
+                m_batchSize = size == 0 ? m_sizing.batchSize : size;
             }
-            if (shape[batchAxis] != 0 && shape[batchAxis] != m_batchSize) {
+            if (size != 0 && size != m_batchSize) {
                 m_obstacles.add({input.name, "The input"},
                                 "its batch size differs from the first's");
             }
-            shape[batchAxis] = 1;
-            value.batch.axis = m_batchSize > 1 ? batchAxis : -1;
+            described.declared.erase(described.declared.begin() + batchAxis);
+            described.freeNames.erase(described.freeNames.begin() + batchAxis);
         }
-        for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-            if (shape[axis] == 0) {
-                shape[axis] = shape.size() >= 4 ? 224 : 32;
-                m_result.warnings.push_back(fmt::format(
-                    "Axis {} of the input \"{}\" has a free size, and {} was taken. For another "
-                    "size, change the field's shape, or export the model with that size.",
-                    axis, input.name, shape[axis]));
-            }
-        }
-        Shape example = shape;
-        if (batchAxis >= 0 && batchAxis < std::ssize(shape)) {
-            example.erase(example.begin() + batchAxis);
+        Shape example = described.declared;
+        std::ranges::replace(example, 0, input.shape.size() >= 4 ? 224 : 32);
+        if (!m_sizing.examples.empty()) {
+            example = m_sizing.examples[m_result.inputs.size()];
         }
         if (batchAxis == 1) {
             m_result.warnings.push_back(fmt::format("The input \"{}\" has the batch on its second "
                                                     "axis. Its field, like every field and "
                                                     "layer, has the examples first.",
                                                     input.name));
+        } else if (!batched && !example.empty()) {
+            m_result.warnings.push_back(fmt::format(
+                "The input \"{}\" has no batch axis, so all of {} is one example of its field.",
+                input.name, shapeText(example)));
         }
-        Node node{.type = "input", .shape = example, .name = input.name};
-        value.view = m_result.net.add(std::move(node)).reshaped(shape);
-        m_result.inputs.push_back(value.view.source);
-        m_values[input.name] = value;
+        Shape shape = example;
+        if (batched) {
+            shape.insert(shape.begin() + batchAxis, 1);
+        }
+        const View view = m_result.net.add({.type = "input", .shape = example, .name = input.name});
+        m_values[input.name] = {view.reshaped(shape), input.kind, {batched ? batchAxis : -1}};
+        described.node = view.source;
+        m_result.inputs.push_back(std::move(described));
+        m_result.sizing.examples.push_back(std::move(example));
     }
 
     Operand stored(const OnnxTensor& tensor) {
-        const bool named = isAuthorsName(tensor.name);
-        const auto buffer = m_model.buffers.find(tensor.name);
-        const bool isBuffer = buffer != m_model.buffers.end();
-        const auto mask = [](double value) { return !(std::abs(value) < 1e9); };
-        const bool trained =
-            tensor.kind == Kind::Real && !isBuffer &&
-            (named || (tensor.values->size() > 1 && std::ranges::none_of(*tensor.values, mask)));
-        OnnxTensor kept = tensor;
-        if (isBuffer && !buffer->second) {
-            kept.name.clear();
-        }
-        return {m_result.net.stored(kept, trained ? "parameter" : "constant",
-                                    trained || (isBuffer && buffer->second)),
-                tensor.kind};
+        return {m_initializers.add(tensor, m_result.net), tensor.kind};
     }
 
     const Operand& operand(const std::string& name) const {
         const auto found = m_values.find(name);
         if (found == m_values.end()) {
-            fail(m_place, "the model is damaged: it uses \"{}\" before anything gives it", name);
+            fail({}, "the model is damaged: it uses \"{}\" before anything gives it", name);
         }
         return found->second;
     }
@@ -186,13 +195,14 @@ private:
         m_result.net.scope.clear();
         for (const OnnxTensor& tensor : graph.initializers) {
             m_values[tensor.name] = stored(tensor);
+            m_storedNames.insert(tensor.name);
         }
         for (const OnnxNode& node : graph.nodes) {
             if (const auto done = &node - graph.nodes.data(); done % 16 == 0) {
                 m_progress.report("Converting the model",
                                   double(done) / double(graph.nodes.size()));
             }
-            Call call{m_result.net, node, m_model.opset, m_batchSize};
+            Call call{m_result.net, node, m_model.opset, m_batchSize, {}, &m_result.warnings};
             for (const std::string& name : node.inputs) {
                 call.inputs.push_back(name.empty() ? nullptr : &operand(name));
             }
@@ -214,6 +224,9 @@ private:
         try {
             m_result.net.scope = call.node.scope;
             Operands results = convert(call);
+            if (converters().contains(call.node.op) || isBuiltIn(call.node)) {
+                call.requireAllRead();
+            }
             if (results.size() < count) {
                 fail({}, "expected at most {} outputs, found {}", results.size(), count);
             }
@@ -233,7 +246,9 @@ private:
             return {identity(call)};
         }
         if (call.node.op == "If") {
-            const bool yes = call.net.values(call[0].view).at(0) != 0;
+            const bool yes = call.net.fixedValues(call[0].view).at(0) != 0;
+            call.ignore({"then_branch", "else_branch"});
+            call.net.weighsSizes = true;
             const OnnxAttribute* branch = call.attribute(yes ? "then_branch" : "else_branch");
             if (branch == nullptr || !branch->graph) {
                 fail({}, "a branch is missing");
@@ -247,24 +262,30 @@ private:
         }
         const auto found = converters().find(call.node.op);
         return found != converters().end()
-                   ? found->second(call)
+                   ? convertWithPlaces(call, found->second)
                    : Operands(call.node.outputs.size(), {.lacking = "an unknown operator"});
     }
 
     /// PyTorch's older exporter stores equal tensors once, and names the others with Identity.
     Operand identity(const Call& call) {
         const Operand& x = call[0];
-        const Node& source = call.net.sourceOf(x.view);
-        if (source.values && source.name == call.node.inputs[0] && call.node.scope.empty() &&
-            !call.node.name.starts_with("node_")) {
-            return stored({call.node.outputs.at(0), x.kind, x.view.shape, source.values});
+        if (m_storedNames.contains(call.node.inputs[0]) && call.node.scope.empty() &&
+            m_model.exporter == Exporter::OlderTorch) {
+            return stored(
+                {call.node.outputs.at(0), x.kind, x.view.shape, call.net.sourceOf(x.view).values});
+        }
+        if (torchArguments(call.node, "detach") && isReal(x.kind) &&
+            call.net.sourceOf(x.view).learnt) {
+            return unary(call, x, "stop_gradient");
         }
         return x;
     }
 
     const OnnxModel& m_model;
-    const Place& m_place;
+    const Sizing& m_sizing;
     const Progress& m_progress;
+    Initializers m_initializers;
+    std::set<std::string> m_storedNames;
     Conversion m_result;
     Obstacles m_obstacles;
     std::unordered_map<std::string, Operand> m_values;
@@ -272,39 +293,50 @@ private:
     bool m_batched = false;
 };
 
-/// The axes that may hold the batch, likeliest first.
+/// The axes that may hold the batch, likeliest first. Where the first axis looks like a batch, a
+/// model that works across it mixes examples, and is not tried in another way.
 std::vector<Index> batchAxesOf(const OnnxInput& input) {
-    if (input.shape.size() < 2) {
-        return input.shape == Shape{0} ? Shape{0} : Shape{kNoBatchAxis, 0};
+    const Shape& shape = input.shape;
+    if (shape.size() < 2) {
+        return shape == Shape{0} ? Shape{0} : Shape{kNoBatchAxis, 0};
     }
-    const std::string& second = input.freeNames[1];
-    if (second.starts_with("batch") || second.starts_with("Batch") || second == "N") {
+    const auto namedSo = [&](std::size_t axis) {
+        const std::string& name = input.freeNames[axis];
+        return name.starts_with("batch") || name.starts_with("Batch") || name == "N";
+    };
+    if (namedSo(1) && !namedSo(0)) {
         return {1, 0};
     }
-    return input.shape.size() <= 3 ? Shape{0, 1, kNoBatchAxis} : Shape{0};
+    if (shape.size() > 3 || namedSo(0) || shape[0] == 1) {
+        return {0};
+    }
+    const bool sequence = shape.size() == 3 || !isReal(input.kind);
+    if (shape[0] == 0) {
+        return sequence && shape[1] <= 1 ? Shape{0, 1} : Shape{0};
+    }
+    return sequence ? Shape{0, 1, kNoBatchAxis} : Shape{0, kNoBatchAxis};
 }
 
 } // namespace
 
-Conversion convertGraph(const OnnxModel& model, const Place& place, const Progress& progress) {
+Conversion convertGraph(const OnnxModel& model, const std::optional<Sizing>& sizing,
+                        const Progress& progress) {
     if (model.graph.inputs.empty()) {
-        fail(place, "the model has no input");
+        fail({}, "the model has no input");
     }
     std::optional<Obstacles> likeliest;
-    try {
-        for (const Index axis : batchAxesOf(model.graph.inputs[0])) {
-            Walk walk(model, place, progress, axis);
-            if (walk.obstacles().empty()) {
-                return walk.finish();
-            }
-            if (!likeliest) {
-                likeliest = walk.obstacles();
-            }
+    for (const Index axis :
+         sizing ? Shape{sizing->batchAxis} : batchAxesOf(model.graph.inputs[0])) {
+        const Sizing tried = sizing.value_or(Sizing{axis});
+        Walk walk(model, tried, progress);
+        if (walk.obstacles().empty()) {
+            return walk.finish();
         }
-    } catch (const Error& error) {
-        throw Error(place, error.cause());
+        if (!likeliest) {
+            likeliest = walk.obstacles();
+        }
     }
-    likeliest->raise(place);
+    likeliest->raise();
 }
 
 } // namespace thaw::importer

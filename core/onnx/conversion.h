@@ -5,15 +5,33 @@
 
 namespace thaw::importer {
 
+/// The sizes with which a graph is followed.
+struct Sizing {
+    Index batchAxis = 0;         ///< Of the inputs; -1 if they are one example each.
+    Index batchSize = 2;         ///< If the file leaves it free.
+    std::vector<Shape> examples; ///< By input. If there are none, the file's sizes are taken.
+};
+
 struct Conversion {
+    struct Input {
+        int node;
+        Kind kind;
+        Shape declared;  ///< The shape of an example in the file, with 0 where a size is free.
+        Names freeNames; ///< By axis of that.
+    };
+
     Net net;
-    std::vector<int> inputs; ///< Their nodes, in the source's order.
-    Names outputNames;       ///< One for each of the net's outputs.
+    Sizing sizing;
+    bool freeBatch = false;
+    std::vector<Input> inputs; ///< In the source's order.
+    Names outputNames;         ///< One for each of the net's outputs.
     Names warnings;
 };
 
 /// Follows an ONNX graph with one example, whatever its batch size, and makes layers of it.
-/// One Error lists every node that stands in the way.
-Conversion convertGraph(const OnnxModel& model, const Place& place, const Progress& progress);
+/// Without `sizing` it finds the batch by itself. One Error lists every node that stands in the
+/// way.
+Conversion convertGraph(const OnnxModel& model, const std::optional<Sizing>& sizing,
+                        const Progress& progress);
 
 } // namespace thaw::importer

@@ -114,9 +114,12 @@ ImportedModel describe(const std::string& title, const Conversion& conversion, N
     const Net& net = conversion.net;
     ImportedModel model;
     Value fields;
-    for (const int id : conversion.inputs) {
-        model.inputs.push_back({naming.names.at(id), net[id].shape, indicesOf(net, naming, id)});
-        fields.set(naming.names.at(id), placeholder(net[id].shape, model.inputs.back().indices));
+    for (const Conversion::Input& input : conversion.inputs) {
+        const int id = input.node;
+        const Index indices = indicesOf(net, naming, id);
+        model.inputs.push_back({naming.names.at(id), net[id].shape, indices});
+        fields.set(naming.names.at(id),
+                   placeholder(net[id].shape, indices > 0 || isReal(input.kind) ? indices : 2));
     }
     Value::Array losses;
     for (const View& output : net.outputs) {
@@ -135,6 +138,10 @@ ImportedModel describe(const std::string& title, const Conversion& conversion, N
         {"loss", std::move(losses)},
         {"optimizer", Value::Table{{"type", "adam"}, {"learning_rate", 1e-4}}},
         {"training", Value::Table{{"steps", 100}, {"batch_size", 8}}}};
+    if (!naming.frozen.empty()) {
+        model.document.set("schedule",
+                           Value::Array{Value::Table{{"at", 0}, {"freeze", naming.frozen}}});
+    }
     model.weights = std::move(naming.weights);
     return model;
 }

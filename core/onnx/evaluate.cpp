@@ -1,4 +1,5 @@
 #include "core/base/memory.h"
+#include "core/engine/layers/casts.h"
 #include "core/onnx/net.h"
 
 #include <algorithm>
@@ -54,13 +55,61 @@ Numbers concatOf(const Node& node, const std::vector<Numbers>& inputs) {
     return result;
 }
 
-Numbers meanOf(const Node& node, const Numbers& x) {
+Numbers sumOf(const Node& node, const Numbers& x) {
     const Shape& shape = node.inputs[0].shape;
     const Index axis = node.integer("axis") - 1;
     const Index inner = elementCount(shape, axis + 1, shape.size());
     Numbers result(static_cast<std::size_t>(elementCount(node.shape)));
     for (Index i = 0; i < std::ssize(x); ++i) {
-        result[i / (inner * shape[axis]) * inner + i % inner] += x[i] / double(shape[axis]);
+        result[i / (inner * shape[axis]) * inner + i % inner] += x[i];
+    }
+    for (double& sum : result) {
+        sum /= node.is("mean") ? double(shape[axis]) : 1;
+    }
+    return result;
+}
+
+std::string settingOr(const Node& node, std::string_view key, const char* fallback) {
+    const Value* value = node.settings.find(key);
+    return value != nullptr ? value->asString() : fallback;
+}
+
+using PairFunction = double (*)(double, double);
+
+/// By a layer's type, or by the test of a comparison.
+PairFunction pairFunction(std::string_view name) {
+    static const std::map<std::string_view, PairFunction> kFunctions = {
+        {"add", [](double a, double b) { return a + b; }},
+        {"subtract", [](double a, double b) { return a - b; }},
+        {"multiply", [](double a, double b) { return a * b; }},
+        {"divide", [](double a, double b) { return a / b; }},
+        {"raise", [](double a, double b) { return std::pow(a, b); }},
+        {"maximum", [](double a, double b) { return a > b || std::isnan(a) ? a : b; }},
+        {"minimum", [](double a, double b) { return a < b || std::isnan(a) ? a : b; }},
+        {"greater", [](double a, double b) { return double(a > b); }},
+        {"less", [](double a, double b) { return double(a < b); }},
+        {"equal", [](double a, double b) { return double(a == b); }},
+        {"greater_equal", [](double a, double b) { return double(a >= b); }},
+        {"less_equal", [](double a, double b) { return double(a <= b); }},
+        {"not_equal", [](double a, double b) { return double(a != b); }},
+        {"nan", [](double a, double b) { return double(std::isunordered(a, b)); }},
+        {"and", [](double a, double b) { return double(a != 0 && b != 0); }},
+        {"or", [](double a, double b) { return double(a != 0 || b != 0); }},
+        {"xor", [](double a, double b) { return double((a != 0) != (b != 0)); }}};
+    const auto found = kFunctions.find(name);
+    return found == kFunctions.end() ? nullptr : found->second;
+}
+
+Numbers combinationOf(const Node& node, const std::vector<Numbers>& inputs) {
+    std::vector<std::vector<Index>> places;
+    for (const View& input : node.inputs) {
+        places.push_back(broadcastIndices(input.shape, node.shape));
+    }
+    const auto function = binaryFunction(node);
+    Numbers result(places[0].size());
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        const auto x = [&](std::size_t input) { return inputs[input][places[input][i]]; };
+        result[i] = function ? function(x(0), x(1)) : x(x(0) != 0 ? 1 : 2);
     }
     return result;
 }
@@ -95,7 +144,17 @@ std::function<double(double)> unaryFunction(const Node& node) {
         return node.settings.find(key) != nullptr ? node.number(key) : fallback;
     };
     if (node.is("scale")) {
-        return [a = setting("factor", 1), b = setting("offset", 0)](double x) { return a * x + b; };
+        return [a = setting("factor", 1), b = setting("offset", 0),
+                c = setting("divisor", 1)](double x) { return (a * x + b) / c; };
+    }
+    if (node.is("cast")) {
+        return castTo(settingOr(node, "to", "integer"));
+    }
+    if (node.is("round")) {
+        return roundingOf(settingOr(node, "mode", "nearest"));
+    }
+    if (node.is("compare") && node.inputs.size() == 1) {
+        return [test = pairFunction(settingOr(node, "test", ""))](double x) { return test(x, 0); };
     }
     if (node.is("power")) {
         return [exponent = node.number("exponent")](double x) { return std::pow(x, exponent); };
@@ -110,13 +169,12 @@ std::function<double(double)> unaryFunction(const Node& node) {
 }
 
 std::function<double(double, double)> binaryFunction(const Node& node) {
-    static const std::map<std::string_view, double (*)(double, double)> kBinary = {
-        {"add", [](double a, double b) { return a + b; }},
-        {"subtract", [](double a, double b) { return a - b; }},
-        {"multiply", [](double a, double b) { return a * b; }},
-        {"divide", [](double a, double b) { return a / b; }}};
-    const auto found = kBinary.find(node.type);
-    return found == kBinary.end() ? nullptr : found->second;
+    const bool tests = (node.is("compare") || node.is("logic")) && node.inputs.size() == 2;
+    return pairFunction(tests ? settingOr(node, "test", "") : node.type);
+}
+
+bool broadcasts(const Node& node) {
+    return node.is("where") || binaryFunction(node) != nullptr;
 }
 
 std::optional<Numbers> evaluate(const Node& node, const std::vector<Numbers>& inputs) {
@@ -128,14 +186,8 @@ std::optional<Numbers> evaluate(const Node& node, const std::vector<Numbers>& in
         std::ranges::transform(result, result.begin(), function);
         return result;
     }
-    if (const auto function = binaryFunction(node)) {
-        const std::vector<Index> left = broadcastIndices(node.inputs[0].shape, node.shape);
-        const std::vector<Index> right = broadcastIndices(node.inputs[1].shape, node.shape);
-        Numbers result(left.size());
-        for (std::size_t i = 0; i < result.size(); ++i) {
-            result[i] = function(inputs[0][left[i]], inputs[1][right[i]]);
-        }
-        return result;
+    if (broadcasts(node)) {
+        return combinationOf(node, inputs);
     }
     if (node.is("dense")) {
         return denseOf(node, inputs[0]);
@@ -143,8 +195,8 @@ std::optional<Numbers> evaluate(const Node& node, const std::vector<Numbers>& in
     if (node.is("concat")) {
         return concatOf(node, inputs);
     }
-    if (node.is("mean")) {
-        return meanOf(node, inputs[0]);
+    if (node.is("mean") || node.is("sum")) {
+        return sumOf(node, inputs[0]);
     }
     return std::nullopt;
 }

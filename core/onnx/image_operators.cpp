@@ -45,7 +45,15 @@ Sliding slidingOf(const Call& call, const View& image, Shape kernel) {
     Sliding sliding{std::move(kernel), call.sizes("strides", axes, 1, 1),
                     call.sizes("dilations", axes, 1, 1), Shape(pads.begin(), pads.begin() + axes),
                     Shape(pads.begin() + axes, pads.end())};
-    const std::string automatic = call.text("auto_pad", "NOTSET");
+    const std::string automatic =
+        call.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
+    if (automatic != "NOTSET" && pads != Shape(pads.size(), 0)) {
+        fail({}, R"(it has both "pads" and "auto_pad")");
+    }
+    if (call.integers("kernel_shape", call.inputs.size()).value_or(sliding.kernel) !=
+        sliding.kernel) {
+        fail({}, "its \"kernel_shape\" is not that of its weights");
+    }
     const bool transposed = call.node.op == "ConvTranspose";
     bool same = !transposed;
     for (Index axis = 0; axis < axes; ++axis) {
@@ -59,7 +67,7 @@ Sliding slidingOf(const Call& call, const View& image, Shape kernel) {
         same =
             same && sliding.before[axis] == total / 2 && sliding.after[axis] == total - total / 2;
     }
-    sliding.same = same && sliding.before != sliding.after;
+    sliding.same = same && (sliding.before != sliding.after || automatic == "SAME_UPPER");
     return sliding;
 }
 
@@ -97,7 +105,7 @@ View padding(Net& net, const View& view, Shape before, Shape after, const std::s
     if (mode != "constant") {
         node.settings.set("mode", mode);
     } else if (value != 0) {
-        node.settings.set("value", tidied(std::clamp(value, -1e30, 1e30)));
+        node.settings.set("value", tidied(value));
     }
     return net.add(std::move(node));
 }
@@ -135,11 +143,10 @@ Node convolutionNode(const Call& call, const std::string& kind, const View& imag
     setPadding(node, sliding);
     setByAxis(node, "dilation", sliding.dilation, 1);
     setByAxis(node, "groups", {call.integer("group", 1)}, 1);
-    node.weights["weight"] = call.net.weight(call[1].view, "weight");
+    node.weights["weight"] = call.variable(call[1].view);
     // The newer PyTorch exporter makes up zeros where there is no bias.
-    if (call.has(2) &&
-        (call.net.literal(call[2].view) != 0.0 || !call.net.sourceOf(call[2].view).name.empty())) {
-        node.weights["bias"] = call.net.weight(call[2].view.reshaped({channels}), "bias");
+    if (call.has(2) && call.net.literal(call[2].view) != 0.0) {
+        node.weights["bias"] = call.variable(call[2].view.reshaped({channels}));
     }
     return node;
 }
@@ -181,6 +188,11 @@ Operands convertConvTranspose(const Call& call) {
         sliding.before = sliding.after = Shape(axes, 0);
     }
     const Shape extra = call.sizes("output_padding", axes, 0, 0);
+    for (Index axis = 0; axis < axes && call.text("auto_pad", "").starts_with("SAME"); ++axis) {
+        if (extra[axis] != 0 || sliding.reach(axis) < sliding.stride[axis]) {
+            fail({}, "its \"auto_pad\" would have to add to the output, which cannot be imported");
+        }
+    }
     Node node = convolutionNode(call, "conv_transpose", image, sliding, channels);
     setByAxis(node, "output_padding", extra, 0);
     node.shape = {channels};
@@ -202,6 +214,7 @@ Operands convertPool(const Call& call) {
     View image = imageOf(call);
     const Index axes = image.rank() - 1;
     Sliding sliding = slidingOf(call, image, call.sizes("kernel_shape", axes, 0, 1));
+    call.ignore({"storage_order"}); // It is for the places of the maxima.
     const bool countsPadding = call.integer("count_include_pad", 0) != 0;
     const bool roundUp = call.integer("ceil_mode", 0) != 0;
     bool apart = sliding.before != sliding.after;
@@ -212,12 +225,16 @@ Operands convertPool(const Call& call) {
     if (sliding.dilation != Shape(axes, 1) || (apart && !largest && !countsPadding)) {
         fail({}, "dilated pooling, and averaging with uneven padding, cannot be imported");
     }
+    const Shape shape = slidShape(image, sliding, image.shape[0], roundUp);
     if (apart) {
         image = padApart(call.net, image, sliding, largest ? -HUGE_VAL : 0);
     }
     Node node{fmt::format("{}_pool{}d", largest ? "max" : "avg", axes),
               {image},
               slidShape(image, sliding, image.shape[0], roundUp)};
+    if (node.shape != shape) {
+        fail({}, "\"ceil_mode\" with such wide padding cannot be imported");
+    }
     setByAxis(node, "kernel", sliding.kernel, 0);
     if (sliding.stride != sliding.kernel) {
         setByAxis(node, "stride", sliding.stride, 0);
@@ -226,7 +243,7 @@ Operands convertPool(const Call& call) {
     if (roundUp) {
         node.settings.set("ceil_mode", true);
     }
-    if (!largest && !countsPadding && sliding.after != Shape(axes, 0)) {
+    if (!largest && !countsPadding && (sliding.same || sliding.after != Shape(axes, 0))) {
         node.settings.set("count_include_pad", false);
     }
     return {imageResult(call, std::move(node))[0], {.lacking = "the places of a pooling's maxima"}};
@@ -262,25 +279,37 @@ Operands convertPad(const Call& call) {
     if (x.rank() > 1 && shape[0] == 1) {
         view = view.reshaped(exampleShape(view.shape));
     }
-    return {x.with(padding(call.net, view, before, after, kModes.at(call.text("mode", "constant")),
+    return {x.with(padding(call.net, view, before, after,
+                           kModes.at(call.choice("mode", {"constant", "reflect", "edge", "wrap"})),
                            value.empty() ? 0 : value[0])
                        .reshaped(shape))};
 }
 
-std::string resizingMode(const Call& call, bool wholeFactors) {
+std::string resizingMode(const Call& call, const Shape& from, const Shape& to, bool wholeFactors) {
+    // The first is for cubic resizing, and the others for places that no mode here reaches.
+    call.ignore({"cubic_coeff_a", "exclude_outside", "extrapolation_value"});
+    call.choice("keep_aspect_ratio_policy", {"stretch"});
+    bool shrinks = false;
+    bool toOne = false;
+    for (std::size_t axis = 2; axis < to.size(); ++axis) {
+        shrinks = shrinks || to[axis] < from[axis];
+        toOne = toOne || (to[axis] == 1 && from[axis] > 1);
+    }
+    const bool smooths = call.integer("antialias", 0) != 0;
     const std::string mode = call.text("mode", "nearest");
     const std::string places =
         call.text("coordinate_transformation_mode", call.opset < 11 ? "asymmetric" : "half_pixel");
     const std::string rounding =
         call.text("nearest_mode", call.opset < 11 ? "floor" : "round_prefer_floor");
-    const bool centred = places == "half_pixel" || places == "pytorch_half_pixel";
-    if (mode == "nearest" && ((places == "asymmetric" && rounding == "floor") ||
-                              (wholeFactors && (centred ? rounding.starts_with("round")
-                                                        : places.starts_with("tf_half"))))) {
+    const bool centred = places == "half_pixel" || (places == "pytorch_half_pixel" && !toOne);
+    const bool floors = rounding == "floor" && !(shrinks && call.opset < 11);
+    if (mode == "nearest" &&
+        ((places == "asymmetric" && floors) ||
+         (wholeFactors &&
+          (centred ? rounding.starts_with("round") : floors && places.starts_with("tf_half"))))) {
         return "nearest";
     }
-    if (mode == "linear" && call.integer("antialias", 0) == 0 &&
-        (centred || places == "align_corners")) {
+    if (mode == "linear" && !smooths && (centred || places == "align_corners")) {
         return centred ? "linear" : "linear_corners";
     }
     fail({}, "resizing by \"{}\" with \"{}\" coordinates cannot be imported", mode, places);
@@ -290,6 +319,7 @@ Operands convertResize(const Call& call) {
     const View image = imageOf(call);
     const Shape old = call.fullShape(call[0]);
     const Numbers factors = call.numbers("scales", call.opset < 11 ? 1 : 2).value_or(Numbers());
+    call.readInputs.insert(1); // The region counts only with coordinates that are refused.
     const Shape sizes = call.has(3) ? call.integers(3) : Shape();
     const Shape axes = call.integers("axes", 4).value_or(ascending(call[0].rank()));
     Shape shape = old;
@@ -305,6 +335,7 @@ Operands convertResize(const Call& call) {
     if (shape[0] != old[0] || shape[1] != old[1] || image.size() == 0) {
         fail({}, "it resizes the batch or the channels");
     }
+    checkShape(shape);
     Node node{"upsample", {image}, exampleShape(shape)};
     Shape wholeFactors;
     for (std::size_t axis = 2; axis < shape.size() && shape[axis] % old[axis] == 0; ++axis) {
@@ -312,7 +343,7 @@ Operands convertResize(const Call& call) {
     }
     const bool whole = wholeFactors.size() + 2 == shape.size();
     setByAxis(node, whole ? "factor" : "size", whole ? wholeFactors : exampleShape(node.shape), -1);
-    if (const std::string mode = resizingMode(call, whole); mode != "nearest") {
+    if (const std::string mode = resizingMode(call, old, shape, whole); mode != "nearest") {
         node.settings.set("mode", mode);
     }
     return imageResult(call, std::move(node));

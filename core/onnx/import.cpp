@@ -1,10 +1,13 @@
 #include "core/onnx/import.h"
 
 #include "core/base/files.h"
+#include "core/engine/graph/builder.h"
+#include "core/engine/layers/catalogue.h"
 #include "core/experiment/experiment.h"
 #include "core/formats/safetensors.h"
 #include "core/formats/text_encoding.h"
 #include "core/onnx/document.h"
+#include "core/onnx/free_sizes.h"
 #include "core/onnx/layout.h"
 #include "core/onnx/patterns.h"
 
@@ -36,15 +39,15 @@ Names namingWarnings(const Naming& naming, const OnnxModel& source) {
     }
     if (!naming.changed.empty()) {
         warnings.push_back(fmt::format(
-            "Some variables had to change their names, so rename them before load_state_dict: {}.",
+            "Some statistics had to change their names, so rename them before load_state_dict: {}.",
             listNames(naming.changed, 24)));
     }
     if (!naming.added.empty()) {
         warnings.push_back(fmt::format(
-            "The weights also hold large constants, so drop those before load_state_dict: {}.",
+            "The weights also hold constants, so drop those before load_state_dict: {}.",
             listNames(naming.added, 24)));
     }
-    if (!naming.bare.empty() && !source.listsBuffers) {
+    if (!naming.bare.empty() && !source.roles) {
         warnings.push_back(fmt::format(
             "This file does not tell parameters from buffers. If {} should never train, freeze it.",
             listNames(naming.bare)));
@@ -52,36 +55,80 @@ Names namingWarnings(const Naming& naming, const OnnxModel& source) {
     return warnings;
 }
 
-} // namespace
-
-ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
-    const Place place{file.string()};
-    progress.report("Reading the model", 0);
-    const OnnxModel source = readOnnx(file);
-    Conversion conversion = convertGraph(source, place, progress);
-    progress.report("Finding the layers", 0);
+ImportedModel layersOf(Conversion& conversion, const OnnxModel& source, const std::string& title) {
     Net& net = conversion.net;
-    try {
-        net.scope.clear();
-        recogniseUnrolled(conversion);
-        joinRecurrent(net);
-        recogniseAttention(net);
-        spellOutOddDense(net);
-        recogniseActivations(net);
-        layOut(net);
-    } catch (const Error& error) {
-        throw Error(place, error.cause());
-    }
+    net.scope.clear();
+    recogniseUnrolled(conversion);
+    joinRecurrent(net);
+    recogniseAttention(net);
+    spellOutOddDense(net);
+    recogniseActivations(net);
+    layOut(net);
     if (std::ranges::all_of(net.live(), [&](int id) { return net[id].is("input"); })) {
-        fail(place, "the model has no layers: its output is its input");
+        fail({}, "the model has no layers: its output is its input");
     }
-    Naming naming = nameLayers(net, conversion.inputs, source.optimized);
-    const std::string title = file.stem().string();
-    ImportedModel model = describe(isUtf8(title) ? title : "Imported model", conversion, naming);
+    std::vector<int> inputs;
+    for (const Conversion::Input& input : conversion.inputs) {
+        inputs.push_back(input.node);
+    }
+    Naming naming = nameLayers(net, inputs, source.optimized);
+    ImportedModel model = describe(title, conversion, naming);
     model.warnings = namingWarnings(naming, source);
     model.warnings.insert(model.warnings.end(), conversion.warnings.begin(),
                           conversion.warnings.end());
     return model;
+}
+
+/// Throws unless the engine takes the layers, and gives the shapes that the file has.
+void requireRunnable(const ImportedModel& model) {
+    const Value& table = model.document.at("model");
+    const Value* ties = table.find("tie");
+    const ModelSpec spec{table.at("layers").asArray(), ties != nullptr ? *ties : Value()};
+    const std::vector<LayerType> noLosses;
+    Blueprint blueprint{spec, {}, {}, 1, 1, layerCatalogue(), noLosses};
+    for (const ImportedModel::Input& input : model.inputs) {
+        blueprint.fields.push_back({input.field, input.shape});
+    }
+    Registry registry(spec.ties);
+    try {
+        const Graph graph = buildGraph(blueprint, registry);
+        for (const ImportedModel::Output& output : model.outputs) {
+            const Shape& shape = graph.nodes[graph.nodeOf(output.layer, {})].signature.output.shape;
+            if (shape != withBatch(1, output.shape)) {
+                fail({}, "\"{}\" would give the shape {}", output.layer, shapeText(shape));
+            }
+        }
+    } catch (const Error& error) {
+        fail({}, "the model cannot be imported, because of {}", error.what());
+    }
+}
+
+} // namespace
+
+ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
+    progress.report("Reading the model", 0);
+    const OnnxModel source = readOnnx(file);
+    const std::string stem = file.stem().string();
+    const std::string title = isUtf8(stem) ? stem : "Imported model";
+    const auto reconvert = [&](const Sizing& sizing) -> std::optional<ImportedModel> {
+        try {
+            Conversion other = convertGraph(source, sizing, progress);
+            return layersOf(other, source, title);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+    };
+    try {
+        Conversion conversion = convertGraph(source, std::nullopt, progress);
+        progress.report("Finding the layers", 0);
+        ImportedModel model = layersOf(conversion, source, title);
+        requireRunnable(model);
+        conversion.net.clear();
+        settleSizes(model, conversion, reconvert);
+        return model;
+    } catch (const Error& error) {
+        throw Error({file.string()}, error.cause());
+    }
 }
 
 ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Progress& progress) {

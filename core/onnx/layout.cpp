@@ -1,7 +1,5 @@
 #include "core/onnx/layout.h"
 
-#include "core/onnx/source_names.h"
-
 #include <algorithm>
 
 namespace thaw::importer {
@@ -19,12 +17,13 @@ public:
         for (const int id : m_net.live()) {
             Node& node = m_net[id];
             m_net.scope = node.scope;
-            const bool broadcasts = binaryFunction(node) != nullptr;
+            const bool spreads = broadcasts(node);
             for (std::size_t i = 0; i < node.inputs.size(); ++i) {
                 const bool bareWillDo =
-                    broadcasts ? !hasNoBatch(m_net.sourceOf(node.inputs[1 - i]))
-                               : node.is("matmul") && i == 1 && node.inputs[i].rank() == 2;
-                node.inputs[i] = plain(node.inputs[i], bareWillDo, broadcasts);
+                    spreads ? std::ranges::any_of(node.inputs,
+                                                  [&](const View& x) { return hasBatch(x); })
+                            : node.is("matmul") && i == 1 && node.inputs[i].rank() == 2;
+                node.inputs[i] = plain(node.inputs[i], bareWillDo, spreads);
             }
         }
         m_net.scope.clear();
@@ -34,7 +33,9 @@ public:
     }
 
 private:
-    View plain(View view, bool bareWillDo, bool broadcasts) {
+    bool hasBatch(const View& view) const { return !hasNoBatch(m_net.sourceOf(view)); }
+
+    View plain(View view, bool bareWillDo, bool spreads) {
         // Its own input is plain by now.
         if (m_net.sourceOf(view).is("identity")) {
             view = *m_net.seenThrough(view);
@@ -44,13 +45,12 @@ private:
             const Shape& own = m_net.sourceOf(view).shape;
             const std::size_t rank = view.shape.size() + 1;
             const bool fits =
-                broadcasts ? padded(own, rank) == padded(view.shape, rank) : own == view.shape;
+                spreads ? padded(own, rank) == padded(view.shape, rank) : own == view.shape;
             if (bareWillDo && fits && m_net.isWhole(view)) {
                 return m_net.whole(view.source);
             }
             const View bare = m_net.whole(view.source);
-            if (bareWillDo && !broadcasts && own.size() == 2 &&
-                view == m_net.permuted(bare, {1, 0})) {
+            if (bareWillDo && !spreads && own.size() == 2 && view == m_net.permuted(bare, {1, 0})) {
                 return layer("transpose", bare, view.shape, Value::Table{{"axes", Shape{1, 0}}});
             }
             auto [expansion, fresh] = m_expansions.try_emplace(view.source);
@@ -71,7 +71,7 @@ private:
         const Node& source = m_net.sourceOf(view);
         const bool free = source.is("constant")
                               ? source.origins.empty()
-                              : !isAuthorsName(source.name) && m_uses.at(view.source) == 1 &&
+                              : source.name.empty() && m_uses.at(view.source) == 1 &&
                                     view.size() == elementCount(source.shape);
         if (!free || (view == m_net.whole(view.source) && view.rank() > 0)) {
             return view;
@@ -201,8 +201,8 @@ void mergeActivations(Net& net) {
         }
     }
     for (const int id : net.live()) {
-        // A loss wants what goes into a last sigmoid.
-        if (!kActivations.contains(net[id].type) ||
+        // An `activation` has no settings, and a loss wants what goes into a last sigmoid.
+        if (!kActivations.contains(net[id].type) || !net[id].settings.asTable().empty() ||
             (net[id].is("sigmoid") && std::ranges::count(net.outputs, id, &View::source) > 0)) {
             continue;
         }

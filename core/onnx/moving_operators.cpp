@@ -2,17 +2,28 @@
 #include "core/onnx/call.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace thaw::importer {
 namespace {
 
 constexpr Index kMostParts = 100'000;
 
+/// The size of axis `free` follows from the others', so it would grow with the batch.
+Operand stretched(const Call& call, const Shape& shape, Index free) {
+    Operand result = call.reshaped(call[0], shape);
+    if (result.batch.axis == free && call.holdsBatch(call[0], call[0].batch.axis)) {
+        result.batch.sure = true;
+    }
+    return result;
+}
+
 Operands convertReshape(const Call& call) {
     const Shape old = call.fullShape(call[0]);
     Shape shape = call.integers(1);
+    const bool allowsZero = call.integer("allowzero", 0) != 0;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] == 0 && call.integer("allowzero", 0) == 0) {
+        if (shape[axis] == 0 && !allowsZero) {
             shape[axis] = old.at(axis);
         }
     }
@@ -20,6 +31,7 @@ Operands convertReshape(const Call& call) {
         *free = 1;
         checkShape(shape);
         *free = elementCount(old) / std::max<Index>(1, elementCount(shape));
+        return {stretched(call, shape, free - shape.begin())};
     }
     return {call.reshaped(call[0], shape)};
 }
@@ -28,20 +40,8 @@ Operands convertFlatten(const Call& call) {
     const Shape old = call.fullShape(call[0]);
     const Index given = call.integer("axis", 1);
     const Index axis = given == std::ssize(old) ? given : axisIn(given, std::ssize(old));
-    return {
-        call.reshaped(call[0], {elementCount(old, 0, axis), elementCount(old, axis, old.size())})};
-}
-
-Operand withoutAxis(const Call& call, const Operand& x, Index axis) {
-    Shape shape = call.fullShape(x);
-    shape.erase(shape.begin() + axis);
-    return call.reshaped(x, shape);
-}
-
-Operand withAxis(const Call& call, const Operand& x, Index axis) {
-    Shape shape = call.fullShape(x);
-    shape.insert(shape.begin() + axisIn(axis, x.rank() + 1), 1);
-    return call.reshaped(x, shape);
+    return {stretched(call, {elementCount(old, 0, axis), elementCount(old, axis, old.size())},
+                      call[0].batch.axis < axis ? 0 : 1)};
 }
 
 std::set<Index> axesIn(const Shape& axes, Index rank) {
@@ -60,7 +60,7 @@ Operands convertSqueeze(const Call& call) {
     }
     const std::set<Index> axes = axesIn(*given, x.rank());
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-        x = withoutAxis(call, x, *axis);
+        x = call.withoutAxis(x, *axis);
     }
     return {x};
 }
@@ -69,7 +69,7 @@ Operands convertUnsqueeze(const Call& call) {
     Operand x = call[0];
     const Shape given = call.integers("axes", 1).value();
     for (const Index axis : axesIn(given, x.rank() + std::ssize(given))) {
-        x = withAxis(call, x, axis);
+        x = call.withAxis(x, axis);
     }
     return {x};
 }
@@ -78,15 +78,6 @@ Operands convertTranspose(const Call& call) {
     std::vector<Index> reversed = ascending(call[0].rank());
     std::ranges::reverse(reversed);
     return {call.permuted(call[0], call.integers("perm", 1).value_or(reversed))};
-}
-
-Operand part(const Call& call, const Operand& x, Index axis, Index start, Index count,
-             Index step = 1) {
-    if (start == 0 && step == 1 && count == call.fullShape(x).at(axis)) {
-        return x;
-    }
-    call.requireWithinExample(x, axis);
-    return x.with(call.net.sliced(x.view, axis, start, count, step));
 }
 
 Operands convertSlice(const Call& call) {
@@ -102,6 +93,12 @@ Operands convertSlice(const Call& call) {
         if (step == 0) {
             fail({}, "its step is 0");
         }
+        constexpr Index kToTheEnd = std::numeric_limits<std::int32_t>::max();
+        const Index farthest = std::max(std::abs(starts[i]), std::abs(ends.at(i)));
+        if (call.batchSize == 1 && (starts[i] != 0 || step != 1 || ends[i] < 2)) {
+            call.requireWithinExample(x, axis);
+        }
+        call.net.weighsSizes |= farthest > size && farthest < kToTheEnd;
         const Index back = step < 0 ? 1 : 0;
         const auto bound = [&](Index at) {
             return std::clamp(at < 0 ? at + size : at, -back, size - back);
@@ -139,6 +136,9 @@ Operands convertSplit(const Call& call) {
     const Index axis = axisIn(call.integer("axis", 0), call[0].rank());
     const Index total = call.fullShape(call[0])[axis];
     const Index count = std::max<Index>(1, std::ssize(call.node.outputs));
+    if (call.integer("num_outputs", count) != count) {
+        fail({}, "its \"num_outputs\" is not the number of its outputs");
+    }
     const std::optional<Shape> sizes = call.integers("split", 1);
     return pieces(call, axis, sizes ? *sizes : evenSizes(total, (total + count - 1) / count));
 }
@@ -150,9 +150,9 @@ Operands convertSplitToSequence(const Call& call) {
         sizes = evenSizes(call.fullShape(call[0])[axis], sizes.at(0));
     }
     Operands items = pieces(call, axis, sizes);
-    if (!call.has(1) && call.integer("keepdims", 1) == 0) {
+    if (call.integer("keepdims", 1) == 0 && !call.has(1)) {
         for (Operand& item : items) {
-            item = withoutAxis(call, item, axis);
+            item = call.withoutAxis(item, axis);
         }
     }
     return {{.items = std::move(items)}};
@@ -162,6 +162,7 @@ const Operands& sequenceOf(const Call& call) {
     if (!call.has(0) || call.inputs[0]->items.empty()) {
         fail({}, "its first input is not a sequence");
     }
+    call.readInputs.insert(0);
     return call.inputs[0]->items;
 }
 
@@ -169,46 +170,18 @@ Operands convertConcatFromSequence(const Call& call) {
     Operands items = sequenceOf(call);
     if (call.integer("new_axis", 0) != 0) {
         for (Operand& item : items) {
-            item = withAxis(call, item, call.integer("axis", 0));
+            item = call.withAxis(item, axisIn(call.integer("axis", 0), item.rank() + 1));
         }
     }
     return {concatenated(call, items, call.integer("axis", 0))};
 }
 
-Operands convertGather(const Call& call) {
-    const Operand& x = call[0];
-    const Index axis = axisIn(call.integer("axis", 0), x.rank());
-    const bool table = axis == 0 && x.rank() == 2 && x.kind == Kind::Real && call.net.known(x.view);
-    if (table && (!call.net.known(call[1].view) ||
-                  (call[1].rank() > 0 && call.net.sourceOf(x.view).name.ends_with(".weight")))) {
-        return {embedded(call, x, call[1])};
-    }
-    Shape shape = call.fullShape(x);
-    Shape indices = call.integers(1);
-    for (Index& index : indices) {
-        index += index < 0 ? shape[axis] : 0;
-    }
-    const Index count = std::ssize(indices);
-    const std::optional<View> regular = View::fit(0, indices, {count});
-    Operand result;
-    if (count == 0 || (regular && regular->runs.size() <= 1)) {
-        const Index step = count > 1 ? indices[1] - indices[0] : 1;
-        result = part(call, x, axis, count > 0 ? indices[0] : 0, count, step);
-    } else {
-        Operands parts;
-        for (const Index index : indices) {
-            parts.push_back(part(call, x, axis, index, 1));
-        }
-        result = concatenated(call, parts, axis);
-    }
-    shape.insert(shape.erase(shape.begin() + axis), call[1].view.shape.begin(),
-                 call[1].view.shape.end());
-    return {call.reshaped(result, shape)};
-}
-
 Operand expanded(const Call& call, const Operand& operand, const Shape& wanted) {
     Shape shape = broadcastShape(call.fullShape(operand), wanted);
-    const Operand x = call.reshaped(operand, padded(call.fullShape(operand), shape.size()));
+    Operand x = operand;
+    while (x.rank() < std::ssize(shape)) {
+        x = call.withAxis(x, 0);
+    }
     if (x.batch.axis >= 0) {
         shape[x.batch.axis] /= call.batchSize;
     }
@@ -224,7 +197,7 @@ Operands convertTile(const Call& call) {
         Shape repeated = shape;
         repeated.insert(repeated.begin() + axis, repeats[axis]);
         shape[axis] *= repeats[axis];
-        x = call.reshaped(expanded(call, withAxis(call, x, axis), repeated), shape);
+        x = call.reshaped(expanded(call, call.withAxis(x, axis), repeated), shape);
     }
     return {x};
 }
@@ -233,7 +206,8 @@ Operands convertDepthToSpace(const Call& call) {
     const Shape in = call.fullShape(call[0]);
     const Index block = call.sizes("blocksize", 1, 0, 1)[0];
     const Index channels = in.at(1) / (block * block);
-    const bool depthFirst = call.text("mode", "DCR") == "DCR";
+    const bool depthFirst = call.choice("mode", {"DCR", "CRD"}) == "DCR";
+    call.requireWithinExample(call[0], 1);
     const Operand split = call.reshaped(
         call[0], depthFirst ? Shape{in[0], block, block, channels, in.at(2), in.at(3)}
                             : Shape{in[0], channels, block, block, in.at(2), in.at(3)});
@@ -243,6 +217,14 @@ Operands convertDepthToSpace(const Call& call) {
 }
 
 } // namespace
+
+Operand part(const Call& call, const Operand& x, Index axis, Index start, Index count, Index step) {
+    if (start == 0 && step == 1 && count == call.fullShape(x).at(axis)) {
+        return x;
+    }
+    call.requireWithinExample(x, axis);
+    return x.with(call.net.sliced(x.view, axis, start, count, step));
+}
 
 Operand concatenated(const Call& call, Operands parts, Index axis) {
     const Operand first = parts.at(0);
@@ -280,7 +262,6 @@ void addMovingOperators(Converters& to) {
     to["Transpose"] = convertTranspose;
     to["Slice"] = convertSlice;
     to["Split"] = convertSplit;
-    to["Gather"] = convertGather;
     to["Tile"] = convertTile;
     to["DepthToSpace"] = convertDepthToSpace;
     to["Expand"] = [](const Call& c) { return Operands{expanded(c, c[0], c.integers(1))}; };

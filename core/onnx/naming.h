@@ -27,14 +27,16 @@ struct Naming {
     NameTree tree;
 
     Names lost;        ///< Layers with weights whose names in the source are not known.
-    Names changed;     ///< `"old" to "new"`, for variables that could not keep their names.
+    Names changed;     ///< `"old" to "new"`, for statistics that could not keep their names.
     Names overwritten; ///< Convolutions that an optimizer has given another's bias.
     Names bare;        ///< Parameters that may have been buffers.
+    Names frozen;      ///< Variables of layers that are constants in the source.
     Names added;       ///< Constants that the weights hold, and the source's `state_dict` does not.
 };
 
-/// Expects a net that is laid out. With `optimized`, an equal tensor in two modules is taken for
-/// an optimizer's doing, and not for a tie.
+/// Expects a net that is laid out. Each named tensor of the source keeps its name: in its layer, or
+/// else as a `parameter` to which the layer is tied. Throws if one cannot. With `optimized`, an
+/// equal tensor in two modules is taken for an optimizer's doing, and not for a tie.
 Naming nameLayers(Net& net, const std::vector<int>& inputs, bool optimized);
 
 } // namespace thaw::importer

@@ -1,10 +1,9 @@
 #include "core/onnx/net.h"
 
-#include "core/onnx/source_names.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
 namespace thaw::importer {
 namespace {
@@ -53,6 +52,8 @@ View Net::add(Node node) {
     if (node.scope.empty()) {
         node.scope = scope;
     }
+    node.learnt = node.is("parameter") || !node.weights.empty() ||
+                  std::ranges::any_of(node.inputs, [&](auto& x) { return sourceOf(x).learnt; });
     if (!node.inputs.empty() &&
         std::ranges::all_of(node.inputs, [&](const View& input) { return known(input); })) {
         std::vector<Numbers> inputs;
@@ -62,7 +63,7 @@ View Net::add(Node node) {
             origins.insert(sourceOf(input).origins.begin(), sourceOf(input).origins.end());
         }
         if (std::optional<Numbers> result = evaluate(node, inputs)) {
-            if (origins.empty() && node.weights.empty()) {
+            if (origins.empty() && !node.learnt) {
                 return constant(node.shape, std::move(*result));
             }
             node.values = std::make_shared<Numbers>(std::move(*result));
@@ -78,6 +79,12 @@ View Net::add(Node node) {
     }
     m_nodes.push_back(std::move(node));
     return whole(size() - 1);
+}
+
+void Net::clear() {
+    m_nodes.clear();
+    m_weights.clear();
+    m_namedWeights.clear();
 }
 
 View Net::constant(const Shape& shape, Numbers values) {
@@ -174,6 +181,17 @@ View Net::broadcast(const View& view, const Shape& shape) {
     return joinedAxes(from, from.offset, axes, full);
 }
 
+View Net::unrepeated(const View& view, Index end) {
+    View result = view;
+    const std::optional<std::vector<Runs>> axes = view.runsByAxis();
+    for (Index axis = 0; axes && axis < end; ++axis) {
+        if ((*axes)[axis].size() == 1 && (*axes)[axis][0].stride == 0) {
+            result = sliced(result, axis, 0, 1);
+        }
+    }
+    return result;
+}
+
 View Net::asRows(const View& view) const {
     const Shape& own = sourceOf(view).shape;
     const Index width = view.shape.at(view.shape.size() - 1);
@@ -208,11 +226,16 @@ Numbers Net::values(const View& view) const {
     return gathered(view, *sourceOf(view).values);
 }
 
+Numbers Net::fixedValues(const View& view) const {
+    if (known(view) && !fixed(view)) {
+        fail({}, "it needs a constant where the model gives it a value that trains");
+    }
+    return values(view);
+}
+
 std::optional<double> Net::literal(const View& view) const {
-    const auto named = [&](int id) {
-        return !(*this)[id].weights.empty() || isAuthorsName((*this)[id].name);
-    };
-    if (!known(view) || view.size() == 0 || std::ranges::any_of(sourceOf(view).origins, named)) {
+    const auto named = [&](int id) { return !(*this)[id].name.empty(); };
+    if (!fixed(view) || view.size() == 0 || std::ranges::any_of(sourceOf(view).origins, named)) {
         return std::nullopt;
     }
     const Numbers& all = *sourceOf(view).values;
@@ -222,23 +245,49 @@ std::optional<double> Net::literal(const View& view) const {
     return uniform ? std::optional(first) : std::nullopt;
 }
 
-WeightPointer Net::weight(const View& view, std::string_view key) {
+std::optional<int> Net::storedBehind(const View& view) const {
+    if (sourceOf(view).inputs.empty()) {
+        return isWhole(view) ? std::optional(view.source) : std::nullopt;
+    }
+    // An element is followed as a number that holds its node and its index.
+    constexpr Index kNode = Index{1} << 32;
+    std::map<int, Numbers> traces;
+    for (const int id : live({view})) {
+        const Node& node = (*this)[id];
+        if (node.inputs.empty()) {
+            traces[id].resize(node.values->size());
+            std::iota(traces[id].begin(), traces[id].end(), static_cast<double>(id * kNode));
+        } else if (node.is("concat") || node.is("identity")) {
+            std::vector<Numbers> inputs;
+            for (const View& input : node.inputs) {
+                inputs.push_back(gathered(input, traces[input.source]));
+            }
+            traces[id] = *evaluate(node, inputs);
+        } else {
+            return std::nullopt;
+        }
+    }
+    const Numbers codes = gathered(view, traces[view.source]);
+    const auto id = static_cast<int>(static_cast<Index>(codes.at(0)) / kNode);
+    return codes == traces[id] ? std::optional(id) : std::nullopt;
+}
+
+WeightPointer Net::weight(const View& view) {
     if (const auto found = m_weights.find(view); found != m_weights.end()) {
         return found->second;
     }
     const Numbers numbers = values(view);
-    auto weight = std::make_shared<Weight>(
-        Weight{{view.shape, Floats(numbers.begin(), numbers.end())}, {}, view});
-    for (const int id : sourceOf(view).origins) {
-        const Node& origin = (*this)[id];
-        if (isAuthorsName(origin.name) && origin.shape == view.shape &&
-            ((id == view.source && isWhole(view)) || *origin.values == numbers)) {
-            const bool likely = origin.name.find(key) != std::string::npos;
-            weight->names.insert(likely ? weight->names.begin() : weight->names.end(), origin.name);
-        }
+    auto weight = std::make_shared<Weight>(Weight{
+        {view.shape, Floats(numbers.begin(), numbers.end())}, {}, view, sourceOf(view).learnt});
+    const std::optional<int> stored = view.size() > 0 ? storedBehind(view) : std::nullopt;
+    if (stored && (*this)[*stored].shape == view.shape && !(*this)[*stored].name.empty()) {
+        weight->name = (*this)[*stored].name;
+        return m_weights[view] = m_namedWeights.emplace(weight->name, weight).first->second;
     }
-    if (weight->names.size() == 1) {
-        return m_weights[view] = m_namedWeights.emplace(weight->names[0], weight).first->second;
+    for (const int id : sourceOf(view).origins) {
+        if ((*this)[id].is("parameter") && !(*this)[id].name.empty()) {
+            weight->madeFrom.push_back((*this)[id].name);
+        }
     }
     return m_weights[view] = weight;
 }
@@ -286,7 +335,8 @@ void Net::replace(int id, const View& view) {
     node = {.type = "identity",
             .inputs = {view.reshaped(node.shape)},
             .shape = node.shape,
-            .scope = node.scope};
+            .scope = node.scope,
+            .learnt = node.learnt};
 }
 
 } // namespace thaw::importer

@@ -13,9 +13,10 @@ namespace thaw::importer {
 /// A variable or a statistic, in PyTorch's layout. Layers that share one share the object.
 struct Weight {
     Tensor tensor;
-    /// The source's tensors that it was computed from and equals. None if its name is lost.
-    Names names;
-    View view; ///< What it was read from; without a source if it was made up.
+    std::string name;   ///< Of the source's tensor that it is, element for element; or empty.
+    View view;          ///< What it was read from; without a source if it was made up.
+    bool learnt = true; ///< False if the source never trains it.
+    Names madeFrom;     ///< If it has no name: the named parameters that it was computed from.
 };
 
 using WeightPointer = std::shared_ptr<const Weight>;
@@ -34,11 +35,12 @@ struct Node {
     Value settings;
     std::map<std::string, WeightPointer> weights; ///< By their name within the layer.
     std::string scope;                            ///< The source's module that it comes from.
-    std::string name;                             ///< Of an input or an initializer.
+    std::string name; ///< Of an input, or of an initializer that its author named.
     /// Its output, if that does not depend on the model's inputs.
     std::shared_ptr<const Numbers> values;
     /// If it has `values`: the nodes of weights and named buffers that they come from.
     std::vector<int> origins;
+    bool learnt = false; ///< It is, or depends on, something that trains.
 
     bool is(std::string_view other) const { return type == other; }
     double number(std::string_view key) const { return settings.at(key).asAnyNumber(); }
@@ -51,10 +53,14 @@ class Net {
 public:
     std::vector<View> outputs;
     std::string scope; ///< Given to the nodes that are added without one.
+    /// Sizes were compared with a bound, so other sizes may give other layers without warning.
+    bool weighsSizes = false;
 
     Node& operator[](int id) { return m_nodes[static_cast<std::size_t>(id)]; }
     const Node& operator[](int id) const { return m_nodes[static_cast<std::size_t>(id)]; }
     const Node& sourceOf(const View& view) const { return (*this)[view.source]; }
+    /// Frees its nodes and their weights.
+    void clear();
     int size() const { return static_cast<int>(m_nodes.size()); }
 
     /// Works out its values if its inputs have them. If they owe nothing to a weight, all that is
@@ -72,19 +78,25 @@ public:
     View sliced(const View& view, Index axis, Index start, Index count, Index step = 1);
     View flipped(const View& view, Index axis);
     View broadcast(const View& view, const Shape& shape);
+    /// With size 1 along each axis before `end` on which it only repeats itself.
+    View unrepeated(const View& view, Index end);
     /// The shape in which a layer that works on the last axis should get the view.
     View asRows(const View& view) const;
     /// `view`, were its source to give nothing but its first input.
     std::optional<View> seenThrough(const View& view) const;
 
     bool known(const View& view) const { return sourceOf(view).values != nullptr; }
-    /// Throws if they depend on the model's inputs.
+    /// Whether it is known, and stays so in training.
+    bool fixed(const View& view) const { return known(view) && !sourceOf(view).learnt; }
+    /// As they are at the start. Throws if they depend on the model's inputs.
     Numbers values(const View& view) const;
-    /// The number in every element, if it is known and owes nothing to a tensor with a name.
+    /// For what becomes a setting or a constant. Throws unless they are fixed.
+    Numbers fixedValues(const View& view) const;
+    /// The number in every element, if it is fixed and owes nothing to a tensor with a name.
     std::optional<double> literal(const View& view) const;
 
-    /// The values as a weight; the same object each time. `key` settles a choice between names.
-    WeightPointer weight(const View& view, std::string_view key);
+    /// The values as a weight; the same object each time.
+    WeightPointer weight(const View& view);
 
     /// The nodes that `roots` depend on, each after its inputs.
     std::vector<int> live(const std::vector<View>& roots) const;
@@ -98,6 +110,8 @@ public:
 
 private:
     std::vector<Runs> axesOf(View& view, Index singleRunAxis = -1);
+    /// The initializer whose elements the view has, in their order, however they were moved about.
+    std::optional<int> storedBehind(const View& view) const;
 
     std::deque<Node> m_nodes; ///< References to them outlast `add`.
     std::map<View, WeightPointer> m_weights;
@@ -110,7 +124,10 @@ Numbers gathered(const View& view, const Numbers& source);
 /// The function of a node that works element by element on one input; else an empty one.
 std::function<double(double)> unaryFunction(const Node& node);
 
-/// The same for two inputs.
+/// Whether its inputs broadcast against each other.
+bool broadcasts(const Node& node);
+
+/// The function of a node that works element by element on two inputs; else an empty one.
 std::function<double(double, double)> binaryFunction(const Node& node);
 
 /// A node's output on one example, for the simple types that folding and recognising need.

@@ -16,7 +16,12 @@ namespace thaw::importer {
 /// Doubles hold weights and shape arithmetic alike without loss.
 using Numbers = std::vector<double>;
 
-enum class Kind { Real, Integer, Flag };
+/// Layers compute in float32 whatever the kind. It says what a cast does, and where numbers wrap.
+enum class Kind { Real, Half, BrainFloat, Integer, Int8, UInt8, Int16, UInt16, Flag };
+
+inline bool isReal(Kind kind) {
+    return kind <= Kind::BrainFloat;
+}
 
 /// The kind of an ONNX element type, unless it is text, complex or narrower than a byte.
 std::optional<Kind> kindOfElement(Index number);
@@ -46,6 +51,7 @@ struct OnnxNode {
     Names inputs;      ///< An empty name is an input left out.
     Names outputs;
     std::map<std::string, OnnxAttribute, std::less<>> attributes;
+    std::string torchCall; ///< The call that PyTorch's newer exporter made it from, as Python.
 };
 
 struct OnnxInput {
@@ -62,15 +68,20 @@ struct OnnxGraph {
     Names outputs;
 };
 
+enum class Exporter { OlderTorch, NewerTorch, TensorFlow, Other };
+
+/// A constant is what no `state_dict` holds.
+enum class Role { Parameter, Buffer, Constant };
+
 /// An ONNX file with its external data read and its functions inlined.
 struct OnnxModel {
     OnnxGraph graph;
     Index opset = 0;
     /// PyTorch's newer exporter has optimized it: names may have outlived what they named.
     bool optimized = false;
-    /// The initializers that are known not to be trained, and whether a `state_dict` holds them.
-    std::map<std::string, bool> buffers;
-    bool listsBuffers = false; ///< Else any initializer may be one.
+    Exporter exporter = Exporter::Other;
+    /// What the source's tensors are, by name, if the file says so.
+    std::optional<std::map<std::string, Role>> roles;
 };
 
 OnnxModel readOnnx(const std::filesystem::path& file);

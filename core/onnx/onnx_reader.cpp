@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "core/base/memory.h"
 #include "core/formats/element_type.h"
+#include "core/formats/saved_models.h"
 #include "core/onnx/onnx_model.h"
 #include "core/onnx/source_names.h"
 
@@ -22,7 +23,10 @@ constexpr std::size_t kMostNodes = 2'000'000;
 constexpr int kDeepestNesting = 32;
 // Fields that came after the version of ONNX that we build with.
 constexpr int kNodeNotesField = 9;
+constexpr int kNodeOverloadField = 8;
 constexpr int kGraphNotesField = 16;
+constexpr int kFunctionDefaultsField = 11;
+constexpr int kFunctionOverloadField = 13;
 
 template <typename Element>
 Numbers unpacked(std::string_view bytes) {
@@ -46,14 +50,14 @@ const OnnxElement* elementType(Index number) {
     static const std::map<Index, OnnxElement> kTypes = {
         {Proto::FLOAT, {Kind::Real, 4, unpacked<float>}},
         {Proto::DOUBLE, {Kind::Real, 8, unpacked<double>}},
-        {Proto::FLOAT16, {Kind::Real, 2, unpacked<std::uint16_t>, fromHalf}},
-        {Proto::BFLOAT16, {Kind::Real, 2, unpacked<std::uint16_t>, fromBrainFloat}},
-        {Proto::INT8, {Kind::Integer, 1, unpacked<std::int8_t>}},
-        {Proto::INT16, {Kind::Integer, 2, unpacked<std::int16_t>}},
+        {Proto::FLOAT16, {Kind::Half, 2, unpacked<std::uint16_t>, fromHalf}},
+        {Proto::BFLOAT16, {Kind::BrainFloat, 2, unpacked<std::uint16_t>, fromBrainFloat}},
+        {Proto::INT8, {Kind::Int8, 1, unpacked<std::int8_t>}},
+        {Proto::INT16, {Kind::Int16, 2, unpacked<std::int16_t>}},
         {Proto::INT32, {Kind::Integer, 4, unpacked<std::int32_t>}},
         {Proto::INT64, {Kind::Integer, 8, unpacked<std::int64_t>}},
-        {Proto::UINT8, {Kind::Integer, 1, unpacked<std::uint8_t>}},
-        {Proto::UINT16, {Kind::Integer, 2, unpacked<std::uint16_t>}},
+        {Proto::UINT8, {Kind::UInt8, 1, unpacked<std::uint8_t>}},
+        {Proto::UINT16, {Kind::UInt16, 2, unpacked<std::uint16_t>}},
         {Proto::UINT32, {Kind::Integer, 4, unpacked<std::uint32_t>}},
         {Proto::UINT64, {Kind::Integer, 8, unpacked<std::uint64_t>}},
         {Proto::BOOL, {Kind::Flag, 1, unpacked<std::uint8_t>}}};
@@ -61,18 +65,36 @@ const OnnxElement* elementType(Index number) {
     return found == kTypes.end() ? nullptr : &found->second;
 }
 
-std::string noteOf(const google::protobuf::UnknownFieldSet& fields, int number,
-                   std::string_view key) {
+Names newerFields(const google::protobuf::UnknownFieldSet& fields, int number) {
+    Names found;
     for (int i = 0; i < fields.field_count(); ++i) {
         const google::protobuf::UnknownField& field = fields.field(i);
-        onnx::StringStringEntryProto entry;
         if (field.number() == number &&
-            field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED &&
-            entry.ParseFromString(field.length_delimited()) && entry.key() == key) {
+            field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
+            found.push_back(field.length_delimited());
+        }
+    }
+    return found;
+}
+
+std::string noteOf(const google::protobuf::UnknownFieldSet& fields, int number,
+                   std::string_view key) {
+    for (const std::string& bytes : newerFields(fields, number)) {
+        onnx::StringStringEntryProto entry;
+        if (entry.ParseFromString(bytes) && entry.key() == key) {
             return entry.value();
         }
     }
     return "";
+}
+
+Exporter exporterOf(const onnx::ModelProto& model) {
+    const auto newer = [](const onnx::NodeProto& node) { return node.name().starts_with("node_"); };
+    if (model.producer_name() == "pytorch") {
+        return std::ranges::any_of(model.graph().node(), newer) ? Exporter::NewerTorch
+                                                                : Exporter::OlderTorch;
+    }
+    return model.producer_name() == "tf2onnx" ? Exporter::TensorFlow : Exporter::Other;
 }
 
 /// One call of a function, whose nodes are copied out with names of their own.
@@ -92,7 +114,9 @@ public:
     ProtoReader(const fs::path& file, const onnx::ModelProto& model)
         : m_file(file), m_place{file.string()} {
         for (const onnx::FunctionProto& function : model.functions()) {
-            m_functions[function.domain() + "::" + function.name()] = &function;
+            m_functions[{function.domain() + "::" + function.name(),
+                         newerFields(function.unknown_fields(), kFunctionOverloadField)}] =
+                &function;
         }
     }
 
@@ -249,6 +273,9 @@ private:
         node.scope = names.caller != nullptr ? names.caller->scope
                      : scopes.empty()        ? scopeOfNodeName(proto.name())
                                              : scopeOfNameScopes(scopes);
+        node.torchCall = names.caller != nullptr ? names.caller->torchCall
+                                                 : noteOf(proto.unknown_fields(), kNodeNotesField,
+                                                          "pkg.torch.onnx.fx_node");
         for (const std::string& name : proto.input()) {
             node.inputs.push_back(names.rename(name));
         }
@@ -262,15 +289,24 @@ private:
                 node.attributes[each.name()] = names.caller->attributes.at(each.ref_attr_name());
             }
         }
-        if (const auto function = m_functions.find(node.op); function != m_functions.end()) {
-            addCall(*function->second, node, depth, to);
+        const auto function =
+            m_functions.find({node.op, newerFields(proto.unknown_fields(), kNodeOverloadField)});
+        if (function != m_functions.end()) {
+            addCall(*function->second, std::move(node), depth, to);
         } else {
             to.nodes.push_back(std::move(node));
         }
     }
 
-    void addCall(const onnx::FunctionProto& function, const OnnxNode& caller, int depth,
-                 OnnxGraph& to) {
+    void addCall(const onnx::FunctionProto& function, OnnxNode caller, int depth, OnnxGraph& to) {
+        for (const std::string& bytes :
+             newerFields(function.unknown_fields(), kFunctionDefaultsField)) {
+            onnx::AttributeProto fallback;
+            if (!fallback.ParseFromString(bytes)) {
+                fail(m_place, "the function \"{}\" is damaged", function.name());
+            }
+            caller.attributes.try_emplace(fallback.name(), attribute(fallback, {}, depth));
+        }
         Inlining inner{fmt::format("call:{}/", m_nodes), {}, &caller};
         for (std::size_t i = 0; const std::string& name : function.input()) {
             inner.outerNames[name] = i < caller.inputs.size() ? caller.inputs[i++] : "";
@@ -287,7 +323,8 @@ private:
 
     fs::path m_file;
     Place m_place;
-    std::map<std::string, const onnx::FunctionProto*> m_functions;
+    /// By name and overload.
+    std::map<std::pair<std::string, Names>, const onnx::FunctionProto*> m_functions;
     std::size_t m_nodes = 0;
 };
 
@@ -299,16 +336,12 @@ std::optional<Kind> kindOfElement(Index number) {
 }
 
 OnnxModel readOnnx(const fs::path& file) {
+    refuseSavedModel(file);
     const google::protobuf::LogSilencer silence;
     OnnxModel model;
     onnx::ModelProto proto;
     {
         const std::string bytes = readFile(file, kMostFileBytes);
-        if (bytes.starts_with("PK") || bytes.starts_with("\x89HDF")) {
-            fail({file.string()},
-                 "expected an ONNX model, found what looks like a saved PyTorch or "
-                 "Keras model; export it with torch.onnx.export or model.export");
-        }
         requireMemory(static_cast<double>(bytes.size()), {file.string()}, "the model");
         if (!proto.ParseFromString(bytes) || !proto.has_graph()) {
             fail({file.string()}, "this is not an ONNX model, or it is damaged or cut short");
@@ -325,9 +358,9 @@ OnnxModel readOnnx(const fs::path& file) {
     model.graph = ProtoReader(file, proto).graph(proto.graph(), {}, 0);
     const std::string signature = noteOf(proto.graph().unknown_fields(), kGraphNotesField,
                                          "pkg.torch.export.ExportedProgram.graph_signature");
-    model.buffers = buffersOfSignature(signature);
-    model.listsBuffers = !signature.empty();
-    for (const auto& buffer : model.buffers) {
+    model.roles = rolesOfSignature(signature);
+    model.exporter = model.roles || model.optimized ? Exporter::NewerTorch : exporterOf(proto);
+    for (const auto& buffer : model.roles.value_or(std::map<std::string, Role>())) {
         const auto& kept = model.graph.initializers;
         if (buffer.first.ends_with(".running_var") &&
             std::ranges::find(kept, buffer.first, &OnnxTensor::name) == kept.end()) {

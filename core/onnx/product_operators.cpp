@@ -1,7 +1,6 @@
 // Matrix products and table look-ups.
 #include "core/onnx/call.h"
 #include "core/onnx/patterns.h"
-#include "core/onnx/source_names.h"
 
 #include <algorithm>
 
@@ -14,17 +13,23 @@ Operand denseProduct(const Call& call, const Operand& x, const View& matrix) {
     if (call.net.literal(x.view) == 0.0) {
         return x.with(call.net.broadcast(call.scalar(0).view, shape));
     }
-    const View rows = call.net.asRows(x.view);
+    const View once = call.net.unrepeated(x.view, x.rank() - 1);
+    const View rows = call.net.asRows(once);
     Node node{"dense", {rows}, rows.shape, Value::Table{{"units", shape.back()}}};
     node.shape.back() = shape.back();
-    node.weights["weight"] = call.net.weight(call.net.permuted(matrix, {1, 0}), "weight");
-    return x.with(call.net.add(std::move(node)).reshaped(shape));
+    node.weights["weight"] = call.net.weight(call.net.permuted(matrix, {1, 0}));
+    Shape own = once.shape;
+    own.back() = shape.back();
+    return x.with(call.net.broadcast(call.net.add(std::move(node)).reshaped(own), shape));
 }
 
 Operand generalProduct(const Call& call, const Operand& left, const Operand& right) {
     Operands both{left, right};
     const bool plainRight = right.rank() == 2 && right.batch.axis < 0;
     if (!plainRight) {
+        if (call.batchSize == 1 && call.holdsBatch(left, left.rank() - 2)) {
+            call.requireWithinExample(right, right.rank() - 1);
+        }
         call.align(both);
         call.requireWithinExample(both[0], both[0].rank() - 2);
         call.requireWithinExample(both[1], both[1].rank() - 1);
@@ -49,35 +54,17 @@ Operand generalProduct(const Call& call, const Operand& left, const Operand& rig
     return both[0].with(call.net.add(std::move(node)).reshaped(joined(stack, matrix)));
 }
 
-Operand product(const Call& call, const Operand& left, const Operand& right) {
-    const Shape a = call.fullShape(left);
-    const Shape b = call.fullShape(right);
-    if (a.empty() || b.empty() || a.back() != b[b.size() < 2 ? 0 : b.size() - 2]) {
-        fail({}, "{} cannot be multiplied by {}", shapeText(a), shapeText(b));
-    }
-    if (a.size() == 1 || b.size() == 1) {
-        const Operand result = product(call, a.size() == 1 ? call.reshaped(left, {1, a[0]}) : left,
-                                       b.size() == 1 ? call.reshaped(right, {b[0], 1}) : right);
-        Shape shape = call.fullShape(result);
-        shape.erase(shape.end() - (a.size() == 1 ? 2 : 1), shape.end() - (b.size() == 1 ? 0 : 1));
-        return call.reshaped(result, shape);
-    }
-    call.requireWithinExample(left, left.rank() - 1);
-    call.requireWithinExample(right, right.rank() - 2);
-    const bool dense = right.rank() == 2 && right.view.size() > 0 && call.net.known(right.view);
-    return dense ? denseProduct(call, left, right.view) : generalProduct(call, left, right);
-}
-
 Operands convertGemm(const Call& call) {
     const auto side = [&](std::size_t input, std::string_view flag) {
         return call.permuted(call[input], call.integer(flag, 0) != 0 ? Shape{1, 0} : Shape{0, 1});
     };
     const Operand result =
         scaled(call, product(call, side(0, "transA"), side(1, "transB")), call.number("alpha", 1));
+    const double beta = call.number("beta", 1);
     if (!call.has(2)) {
         return {result};
     }
-    return {arithmetic(call, "add", result, scaled(call, call[2], call.number("beta", 1)))};
+    return {arithmetic(call, "add", result, scaled(call, call[2], beta))};
 }
 
 /// The one-hot choice, times the numbers of the places.
@@ -97,27 +84,40 @@ Operands convertArgMax(const Call& call) {
     Shape shape = call[0].view.shape;
     shape[axis] = 1;
     const Operand kept{call.net.add(std::move(node)).reshaped(shape), Kind::Integer, call[0].batch};
-    shape = call.fullShape(kept);
-    if (call.integer("keepdims", 1) == 0) {
-        shape.erase(shape.begin() + axis);
-    }
-    return {call.reshaped(kept, shape)};
+    return {call.integer("keepdims", 1) == 0 ? call.withoutAxis(kept, axis) : kept};
 }
 
-/// Whether it comes from tensors that the author named, and is not simply a module's `key`.
-bool wouldLoseName(const Net& net, const WeightPointer& weight, const std::string& key) {
-    const auto named = [&](int id) { return isAuthorsName(net[id].name); };
-    const auto fits = [&](const std::string& name) { return name.ends_with("." + key); };
-    return weight && std::ranges::any_of(net.sourceOf(weight->view).origins, named) &&
-           std::ranges::none_of(weight->names, fits);
+/// Whether it trains, and is a module's "weight" or has no name to lose.
+bool suitsDense(const Weight& weight) {
+    return weight.learnt &&
+           (weight.name.empty() ? weight.madeFrom.empty() : weight.name.ends_with(".weight"));
 }
 
 } // namespace
 
+Operand product(const Call& call, const Operand& left, const Operand& right) {
+    const Shape a = call.fullShape(left);
+    const Shape b = call.fullShape(right);
+    if (a.empty() || b.empty() || a.back() != b[b.size() < 2 ? 0 : b.size() - 2]) {
+        fail({}, "{} cannot be multiplied by {}", shapeText(a), shapeText(b));
+    }
+    if (a.size() == 1 || b.size() == 1) {
+        const Operand result = product(call, a.size() == 1 ? call.reshaped(left, {1, a[0]}) : left,
+                                       b.size() == 1 ? call.reshaped(right, {b[0], 1}) : right);
+        Shape shape = call.fullShape(result);
+        shape.erase(shape.end() - (a.size() == 1 ? 2 : 1), shape.end() - (b.size() == 1 ? 0 : 1));
+        return call.reshaped(result, shape);
+    }
+    call.requireWithinExample(left, left.rank() - 1);
+    call.requireWithinExample(right, right.rank() - 2);
+    const bool dense = right.rank() == 2 && right.view.size() > 0 && call.net.known(right.view);
+    return dense ? denseProduct(call, left, right.view) : generalProduct(call, left, right);
+}
+
 void spellOutOddDense(Net& net) {
     for (const int id : net.live()) {
         const Node& dense = net[id];
-        if (!dense.is("dense") || !wouldLoseName(net, dense.weight("weight"), "weight")) {
+        if (!dense.is("dense") || suitsDense(*dense.weight("weight"))) {
             continue;
         }
         net.scope = dense.scope;
@@ -130,20 +130,6 @@ void spellOutOddDense(Net& net) {
         net.replace(id, result);
     }
     net.scope.clear();
-}
-
-Operand embedded(const Call& call, const Operand& table, const Operand& indices) {
-    const Shape& size = table.view.shape;
-    const Shape& own = call.net.sourceOf(indices.view).shape;
-    const bool asItIs = call.net.isWhole(indices.view) && !call.net.known(indices.view);
-    const View input = indices.view.reshaped(asItIs ? own : withoutOnes(indices.view.shape));
-    Node node{
-        "embedding", {input}, input.shape, Value::Table{{"count", size[0]}, {"units", size[1]}}};
-    node.shape.push_back(size[1]);
-    node.weights["weight"] = call.net.weight(table.view, "weight");
-    Shape shape = indices.view.shape;
-    shape.push_back(size[1]);
-    return {call.net.add(std::move(node)).reshaped(shape), Kind::Real, indices.batch};
 }
 
 void addProductOperators(Converters& to) {

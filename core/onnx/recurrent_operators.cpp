@@ -44,6 +44,9 @@ Cell cellOf(const Call& call, Index directions) {
 Node directionNode(const Call& call, const Cell& cell, const View& sequence, Index direction,
                    Index directions) {
     const Index units = call[2].view.shape.at(2);
+    if (call.integer("hidden_size", units) != units) {
+        fail({}, "its \"hidden_size\" is not that of its weights");
+    }
     const Index rows = units * std::ssize(cell.gates);
     Node node = recurrentNode(cell.type, sequence, units, cell.activations[0] == "Relu");
     const auto take = [&](const char* key, const View& all, const Shape& shape, Index which) {
@@ -52,8 +55,11 @@ Node directionNode(const Call& call, const Cell& cell, const View& sequence, Ind
         for (const Index gate : cell.gates) {
             gates.push_back({call.net.sliced(own, 0, gate * units, units)});
         }
+        // No framework trains a tensor in ONNX's own layout, so its name is an exporter's.
+        const View joined = concatenated(call, gates, 0).view;
+        const bool stored = call.net.known(all) && call.net.sourceOf(all).inputs.empty();
         node.weights[std::string(key) + "_l0"] =
-            call.net.weight(concatenated(call, gates, 0).view, key);
+            stored ? call.net.weight(joined) : call.variable(joined);
     };
     const Index width = sequence.shape[1];
     take("weight_ih", call[1].view.reshaped({directions, rows, width}), {rows, width}, direction);
@@ -79,11 +85,11 @@ Operands convertRecurrent(const Call& call) {
     if (call.has(4) && call.net.literal(call[4].view) != static_cast<double>(steps)) {
         fail({}, "its sequences have lengths of their own; export it without packing them");
     }
-    const std::string way = call.text("direction", "forward");
+    const std::string way = call.choice("direction", {"forward", "reverse", "bidirectional"});
     const Index directions = way == "bidirectional" ? 2 : 1;
     const Cell cell = cellOf(call, directions);
     const View sequence = x.view.reshaped({steps, x.view.shape[2]});
-    const Batch third{x.batch.axis < 0 ? -1 : 2};
+    const Batch third{x.batch.axis != 1 ? -1 : 2};
     Operands everyState;
     Operands lastStates;
     for (Index direction = 0; direction < directions; ++direction) {

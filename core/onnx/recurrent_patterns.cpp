@@ -61,7 +61,7 @@ bool alike(const Node& a, const Node& b) {
 std::optional<bool> namesEndWith(const Node& node, const std::string& ending) {
     std::optional<bool> verdict;
     for (const auto& entry : node.weights) {
-        for (const std::string& name : entry.second->names) {
+        if (const std::string& name = entry.second->name; !name.empty()) {
             verdict = verdict.value_or(false) || name.ends_with(ending);
         }
     }

@@ -7,7 +7,7 @@
 namespace thaw::importer {
 namespace {
 
-/// "mean" or "max" over `axes`, each of which stays with size 1.
+/// "mean", "sum" or "max" over `axes`, each of which stays with size 1.
 Operand reduced(const Call& call, const Operand& x, const std::set<Index>& axes,
                 const std::string& type) {
     Shape result = x.view.shape;
@@ -51,7 +51,7 @@ Operand knownProduct(const Call& call, const Operand& x, const std::set<Index>& 
         fail({}, "only the product of a whole constant can be imported");
     }
     double product = 1;
-    for (const double value : call.net.values(x.view)) {
+    for (const double value : call.net.fixedValues(x.view)) {
         product *= value;
     }
     return call.constant(Shape(axes.size(), 1), {product}, x.kind);
@@ -69,24 +69,17 @@ Operand reducedAs(const Call& call, std::string_view how, const Operand& x,
         return knownProduct(call, x, axes);
     }
     if (how == "L2") {
-        return unary(call, reducedAs(call, "SumSquare", x, axes), "sqrt");
+        // The relu changes no number. It gives a norm of 0 the gradient 0, as PyTorch does.
+        return unary(call, unary(call, reducedAs(call, "SumSquare", x, axes), "relu"), "sqrt");
     }
     const Operand terms = how == "Sum" ? x : unary(call, x, how == "L1" ? "abs" : "square");
-    const Operand mean = reduced(call, terms, axes, "mean");
-    const Index count = x.view.size() / std::max<Index>(1, mean.view.size());
-    Operand sum = scaled(call, mean, static_cast<double>(count));
-    if (x.kind == Kind::Real || !call.net.known(sum.view)) {
-        return sum;
-    }
-    Numbers whole = call.net.values(sum.view);
-    std::ranges::transform(whole, whole.begin(), [](double value) { return std::round(value); });
-    return sum.with(call.net.constant(sum.view.shape, std::move(whole)));
+    return reduced(call, terms, axes, "sum");
 }
 
 Operands convertReduction(const Call& call) {
     const Operand& x = call[0];
     Shape given = call.integers("axes", 1).value_or(Shape());
-    if (given.empty() && call.integer("noop_with_empty_axes", 0) == 0) {
+    if (call.integer("noop_with_empty_axes", 0) == 0 && given.empty()) {
         given = ascending(x.rank());
     }
     std::set<Index> axes;
@@ -94,14 +87,15 @@ Operands convertReduction(const Call& call) {
         axes.insert(axisIn(axis, x.rank()));
     }
     const std::string_view how = std::string_view(call.node.op).substr(std::size("Reduce") - 1);
-    const Operand result = reducedAs(call, how, x, axes);
-    Shape shape = call.fullShape(result);
-    if (call.integer("keepdims", 1) == 0) {
-        for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-            shape.erase(shape.begin() + *axis);
-        }
+    Operand result = reducedAs(call, how, x, axes);
+    if (!isReal(x.kind) && (how == "Mean" || how == "L2")) {
+        result = narrowed(call, result, x.kind);
     }
-    return {call.reshaped(result, shape)};
+    const bool drops = call.integer("keepdims", 1) == 0;
+    for (auto axis = axes.rbegin(); drops && axis != axes.rend(); ++axis) {
+        result = call.withoutAxis(result, *axis);
+    }
+    return {result};
 }
 
 Operands convertGlobalPool(const Call& call) {
@@ -117,12 +111,14 @@ Operands convertSoftmax(const Call& call) {
     Operand x = call[0];
     const Shape shape = call.fullShape(x);
     const Index axis = axisIn(call.integer("axis", flattens ? 1 : -1), x.rank());
+    for (Index each = axis; each < (flattens ? x.rank() : axis + 1); ++each) {
+        call.requireWithinExample(x, each);
+    }
     if (flattens) {
         Shape flat(shape.begin(), shape.begin() + axis);
         flat.push_back(elementCount(shape, axis, shape.size()));
         x = call.reshaped(x, flat);
     }
-    call.requireWithinExample(x, axis);
     const std::string type = call.node.op == "Softmax" ? "softmax" : "log_softmax";
     if (axis != x.rank() - 1 && x.view.shape[axis] != 1 && type == "softmax") {
         const Frame frame(call.net, x.view, x.view.shape);
@@ -152,6 +148,7 @@ Operand withAffine(const Call& call, Operand x, Index after) {
 }
 
 Operands convertLayerNorm(const Call& call) {
+    call.ignore({"stash_type"}); // The precision of the statistics.
     const Index axis = axisIn(call.integer("axis", -1), call[0].rank());
     const Operand statistic{.lacking = "the statistics of a layer norm"};
     return {withAffine(call, normalized(call, call[0], axis, call.number("epsilon", 1e-5)), 0),
@@ -159,6 +156,7 @@ Operands convertLayerNorm(const Call& call) {
 }
 
 Operands convertRmsNorm(const Call& call) {
+    call.ignore({"stash_type"});
     const Operand& x = call[0];
     std::set<Index> axes;
     for (Index axis = axisIn(call.integer("axis", -1), x.rank()); axis < x.rank(); ++axis) {
@@ -176,6 +174,7 @@ Operands convertInstanceNorm(const Call& call) {
 }
 
 Operands convertGroupNorm(const Call& call) {
+    call.ignore({"stash_type"});
     const Shape shape = call.fullShape(call[0]);
     const Index groups = call.sizes("num_groups", 1, 0, 1)[0];
     const Index first = axisIn(1, call[0].rank());
@@ -205,15 +204,25 @@ Operands convertBatchNorm(const Call& call) {
         node.settings.set("eps", eps);
     }
     // ONNX weighs the old statistics, and PyTorch the new.
-    const double momentum = std::round((1 - call.number("momentum", 0.9)) * 1e6) / 1e6;
-    if (momentum != 0.1 && momentum > 0 && momentum <= 1) {
+    const double momentum = std::round((1 - call.number("momentum", 0.9)) * 1e8) / 1e8;
+    if (momentum != 0.1) {
         node.settings.set("momentum", momentum);
     }
     for (std::size_t i = 1; const char* key : {"weight", "bias", "running_mean", "running_var"}) {
-        node.weights[key] = call.net.weight(call[i++].view.reshaped({channels}), key);
+        node.weights[key] = call.variable(call[i++].view.reshaped({channels}));
+    }
+    if (!node.weight("weight")->learnt || !node.weight("bias")->learnt) {
+        fail({}, "it has no weight and bias that train, and a batch_norm layer always has both");
+    }
+    if (call.integer("spatial", 1) == 0) {
+        fail({}, "it has statistics for each place, which cannot be imported");
+    }
+    if (call.integer("training_mode", 0) != 0 ||
+        (call.opset < 7 && call.integer("is_test", 0) == 0)) {
+        call.warn(kTrainingMode);
     }
     const View result = call.net.add(std::move(node)).reshaped(moved.shape);
-    const Operand statistic{.lacking = "the statistics of a batch norm"};
+    const Operand statistic{.lacking = kBatchStatistics};
     return {x.with(call.net.permuted(result, swapped)), statistic, statistic, statistic, statistic};
 }
 

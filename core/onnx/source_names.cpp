@@ -1,11 +1,11 @@
 #include "core/onnx/source_names.h"
 
+#include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/formats/text_encoding.h"
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 namespace thaw::importer {
 namespace {
@@ -39,51 +39,17 @@ std::string_view withoutNumber(std::string_view name) {
     return numbered ? name.substr(0, last) : name;
 }
 
-bool isAuthorsName(std::string_view name) {
-    // An optimizer names what it has folded after the operation that gave it.
-    static const std::set<std::string_view> kOperations = {"add",
-                                                           "arange",
-                                                           "cat",
-                                                           "clone",
-                                                           "div",
-                                                           "embedding",
-                                                           "expand",
-                                                           "full",
-                                                           "mul",
-                                                           "ones",
-                                                           "permute",
-                                                           "reshape",
-                                                           "select",
-                                                           "slice",
-                                                           "squeeze",
-                                                           "sub",
-                                                           "t",
-                                                           "to",
-                                                           "transpose",
-                                                           "tril",
-                                                           "triu",
-                                                           "unsqueeze",
-                                                           "val",
-                                                           "view",
-                                                           "where",
-                                                           "zeros",
-                                                           "matmul",
-                                                           "linear",
-                                                           "lifted_tensor",
-                                                           "masked_fill",
-                                                           "_to_copy",
-                                                           "const",
-                                                           "Constant",
-                                                           "const_fold_opt_",
-                                                           "new_shape_",
-                                                           "repeat",
-                                                           "rsqrt",
-                                                           "flip",
-                                                           "eq"};
-    if (!isUsableName(name) || name.find_first_not_of("0123456789") == name.npos) {
+bool isAuthorsName(const OnnxModel& model, const std::string& name) {
+    if (!isUsableName(name) || model.exporter == Exporter::TensorFlow) {
         return false;
     }
-    return name.find('.') != name.npos || !kOperations.contains(withoutNumber(name));
+    if (model.roles && model.roles->contains(name)) {
+        return model.roles->at(name) != Role::Constant;
+    }
+    // The newer exporter's optimizer names what it has folded after the operation that gave it.
+    return model.exporter == Exporter::NewerTorch
+               ? name.find('.') != name.npos || name.ends_with("_bias")
+               : name.find_first_not_of("0123456789") != name.npos;
 }
 
 std::string scopeOfNodeName(std::string_view nodeName) {
@@ -113,16 +79,40 @@ std::string scopeOfNameScopes(std::string_view nameScopes) {
     return isUsableName(scope) ? std::string(scope) : "";
 }
 
-std::map<std::string, bool> buffersOfSignature(std::string_view signature) {
-    std::map<std::string, bool> buffers;
+std::optional<std::map<std::string, Role>> rolesOfSignature(std::string_view signature) {
+    if (signature.find(": USER_INPUT") == signature.npos) {
+        return std::nullopt;
+    }
+    std::map<std::string, Role> roles;
     for (const std::string_view line : piecesOf(signature, '\n')) {
         const std::vector<std::string_view> pieces = piecesOf(line, '\'');
-        if (pieces.size() == 3 && (pieces[0].ends_with(": BUFFER target=") ||
-                                   pieces[0].ends_with(": CONSTANT_TENSOR target="))) {
-            buffers.emplace(pieces[1], pieces[2].ends_with("persistent=True"));
+        if (pieces.size() != 3) {
+            continue;
+        }
+        if (pieces[0].ends_with(": PARAMETER target=")) {
+            roles.emplace(pieces[1], Role::Parameter);
+        } else if (pieces[0].ends_with(": BUFFER target=") ||
+                   pieces[0].ends_with(": CONSTANT_TENSOR target=")) {
+            roles.emplace(pieces[1],
+                          pieces[2].ends_with("persistent=True") ? Role::Buffer : Role::Constant);
         }
     }
-    return buffers;
+    return roles;
+}
+
+std::optional<Names> torchArguments(const OnnxNode& node, std::string_view function) {
+    const std::string_view call = node.torchCall;
+    const std::string head = fmt::format("target=torch.ops.aten.{}.default](args = (", function);
+    const std::size_t start = call.find(head);
+    if (start == call.npos) {
+        return std::nullopt;
+    }
+    const std::string_view rest = call.substr(start + head.size());
+    Names arguments;
+    for (const std::string_view piece : piecesOf(rest.substr(0, rest.find(')')), ',')) {
+        arguments.emplace_back(piece.substr(piece.starts_with(' ') ? 1 : 0));
+    }
+    return arguments;
 }
 
 } // namespace thaw::importer

@@ -15,8 +15,9 @@ bool sameWeight(const Node& a, const Node& b) {
     if (!a.is("dense") || !b.is("dense")) {
         return false;
     }
-    return a.weight("weight") == b.weight("weight") ||
-           a.weight("weight")->tensor == b.weight("weight")->tensor;
+    const Weight& first = *a.weight("weight");
+    const Weight& second = *b.weight("weight");
+    return &first == &second || (first.name == second.name && first.tensor == second.tensor);
 }
 
 /// From Keras's order of a GRU's gates to PyTorch's.
@@ -219,8 +220,16 @@ private:
     std::map<int, Numbers> m_values;
 };
 
+/// A cell that its author wrote out stays so, with its own variables.
+bool mayBeCellOf(const Node& dense, std::string_view key) {
+    const Weight& weight = *dense.weight("weight");
+    return weight.learnt && (weight.name.empty() ? weight.madeFrom.empty()
+                                                 : weight.name.find(key) != std::string::npos);
+}
+
 bool couldRecur(const Node& entering, const Node& returning) {
-    if (!entering.is("dense") || !returning.is("dense") || entering.values || returning.values) {
+    if (!entering.is("dense") || !returning.is("dense") || entering.values || returning.values ||
+        !mayBeCellOf(entering, "weight_ih") || !mayBeCellOf(returning, "weight_hh")) {
         return false;
     }
     const Shape& shape = returning.weight("weight")->tensor.shape;

@@ -129,7 +129,8 @@ void FileActions::takeDropped(const std::vector<std::filesystem::path>& paths) {
     const bool opens =
         first.isDir()
             ? QFileInfo::exists(qtPath(journalFile(paths.front())))
-            : QStringList{"toml", "safetensors", "onnx"}.contains(first.suffix().toLower());
+            : QStringList{"toml", "safetensors", "onnx", "keras", "h5", "pt", "pth"}.contains(
+                  first.suffix().toLower());
     if (opens) {
         open(paths.front());
     } else {

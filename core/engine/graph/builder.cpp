@@ -65,6 +65,9 @@ public:
         }
         if (!m_blueprint.only) {
             m_registry.checkTies();
+            for (const auto& [name, shape] : m_blueprint.model.shapes.asTable()) {
+                m_graph.nodeOf(name, shape.place());
+            }
         }
         for (const Value* table : m_blueprint.losses) {
             const std::string& name = table->at("name").asString();
@@ -109,12 +112,32 @@ private:
             if (!m_graph.values.contains(input)) {
                 fail(layer.place, "it needs the field \"{}\", which was not given", input);
             }
+            checkShapeOf(input);
         }
         m_registry.declareLayer(layer.name);
         layer.output =
             within(layer.place, [&] { return addLayer(index, m_graph.values, {index}); });
         for (std::string_view name = layer.name; !name.empty(); name = parentName(name)) {
             m_graph.values[std::string(name)] = layer.output;
+        }
+    }
+
+    void checkShapeOf(const std::string& input) const {
+        const Value* stated = m_blueprint.model.shapes.find(input);
+        if (stated == nullptr) {
+            return;
+        }
+        const Shape wanted = stated->asIntegers(-1);
+        const Shape found =
+            exampleShape(m_graph.nodes[m_graph.values.at(input)].signature.output.shape);
+        if (!std::ranges::equal(wanted, found, [](Index a, Index b) { return a < 0 || a == b; })) {
+            fail(
+                stated->place(),
+                "the model takes \"{}\" as a batch of examples of the shape {}, found {}. Its "
+                "layers hold for no other: only a size of -1 is free, and an import has fixed each "
+                "free size that they depend on. Give the field that \"shape\", or export the model "
+                "with the sizes of your data",
+                input, shapeText(wanted), shapeText(found));
         }
     }
 

@@ -51,7 +51,7 @@ public:
             values->reject(fmt::format("a flat list of {} numbers", m_count));
         }
         for (const Value& value : values->asArray()) {
-            m_written.push_back(static_cast<float>(value.asNumber(-3.4e38, 3.4e38)));
+            m_written.push_back(static_cast<float>(value.asAnyNumber()));
         }
     }
 

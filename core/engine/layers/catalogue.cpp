@@ -13,8 +13,7 @@ const std::vector<LayerType>& layerCatalogue() {
                  layerNormLayers,  randomLayers,      pointwiseLayers, softmaxLayers,
                  arithmeticLayers, joinLayers,        shapeLayers,     reductionLayers,
                  discreteLayers,   spectralLayers,    groupNormLayers, functionLayers,
-                 matmulLayers,     samplingLayers,
-
+                 matmulLayers,     samplingLayers,    choiceLayers,
              }) {
             const LayerTypes types = family();
             all.insert(all.end(), types.begin(), types.end());

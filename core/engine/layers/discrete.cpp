@@ -1,6 +1,7 @@
 #include "core/engine/graph/layer_setup.h"
-#include "core/engine/kernels/arrays.h"
+#include "core/engine/layers/casts.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/scalar_function.h"
 
 #include <algorithm>
 #include <cmath>
@@ -54,37 +55,42 @@ private:
     Index m_rows;
 };
 
-class Round final : public Layer {
-public:
-    explicit Round(LayerSetup& setup) : m_count(setup.port().size()) {
-        setUpSwitchable(setup);
-        setup.followLayout();
-    }
+/// Its gradient, if it has one, is the identity's.
+std::unique_ptr<Layer> makeStepped(LayerSetup& setup, NumberFunction function) {
+    return makeFunction(
+        setup, [=](float x) { return static_cast<float>(function(x)); },
+        [](float, float dy) { return dy; });
+}
 
-    void forward(const Pass& pass) override {
-        pass.cpu().forEach(m_count, kFunctionCost,
-                           [&](Index i) { pass.output()[i] = std::rint(pass.input()[i]); });
-    }
+std::unique_ptr<Layer> makeRound(LayerSetup& setup) {
+    setUpSwitchable(setup);
+    return makeStepped(setup, roundingOf(setup.choice("mode", {"nearest", "down", "up"})));
+}
 
-    void backward(const Pass& pass) override {
-        arrays::copy(pass.cpu(), pass.outputGradient(), pass.inputGradient(), m_count);
-    }
-
-private:
-    Index m_count;
-};
+std::unique_ptr<Layer> makeCast(LayerSetup& setup) {
+    const std::string type = setup.choice("to", castTypes());
+    setup.signature.passage = type.ends_with("float16") ? Passage::Open : Passage::Stopped;
+    return makeStepped(setup, castTo(type));
+}
 
 } // namespace
 
 LayerTypes discreteLayers() {
-    return {{"argmax",
-             "One at the largest number of the last axis, and zero elsewhere",
-             {{"gradient", "\"none\"", "Or \"straight_through\", for the gradient of softmax"}},
-             makeLayer<Argmax>},
-            {"round",
-             "The nearest whole number; a half goes to the even one",
-             {{"gradient", "\"none\"", "Or \"straight_through\", to pass the gradient unchanged"}},
-             makeLayer<Round>}};
+    return {
+        {"argmax",
+         "One at the largest number of the last axis, and zero elsewhere",
+         {{"gradient", "\"none\"", "Or \"straight_through\", for the gradient of softmax"}},
+         makeLayer<Argmax>},
+        {"round",
+         "The nearest whole number; a half goes to the even one",
+         {{"gradient", "\"none\"", "Or \"straight_through\", to pass the gradient unchanged"},
+          {"mode", "\"nearest\"", R"(Or "down" or "up")"}},
+         makeRound},
+        {"cast",
+         "Each number as another type would hold it; whole numbers pass no gradient",
+         {{"to", "\"integer\"",
+           R"(Cuts off the fraction. Or "int8", "uint8", "int16", "uint16", "float16" or "bfloat16")"}},
+         makeCast}};
 }
 
 } // namespace thaw

@@ -21,6 +21,7 @@ LayerTypes randomLayers();
 LayerTypes pointwiseLayers();
 LayerTypes softmaxLayers();
 LayerTypes arithmeticLayers();
+LayerTypes choiceLayers();
 LayerTypes joinLayers();
 LayerTypes shapeLayers();
 LayerTypes reductionLayers();

@@ -2,6 +2,7 @@
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/layers/channel_sums.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/scalar_function.h"
 
 #include <cmath>
 #include <numbers>
@@ -10,74 +11,35 @@ namespace thaw {
 
 namespace {
 
-template <typename Formula, typename Slope>
-class ScalarFunction final : public Layer {
-public:
-    ScalarFunction(LayerSetup& setup, Formula value, Slope slope)
-        : m_value(value), m_slope(slope), m_count(setup.port().size()) {
-        setup.followLayout();
-        setup.setOutput(setup.input());
-        setup.signature.readsInputs = true;
-        setup.signature.inPlace = true;
-    }
-
-    void forward(const Pass& pass) override {
-        pass.cpu().forEach(m_count, kCost,
-                           [&](Index i) { pass.output()[i] = m_value(pass.input()[i]); });
-    }
-
-    void backward(const Pass& pass) override {
-        pass.cpu().forEach(m_count, kCost, [&](Index i) {
-            pass.inputGradient()[i] = pass.outputGradient()[i] * m_slope(pass.input()[i]);
-        });
-    }
-
-private:
-    static constexpr double kCost = 4 * kFunctionCost;
-
-    Formula m_value;
-    Slope m_slope;
-    Index m_count;
-};
-
-template <typename Formula, typename Slope>
-std::unique_ptr<Layer> makeFunction(LayerSetup& setup, Formula value, Slope slope) {
-    return std::make_unique<ScalarFunction<Formula, Slope>>(setup, value, slope);
-}
-
 std::unique_ptr<Layer> makeSine(LayerSetup& setup) {
     return makeFunction(
-        setup, [](float x) { return std::sin(x); }, [](float x) { return std::cos(x); });
+        setup, [](float x) { return std::sin(x); },
+        [](float x, float dy) { return dy * std::cos(x); });
 }
 
 std::unique_ptr<Layer> makeCosine(LayerSetup& setup) {
     return makeFunction(
-        setup, [](float x) { return std::cos(x); }, [](float x) { return -std::sin(x); });
+        setup, [](float x) { return std::cos(x); },
+        [](float x, float dy) { return dy * -std::sin(x); });
 }
 
 std::unique_ptr<Layer> makeErf(LayerSetup& setup) {
     return makeFunction(
         setup, [](float x) { return std::erf(x); },
-        [](float x) { return 2 * std::numbers::inv_sqrtpi_v<float> * std::exp(-x * x); });
+        [](float x, float dy) {
+            return dy * (2 * std::numbers::inv_sqrtpi_v<float> * std::exp(-x * x));
+        });
 }
 
 std::unique_ptr<Layer> makePower(LayerSetup& setup) {
     const auto power = static_cast<float>(setup.number("exponent", {}));
     if (power == 2) {
-        return makeFunction(setup, [](float x) { return x * x; }, [](float x) { return 2 * x; });
+        return makeFunction(
+            setup, [](float x) { return x * x; }, [](float x, float dy) { return dy * (2 * x); });
     }
     return makeFunction(
         setup, [=](float x) { return std::pow(x, power); },
-        [=](float x) { return power == 0 ? 0 : power * std::pow(x, power - 1); });
-}
-
-std::unique_ptr<Layer> makeCompare(LayerSetup& setup) {
-    const std::string test = setup.choice("test", {"greater", "less", "equal"});
-    const auto value = test == "greater" ? +[](float x) { return float(x > 0); }
-                       : test == "less"  ? +[](float x) { return float(x < 0); }
-                                         : +[](float x) { return float(x == 0); };
-    setup.signature.passage = Passage::Stopped;
-    return makeFunction(setup, value, [](float) { return 0.0F; });
+        [=](float x, float dy) { return dy * (power == 0 ? 0 : power * std::pow(x, power - 1)); });
 }
 
 class Prelu final : public Layer {
@@ -129,10 +91,6 @@ LayerTypes functionLayers() {
             {"sin", "The sine", {}, makeSine},
             {"cos", "The cosine", {}, makeCosine},
             {"erf", "The error function", {}, makeErf},
-            {"compare",
-             "1 where its input passes a test against 0, and else 0; no gradient goes back",
-             {{"test", "\"greater\"", R"(Or "less" or "equal")"}},
-             makeCompare},
             {"power", "x to a fixed power", {{"exponent", "", "The power"}}, makePower}};
 }
 

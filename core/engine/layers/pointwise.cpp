@@ -1,6 +1,7 @@
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/kernels/arrays.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/scalar_function.h"
 
 #include <limits>
 
@@ -61,12 +62,26 @@ std::unique_ptr<Layer> makeClamp(LayerSetup& setup) {
     if (least > most) {
         fail({}, R"("min" is {}, which is above "max", {})", least, most);
     }
+    if (setup.flag("inclusive", false)) {
+        const auto low = static_cast<float>(least);
+        const auto high = static_cast<float>(most);
+        return makeFunction(
+            setup, [=](float x) { return std::clamp(x, low, high); },
+            [=](float x, float dy) { return x >= low && x <= high ? dy : 0; });
+    }
     return std::make_unique<PointwiseLayer>(setup, Function::Clamp, least, most);
 }
 
 std::unique_ptr<Layer> makeScale(LayerSetup& setup) {
-    return std::make_unique<PointwiseLayer>(setup, Function::Affine, setup.number("factor", 1),
-                                            setup.number("offset", 0));
+    const auto factor = static_cast<float>(setup.number("factor", 1));
+    const auto offset = static_cast<float>(setup.number("offset", 0));
+    const auto divisor = static_cast<float>(setup.number("divisor", 1));
+    if (divisor == 1) {
+        return std::make_unique<PointwiseLayer>(setup, Function::Affine, factor, offset);
+    }
+    return makeFunction(
+        setup, [=](float x) { return (x * factor + offset) / divisor; },
+        [=](float, float dy) { return dy * factor / divisor; });
 }
 
 std::unique_ptr<Layer> makeIdentity(LayerSetup& setup) {
@@ -126,11 +141,15 @@ LayerTypes pointwiseLayers() {
         {"identity", "Its input, unchanged", {}, makeIdentity, 1, 1, true},
         {"clamp",
          "x, held between two bounds",
-         {{"min", "none", "The lower bound"}, {"max", "none", "The upper bound"}},
+         {{"min", "none", "The lower bound"},
+          {"max", "none", "The upper bound"},
+          {"inclusive", "false", "Whether a number that lies on a bound gets its gradient"}},
          makeClamp},
         {"scale",
-         "factor * x + offset",
-         {{"factor", "1", "Multiplies each number"}, {"offset", "0", "Is added after that"}},
+         "(factor * x + offset) / divisor",
+         {{"factor", "1", "Multiplies each number"},
+          {"offset", "0", "Is added after that"},
+          {"divisor", "1", "Divides the sum"}},
          makeScale},
         {"stop_gradient", "Its input, with no gradient going back", {}, makeStopGradient},
     };

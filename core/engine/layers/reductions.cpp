@@ -9,13 +9,13 @@ namespace thaw {
 
 namespace {
 
-class Mean final : public Layer {
+class AxisSum final : public Layer {
 public:
-    explicit Mean(LayerSetup& setup) {
+    AxisSum(LayerSetup& setup, bool mean) {
         Shape shape = setup.input();
         const std::size_t axis = setup.axis("axis", -1, shape.size());
         m_view = AxisView(shape, axis);
-        m_share = 1 / static_cast<float>(m_view.size);
+        m_share = mean ? 1 / static_cast<float>(m_view.size) : 1;
         shape[axis] = 1;
         if (!setup.flag("keep", false) && shape.size() > 1) {
             shape.erase(shape.begin() + static_cast<Index>(axis));
@@ -106,10 +106,10 @@ private:
 } // namespace
 
 LayerTypes reductionLayers() {
-    return {{"mean",
-             "The mean along an axis",
-             {{"axis", "-1", "The axis"}, {"keep", "false", "Whether the axis stays, with size 1"}},
-             makeLayer<Mean>},
+    const std::vector<Setting> settings{{"axis", "-1", "The axis"},
+                                        {"keep", "false", "Whether the axis stays, with size 1"}};
+    return {{"mean", "The mean along an axis", settings, makeLayer<AxisSum, true>},
+            {"sum", "The sum along an axis", settings, makeLayer<AxisSum, false>},
             {"max", "The largest along an axis", {{"axis", "-1", "The axis"}}, makeLayer<Maximum>}};
 }
 

@@ -141,7 +141,9 @@ std::unique_ptr<Layer> makePad(LayerSetup& setup) {
                             return Tap{paddedFrom(place - first, size, mode)};
                         }});
     }
-    return std::make_unique<Sampling>(setup, leading, axes, 0, setup.number("value", 0));
+    const Value* value = setup.table().find("value");
+    return std::make_unique<Sampling>(setup, leading, axes, 0,
+                                      value != nullptr ? value->asAnyNumber() : 0);
 }
 
 Tap interpolated(Index place, Index tap, Index from, Index to, bool corners) {

@@ -3,6 +3,8 @@
 #include "core/engine/layers/axis_view.h"
 #include "core/engine/layers/families.h"
 
+#include <cmath>
+
 namespace thaw {
 
 namespace {
@@ -12,7 +14,7 @@ class Softmax final : public Layer {
 public:
     Softmax(LayerSetup& setup, bool logarithm)
         : m_view(setup.input(), setup.axis("axis", -1, setup.input().size())),
-          m_logarithm(logarithm) {
+          m_logarithm(logarithm), m_safe(setup.flag("safe", false)) {
         setup.setOutput(setup.input());
         setup.signature.readsOutput = true;
         setup.signature.cost = kFunctionCost * static_cast<double>(m_view.count());
@@ -27,6 +29,8 @@ public:
             const float logSum = kernels.softmax(x + at, y, m_view.size);
             if (m_logarithm) {
                 kernels.pointwise({Pointwise::Kind::Affine, 1, -logSum}, x + at, y, m_view.size);
+            } else if (m_safe && !std::isfinite(logSum)) {
+                std::fill_n(y, m_view.size, 0.0F);
             }
         });
     }
@@ -74,13 +78,21 @@ private:
 
     AxisView m_view;
     bool m_logarithm;
+    bool m_safe;
 };
 
 } // namespace
 
 LayerTypes softmaxLayers() {
     const std::vector<Setting> settings{{"axis", "-1", "The axis that sums to 1"}};
-    return {{"softmax", "Shares that sum to 1", settings, makeLayer<Softmax, false>, 1, 1, true},
+    const Setting safe{"safe", "false", "Whether a row that is wholly masked gives zeros, not NaN"};
+    return {{"softmax",
+             "Shares that sum to 1",
+             {settings[0], safe},
+             makeLayer<Softmax, false>,
+             1,
+             1,
+             true},
             {"log_softmax", "The logarithm of softmax", settings, makeLayer<Softmax, true>, 1, 1,
              true}};
 }

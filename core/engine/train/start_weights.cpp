@@ -76,7 +76,9 @@ void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& pl
     }
     Names faults;
     for (const auto& [name, variable] : registry.byName()) {
-        if (name != variable->name || fresh.contains(variable)) {
+        // A prediction may build a tied layer without its owner.
+        if ((name != variable->name && registry.byName().contains(variable->name)) ||
+            fresh.contains(variable)) {
             continue;
         }
         const auto source = sources.find(variable);

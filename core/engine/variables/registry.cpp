@@ -19,6 +19,10 @@ void drawFirstNumbers(Variable& variable, const Random& stream) {
                 initial.size * (initial.kind == Initial::Kind::Normal ? stream.normal(i) : 1);
         }
     }
+    if (initial.zeroRow >= 0) {
+        const Index width = variable.size() / variable.shape[0];
+        std::fill_n(values + initial.zeroRow * width, width, 0.0F);
+    }
 }
 
 } // namespace

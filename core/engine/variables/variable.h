@@ -13,10 +13,12 @@ struct Initial {
     enum class Kind { Constant, Uniform, Normal };
 
     Kind kind = Kind::Constant;
-    float size = 0; ///< The constant, the bound on both sides, or the deviation.
+    float size = 0;     ///< The constant, the bound on both sides, or the deviation.
+    Index zeroRow = -1; ///< A row that starts as zeros all the same.
 
     static Initial constant(float value) { return {Kind::Constant, value}; }
     static Initial normal() { return {Kind::Normal, 1}; }
+    static Initial normalBut(Index zeroRow) { return {Kind::Normal, 1, zeroRow}; }
     /// PyTorch's default for weights and biases with this many inputs each.
     static Initial forInputs(double count);
 };

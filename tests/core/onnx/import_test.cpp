@@ -4,7 +4,7 @@
 #include "core/engine/train/trainer.h"
 #include "core/formats/array_file.h"
 #include "core/formats/safetensors.h"
-#include "core/onnx/import.h"
+#include "tests/core/onnx/imported.h"
 #include "tests/core/onnx/onnx_text.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
@@ -49,11 +49,6 @@ Tensor tensorOf(const Shape& shape, const QString& numbers) {
     return tensor;
 }
 
-Tensor outputOf(const ImportedModel& model, const Tensor& input) {
-    return predict(loadExperiment(model.experimentFile), {}, {{model.inputs.at(0).field, input}},
-                   "", kOneThread);
-}
-
 bool near(const Tensor& a, const Tensor& b) {
     return a.shape == b.shape && std::ranges::equal(a.values, b.values, [](float x, float y) {
                return std::abs(x - y) <= 1e-4F;
@@ -73,10 +68,6 @@ QString layersOf(const ImportedModel& model) {
 
 QString warningsOf(const ImportedModel& model) {
     return QString::fromStdString(fmt::format("{}", fmt::join(model.warnings, "\n")));
-}
-
-ImportedModel importBytes(const Scratch& scratch, const std::string& bytes) {
-    return importOnnx(scratch.write("model.onnx", bytes), scratch / "out");
 }
 
 QString refusalOf(const std::string& bytes) {
@@ -165,11 +156,11 @@ private slots:
 
     void warnsOfBiasesThatAnOptimizerMixedUp() {
         const Scratch scratch;
-        const ImportedModel model = importBytes(scratch, onnxFromText(R"(
+        const ImportedModel model = importBytes(scratch, asOptimized(onnxFromText(R"(
             g (float[N, 1, 2] x) => (float y)
             <float[1, 1, 1] v = {1}, float[1, 1, 1] w = {2}, float[1] x_bias = {3}>
-            { a = Conv<note = "pkg.onnxscript.optimizer">(x, v, x_bias) b = Conv(x, w, x_bias)
-              y = Add(a, b) })"));
+            { a = Conv(x, v, x_bias) b = Conv(x, w, x_bias)
+              y = Add(a, b) })")));
         VERIFY_CONTAINS(warningsOf(model), "the bias of another convolution");
     }
 
@@ -304,10 +295,22 @@ private slots:
 
     void refusesWhatIsNoModel() {
         VERIFY_CONTAINS(refusalOf(""), "not an ONNX model");
-        VERIFY_CONTAINS(refusalOf("PK\3\4"), "torch.onnx.export");
         VERIFY_CONTAINS(refusalOf(bytesOf("mlp.old").substr(0, 900)), "cut short");
         VERIFY_CONTAINS(refusalOf(onnxFromText("g (float[N] x) => (float y) { y = Abs(y) }")),
                         "before anything gives it");
+    }
+
+    void savedModelsAreShownTheWay() {
+        const Scratch scratch;
+        for (const auto& [name, bytes, way] :
+             {std::tuple("a.pt", "PK\3\4", "thaw.attach"),
+              std::tuple("b.onnx", "PK\3\4 b/data.pkl", "torch.onnx.export"),
+              std::tuple("c.KERAS", "PK\3\4", "thaw.keras.Steer"),
+              std::tuple("d", "\x89HDF", "format=\"onnx\"")}) {
+            const fs::path file = scratch.write(name, bytes);
+            VERIFY_CONTAINS(errorOf([&] { convertOnnx(file); }), way);
+            VERIFY_CONTAINS(errorOf([&] { loadExperiment(file); }), way);
+        }
     }
 
     void neverOverwrites() {

@@ -145,6 +145,24 @@ std::string onnxFromText(const std::string& graph, int opset) {
     return model.SerializeAsString();
 }
 
+std::string asOptimized(const std::string& model) {
+    return changed(
+        model, [](onnx::GraphProto& graph) { graph.set_doc_string("pkg.onnxscript.optimizer"); });
+}
+
+std::string withFunctionDefault(const std::string& model, const std::string& name, float value) {
+    constexpr int kDefaultsField = 11; // It came after the version of ONNX that we build with.
+    onnx::AttributeProto attribute;
+    attribute.set_name(name);
+    attribute.set_type(onnx::AttributeProto::FLOAT);
+    attribute.set_f(value);
+    onnx::ModelProto proto;
+    proto.ParseFromString(model);
+    proto.mutable_functions(0)->mutable_unknown_fields()->AddLengthDelimited(
+        kDefaultsField, attribute.SerializeAsString());
+    return proto.SerializeAsString();
+}
+
 std::string withHalfWeights(const std::string& model) {
     return changed(model, [](onnx::GraphProto& graph) {
         for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {

@@ -9,6 +9,12 @@ namespace thaw::test {
 /// From a graph, and any functions after it, in ONNX's own text syntax.
 std::string onnxFromText(const std::string& graph, int opset = 17);
 
+/// The same model with the mark that PyTorch's optimizer leaves.
+std::string asOptimized(const std::string& model);
+
+/// The same model, whose first function has a default for this attribute.
+std::string withFunctionDefault(const std::string& model, const std::string& name, float value);
+
 /// The same model with every initializer as half floats.
 std::string withHalfWeights(const std::string& model);
 

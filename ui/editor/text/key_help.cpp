@@ -59,6 +59,7 @@ QString keyHelp(const QString& table, const QString& key) {
         {"model",
          {{"layers", "A table for each layer, in the order in which they run."},
           {"weights", "A safetensors file to start from."},
+          {"shapes", "By input, the shape that its examples must have; -1 is any size."},
           {"fresh", "What starts anew, and not from the weights file."},
           {"tie", "Second names for variables: { \"head.weight\" = \"embed.weight\" }."}}},
         {"model.layers",

@@ -29,16 +29,15 @@ THAW_KERNEL void maxPool(const PoolWindows& windows, const float* x, const float
         Vec best = at(x + pixels[0]);
         Vec winner{};
         Vec place{};
-        Vec poison = best * 0.0F; // Not a number if any pixel is not finite.
         for (int i = 1; i < count; ++i) {
             const Vec pixel = at(x + pixels[i]);
-            const auto better = (pixel - best) * factor > 0.0F;
+            // A NaN wins and stays. Minus infinity is a mask, and loses.
+            const auto better = ((pixel - best) * factor > 0.0F) | (pixel != pixel); // NOLINT
             place += 1.0F;
             winner = better ? place : winner;
             best = better ? pixel : best;
-            poison = fused(pixel, Vec{}, poison);
         }
-        at.put(y + output * channels, best + poison);
+        at.put(y + output * channels, best);
         if (winners != nullptr) {
             at.put(winners + output * channels, winner);
         }

@@ -255,7 +255,8 @@ private slots:
 
     void everyTypeHasACase() {
         std::string tested =
-            R"("argmax" "round" "stop_gradient" "compare" "constant")"; // Without a derivative.
+            R"("argmax" "round" "stop_gradient" "logic" "cast" "constant")"; // Without a
+                                                                             // derivative.
         for (const auto& cases : {layerCases(), lossCases()}) {
             for (const GradientCase& one : cases) {
                 tested += one.settings + one.before;
