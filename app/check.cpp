@@ -59,7 +59,7 @@ void printVariables(const Outline& outline, const Status& status) {
     for (std::size_t i = 0; i < outline.losses.size(); ++i) {
         for (const int variable : status.losses[i].reaches) {
             reachedBy[static_cast<std::size_t>(variable)].push_back(
-                switchedName(outline.losses[i].name, status.losses[i].enabled));
+                switchedName(outline.losses[i].name, status.steering.lossEnabled[i]));
         }
     }
     std::vector<Names> rows{{"variable", "shape", "state", "reached by"}};
@@ -77,7 +77,7 @@ void printObjectives(const Outline& outline, const Status& status) {
     std::vector<Names> rows{{"objective", "optimizer", "trains", "losses"}};
     for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
         const Outline::Objective& objective = outline.objectives[i];
-        const Status::Objective& state = status.objectives[i];
+        const Steering::Objective& state = status.steering.objectives[i];
         Names losses;
         for (const int loss : objective.losses) {
             losses.push_back(outline.losses[static_cast<std::size_t>(loss)].name);

@@ -202,7 +202,7 @@ std::string findingText(const Finding& finding, std::int64_t step) {
     text += finding.message;
     if (finding.remedy) {
         text += "\n  Remedy: a [[schedule]] entry with";
-        const Value entry = toValue(*finding.remedy);
+        const Value& entry = finding.remedy->table();
         text += fmt::format(" at = {}", step);
         for (const auto& [key, value] : entry.asTable()) {
             text += fmt::format(" and {} = {}", key, inlineToml(value));

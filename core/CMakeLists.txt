@@ -9,7 +9,7 @@ pkg_check_modules(CoreLibraries REQUIRED IMPORTED_TARGET
 
 # One library a folder, in the order in which they may include each other. A folder's own
 # CMakeLists.txt, where it has one, adds what only that folder needs.
-set(folders base formats experiment data engine/kernels engine/variables engine/graph engine/layers
+set(folders base formats steer experiment data engine/kernels engine/variables engine/graph engine/layers
             engine/losses engine/optim engine/train session onnx)
 set(previous "")
 foreach(folder IN LISTS folders)

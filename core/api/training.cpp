@@ -1,6 +1,5 @@
 #include "core/api/thaw/thaw.h"
 #include "core/data/data.h"
-#include "core/formats/toml.h"
 #include "core/session/stored_run.h"
 
 #include <algorithm>
@@ -107,16 +106,10 @@ void Training::step() {
 void Training::send(const std::string& command) {
     translated([&] {
         m_parts->requireWholeStep();
-        const bool oneLine = command.find('\n') == std::string::npos;
-        const Value table = oneLine ? parseToml("command = {" + command + "}", "").at("command")
-                                    : parseToml(command, "");
-        if (table.find("at") != nullptr) {
-            fail({}, "a command that is sent applies now, and takes no \"at\"");
-        }
         Course& course = m_parts->course;
         course.applyDue();
         JournalRecord record = course.nextRecord(JournalRecord::Kind::Applied);
-        record.command = commandFrom(table);
+        record.command = Command::parse(command);
         course.take(record);
     });
 }

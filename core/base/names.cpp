@@ -66,8 +66,28 @@ std::size_t unlikeness(std::string_view word, std::string_view candidate) {
 } // namespace
 
 bool selects(std::string_view selector, std::string_view name) {
-    return selector == "*" || (name.starts_with(selector) &&
-                               (name.size() == selector.size() || name[selector.size()] == '.'));
+    std::size_t star = selector.find('*');
+    const bool pattern = star != std::string_view::npos;
+    if (!name.starts_with(selector.substr(0, star))) {
+        return false;
+    }
+    // Each piece between two stars takes its earliest place. The last must end a node.
+    std::size_t end = std::min(star, selector.size());
+    while (star != std::string_view::npos) {
+        selector.remove_prefix(star + 1);
+        star = selector.find('*');
+        const std::string_view piece = selector.substr(0, star);
+        std::size_t at = name.find(piece, end);
+        while (star == std::string_view::npos && at != std::string_view::npos &&
+               at + piece.size() < name.size() && name[at + piece.size()] != '.') {
+            at = name.find(piece, at + 1);
+        }
+        if (at == std::string_view::npos) {
+            return false;
+        }
+        end = at + piece.size();
+    }
+    return pattern || end == name.size() || name[end] == '.';
 }
 
 bool selectsAny(const Names& selectors, std::string_view name) {

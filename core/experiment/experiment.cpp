@@ -145,7 +145,7 @@ std::vector<LossSpec> readLosses(const Value& list) {
     std::vector<LossSpec> losses;
     for (const Value& table : list.asArray()) {
         const Value* weight = table.find("weight");
-        losses.push_back({names.add(nameOf(table)), weight == nullptr ? 1 : weight->asNumber(),
+        losses.push_back({names.add(nameOf(table)), weight == nullptr ? 1 : readWeight(*weight),
                           flagOf(table, "enabled"), table});
     }
     return losses;

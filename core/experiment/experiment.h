@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/value.h"
-#include "core/experiment/command.h"
 #include "core/experiment/data_spec.h"
 #include "core/experiment/model_spec.h"
 #include "core/experiment/optimizer_settings.h"
+#include "core/steer/schedule_entry.h"
 
 #include <cstdint>
 #include <filesystem>

@@ -1,5 +1,7 @@
 #include "core/experiment/optimizer_settings.h"
 
+#include "core/steer/command.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -36,7 +38,7 @@ double readDecayRate(const Value& value) {
 
 void readKey(OptimizerSettings& settings, const std::string& key, const Value& value) {
     if (key == "learning_rate") {
-        settings.learningRate = value.asNumber(0, kLargestSetting);
+        settings.learningRate = readRate(value);
     } else if (key == "momentum") {
         settings.momentum = value.asNumber(0, 1);
     } else if (key == "nesterov") {

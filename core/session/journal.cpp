@@ -21,7 +21,7 @@ std::string journalLine(const JournalRecord& record) {
                              {"by", record.byHand ? "hand" : "schedule"}});
     switch (record.kind) {
     case JournalRecord::Kind::Applied:
-        table.set("command", toValue(record.command));
+        table.set("command", record.command.table());
         break;
     case JournalRecord::Kind::ScheduleEdit:
         table.set("edit", Value::Table{{"index", record.edit.index},
@@ -49,7 +49,7 @@ JournalRecord journalRecordFrom(const Value& table) {
                          .time = table.at("time").asInteger(),
                          .byHand = table.at("by").asChoice({"hand", "schedule"}) == "hand"};
     if (const Value* command = table.find("command")) {
-        record.command = commandFrom(*command);
+        record.command = Command(*command);
     } else if (const Value* edit = table.find("edit")) {
         record.kind = JournalRecord::Kind::ScheduleEdit;
         record.edit = {edit->at("index").asInteger(0), scheduleFrom(edit->at("removed")),

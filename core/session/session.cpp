@@ -153,12 +153,10 @@ void Session::applyDue() {
 }
 
 void Session::apply(const Command& command) {
-    // By way of its table, so that nothing is journalled that could not be read back.
-    const Command checked = commandFrom(toValue(command));
-    trainer().check(checked);
+    thaw::apply(trainer().steering(), trainer().outline(), command);
     applyDue();
     JournalRecord record = m_parts->course.nextRecord(JournalRecord::Kind::Applied);
-    record.command = checked;
+    record.command = command;
     m_parts->commit(record);
 }
 
@@ -176,7 +174,7 @@ void Session::setSchedule(std::vector<ScheduleEntry> entries) {
             fail(entry.place, "step {} lies in the past: {} steps are done", grouped(entry.at),
                  grouped(stepsDone()));
         }
-        trainer().check(commandFrom(toValue(entry.command)), entry.place);
+        thaw::apply(trainer().steering(), trainer().outline(), entry.command, entry.place);
     }
     if (!record.edit.added.empty() || !record.edit.removed.empty()) {
         m_parts->commit(record);

@@ -20,7 +20,8 @@ class InterruptionTest : public QObject {
         document.find("training")->erase("steps");
         std::vector<ScheduleEntry> schedule;
         for (std::int64_t step = 0; step < 20000; step += 37) {
-            schedule.push_back({step, command::ResetOptimizer{{step % 2 == 0 ? "A" : "C"}}});
+            schedule.push_back(
+                {step, Command("reset_optimizer", Names{step % 2 == 0 ? "A" : "C"})});
         }
         document.set("schedule", toValue(schedule));
         scratch.write("e.toml", experimentText(document));

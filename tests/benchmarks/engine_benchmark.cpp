@@ -49,8 +49,7 @@ void measureToggle() {
     for (int round = 0; round < 400; ++round) {
         const Names names{fmt::format("l{}", round / 2)};
         const double toggled = millisecondsOf([&] {
-            trainer->apply(round % 2 == 0 ? Command(command::Freeze{names})
-                                          : command::Unfreeze{names});
+            trainer->apply(round % 2 == 0 ? Command("freeze", names) : Command("unfreeze", names));
             trainer->step();
         });
         costs.push_back(toggled - millisecondsOf([&] { trainer->step(); }));
@@ -60,7 +59,7 @@ void measureToggle() {
 
 void measureProbes(int width, int batch, int steps) {
     const auto trainer = test::trainerFor(chainOf(8, width, batch, 4096), {});
-    trainer->apply(command::Rotate{{{"l0", "l1"}, {"l2", "l3"}, {"l4", "l5"}, {"l6", "l7"}}});
+    trainer->apply(Turns{{{"l0", "l1"}, {"l2", "l3"}, {"l4", "l5"}, {"l6", "l7"}}}.command());
     std::vector<double> probing;
     std::vector<double> plain;
     for (int step = 0; step < steps; ++step) {

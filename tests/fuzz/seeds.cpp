@@ -13,13 +13,14 @@ using namespace thaw;
 using namespace std::string_literals;
 
 void writeJournalSeed(const std::filesystem::path& file) {
-    const std::vector<ScheduleEntry> entries{{5, command::Rotate{{{"A"}, {"B", "C"}}}},
-                                             {6, command::LossWeight{{{"error", 0.5}}}},
-                                             {7, command::Gradient{{{"pick", true}}}},
-                                             {8, command::LearningRate{0.1, "total"}}};
+    const std::vector<ScheduleEntry> entries{
+        {5, Turns{{{"A"}, {"B", "C"}}}.command()},
+        {6, Command("loss_weight", Value::Table{{"error", 0.5}})},
+        {7, Command("gradient", Value::Table{{"pick", "straight_through"}})},
+        {8, Command("learning_rate", 0.1, {{"objective", "total"}})}};
     using Kind = JournalRecord::Kind;
     JournalWriter journal(file, 0);
-    journal.add({.number = 0, .command = command::Freeze{{"A"}}});
+    journal.add({.number = 0, .command = Command("freeze", Names{"A"})});
     journal.add({.kind = Kind::ScheduleEdit, .number = 1, .edit = {0, {}, entries}});
     journal.add({.kind = Kind::StepLimit, .number = 2, .stepLimit = 9});
     journal.add({.kind = Kind::Note, .number = 3, .note = "a note"});

@@ -67,7 +67,7 @@ public:
 
     void freeze(std::size_t submodel) {
         m_frozen.at(submodel) = true;
-        record(command::Freeze{{m_recipe.submodels[submodel]}});
+        record(Command("freeze", Names{m_recipe.submodels[submodel]}));
     }
 
     void record(const Command& command) {

@@ -1,7 +1,6 @@
 #include "core/base/text.h"
 #include "core/session/run_folder.h"
 #include "ui/document/controller_parts.h"
-#include "ui/document/steering.h"
 #include "ui/kit/text.h"
 
 namespace thaw {
@@ -98,8 +97,15 @@ void Controller::Parts::apply(const Command& command) {
                                      [command](Session& session) { session.apply(command); });
     if (job != 0) {
         anticipated.emplace(job, command);
-        anticipate(status, run.outline, command);
+        anticipate(command);
         emit self.statusChanged();
+    }
+}
+
+void Controller::Parts::anticipate(const Command& command) {
+    try {
+        status.anticipate(thaw::apply(status.steering, run.outline, command));
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the session refuses it too.
     }
 }
 
@@ -108,7 +114,7 @@ void Controller::Parts::take(TrainingThread::Report report) {
     state = std::move(report.state);
     anticipated.erase(anticipated.begin(), anticipated.upper_bound(report.jobsDone));
     for (const auto& [job, command] : anticipated) {
-        anticipate(status, run.outline, command);
+        anticipate(command);
     }
     if (report.jobsDone >= trainingJob && training != report.training) {
         training = report.training;
@@ -219,7 +225,14 @@ void Controller::send(const Command& command) {
     if (!canSteer()) {
         return;
     }
-    std::vector<Command> inverse = inverseOf(command, outline(), status());
+    std::vector<Command> inverse;
+    try {
+        const Steering& before = status().steering;
+        inverse = commandsBetween(apply(before, outline(), command), before, outline());
+    } catch (const Error& error) {
+        emit failed(tr("The command was not applied"), qt(error.what()));
+        return;
+    }
     if (inverse.empty()) {
         m_parts->apply(command);
         return;

@@ -41,6 +41,7 @@ struct Controller::Parts {
                          std::function<void()> done = {});
     void answer(std::uint64_t ticket, const std::optional<std::string>& error);
     void apply(const Command& command);
+    void anticipate(const Command& command);
     void take(TrainingThread::Report report);
     void tellOfHalt(TrainingThread::Halt why, const QString& message);
     void replaceRun(OpenRun opened, TrainingThread::Report report);

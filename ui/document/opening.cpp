@@ -244,13 +244,14 @@ void Controller::branch(std::int64_t step) {
 
 void Controller::rewindWithLowerRate(std::int64_t step) {
     const QString where = qt(grouped(step));
-    const auto lower = [this, where, then = status().objectives] {
+    const auto lower = [this, where, then = status().steering.objectives] {
         constexpr double kFactor = 10;
         for (std::size_t index = 0; index < then.size(); ++index) {
             const double rate = numberText(then[index].learningRate / kFactor).toDouble();
-            if (rate < status().objectives[index].learningRate) {
-                send(command::LearningRate{rate, then.size() > 1 ? outline().objectives[index].name
-                                                                 : ""});
+            if (rate < status().steering.objectives[index].learningRate) {
+                send(Command(
+                    "learning_rate", rate,
+                    {{"objective", then.size() > 1 ? outline().objectives[index].name : ""}}));
             }
         }
         emit notice(tr("Rewound to step %1 as a new run, with a lower rate").arg(where));

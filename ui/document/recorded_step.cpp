@@ -2,7 +2,6 @@
 
 #include "core/session/metrics_reader.h"
 #include "core/session/run_folder.h"
-#include "ui/document/steering.h"
 
 #include <cmath>
 
@@ -50,9 +49,8 @@ void takeLastRow(const std::vector<Column>& columns, const MetricsBlock& block,
 
 /// A followed run's trainer stands at the last checkpoint, and so may be some turns behind.
 void catchUpWithRotation(const Outline& outline, const RecordedNorms& norms, Status& status) {
-    status.turn = -1;
-    for (const Names& member : status.rotation.members) {
-        const std::vector<bool> selected = selectedVariables(outline, member);
+    for (const Names& member : status.steering.rotation.turns().members) {
+        const std::vector<bool> selected = outline.names.select(member);
         for (std::size_t index = 0; index < selected.size(); ++index) {
             Role& role = status.variables[index].role;
             if (selected[index] && (role == Role::Training || role == Role::Waiting)) {

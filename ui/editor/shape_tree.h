@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/data/field_info.h"
-#include "core/engine/train/outline.h"
+#include "core/steer/outline.h"
 
 #include <QTreeWidget>
 

@@ -3,63 +3,62 @@
 #include "ui/models/layer_tree.h"
 
 #include <algorithm>
-#include <array>
 
 namespace thaw {
 namespace {
 
-using Takes = CommandKind::Takes;
+using Takes = CommandType::Takes;
+using Among = CommandType::Among;
 
-constexpr std::array<CommandKind, 14> kCommandKinds{{
-    {"Freeze", "freeze"},
-    {"Unfreeze", "unfreeze"},
-    {"Train only", "train_only"},
-    {"Rotate", "rotate", Takes::Members, "Steps a turn"},
-    {"End the rotation", "rotate", Takes::Nothing},
-    {"Switch on", "enable", Takes::Switches},
-    {"Switch off", "disable", Takes::Switches},
-    {"Set a loss's weight", "loss_weight", Takes::Losses, "Weight"},
-    {"Set the learning rate", "learning_rate", Takes::Nothing, "Rate", true},
-    {"Set what an objective trains", "trains", Takes::Parts, nullptr, true},
-    {"Use a straight-through gradient", "gradient", Takes::Switchables, nullptr, false,
-     "straight_through"},
-    {"Use no gradient", "gradient", Takes::Switchables, nullptr, false, "none"},
-    {"Set a rate scale", "rate_scale", Takes::Parts, "Factor"},
-    {"Reset the optimizer", "reset_optimizer"},
-}};
-
-bool isOfKind(const Value& table, const CommandKind& kind) {
-    const Value* value = table.find(kind.key);
-    if (value == nullptr) {
+bool isOfKind(const Command& command, const CommandKind& kind) {
+    if (&command.type() != kind.type) {
         return false;
     }
-    if (kind.takes == Takes::Members) {
-        return !value->asArray().empty();
+    if (kind.type->takes == Takes::Members) {
+        return command.argument().asArray().empty() == kind.ending;
     }
-    const auto set = [&](const auto& entry) { return entry.second.asString() == kind.setting; };
-    return kind.setting == nullptr || std::ranges::all_of(value->flattened(), set) ||
-           std::string_view(kind.setting) == "none";
+    return kind.word.empty() || kind.word == kind.type->words.back().word ||
+           std::ranges::all_of(command.argument().asTable(), [&](const auto& entry) {
+               return entry.second.asString() == kind.word;
+           });
 }
 
 } // namespace
 
-std::span<const CommandKind> commandKinds() {
-    return kCommandKinds;
+bool CommandKind::takesObjective() const {
+    return std::ranges::count(type->options, "objective", &CommandType::Option::key) > 0;
+}
+
+const std::vector<CommandKind>& commandKinds() {
+    static const std::vector<CommandKind> kKinds = [] {
+        std::vector<CommandKind> kinds;
+        for (const CommandType& type : commandCatalogue()) {
+            for (const CommandType::Word& word : type.words) {
+                kinds.push_back({&type, word.title, word.word});
+            }
+            if (type.words.empty()) {
+                kinds.push_back({&type, type.title});
+            }
+            if (type.takes == Takes::Members) {
+                kinds.push_back(
+                    {&type, describe(Command(type.key, Names()), Tense::Order), {}, true});
+            }
+        }
+        return kinds;
+    }();
+    return kKinds;
 }
 
 CommandForm CommandForm::of(const Command& command) {
-    CommandForm form{.original = toValue(command)};
-    while (!isOfKind(form.original, kCommandKinds.at(form.kind))) {
+    CommandForm form{.original = command.table()};
+    while (!isOfKind(command, commandKinds().at(form.kind))) {
         ++form.kind;
     }
-    const Value& value = form.original.at(kCommandKinds[form.kind].key);
-    if (const auto* rotation = std::get_if<command::Rotate>(&command)) {
-        form.rows = rotation->members;
-        form.number = static_cast<double>(rotation->every);
-    } else if (value.isNumber()) {
+    const Value& value = command.argument();
+    if (value.isNumber()) {
         form.number = value.asNumber();
     } else if (value.isTable()) {
-        const Value::Table entries = value.flattened();
+        const Value::Table& entries = value.asTable();
         for (const auto& entry : entries) {
             form.rows.push_back({entry.first});
         }
@@ -68,23 +67,27 @@ CommandForm CommandForm::of(const Command& command) {
             std::ranges::all_of(entries, same)) {
             form.number = entries[0].second.asNumber();
         }
-    } else {
-        for (const std::string& name : value.asNames()) {
-            form.rows.push_back({name});
+    } else if (value.isArray()) {
+        for (const Value& row : value.asArray()) {
+            form.rows.push_back(row.asNames());
         }
     }
-    if (const Value* objective = form.original.find("objective")) {
-        form.objective = objective->asString();
+    if (commandKinds()[form.kind].takesMembers()) {
+        form.number = command.option(command.type().options.front().key).asNumber();
+    }
+    if (commandKinds()[form.kind].takesObjective()) {
+        form.objective = command.option("objective").asString();
     }
     return form;
 }
 
 Command CommandForm::command() const {
-    const CommandKind& form = kCommandKinds[kind];
-    if (rows.empty() && form.takes != Takes::Nothing) {
+    const CommandKind& form = commandKinds()[kind];
+    const CommandType& type = *form.type;
+    if (rows.empty() && form.takesNames()) {
         fail({}, "tick at least one name");
     }
-    const Value* before = original.find(form.key);
+    const Value* before = original.find(type.key);
     const auto numberFor = [&](const std::string& name) {
         const Value* kept = before != nullptr && before->isTable() ? before->find(name) : nullptr;
         if (!number && kept == nullptr) {
@@ -92,55 +95,47 @@ Command CommandForm::command() const {
         }
         return number ? Value(*number) : *kept;
     };
-    Value table;
-    Value::Array list;
-    Value byName;
-    for (const Names& row : rows) {
-        list.push_back(row.size() == 1 ? Value(row.front()) : Value(row));
-        if (form.takes != Takes::Members && (form.setting != nullptr || form.number != nullptr)) {
-            byName.set(row.front(),
-                       form.setting != nullptr ? Value(form.setting) : numberFor(row.front()));
+    Value argument;
+    if (type.takes == Takes::Names || type.takes == Takes::Members) {
+        argument = Value::Array();
+        for (const Names& row : form.ending ? std::vector<Names>() : rows) {
+            argument.asArray().push_back(row.size() == 1 ? Value(row.front()) : Value(row));
         }
-    }
-    if (form.takes == Takes::Nothing) {
-        table.set(form.key, form.number != nullptr ? numberFor({}) : Value(Value::Array{}));
+    } else if (form.takesNames()) {
+        for (const Names& row : rows) {
+            argument.set(row.front(),
+                         form.word.empty() ? numberFor(row.front()) : Value(form.word));
+        }
     } else {
-        table.set(form.key, byName.asTable().empty() ? Value(list) : byName);
+        argument = type.takes == Takes::True ? Value(true) : numberFor({});
     }
-    if (form.takes == Takes::Members) {
-        table.set("every", numberFor({}));
-        if (const Value* start = original.find("start"); start && *before == Value(list)) {
-            table.set("start", *start);
-        }
+    // Options that the form does not show stay for as long as the argument does.
+    Value options = before != nullptr && *before == argument ? original : Value();
+    options.erase(type.key);
+    if (form.takesMembers()) {
+        options.set(type.options.front().key, numberFor({}));
     }
-    if (form.objective && !objective.empty()) {
-        table.set("objective", objective);
+    if (form.takesObjective()) {
+        options.set("objective", objective);
     }
-    for (auto& [key, value] : table.asTable()) {
-        value.locate({}, 0, key);
-    }
-    return commandFrom(table);
+    return {type.key, argument, options.asTable()};
 }
 
 Names CommandForm::offered(const Outline& outline) const {
-    const Takes takes = kCommandKinds[kind].takes;
+    const CommandKind& form = commandKinds()[kind];
+    const Among among = form.type->among;
     Names names;
-    if (takes == Takes::Parts || takes == Takes::Members) {
+    if (among == Among::Parts) {
         names = trainableNodes(outline);
-        names.insert(names.begin(), takes == Takes::Parts ? 1 : 0, "*");
+        names.insert(names.begin(), form.takesMembers() ? 0 : 1, "*");
+    } else if (among == Among::Losses || among == Among::Switches) {
+        names = namesIn(outline.losses);
     }
-    for (const Outline::Loss& loss : outline.losses) {
-        if (takes == Takes::Losses || takes == Takes::Switches) {
-            names.push_back(loss.name);
-        }
-    }
-    for (const Outline::Objective& described : outline.objectives) {
-        if (takes == Takes::Switches) {
-            names.push_back(described.name);
-        }
+    for (std::size_t i = 0; among == Among::Switches && i < outline.objectives.size(); ++i) {
+        names.push_back(outline.switchOf(i));
     }
     for (const Outline::Layer& layer : outline.layers) {
-        if (takes == Takes::Switchables && layer.switchable) {
+        if (among == Among::Switchables && layer.switchable) {
             names.push_back(layer.name);
         }
     }

@@ -1,26 +1,25 @@
 #pragma once
 
-#include "core/engine/train/outline.h"
-#include "core/experiment/command.h"
+#include "core/steer/catalogue.h"
 
 #include <optional>
-#include <span>
 
 namespace thaw {
 
-/// One kind of command as a form offers it.
+/// One choice in a form's list of commands. They all follow from the catalogue.
 struct CommandKind {
-    enum class Takes { Nothing, Parts, Members, Switches, Losses, Switchables };
+    const CommandType* type = nullptr;
+    std::string title;
+    std::string word;    ///< What it gives each name, if that is a word.
+    bool ending = false; ///< A rotation without members.
 
-    const char* title;
-    const char* key; ///< In the experiment file.
-    Takes takes = Takes::Parts;
-    const char* number = nullptr;  ///< The label of its number, if it has one.
-    bool objective = false;        ///< It may name an objective.
-    const char* setting = nullptr; ///< What it gives each name, if that is a word.
+    bool takesNames() const { return !ending && type->among != CommandType::Among::Nothing; }
+    bool takesMembers() const { return !ending && type->takes == CommandType::Takes::Members; }
+    bool takesNumber() const { return !ending && !type->number.empty(); }
+    bool takesObjective() const;
 };
 
-std::span<const CommandKind> commandKinds();
+const std::vector<CommandKind>& commandKinds();
 
 /// A command taken apart into what a form shows.
 struct CommandForm {

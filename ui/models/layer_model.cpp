@@ -231,8 +231,8 @@ bool LayerModel::setData(const QModelIndex& index, const QVariant& value, int ro
         return false;
     }
     const Names names{node(index).name};
-    m_controller.send(value.toInt() == Qt::Unchecked ? Command(command::Unfreeze{names})
-                                                     : command::Freeze{names});
+    m_controller.send(value.toInt() == Qt::Unchecked ? Command("unfreeze", names)
+                                                     : Command("freeze", names));
     return true;
 }
 

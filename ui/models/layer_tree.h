@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/train/outline.h"
+#include "core/steer/outline.h"
 
 #include <optional>
 #include <vector>

@@ -36,12 +36,6 @@ LossModel::LossModel(Controller& controller, QObject* parent)
 
 void LossModel::rebuild() {
     beginResetModel();
-    const Names& submodels = m_controller.outline().submodels;
-    m_submodelOf.clear();
-    for (const Outline::Variable& variable : m_controller.outline().variables) {
-        const auto owner = std::ranges::find(submodels, topLevel(variable.name));
-        m_submodelOf.push_back(static_cast<std::size_t>(owner - submodels.begin()));
-    }
     m_rows = currentRows();
     endResetModel();
 }
@@ -71,11 +65,12 @@ std::vector<LossModel::Row> LossModel::currentRows() const {
         const Status::Loss& loss = status.losses[index];
         rows.push_back({described.name,
                         described.name.starts_with(described.type) ? QString() : qt(described.type),
-                        lossTip(described), loss.enabled, loss.weight, loss.value,
-                        chipsOf(loss.reaches, loss.enabled)});
+                        lossTip(described), status.steering.lossEnabled[index],
+                        status.steering.lossWeights[index], loss.value,
+                        chipsOf(loss.reaches, status.steering.lossEnabled[index])});
     }
     for (std::size_t index = 0; index < outline.objectives.size(); ++index) {
-        if (outline.objectives.size() > 1 || !status.objectives[index].enabled ||
+        if (outline.objectives.size() > 1 || !status.steering.objectives[index].enabled ||
             outline.objectives[index].name != "total") {
             rows.push_back(objectiveRow(index));
         }
@@ -85,21 +80,22 @@ std::vector<LossModel::Row> LossModel::currentRows() const {
 
 LossModel::Row LossModel::objectiveRow(std::size_t index) const {
     const Outline& outline = m_controller.outline();
-    const Status::Objective& objective = m_controller.status().objectives[index];
-    Row row{outline.objectives[index].name, tr("objective"), {}, objective.enabled};
+    const Steering& steering = m_controller.status().steering;
+    const Steering::Objective& objective = steering.objectives[index];
+    Row row{outline.switchOf(index), tr("objective"), {}, objective.enabled};
     Names losses;
     std::vector<int> reached;
     for (const int number : outline.objectives[index].losses) {
         const Status::Loss& loss = m_controller.status().losses[static_cast<std::size_t>(number)];
         losses.push_back(outline.losses[static_cast<std::size_t>(number)].name);
-        if (!loss.enabled) {
+        if (!steering.lossEnabled[number]) {
             continue;
         }
         if (loss.value) {
-            row.value = row.value.value_or(0) + loss.weight * *loss.value;
+            row.value = row.value.value_or(0) + steering.lossWeights[number] * *loss.value;
         }
         std::ranges::copy_if(loss.reaches, std::back_inserter(reached), [&](int variable) {
-            return objective.lists[static_cast<std::size_t>(variable)];
+            return objective.listed[static_cast<std::size_t>(variable)];
         });
     }
     row.reaches = chipsOf(reached, objective.enabled);
@@ -111,9 +107,9 @@ LossModel::Row LossModel::objectiveRow(std::size_t index) const {
 
 QList<Chip> LossModel::chipsOf(const std::vector<int>& variables, bool enabled) const {
     const Names& submodels = m_controller.outline().submodels;
-    std::vector<bool> reached(submodels.size() + 1);
+    std::vector<bool> reached(submodels.size());
     for (const int variable : variables) {
-        reached[m_submodelOf[static_cast<std::size_t>(variable)]] = true;
+        reached[m_controller.outline().variables[variable].submodel] = true;
     }
     QList<Chip> chips;
     for (std::size_t index = 0; index < submodels.size(); ++index) {
@@ -168,8 +164,8 @@ QVariant LossModel::cell(std::size_t row, int column, int role) const {
 bool LossModel::setData(const QModelIndex& index, const QVariant& value, int role) {
     if (role == Qt::CheckStateRole && flags(index).testFlag(Qt::ItemIsUserCheckable)) {
         const Names names{m_rows[static_cast<std::size_t>(index.row())].name};
-        m_controller.send(value.toInt() == Qt::Checked ? Command(command::Enable{names})
-                                                       : command::Disable{names});
+        m_controller.send(value.toInt() == Qt::Checked ? Command("enable", names)
+                                                       : Command("disable", names));
         return true;
     }
     if (role != Qt::EditRole || !flags(index).testFlag(Qt::ItemIsEditable)) {
@@ -180,7 +176,7 @@ bool LossModel::setData(const QModelIndex& index, const QVariant& value, int rol
     if (!weight) {
         emit m_controller.notice(tr("A weight must be a number, such as 0.5 or 1e-4"));
     } else if (weight != row.weight) {
-        m_controller.send(command::LossWeight{{{row.name, *weight}}});
+        m_controller.send(Command("loss_weight", Value::Table{{row.name, *weight}}));
     }
     return weight.has_value();
 }

@@ -43,7 +43,6 @@ private:
     void refresh();
 
     Controller& m_controller;
-    std::vector<std::size_t> m_submodelOf; ///< By variable.
     std::vector<Row> m_rows;
 };
 

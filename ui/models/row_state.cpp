@@ -36,7 +36,7 @@ StateTeller::StateTeller(const Outline& outline, const Status& status,
 RowState StateTeller::stateOf(const LayerNode& node) const {
     RowState state;
     for (const std::size_t layer : node.layers) {
-        state.timeShare += m_status.layers[layer].timeShare;
+        state.timeShare += m_status.timeShares[layer];
     }
     if (node.variables.empty()) {
         nameCut(node, state);
@@ -49,14 +49,14 @@ RowState StateTeller::stateOf(const LayerNode& node) const {
     std::size_t frozen = 0;
     for (const std::size_t index : node.variables) {
         const Status::Variable& variable = m_status.variables[index];
-        if (variable.gradientNorm && !variable.frozen) {
+        if (variable.gradientNorm && !m_status.steering.frozen[index]) {
             applied = std::hypot(applied.value_or(0), *variable.gradientNorm);
         } else if (variable.probeNorm) {
             probed = std::hypot(probed.value_or(0), *variable.probeNorm);
         }
         moved = std::hypot(moved, variable.moved);
         length = std::hypot(length, variable.length);
-        frozen += variable.frozen ? 1 : 0;
+        frozen += m_status.steering.frozen[index] ? 1 : 0;
     }
     if (frozen > 0) {
         state.frozen = frozen == node.variables.size() ? Qt::Checked : Qt::PartiallyChecked;
@@ -93,7 +93,7 @@ void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
     bool behindCut = false;
     for (const std::size_t index : node.variables) {
         roles.insert(m_status.variables[index].role);
-        scales.insert(m_status.variables[index].rateScale);
+        scales.insert(m_status.steering.rateScales[index]);
         behindCut = behindCut || m_behindCuts.contains(m_outline.variables[index].name);
     }
     const auto say = [&](const QString& text, RowState::Tone tone) {
@@ -129,7 +129,7 @@ void StateTeller::nameCut(const LayerNode& node, RowState& state) const {
     if (cut != m_status.cuts.end()) {
         state.text = cut->intended ? "Stops gradient" : "Cuts gradient";
         state.tone = cut->intended ? RowState::Tone::Muted : RowState::Tone::Warning;
-    } else if (m_status.layers[node.layers.front()].straightThrough) {
+    } else if (m_status.steering.straightThrough[node.layers.front()]) {
         state.text = "Straight-through";
     }
 }
@@ -141,11 +141,12 @@ QString StateTeller::reasonFor(Role role) const {
     case Role::Frozen:
         return "frozen, so it keeps its weights and optimizer state; gradients pass through it";
     case Role::Waiting:
-        return m_status.turn < 0
+        return m_status.steering.rotation.nextTurn() < 0
                    ? "waiting for its turn"
                    : "waiting while it is the turn of " +
                          qt(listNames(
-                             m_status.rotation.members[static_cast<std::size_t>(m_status.turn)]));
+                             m_status.steering.rotation.turns().members[static_cast<std::size_t>(
+                                 m_status.steering.rotation.nextTurn())]));
     case Role::InNoObjective:
         return "no objective that is on lists it; see Gradient flow";
     case Role::NoGradient:
@@ -160,7 +161,7 @@ QString StateTeller::reasonFor(const LayerNode& node) const {
     for (const std::size_t index : node.variables) {
         const std::string& name = m_outline.variables[index].name;
         byRole[m_status.variables[index].role].push_back(name);
-        byScale[m_status.variables[index].rateScale].push_back(name);
+        byScale[m_status.steering.rateScales[index]].push_back(name);
     }
     QStringList lines;
     for (const auto& [role, names] : byRole) {

@@ -4,7 +4,6 @@
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
-#include "ui/models/command_text.h"
 
 #include <array>
 
@@ -49,13 +48,13 @@ QVariant ScheduleModel::cell(std::size_t row, int column, int role) const {
         return theme().muted;
     }
     if (role == Qt::ToolTipRole) {
-        return plainTip(orderText(item.command));
+        return plainTip(qt(describe(item.command, Tense::Order)));
     }
     if (role != Qt::DisplayRole) {
         return {};
     }
     if (column != Due) {
-        return column == Step ? qt(grouped(item.at)) : orderText(item.command);
+        return column == Step ? qt(grouped(item.at)) : qt(describe(item.command, Tense::Order));
     }
     const RunState& state = m_controller.state();
     if (state.stepLimit && item.at >= *state.stepLimit) {

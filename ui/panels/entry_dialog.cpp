@@ -4,7 +4,6 @@
 #include "ui/kit/fields.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
-#include "ui/models/command_text.h"
 #include "ui/panels/name_picker.h"
 
 #include <QComboBox>
@@ -41,7 +40,7 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
     m_objective->setToolTip(tr("The objective that the command is for"));
     m_kind->setMaxVisibleItems(static_cast<int>(commandKinds().size()));
     for (const CommandKind& kind : commandKinds()) {
-        m_kind->addItem(kind.title);
+        m_kind->addItem(qt(kind.title));
     }
     m_kind->setCurrentIndex(static_cast<int>(m_shown.kind));
     m_number->setObjectName("number");
@@ -77,17 +76,19 @@ void EntryDialog::showKind() {
     const CommandKind& before = commandKinds()[m_shown.kind];
     m_shown.kind = static_cast<std::size_t>(m_kind->currentIndex());
     const CommandKind& kind = commandKinds()[m_shown.kind];
-    const bool members = kind.takes == CommandKind::Takes::Members;
+    const bool members = kind.takesMembers();
     const std::vector<Names> kept =
-        kind.takes == before.takes ? m_shown.rows : std::vector<Names>();
+        kind.type->among == before.type->among && members == before.takesMembers()
+            ? m_shown.rows
+            : std::vector<Names>();
     m_names->offer(m_shown.offered(m_controller.outline()), kept, members);
-    m_numberLabel->setText(kind.number);
+    m_numberLabel->setText(qt(kind.type->number));
     if (members && m_number->text().isEmpty()) {
-        m_number->setText(QString::number(command::Rotate{}.every));
+        m_number->setText(QString::number(Turns{}.every));
     }
-    form().setRowVisible(m_names, kind.takes != CommandKind::Takes::Nothing);
-    form().setRowVisible(m_number, kind.number != nullptr);
-    form().setRowVisible(m_objective, kind.objective && m_objective->count() > 2);
+    form().setRowVisible(m_names, kind.takesNames());
+    form().setRowVisible(m_number, kind.takesNumber());
+    form().setRowVisible(m_objective, kind.takesObjective() && m_objective->count() > 2);
     check();
 }
 
@@ -97,7 +98,8 @@ void EntryDialog::check() {
     m_shown.objective = m_objective->currentData().toString().toStdString();
     try {
         m_command = m_shown.command();
-        m_verdict->setText(orderText(m_command) + '.');
+        apply(m_controller.status().steering, m_controller.outline(), m_command);
+        m_verdict->setText(qt(describe(m_command, Tense::Order)) + '.');
         setAcceptable(true);
     } catch (const Error& error) {
         m_verdict->setText(sentence(qt(error.cause())));

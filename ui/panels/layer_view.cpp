@@ -140,7 +140,7 @@ Names LayerView::chosenNames() const {
 
 void LayerView::setChecked(const QModelIndexList& rows, bool checked) {
     const Names names = namesOf(rows);
-    m_controller.send(checked ? Command(command::Freeze{names}) : command::Unfreeze{names});
+    m_controller.send(checked ? Command("freeze", names) : Command("unfreeze", names));
 }
 
 void LayerView::resizeEvent(QResizeEvent* event) {

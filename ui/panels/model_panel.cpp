@@ -1,6 +1,7 @@
 #include "ui/panels/model_panel.h"
 
 #include "core/base/text.h"
+#include "core/steer/catalogue.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/banner.h"
@@ -8,7 +9,6 @@
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/kit/widgets.h"
-#include "ui/models/command_text.h"
 #include "ui/models/roles.h"
 #include "ui/panels/layer_view.h"
 #include "ui/panels/rotation_dialog.h"
@@ -22,14 +22,8 @@ namespace thaw {
 namespace {
 
 QString remedyCaption(const Command& remedy) {
-    if (std::holds_alternative<command::Gradient>(remedy)) {
-        return ModelPanel::tr("Use straight-through");
-    }
-    if (std::holds_alternative<command::Unfreeze>(remedy)) {
-        return ModelPanel::tr("Unfreeze");
-    }
-    return std::holds_alternative<command::Enable>(remedy) ? ModelPanel::tr("Switch on")
-                                                           : ModelPanel::tr("Fix");
+    return remedy.key() == "gradient" ? ModelPanel::tr("Use straight-through")
+                                      : qt(remedy.type().title);
 }
 
 } // namespace
@@ -121,7 +115,7 @@ void ModelPanel::addRowActions() {
                  [this](const Names&) { m_view->toggleChosen(); });
     addRowAction(tr("Train &only this"), tr("Freeze everything but the selected rows"),
                  tr("Ctrl+T"),
-                 [this](const Names& names) { m_controller.send(command::TrainOnly{names}); });
+                 [this](const Names& names) { m_controller.send(Command("train_only", names)); });
     addRowAction(tr("Take &turns…"), tr("Choose parts that train one after the other"),
                  tr("Ctrl+R"), [this](const Names& names) {
                      askForRotation(m_controller, names.size() > 1 ? names : Names{}, this);
@@ -130,8 +124,8 @@ void ModelPanel::addRowActions() {
                  {}, [this](const Names& names) { askForRateScale(names); });
     addRowAction(tr("&Reset optimizer"), tr("Forget the moments of the selected rows"), {},
                  [this](const Names& names) {
-                     m_controller.send(command::ResetOptimizer{names});
-                     emit m_controller.notice(qt(describe(command::ResetOptimizer{names})));
+                     m_controller.send(Command("reset_optimizer", names));
+                     emit m_controller.notice(qt(describe(Command("reset_optimizer", names))));
                  });
     m_straightThrough = makeAction(this, tr("Straight-through &gradient"),
                                    tr("Let gradients pass an argmax or round layer"), {},
@@ -146,10 +140,10 @@ void ModelPanel::addRowActions() {
 
 void ModelPanel::addTreeActions() {
     m_wholeActions = {makeAction(this, tr("Freeze &all"), tr("Freeze every variable"), {},
-                                 [this] { m_controller.send(command::Freeze{{"*"}}); }),
+                                 [this] { m_controller.send(Command("freeze", Names{"*"})); }),
                       makeAction(this, tr("U&nfreeze all"), tr("Unfreeze every variable"),
                                  tr("Ctrl+U"),
-                                 [this] { m_controller.send(command::Unfreeze{{"*"}}); })};
+                                 [this] { m_controller.send(Command("unfreeze", Names{"*"})); })};
     addActions(m_wholeActions);
     QAction* weightless = makeAction(this, tr("Show layers &without weights"),
                                      tr("List activations, pooling and the like too"), {}, [] {});
@@ -185,7 +179,7 @@ void ModelPanel::askForRateScale(const Names& names) {
     auto* dialog = new FormDialog(tr("Rate scale"), tr("Set"), this);
     const LayerNode& first = m_view->layers().node(m_view->layers().find(qt(names.front())));
     auto* factor =
-        new QLineEdit(exactText(m_controller.status().variables[first.variables[0]].rateScale));
+        new QLineEdit(exactText(m_controller.status().steering.rateScales[first.variables[0]]));
     factor->setObjectName("factor");
     factor->setToolTip(tr("1 is the full rate, and 0.1 a tenth of it"));
     factor->selectAll();
@@ -196,11 +190,11 @@ void ModelPanel::askForRateScale(const Names& names) {
     });
     connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
     connect(dialog, &QDialog::accepted, this, [this, names, factor] {
-        command::RateScale scale;
+        Value factors;
         for (const std::string& name : names) {
-            scale.factors[name] = parseNumber(factor->text()).value_or(1);
+            factors.set(name, parseNumber(factor->text()).value_or(1));
         }
-        m_controller.send(scale);
+        m_controller.send(Command("rate_scale", factors));
     });
     dialog->open();
     factor->setFocus();
@@ -223,7 +217,8 @@ void ModelPanel::plotChosen(bool plotted) {
 
 void ModelPanel::switchGradient(bool straightThrough) {
     const std::string& layer = m_view->layers().node(m_view->currentIndex()).name;
-    m_controller.send(command::Gradient{{{layer, straightThrough}}});
+    m_controller.send(
+        Command("gradient", Value::Table{{layer, straightThrough ? "straight_through" : "none"}}));
 }
 
 void ModelPanel::updateActions() {
@@ -244,7 +239,7 @@ void ModelPanel::updateActions() {
                             layers[node.layers[0]].switchable;
     m_straightThrough->setEnabled(switchable && steerable);
     m_straightThrough->setChecked(switchable &&
-                                  m_controller.status().layers[node.layers[0]].straightThrough);
+                                  m_controller.status().steering.straightThrough[node.layers[0]]);
 }
 
 void ModelPanel::updateEmptyState() {
@@ -300,7 +295,8 @@ void ModelPanel::updateFindings() {
         auto* banner = new Banner(Banner::Tone::Warning, {}, message, this);
         banner->setFont(smallFont());
         if (finding.remedy && m_controller.canSteer()) {
-            banner->addButton(remedyCaption(*finding.remedy), orderText(*finding.remedy),
+            banner->addButton(remedyCaption(*finding.remedy),
+                              qt(describe(*finding.remedy, Tense::Order)),
                               [this, remedy = *finding.remedy] { m_controller.send(remedy); });
         } else if (!finding.layer.empty()) {
             banner->addButton(tr("Show"), tr("Select that layer"),

@@ -4,7 +4,6 @@
 #include "ui/document/controller.h"
 #include "ui/kit/fields.h"
 #include "ui/kit/text.h"
-#include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
 #include "ui/models/schedule_presets.h"
 #include "ui/panels/name_picker.h"
@@ -82,7 +81,7 @@ void PresetDialog::suggestLength() {
     const double share =
         static_cast<double>(left) / static_cast<double>(m_stages->chosen().size() + 1);
     const bool rotation = static_cast<Preset>(m_preset->currentIndex()) == Preset::Rotation;
-    m_every->setValue(rotation ? command::Rotate{}.every : numberText(share, 1).toDouble());
+    m_every->setValue(rotation ? Turns{}.every : numberText(share, 1).toDouble());
     showEntries();
 }
 
@@ -90,7 +89,8 @@ void PresetDialog::showEntries() {
     m_hint->setText(kPresetWords[static_cast<std::size_t>(m_preset->currentIndex())].hint);
     m_preview->clear();
     for (const ScheduleEntry& entry : entries()) {
-        const QString text = tr("At %1: %2").arg(qt(grouped(entry.at)), orderText(entry.command));
+        const QString text =
+            tr("At %1: %2").arg(qt(grouped(entry.at)), qt(describe(entry.command, Tense::Order)));
         (new QListWidgetItem(text, m_preview))->setToolTip(plainTip(text));
     }
     setAcceptable(m_preview->count() > 0);

@@ -4,7 +4,6 @@
 #include "ui/kit/fields.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
-#include "ui/models/command_text.h"
 #include "ui/models/layer_tree.h"
 #include "ui/panels/name_picker.h"
 #include "ui/panels/rotation_dialog.h"
@@ -64,7 +63,7 @@ void RotationControl::startOver() {
 }
 
 void RotationControl::follow() {
-    const command::Rotate& now = m_controller.status().rotation;
+    const Turns& now = m_controller.status().steering.rotation.turns();
     m_rotating->setChecked(!now.members.empty());
     if (!now.members.empty() && now != m_rotation) {
         m_rotation = now;
@@ -73,7 +72,7 @@ void RotationControl::follow() {
 }
 
 void RotationControl::showRotation() {
-    const QString members = membersText(m_rotation.members);
+    const QString members = qt(m_rotation.membersText());
     const bool fits = fontMetrics().horizontalAdvance(members) <=
                       fontMetrics().horizontalAdvance(QString(12, '0'));
     m_members->setText(fits && !members.isEmpty()
@@ -85,8 +84,8 @@ void RotationControl::showRotation() {
 }
 
 void RotationControl::setRotating(bool rotating) {
-    m_rotation.start = std::max(m_controller.status().turn, 0);
-    m_controller.send(rotating ? m_rotation : command::Rotate{});
+    m_rotation.start = std::max(m_controller.status().steering.rotation.nextTurn(), 0);
+    m_controller.send(rotating ? m_rotation.command() : Turns{}.command());
 }
 
 } // namespace thaw

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/experiment/command.h"
+#include "core/steer/rotation.h"
 
 #include <QWidget>
 
@@ -29,7 +29,7 @@ private:
     QCheckBox* m_rotating;
     QPushButton* m_members;
     StepBox* m_every;
-    command::Rotate m_rotation; ///< The one under way, or else the one that a tick would start.
+    Turns m_rotation; ///< The one under way, or else the one that a tick would start.
 };
 
 } // namespace thaw

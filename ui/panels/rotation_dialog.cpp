@@ -11,7 +11,7 @@
 namespace thaw {
 
 void askForRotation(Controller& controller, const Names& suggested, QWidget* parent) {
-    const command::Rotate& now = controller.status().rotation;
+    const Turns& now = controller.status().steering.rotation.turns();
     auto* dialog = new FormDialog(QObject::tr("Take turns"), QObject::tr("Rotate"), parent);
     auto* members = new NamePicker;
     auto* every = new StepBox(1, now.every);
@@ -25,7 +25,7 @@ void askForRotation(Controller& controller, const Names& suggested, QWidget* par
                      [dialog, members] { dialog->setAcceptable(members->chosen().size() > 1); });
     QObject::connect(&controller, &Controller::runChanged, dialog, &QDialog::reject);
     QObject::connect(dialog, &QDialog::accepted, &controller, [&controller, members, every] {
-        controller.send(command::Rotate{members->chosen(), every->steps()});
+        controller.send(Turns{members->chosen(), every->steps()}.command());
     });
     std::vector<Names> chosen = suggested.empty() ? now.members : oneEach(suggested);
     if (chosen.empty()) {

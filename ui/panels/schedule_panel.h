@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/experiment/command.h"
+#include "core/steer/schedule_entry.h"
 
 #include <QWidget>
 

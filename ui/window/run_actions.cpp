@@ -54,14 +54,6 @@ void RunActions::toggleTraining() {
     if (!m_controller.isTraining() && state.finished()) {
         const std::int64_t more = m_controller.experiment().training.steps.value_or(0);
         const std::int64_t last = state.stepsDone + (more > 0 ? more : 1000);
-        const auto decayed = [&](const ObjectiveSpec& objective) {
-            const std::int64_t steps = objective.optimizer.cosineSteps;
-            return steps > 0 && steps <= state.stepsDone;
-        };
-        if (std::ranges::any_of(m_controller.experiment().objectives, decayed)) {
-            emit m_controller.warned(tr("The cosine decay has brought the learning rate to zero. "
-                                        "To learn more, raise cosine_steps in the experiment."));
-        }
         m_controller.setStepLimit(last);
         emit m_controller.notice(tr("Training on to step %1").arg(qt(grouped(last))));
     }

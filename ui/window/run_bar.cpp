@@ -106,7 +106,7 @@ void RunBar::addLearningRate() {
     addGroup({mutedLabel(tr("Learning rate")), objective, rate});
 
     const auto show = [this, objective, rate] {
-        const auto& objectives = m_controller.status().objectives;
+        const auto& objectives = m_controller.status().steering.objectives;
         const auto index = static_cast<std::size_t>(objective->currentIndex());
         rate->showNumber(index < objectives.size() ? std::optional(objectives[index].learningRate)
                                                    : std::nullopt);
@@ -130,7 +130,7 @@ void RunBar::addLearningRate() {
             return;
         }
         const QString name = objective->count() > 1 ? objective->currentText() : QString();
-        m_controller.send(command::LearningRate{*number, name.toStdString()});
+        m_controller.send(Command("learning_rate", *number, {{"objective", name.toStdString()}}));
     });
 }
 

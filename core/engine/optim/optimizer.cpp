@@ -24,7 +24,7 @@ float Optimizer::clipFactor(double squares) const {
 }
 
 void Optimizer::prepare(const Variable& variable, double rate, float gradientScale) {
-    const std::pair occasion{m_moments[variable.index].count + 1, rate * variable.rateScale};
+    const std::pair occasion{m_moments[variable.index].count + 1, rate};
     if (std::exchange(m_preparedFor, occasion) != occasion) {
         m_rule->prepare(m_settings, occasion.second, occasion.first, m_coefficients);
     }

@@ -17,10 +17,16 @@ void gatherRows(Cpu& cpu, const Data& data, std::size_t field, Split split,
 }
 
 BatchFeed::BatchFeed(const Experiment& experiment, const Data& data, Cpu& cpu, PrefixCache& cache)
-    : m_data(data), m_cpu(cpu), m_cache(cache),
-      m_sampler(data.info(), experiment.training.batchSize, experiment.training.shuffle,
-                experiment.seed),
+    : m_data(data), m_cpu(cpu), m_cache(cache), m_shuffle(experiment.training.shuffle),
+      m_seed(experiment.seed), m_sampler(data.info(), experiment.training.batchSize,
+                                         experiment.training.shuffle, experiment.seed),
       m_fieldCount(static_cast<int>(data.info().size())) {}
+
+void BatchFeed::reseed(std::uint64_t seed) {
+    if (std::exchange(m_seed, seed) != seed) {
+        m_sampler = Sampler(m_data.info(), m_sampler.batchSize(), m_shuffle, seed);
+    }
+}
 
 std::span<const Index> BatchFeed::rowsOf(int node) {
     return m_sampler.rows(isField(node) ? node : m_cache.fieldOf(node), m_stepsDone);

@@ -16,6 +16,9 @@ class BatchFeed final : public Feed {
 public:
     BatchFeed(const Experiment& experiment, const Data& data, Cpu& cpu, PrefixCache& cache);
 
+    /// Of all chance in the batches from here on.
+    void reseed(std::uint64_t seed);
+
     void moveTo(std::int64_t stepsDone) { m_stepsDone = stepsDone; }
 
     /// Whether the cache has every example of the batch for each node that the plan loads.
@@ -31,6 +34,8 @@ private:
     const Data& m_data;
     Cpu& m_cpu;
     PrefixCache& m_cache;
+    bool m_shuffle;
+    std::uint64_t m_seed;
     Sampler m_sampler;
     int m_fieldCount;
     std::int64_t m_stepsDone = 0;

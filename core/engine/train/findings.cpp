@@ -18,7 +18,7 @@ std::vector<Finding> Diagnosis::findings(const std::vector<std::int64_t>& zeroSt
     std::vector<Finding> findings;
     addCutFindings(findings);
     addUnreached(findings);
-    addIdleness(findings);
+    addIdleness(findings, m_model.outline, m_steering, m_taught);
     addZeroGradients(zeroStreaks, findings);
     return findings;
 }
@@ -29,10 +29,10 @@ void Diagnosis::addCutFindings(std::vector<Finding>& findings) const {
         const auto& [loss, starved] = m_starved[i];
         VariableSet hungry = listedWith(loss, true);
         for (const Variable& variable : m_model.registry.variables()) {
-            hungry[variable.index] =
-                hungry[variable.index] && starved[variable.index] && !variable.frozen;
+            hungry[variable.index] = hungry[variable.index] && starved[variable.index] &&
+                                     !m_steering.frozen[variable.index];
         }
-        const Names names = m_model.namesOf(hungry);
+        const Names names = m_model.outline.namesOf(hungry);
         if (cut.intended || names.empty()) {
             continue;
         }
@@ -45,7 +45,7 @@ void Diagnosis::addCutFindings(std::vector<Finding>& findings) const {
                 layer->type, cut.layer, cut.loss, listNames(names), bySize(names, "gets", "get")),
             cut.layer};
         if (cut.repairable) {
-            finding.remedy = command::Gradient{{{cut.layer, true}}};
+            finding.remedy = Command("gradient", Value::Table{{cut.layer, "straight_through"}});
         }
         findings.push_back(std::move(finding));
     }
@@ -57,44 +57,17 @@ void Diagnosis::addUnreached(std::vector<Finding>& findings) const {
         variablesOf(graph, graph.ancestors(m_model.allLossNodes()), m_model.variableCount());
     std::string first;
     for (const Variable& variable : m_model.registry.variables()) {
-        unused[variable.index] = !unused[variable.index] && !variable.frozen &&
+        unused[variable.index] = !unused[variable.index] && !m_steering.frozen[variable.index] &&
                                  m_steering.listedAnywhere(variable.index);
         if (unused[variable.index] && first.empty()) {
             first = graph.layers[m_model.outline.variables[variable.index].layer].name;
         }
     }
-    if (const Names names = m_model.namesOf(unused); !names.empty()) {
+    if (const Names names = m_model.outline.namesOf(unused); !names.empty()) {
         findings.push_back({Finding::Kind::Unreached,
                             fmt::format("No loss depends on {}, so {} no gradient.",
                                         listNames(names), bySize(names, "it gets", "they get")),
                             first});
-    }
-}
-
-void Diagnosis::addIdleness(std::vector<Finding>& findings) const {
-    const auto& variables = m_model.registry.variables();
-    bool anyLoss = false;
-    for (int objective = 0; objective < std::ssize(m_steering.objectives()); ++objective) {
-        anyLoss = anyLoss || (m_steering.objectives()[objective].enabled &&
-                              !m_steering.enabledLosses(objective).empty());
-    }
-    const bool allFrozen = !variables.empty() && std::ranges::all_of(variables, &Variable::frozen);
-    if (allFrozen) {
-        findings.push_back({Finding::Kind::AllFrozen,
-                            "Everything is frozen. Steps go on, but nothing is updated."});
-    }
-    if (!anyLoss) {
-        findings.push_back(
-            {Finding::Kind::NoLoss, "No loss is on. Steps go on, but nothing is updated."});
-    }
-    const bool learns = std::ranges::any_of(
-        variables, [&](const Variable& one) { return m_taught[one.index] && !one.frozen; });
-    if (!allFrozen && anyLoss && !learns) {
-        findings.push_back({Finding::Kind::NothingToUpdate,
-                            variables.empty()
-                                ? "The model has no variables. Steps go on, but nothing is updated."
-                                : "No enabled loss reaches a variable that may train. Steps go on, "
-                                  "but nothing is updated."});
     }
 }
 
@@ -105,7 +78,7 @@ void Diagnosis::addZeroGradients(const std::vector<std::int64_t>& streaks,
         bool trains = false;
         bool zero = true;
         for (const Outline::Slot& slot : layer.bindings) {
-            if (m_taught[slot.variable] && !m_model.registry.variables()[slot.variable].frozen) {
+            if (m_taught[slot.variable] && !m_steering.frozen[slot.variable]) {
                 trains = true;
                 zero = zero && streaks[slot.variable] >= kLongZeroStreak;
             }

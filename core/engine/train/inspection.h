@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/data/field_info.h"
-#include "core/engine/train/outline.h"
 #include "core/experiment/experiment.h"
+#include "core/steer/outline.h"
 
 namespace thaw {
 

@@ -17,24 +17,24 @@ void addTo(double& sum, double term) {
 
 } // namespace
 
-MetricsRow::MetricsRow(const Model& model, bool validates, bool probes)
-    : m_model(model), m_losses(model.outline.losses.size()), m_variables(model.variableCount()),
-      m_submodels(static_cast<int>(model.outline.submodels.size())) {
+MetricsRow::MetricsRow(const Outline& outline, const Names& validated, bool probes)
+    : m_outline(outline), m_variables(outline.variables.size()),
+      m_submodels(static_cast<int>(outline.submodels.size())) {
     using enum Column::Kind;
-    const Outline& outline = model.outline;
-    const auto addForLosses = [&](Column::Kind kind, int LossColumns::* member, bool classesOnly) {
-        for (std::size_t i = 0; i < m_losses.size(); ++i) {
-            if (!classesOnly || outline.losses[i].type == "cross_entropy") {
-                m_losses[i].*member = add(kind, outline.losses[i].name);
+    const auto addLosses = [&](const Names& names, Column::Kind value, Column::Kind accuracy) {
+        std::vector<LossColumns> added;
+        for (const std::string& name : names) {
+            added.push_back({add(value, name)});
+        }
+        for (std::size_t i = 0; i < std::min(names.size(), outline.losses.size()); ++i) {
+            if (outline.losses[i].type == "cross_entropy") {
+                added[i].accuracy = add(accuracy, names[i]);
             }
         }
+        return added;
     };
-    addForLosses(Loss, &LossColumns::value, false);
-    addForLosses(Accuracy, &LossColumns::accuracy, true);
-    if (validates) {
-        addForLosses(Validation, &LossColumns::validation, false);
-        addForLosses(ValidationAccuracy, &LossColumns::validationAccuracy, true);
-    }
+    m_losses = addLosses(namesIn(outline.losses), Loss, Accuracy);
+    m_validated = addLosses(validated, Validation, ValidationAccuracy);
     m_firstObjective = static_cast<int>(m_columns.size());
     for (const Outline::Objective& objective : outline.objectives) {
         add(Objective, objective.name);
@@ -49,13 +49,14 @@ MetricsRow::MetricsRow(const Model& model, bool validates, bool probes)
     m_firstProbe = probes ? addForSubmodels(ProbeNorm) : -1;
 
     std::vector<double> sizes(outline.submodels.size());
-    for (const Variable& variable : model.registry.variables()) {
-        sizes[model.submodelOf[variable.index]] += static_cast<double>(variable.size());
+    for (const Outline::Variable& variable : outline.variables) {
+        sizes[variable.submodel] += static_cast<double>(elementCount(variable.shape));
     }
-    for (const Variable& variable : model.registry.variables()) {
-        VariableColumns& own = m_variables[variable.index];
-        own.submodel = model.submodelOf[variable.index];
-        own.share = static_cast<double>(variable.size()) / sizes[own.submodel];
+    for (std::size_t i = 0; i < m_variables.size(); ++i) {
+        VariableColumns& own = m_variables[i];
+        own.submodel = outline.variables[i].submodel;
+        own.share = static_cast<double>(elementCount(outline.variables[i].shape)) /
+                    std::max(sizes[own.submodel], 1.0);
     }
     m_blank.assign(m_columns.size(), kNoValue);
     m_next = m_blank;
@@ -71,14 +72,14 @@ int MetricsRow::add(Column::Kind kind, const std::string& subject, const std::st
 
 int MetricsRow::addForSubmodels(Column::Kind kind, const std::string& objective) {
     const auto first = static_cast<int>(m_columns.size());
-    for (const std::string& submodel : m_model.outline.submodels) {
+    for (const std::string& submodel : m_outline.submodels) {
         add(kind, submodel, objective);
     }
     return first;
 }
 
 void MetricsRow::addLayerColumns() {
-    const Outline& outline = m_model.outline;
+    const Outline& outline = m_outline;
     for (int index = 0; index < std::ssize(outline.layers); ++index) {
         const Outline::Layer& layer = outline.layers[index];
         int column = -1;
@@ -102,11 +103,10 @@ std::optional<float> MetricsRow::gradientNorm(int variable) const {
     return squares < 0 ? std::nullopt : std::optional(static_cast<float>(std::sqrt(squares)));
 }
 
-void MetricsRow::noticeFlags() {
+void MetricsRow::noticeFlags(const VariableSet& frozen) {
     std::vector<double> shares(m_submodels);
-    for (const Variable& variable : m_model.registry.variables()) {
-        const VariableColumns& own = m_variables[variable.index];
-        shares[own.submodel] += variable.frozen ? own.share : 0;
+    for (std::size_t i = 0; i < m_variables.size(); ++i) {
+        shares[m_variables[i].submodel] += frozen[i] ? m_variables[i].share : 0;
     }
     std::ranges::transform(shares, m_blank.begin() + m_firstFrozen,
                            [](double share) { return static_cast<float>(share); });
@@ -123,13 +123,10 @@ void MetricsRow::start() {
     std::ranges::fill(m_nextSquares, kNoSum);
 }
 
-void MetricsRow::setLosses(const Plan& plan) {
-    for (std::size_t i = 0; i < m_losses.size(); ++i) {
-        const float* result = plan.result(m_model.graph.losses[i].node);
-        m_next[m_losses[i].value] = result[0];
-        if (m_losses[i].accuracy >= 0) {
-            m_next[m_losses[i].accuracy] = result[1];
-        }
+void MetricsRow::setLoss(int loss, const float* result) {
+    m_next[m_losses[loss].value] = result[0];
+    if (m_losses[loss].accuracy >= 0) {
+        m_next[m_losses[loss].accuracy] = result[1];
     }
 }
 
@@ -174,10 +171,10 @@ void MetricsRow::finish() {
     std::swap(m_squares, m_nextSquares);
 }
 
-void MetricsRow::setValidation(int loss, double value, double accuracy) {
-    m_values[m_losses[loss].validation] = static_cast<float>(value);
-    if (m_losses[loss].validationAccuracy >= 0) {
-        m_values[m_losses[loss].validationAccuracy] = static_cast<float>(accuracy);
+void MetricsRow::setValidation(int validated, double value, double accuracy) {
+    m_values[m_validated[validated].value] = static_cast<float>(value);
+    if (m_validated[validated].accuracy >= 0) {
+        m_values[m_validated[validated].accuracy] = static_cast<float>(accuracy);
     }
 }
 

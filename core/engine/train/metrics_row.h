@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/engine/graph/plan.h"
 #include "core/engine/train/column.h"
-#include "core/engine/train/model.h"
+#include "core/steer/outline.h"
 
+#include <optional>
 #include <span>
 
 namespace thaw {
@@ -12,7 +12,8 @@ namespace thaw {
 /// fails leaves no trace.
 class MetricsRow {
 public:
-    MetricsRow(const Model& model, bool validates, bool probes);
+    /// `validated` is empty, or begins with the outline's losses if any of them is a classifier's.
+    MetricsRow(const Outline& outline, const Names& validated, bool probes);
 
     const std::vector<Column>& columns() const { return m_columns; }
     std::span<const float> values() const { return m_values; }
@@ -22,13 +23,14 @@ public:
     std::optional<float> gradientNorm(int variable) const;
 
     /// Call whenever frozen flags have changed.
-    void noticeFlags();
+    void noticeFlags(const VariableSet& frozen);
 
     /// Empties the last step's row.
     void clear();
 
     void start();
-    void setLosses(const Plan& plan);
+    /// `result` is its value, followed by its accuracy if it has one.
+    void setLoss(int loss, const float* result);
     void setObjective(int objective, double value);
     void addUpdate(int objective, int variable, double squares);
     /// `squares` is by variable, and negative for those that were not probed.
@@ -36,14 +38,12 @@ public:
     void finish();
 
     /// Goes into the last step's row.
-    void setValidation(int loss, double value, double accuracy);
+    void setValidation(int validated, double value, double accuracy);
 
 private:
     struct LossColumns {
         int value = -1;
         int accuracy = -1;
-        int validation = -1;
-        int validationAccuracy = -1;
     };
 
     struct VariableColumns {
@@ -56,9 +56,10 @@ private:
     int addForSubmodels(Column::Kind kind, const std::string& objective = {});
     void addLayerColumns();
 
-    const Model& m_model;
+    const Outline& m_outline;
     std::vector<Column> m_columns;
     std::vector<LossColumns> m_losses;
+    std::vector<LossColumns> m_validated;
     std::vector<VariableColumns> m_variables;
     int m_firstObjective = 0;
     int m_firstNorm = 0; ///< Norms run from here to the first share trained.

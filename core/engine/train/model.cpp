@@ -50,31 +50,9 @@ void describeLayers(Model& model) {
             for (std::size_t i = 0; i < signature.variableNames.size(); ++i) {
                 const Variable& variable = *signature.variables[i];
                 described.bindings.push_back({signature.variableNames[i], variable.index});
-                if (signature.variableNames[i] == variable.name) {
-                    outline.variables[variable.index].layer =
-                        static_cast<int>(outline.layers.size());
-                }
             }
         }
         outline.layers.push_back(std::move(described));
-    }
-}
-
-void findSubmodels(Model& model) {
-    Outline& outline = model.outline;
-    std::map<std::string_view, int> places;
-    for (const Variable& variable : model.registry.variables()) {
-        places[topLevel(variable.name)] = -1;
-    }
-    for (const Outline::Layer& layer : outline.layers) {
-        if (const auto found = places.find(topLevel(layer.name));
-            found != places.end() && found->second < 0) {
-            found->second = static_cast<int>(outline.submodels.size());
-            outline.submodels.emplace_back(found->first);
-        }
-    }
-    for (const Variable& variable : model.registry.variables()) {
-        model.submodelOf.push_back(places[topLevel(variable.name)]);
     }
 }
 
@@ -102,7 +80,7 @@ void describeLosses(Model& model, const Experiment& experiment) {
 Model::Model(const Experiment& experiment, const DataInfo& fields, int threads)
     : registry(experiment.model.ties), graph(graphOf(experiment, fields, threads, registry)) {
     describeLayers(*this);
-    findSubmodels(*this);
+    outline.index();
     describeLosses(*this, experiment);
     outline.batchSize = graph.batchSize;
     const auto leading = std::ranges::find(fields, false, &FieldInfo::independent);
@@ -123,16 +101,6 @@ std::vector<int> Model::allLossNodes() const {
     std::vector<int> nodes(graph.losses.size());
     std::ranges::transform(graph.losses, nodes.begin(), &GraphLoss::node);
     return nodes;
-}
-
-Names Model::namesOf(const VariableSet& variables) const {
-    Names names;
-    for (const Variable& variable : registry.variables()) {
-        if (variables[variable.index]) {
-            names.push_back(variable.name);
-        }
-    }
-    return names;
 }
 
 } // namespace thaw

@@ -14,7 +14,7 @@ PrefixCache::PrefixCache(const Model& model, const DataInfo& fields, Cpu& cpu, s
     }
 }
 
-std::vector<int> PrefixCache::findSources() const {
+std::vector<int> PrefixCache::findSources(const Routing& routing) const {
     std::vector<int> sources;
     sources.reserve(m_model.graph.nodes.size());
     for (const Node& node : m_model.graph.nodes) {
@@ -25,7 +25,7 @@ std::vector<int> PrefixCache::findSources() const {
                                                     &FieldInfo::drawGroup);
             source = static_cast<int>(together - m_fields.begin());
         } else if (signature.random || signature.mixesExamples ||
-                   !std::ranges::all_of(signature.variables, &Variable::frozen)) {
+                   !routing.whollyFrozen(signature)) {
             source = kVaries; // A batch norm that is wholly frozen uses no batch statistics.
         }
         for (const int input : node.inputs) {
@@ -54,9 +54,9 @@ bool PrefixCache::worthKeeping(int node) const {
            cost > kFetchCost * static_cast<double>(graph.nodes[node].signature.output.size());
 }
 
-void PrefixCache::refresh() {
+void PrefixCache::refresh(const Routing& routing) {
     const Graph& graph = m_model.graph;
-    const std::vector<int> sources = findSources();
+    const std::vector<int> sources = findSources(routing);
     NodeSet ends(graph.nodes.size());
     for (std::size_t index = 0; index < ends.size(); ++index) {
         for (const int input : graph.nodes[index].inputs) {

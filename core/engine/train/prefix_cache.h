@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/pages.h"
-#include "core/engine/train/model.h"
+#include "core/engine/train/routing.h"
 
 #include <span>
 
@@ -19,7 +19,7 @@ public:
 
     /// Finds where the frozen part ends now, and drops every value that is no longer there. Call it
     /// between a change of frozen flags and the next step.
-    void refresh();
+    void refresh(const Routing& routing);
 
     /// For when weights have been replaced.
     void clear() { m_entries.clear(); }
@@ -54,7 +54,7 @@ private:
     static constexpr int kConstant = -1;
 
     /// By node: the field whose example alone decides its value, or one of the two constants.
-    std::vector<int> findSources() const;
+    std::vector<int> findSources(const Routing& routing) const;
     bool worthKeeping(int node) const;
     void mapPagesUpTo(Entry& entry, Index end);
 

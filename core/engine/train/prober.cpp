@@ -51,8 +51,8 @@ bool Prober::due(const StepPlan& plan) const {
         return true;
     }
     const std::int64_t elapsed = m_parts.stepsDone - m_lastProbe;
-    const Rotation& rotation = m_parts.steering.rotation();
-    const std::int64_t turn = rotation.command().every;
+    const Rotation& rotation = m_parts.steering.rotation;
+    const std::int64_t turn = rotation.turns().every;
     const std::int64_t members = rotation.activeMembers();
     // Under a rotation each probe comes one turn later in the round, so that all members get
     // theirs.
@@ -65,9 +65,9 @@ template <typename Use>
 void Prober::run(const VariableSet& wanted, Use use) {
     const Steering& steering = m_parts.steering;
     const Index before = m_parts.arena.size();
-    for (int objective = 0; objective < std::ssize(steering.objectives()); ++objective) {
-        const Steering::Objective& settings = steering.objectives()[objective];
-        VariableSet own = steering.reachOfObjective(objective);
+    for (int objective = 0; objective < std::ssize(steering.objectives); ++objective) {
+        const Steering::Objective& settings = steering.objectives[objective];
+        VariableSet own = m_parts.routing.reachOfObjective(objective);
         for (int variable = 0; variable < std::ssize(own); ++variable) {
             // One that no objective lists is shown what any would teach it.
             own[variable] = own[variable] && wanted[variable] && settings.enabled &&
@@ -94,7 +94,7 @@ void Prober::run(const VariableSet& wanted, Use use) {
 bool Prober::look(const StepPlan& plan) {
     const Steering& steering = m_parts.steering;
     const std::int64_t now = m_parts.stepsDone;
-    const bool rotates = !steering.rotation().command().members.empty();
+    const bool rotates = !steering.rotation.turns().members.empty();
     if (!due(plan)) {
         // The interval can only grow before the next command, but for a change of turn.
         m_nextLook = rotates ? now + 1 : m_lastProbe + interval(plan);
@@ -103,7 +103,7 @@ bool Prober::look(const StepPlan& plan) {
     VariableSet held(m_squares.size());
     for (const Variable& variable : m_parts.model.registry.variables()) {
         held[variable.index] =
-            steering.held(variable, plan.turn) || !steering.listedAnywhere(variable.index);
+            steering.held(variable.index, plan.turn) || !steering.listedAnywhere(variable.index);
     }
     if (!anyIn(held)) {
         m_nextLook = rotates ? now + 1 : std::numeric_limits<std::int64_t>::max();

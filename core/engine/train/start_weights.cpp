@@ -12,7 +12,7 @@ namespace {
 Names requireNoneLeftOver(const TensorMap& tensors, const ModelSpec& model, const Names& fresh,
                           const Registry& registry, const Place& place) {
     // A prediction builds only the layers that it needs.
-    const Names selectable = registry.selectableNames();
+    const Names selectable = registry.names().nodes();
     const std::set<std::string_view> built(selectable.begin(), selectable.end());
     std::set<std::string_view> layers;
     for (const Value& layer : model.layers) {

@@ -1,6 +1,7 @@
 #include "core/engine/train/step_parts.h"
 
 #include "core/engine/losses/loss.h"
+#include "core/experiment/start_steering.h"
 
 #include <algorithm>
 
@@ -30,22 +31,44 @@ void showTargets(const Graph& graph, const Experiment& experiment, const Data& d
 StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
                      const CpuSettings& settings)
     : experiment(std::move(given)), data(std::move(examples)), cpu(settings),
-      model(experiment, data->info(), cpu.threads()), steering(experiment, model),
+      model(experiment, data->info(), cpu.threads()),
+      steering(startSteering(experiment, model.outline)), routing(model, steering),
       cache(model, data->info(), cpu,
             settings.cacheBytes.value_or(
                 experiment.training.cacheBytes.value_or(kDefaultCacheBytes))),
-      feed(experiment, *data, cpu, cache), planner(model, steering, cache),
-      arena(experiment.model.place), row(model, canValidate(), experiment.training.probes) {
+      feed(experiment, *data, cpu, cache), planner(model, routing, cache),
+      arena(experiment.model.place),
+      row(model.outline, canValidate() ? namesIn(model.outline.losses) : Names(),
+          experiment.training.probes) {
     for (const ObjectiveSpec& objective : experiment.objectives) {
         optimizers.emplace_back(objective.optimizer, model.variableCount());
-        m_streams.push_back(Random(experiment.seed).derive("training").derive(objective.name));
     }
+    seedStreams();
     if (data->loaded()) {
         forEachIndexField(model.graph, [&](int field, Index limit, int user) {
             data->requireIndices(field, limit, model.graph.describe(user));
         });
     }
     showTargets(model.graph, experiment, *data);
+}
+
+void StepParts::steer(Steering next) {
+    const Steering before = std::exchange(steering, std::move(next));
+    if (before.straightThrough != steering.straightThrough) {
+        routing.trace();
+    }
+    if (before.seed != steering.seed) {
+        seedStreams();
+    }
+}
+
+void StepParts::seedStreams() {
+    const std::uint64_t seed = steering.seed.value_or(experiment.seed);
+    feed.reseed(seed);
+    m_streams.clear();
+    for (const ObjectiveSpec& objective : experiment.objectives) {
+        m_streams.push_back(Random(seed).derive("training").derive(objective.name));
+    }
 }
 
 void StepParts::requireData() const {

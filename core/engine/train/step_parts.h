@@ -17,6 +17,7 @@ struct StepParts {
     Cpu cpu;
     Model model;
     Steering steering;
+    Routing routing;
     std::vector<Optimizer> optimizers; ///< By objective.
     PrefixCache cache;
     BatchFeed feed;
@@ -27,6 +28,8 @@ struct StepParts {
 
     bool canValidate() const { return data->info().front().validationCount > 0; }
 
+    void steer(Steering next);
+
     /// Throws if the data is only described.
     void requireData() const;
 
@@ -36,10 +39,12 @@ struct StepParts {
         return {arena.reserve(floats),
                 &feed,
                 {&cpu, true, model.graph.batchSize, m_streams[std::max(objective, 0)], stepsDone},
-                steering.lossWeights()};
+                steering.lossWeights};
     }
 
 private:
+    void seedStreams();
+
     std::vector<Random> m_streams; ///< By objective.
 };
 

@@ -8,15 +8,14 @@ PlanRequest StepPlanner::requestFor(int objective, const VariableSet& wanted, bo
     const std::vector<Node>& nodes = m_model.graph.nodes;
     PlanRequest request;
     if (objective >= 0) {
-        request.losses = m_model.lossNodes(m_steering.enabledLosses(objective));
+        request.losses = m_model.lossNodes(m_routing.enabledLosses(objective));
         request.results = request.losses;
         request.wanted = wanted;
     }
     request.statistics.assign(nodes.size(), Statistics::Stored);
     for (int index = 0; index < std::ssize(nodes); ++index) {
         const Signature& signature = nodes[index].signature;
-        if (!signature.batchStatistics ||
-            std::ranges::all_of(signature.variables, &Variable::frozen)) {
+        if (!signature.batchStatistics || m_routing.whollyFrozen(signature)) {
             continue;
         }
         const bool stores =
@@ -32,20 +31,20 @@ PlanRequest StepPlanner::requestFor(int objective, const VariableSet& wanted, bo
 
 PassPlan StepPlanner::pass(int objective, int turn, bool first) const {
     const Graph& graph = m_model.graph;
-    const VariableSet updated = objective >= 0 ? m_steering.updatedBy(objective, turn)
+    const VariableSet updated = objective >= 0 ? m_routing.updatedBy(objective, turn)
                                                : VariableSet(m_model.variableCount());
     PlanRequest request = requestFor(objective, updated, true);
     if (first) {
         request.results = m_model.allLossNodes();
     }
     request.offered = m_cache.kept();
-    PassPlan plan{.objective = objective, .whole = Plan(graph, m_steering.paths(), request)};
+    PassPlan plan{.objective = objective, .whole = Plan(graph, m_routing.paths(), request)};
     if (anyIn(request.offered)) {
         request.given = std::exchange(request.offered, {});
-        plan.shortened.emplace(graph, m_steering.paths(), request);
+        plan.shortened.emplace(graph, m_routing.paths(), request);
     }
     if (objective >= 0) {
-        plan.losses = m_steering.enabledLosses(objective);
+        plan.losses = m_routing.enabledLosses(objective);
     }
     for (Variable& variable : m_model.registry.variables()) {
         if (updated[variable.index]) {
@@ -60,8 +59,8 @@ PassPlan StepPlanner::pass(int objective, int turn, bool first) const {
 
 StepPlan StepPlanner::step(int turn) const {
     StepPlan plan{turn};
-    for (int objective = 0; objective < std::ssize(m_steering.objectives()); ++objective) {
-        if (m_steering.objectives()[objective].enabled) {
+    for (int objective = 0; objective < std::ssize(m_steering.objectives); ++objective) {
+        if (m_steering.objectives[objective].enabled) {
             plan.passes.push_back(pass(objective, turn, plan.passes.empty()));
         }
     }
@@ -89,7 +88,7 @@ PassPlan StepPlanner::lossesOnly() const {
 }
 
 Plan StepPlanner::probe(int objective, const VariableSet& wanted) const {
-    return {m_model.graph, m_steering.paths(), requestFor(objective, wanted, false)};
+    return {m_model.graph, m_routing.paths(), requestFor(objective, wanted, false)};
 }
 
 } // namespace thaw

@@ -2,7 +2,7 @@
 
 #include "core/engine/graph/plan.h"
 #include "core/engine/train/prefix_cache.h"
-#include "core/engine/train/steering.h"
+#include "core/engine/train/routing.h"
 
 namespace thaw {
 
@@ -30,8 +30,8 @@ struct StepPlan {
 /// Makes plans from the present steering.
 class StepPlanner {
 public:
-    StepPlanner(Model& model, const Steering& steering, const PrefixCache& cache)
-        : m_model(model), m_steering(steering), m_cache(cache) {}
+    StepPlanner(Model& model, const Routing& routing, const PrefixCache& cache)
+        : m_model(model), m_routing(routing), m_steering(routing.steering()), m_cache(cache) {}
 
     StepPlan step(int turn) const;
 
@@ -46,6 +46,7 @@ private:
     PassPlan pass(int objective, int turn, bool first) const;
 
     Model& m_model;
+    const Routing& m_routing;
     const Steering& m_steering;
     const PrefixCache& m_cache;
 };

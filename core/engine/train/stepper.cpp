@@ -70,8 +70,7 @@ void Stepper::requireBatchStatistics() const {
     const Graph& graph = m_parts.model.graph;
     for (const Node& node : graph.nodes) {
         const Signature& signature = node.signature;
-        if (!signature.batchStatistics ||
-            std::ranges::all_of(signature.variables, &Variable::frozen)) {
+        if (!signature.batchStatistics || m_parts.routing.whollyFrozen(signature)) {
             continue;
         }
         if (const Port& input = graph.nodes[node.inputs.front()].signature.output;
@@ -91,19 +90,19 @@ void Stepper::requireRoomToStart(bool fresh) {
     double bytes = m_parts.model.registry.bytes();
     if (m_parts.data->loaded()) {
         // A model may fit only with what its schedule freezes from the start.
-        Steering& steering = m_parts.steering;
-        const Value before = steering.toValue();
+        const Steering before = m_parts.steering;
         for (const ScheduleEntry& entry : m_parts.experiment.schedule) {
             if (entry.at == 0) {
-                steering.apply(entry.command);
+                m_parts.steer(
+                    apply(m_parts.steering, m_parts.model.outline, entry.command, entry.place));
             }
         }
         if (fresh) {
             requireBatchStatistics();
         }
-        m_parts.cache.refresh();
-        const StepPlan plan = m_parts.planner.step(steering.rotation().nextTurn());
-        steering.restore(before, {});
+        m_parts.cache.refresh(m_parts.routing);
+        const StepPlan plan = m_parts.planner.step(m_parts.steering.rotation.nextTurn());
+        m_parts.steer(before);
         bytes += bytesToStart(plan) + static_cast<double>(plan.size) * sizeof(float);
         for (const Node& node : m_parts.model.graph.nodes) {
             bytes += node.signature.ownFloats * sizeof(float);
@@ -115,13 +114,13 @@ void Stepper::requireRoomToStart(bool fresh) {
 }
 
 StepPlan& Stepper::currentPlan() {
-    const Rotation& rotation = m_parts.steering.rotation();
+    const Rotation& rotation = m_parts.steering.rotation;
     if (m_plans.empty()) {
         m_parts.requireData();
         requireBatchStatistics();
-        m_parts.cache.refresh();
-        m_parts.row.noticeFlags();
-        m_plans.resize(rotation.command().members.size() + 1);
+        m_parts.cache.refresh(m_parts.routing);
+        m_parts.row.noticeFlags(m_parts.steering.frozen);
+        m_plans.resize(rotation.turns().members.size() + 1);
     }
     std::optional<StepPlan>& plan = m_plans[rotation.nextTurn() + 1];
     if (!plan) {
@@ -166,7 +165,7 @@ void Stepper::finishStep() {
         requireLosses(plan, nullptr);
     }
     m_parts.row.finish();
-    m_parts.steering.rotation().advance();
+    m_parts.steering.rotation.advance();
     ++m_parts.stepsDone;
     m_open = false;
     m_timed = false;
@@ -182,7 +181,10 @@ Plan& Stepper::runPass(PassPlan& pass, bool first) {
     const Plan::Run run = m_parts.trainingRun(pass.objective, plan.size());
     m_timed ? plan.runTimed(run, m_seconds) : plan.run(run);
     if (first && !std::exchange(m_hasLosses, true)) {
-        m_parts.row.setLosses(plan);
+        const std::vector<GraphLoss>& losses = m_parts.model.graph.losses;
+        for (int loss = 0; loss < std::ssize(losses); ++loss) {
+            m_parts.row.setLoss(loss, plan.result(losses[loss].node));
+        }
     }
     double total = 0;
     m_perfectFit = true;
@@ -218,12 +220,13 @@ bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gra
     }
     Optimizer& optimizer = m_parts.optimizers[pass.objective];
     const float clip = optimizer.clipFactor(total);
-    const double rate = m_parts.steering.objectives()[pass.objective].learningRate *
+    const double rate = m_parts.steering.objectives[pass.objective].learningRate *
                         optimizer.settings().shareAt(m_parts.stepsDone);
     for (const Variable* variable : pass.updated) {
         if (const float* gradient = gradientOf(*variable);
-            gradient != nullptr && !optimizer.staysFinite(cpu, *variable, gradient,
-                                                          m_squares[variable->index], rate, clip)) {
+            gradient != nullptr &&
+            !optimizer.staysFinite(cpu, *variable, gradient, m_squares[variable->index],
+                                   rate * m_parts.steering.rateScales[variable->index], clip)) {
             overflow(pass, *variable);
         }
     }
@@ -236,7 +239,7 @@ bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gra
         if (revocable) {
             m_rollback.save(*variable, &optimizer.moments()[index]);
         }
-        optimizer.update(cpu, *variable, gradient, rate, clip);
+        optimizer.update(cpu, *variable, gradient, rate * m_parts.steering.rateScales[index], clip);
         m_parts.row.addUpdate(pass.objective, index, m_squares[index]);
         m_zeroStreaks[index] =
             m_squares[index] == 0 && !m_perfectFit ? m_zeroStreaks[index] + 1 : 0;

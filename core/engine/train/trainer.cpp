@@ -5,19 +5,18 @@
 #include "core/engine/train/start_weights.h"
 #include "core/engine/train/status_meter.h"
 #include "core/engine/train/trainer_state.h"
+#include "core/experiment/start_steering.h"
 
 namespace thaw {
 
-struct Trainer::Parts {
-    Parts(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu)
-        : parts(std::move(experiment), std::move(data), cpu), stepper(parts) {}
+struct Trainer::Parts : StepParts {
+    using StepParts::StepParts;
 
     int objectiveNamed(std::string_view name) const {
-        return parts.steering.objectiveNamed(std::string(name), {});
+        return model.outline.objectiveNamed(std::string(name));
     }
 
-    StepParts parts;
-    Stepper stepper;
+    Stepper stepper{*this};
     StatusMeter meter;
     Names weightNotes;
 };
@@ -25,7 +24,10 @@ struct Trainer::Parts {
 Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu,
                  Start start)
     : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu)) {
-    StepParts& parts = m_parts->parts;
+    StepParts& parts = *m_parts;
+    if (start == Start::Fresh) {
+        checkSchedule(parts.experiment.schedule, parts.model.outline);
+    }
     m_parts->stepper.requireRoomToStart(start == Start::Fresh);
     parts.model.registry.allocate();
     if (start == Start::Fresh) {
@@ -36,11 +38,11 @@ Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const 
 Trainer::~Trainer() = default;
 
 const Experiment& Trainer::experiment() const {
-    return m_parts->parts.experiment;
+    return m_parts->experiment;
 }
 
 const std::shared_ptr<const Data>& Trainer::data() const {
-    return m_parts->parts.data;
+    return m_parts->data;
 }
 
 Names Trainer::notes() const {
@@ -50,38 +52,48 @@ Names Trainer::notes() const {
 }
 
 const CpuSettings& Trainer::cpu() const {
-    return m_parts->parts.cpu.settings();
+    return m_parts->cpu.settings();
 }
 
 const Outline& Trainer::outline() const {
-    return m_parts->parts.model.outline;
+    return m_parts->model.outline;
 }
 
 const std::vector<Column>& Trainer::columns() const {
-    return m_parts->parts.row.columns();
+    return m_parts->row.columns();
 }
 
 std::int64_t Trainer::stepsDone() const {
-    return m_parts->parts.stepsDone;
+    return m_parts->stepsDone;
 }
 
-void Trainer::check(const Command& command, const Place& place) const {
-    m_parts->parts.steering.check(command, place);
+const Steering& Trainer::steering() const {
+    return m_parts->steering;
 }
 
-void Trainer::apply(const Command& command) {
-    check(command);
-    const Steering::Effect effect = m_parts->parts.steering.apply(command);
-    if (effect.replan) {
-        m_parts->stepper.forgetPlans();
-    }
-    for (std::size_t variable = 0; variable < effect.reset.size(); ++variable) {
-        for (Optimizer& optimizer : m_parts->parts.optimizers) {
-            if (effect.reset[variable]) {
+void Trainer::steer(Steering next) {
+    Steering before = m_parts->steering;
+    for (std::size_t variable = 0; variable < next.resets.size(); ++variable) {
+        for (Optimizer& optimizer : m_parts->optimizers) {
+            if (next.resets[variable] != before.resets[variable]) {
                 optimizer.moments()[variable] = {};
             }
         }
     }
+    // Plans read these numbers as they run, so a schedule that sets them at each step stays cheap.
+    before.lossWeights = next.lossWeights;
+    before.rateScales = next.rateScales;
+    for (std::size_t i = 0; i < next.objectives.size(); ++i) {
+        before.objectives[i].learningRate = next.objectives[i].learningRate;
+    }
+    if (before != next) {
+        m_parts->stepper.forgetPlans();
+    }
+    m_parts->steer(std::move(next));
+}
+
+void Trainer::apply(const Command& command) {
+    steer(thaw::apply(steering(), outline(), command));
 }
 
 void Trainer::step() {
@@ -89,26 +101,25 @@ void Trainer::step() {
 }
 
 std::span<const float> Trainer::row() const {
-    return m_parts->parts.row.values();
+    return m_parts->row.values();
 }
 
 bool Trainer::canValidate() const {
-    return m_parts->parts.canValidate();
+    return m_parts->canValidate();
 }
 
 void Trainer::validate(const Progress& progress) {
     if (canValidate()) {
-        runValidation(m_parts->parts, progress);
+        runValidation(*m_parts, progress);
     }
 }
 
-Status Trainer::status() {
-    return m_parts->meter.read(m_parts->parts, m_parts->stepper);
+Status Trainer::status(bool movement) {
+    return m_parts->meter.read(*m_parts, m_parts->stepper, movement);
 }
 
 std::vector<Finding> Trainer::findings() const {
-    return Diagnosis(m_parts->parts.model, m_parts->parts.steering)
-        .findings(m_parts->stepper.zeroStreaks());
+    return findingsOf(*m_parts, m_parts->stepper, Diagnosis(m_parts->model, m_parts->routing));
 }
 
 TensorMap Trainer::weights() const {
@@ -121,7 +132,7 @@ TensorMap Trainer::weights(std::string_view name) const {
 
 TensorStreams Trainer::streamedWeights(std::string_view name) const {
     TensorStreams tensors;
-    for (const auto& [key, variable] : m_parts->parts.model.registry.byName()) {
+    for (const auto& [key, variable] : m_parts->model.registry.byName()) {
         if (selects(name, key)) {
             tensors[key] = streamOf(variable->shape, variable->data());
         }
@@ -131,7 +142,7 @@ TensorStreams Trainer::streamedWeights(std::string_view name) const {
 
 Names Trainer::adoptWeights(const TensorMap& tensors) {
     Names adopted;
-    for (const auto& [name, variable] : m_parts->parts.model.registry.byName()) {
+    for (const auto& [name, variable] : m_parts->model.registry.byName()) {
         const auto found = tensors.find(name);
         if (found != tensors.end() && found->second.shape == variable->shape) {
             variable->assign(found->second.values);
@@ -144,7 +155,7 @@ Names Trainer::adoptWeights(const TensorMap& tensors) {
 }
 
 StreamedState Trainer::streamedState() const {
-    return captureState(m_parts->parts, m_parts->stepper);
+    return captureState(*m_parts, m_parts->stepper);
 }
 
 void Trainer::restore(const TrainerState& state, const Place& place) {
@@ -152,21 +163,21 @@ void Trainer::restore(const TrainerState& state, const Place& place) {
 }
 
 void Trainer::restore(const StreamedState& state, const Place& place) {
-    restoreState(state, place, m_parts->parts, m_parts->stepper);
+    restoreState(state, place, *m_parts, m_parts->stepper);
     m_parts->meter.forget();
 }
 
 TensorMap Trainer::evaluate(const TensorMap& inputs, const Names& outputs) {
-    StepParts& parts = m_parts->parts;
+    StepParts& parts = *m_parts;
     return Evaluation(parts.model.graph, parts.cpu, parts.arena, parts.experiment.seed)
         .run(inputs, outputs);
 }
 
 TensorMap Trainer::probeGradients(std::string_view name) {
     const FlushDenormals flush;
-    m_parts->parts.requireData();
+    m_parts->requireData();
     return m_parts->stepper.prober().gradients(
-        m_parts->parts.model.registry.select({std::string(name)}, {}));
+        m_parts->model.registry.select({std::string(name)}, {}));
 }
 
 TensorMap Trainer::gradients(std::string_view objective) {

@@ -5,9 +5,9 @@
 #include "core/engine/kernels/cpu_settings.h"
 #include "core/engine/train/column.h"
 #include "core/engine/train/divergence.h"
-#include "core/engine/train/outline.h"
-#include "core/engine/train/status.h"
 #include "core/experiment/experiment.h"
+#include "core/steer/outline.h"
+#include "core/steer/status.h"
 
 #include <memory>
 #include <span>
@@ -63,10 +63,12 @@ public:
     const std::vector<Column>& columns() const;
     std::int64_t stepsDone() const;
 
-    /// Throws, at `place`, if the command names something that this experiment lacks.
-    void check(const Command& command, const Place& place = {}) const;
+    const Steering& steering() const;
 
-    /// The next step obeys. Throws as `check` does, and then nothing has changed.
+    /// The next step obeys.
+    void steer(Steering next);
+
+    /// Throws if the command does not fit the outline, and then nothing has changed.
     void apply(const Command& command);
 
     /// Takes one step, or throws Divergence.
@@ -81,7 +83,7 @@ public:
     void validate(const Progress& progress = {});
 
     /// Also measures how far each variable has moved, which costs a pass over those that trained.
-    Status status();
+    Status status(bool movement = true);
 
     /// What keeps the next step from learning; the same as in `status`, without its cost.
     std::vector<Finding> findings() const;

@@ -80,7 +80,7 @@ Moments loadMoments(const StoredMoments& stored) {
 
 StreamedState captureState(const StepParts& parts, const Stepper& stepper) {
     const Registry& registry = parts.model.registry;
-    StreamedState state{parts.stepsDone, {}, parts.steering.toValue()};
+    StreamedState state{parts.stepsDone, {}, toValue(parts.steering, parts.model.outline)};
     for (const auto& [name, variable] : registry.byName()) {
         if (name == variable->name) {
             state.tensors[name] = streamOf(variable->shape, variable->data());
@@ -114,7 +114,7 @@ void restoreState(const StreamedState& state, const Place& place, StepParts& par
     std::vector<std::pair<Variable*, const TensorStream*>> weights;
     std::vector<std::vector<StoredMoments>> moments;
     std::int64_t lastProbe = -1;
-    const Value before = parts.steering.toValue();
+    const Steering before = parts.steering;
     try {
         const std::int64_t steps = Value(state.stepsDone).asInteger(0, Value::kMost / 2);
         for (const auto& [name, variable] : parts.model.registry.byName()) {
@@ -126,14 +126,14 @@ void restoreState(const StreamedState& state, const Place& place, StepParts& par
             moments.push_back(storedMoments(state, parts, objective));
         }
         lastProbe = state.steering.at("last_probe").asInteger(-1, steps);
-        parts.steering.restore(state.steering, {});
+        parts.steer(steeringFrom(state.steering, parts.model.outline));
     } catch (const Error& error) {
         fail(place, "it does not fit its experiment: {}", error.cause());
     }
     try {
         requireMemory(growthTo(moments, parts), place, "its optimizer state");
     } catch (const Error&) {
-        parts.steering.restore(before, {});
+        parts.steer(before);
         throw;
     }
     for (const auto& [variable, values] : weights) {

@@ -55,6 +55,7 @@ Variable& Registry::declare(const std::string& name, const Shape& shape, Initial
         variable->initial = initial;
     }
     m_byName[name] = variable;
+    m_names.addVariable(name, variable->index);
     return *variable;
 }
 
@@ -112,44 +113,6 @@ void Registry::initialize(std::uint64_t seed) {
             drawFirstNumbers(variable, streams.derive(variable.name));
         }
     }
-}
-
-VariableSet Registry::select(const Names& names, const Place& place) const {
-    VariableSet selected(m_variables.size());
-    for (const std::string& name : names) {
-        const bool all = name == "*";
-        const auto below = m_layers.lower_bound(name + '.');
-        bool found =
-            all || m_layers.contains(name) || (below != m_layers.end() && selects(name, *below));
-        for (auto entry = all ? m_byName.begin() : m_byName.lower_bound(name);
-             entry != m_byName.end() && (all || entry->first.starts_with(name)); ++entry) {
-            if (selects(name, entry->first) && !isStatistic(*entry->second)) {
-                selected[entry->second->index] = true;
-                found = true;
-            }
-        }
-        if (!found) {
-            fail(place, "\"{}\" selects no layer or variable{}", name,
-                 didYouMean(name, selectableNames()));
-        }
-    }
-    return selected;
-}
-
-Names Registry::selectableNames() const {
-    std::set<std::string_view> names;
-    const auto addWithParents = [&](std::string_view name) {
-        for (; !name.empty(); name = parentName(name)) {
-            names.insert(name);
-        }
-    };
-    std::ranges::for_each(m_layers, addWithParents);
-    for (const auto& [name, variable] : m_byName) {
-        if (!isStatistic(*variable)) {
-            addWithParents(name);
-        }
-    }
-    return {names.begin(), names.end()};
 }
 
 bool Registry::isStatistic(const Variable& variable) const {

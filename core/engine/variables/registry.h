@@ -2,15 +2,14 @@
 
 #include "core/base/value.h"
 #include "core/engine/variables/variable.h"
-#include "core/engine/variables/variable_set.h"
+#include "core/steer/name_tree.h"
 
 #include <deque>
 #include <map>
-#include <set>
 
 namespace thaw {
 
-/// Owns every variable by its dotted name, with its frozen flag: the only truth about what trains.
+/// Owns every variable by its dotted name.
 /// Declaring allocates nothing, so a model can be checked and measured before it takes memory.
 class Registry {
 public:
@@ -24,7 +23,7 @@ public:
     Variable& declareStatistic(const std::string& name, const Shape& shape, Initial initial);
 
     /// Lets names select a layer even if it has no variables.
-    void declareLayer(const std::string& name) { m_layers.insert(name); }
+    void declareLayer(const std::string& name) { m_names.addLayer(name); }
 
     /// Throws at a tie that names something never declared.
     void checkTies() const;
@@ -47,10 +46,11 @@ public:
     const std::map<std::string, Variable*, std::less<>>& byName() const { return m_byName; }
 
     /// Throws, with the nearest spelling, at a name that selects nothing.
-    VariableSet select(const Names& names, const Place& place) const;
+    VariableSet select(const Names& names, const Place& place) const {
+        return m_names.select(names, place);
+    }
 
-    /// Every name that `select` takes.
-    Names selectableNames() const;
+    const NameTree& names() const { return m_names; }
 
 private:
     bool isStatistic(const Variable& variable) const;
@@ -60,7 +60,7 @@ private:
     std::map<std::string, Variable*, std::less<>> m_byName;
     std::map<std::string, Variable*, std::less<>> m_byOwner;
     std::map<std::string, Value, std::less<>> m_ties;
-    std::set<std::string, std::less<>> m_layers;
+    NameTree m_names;
 };
 
 } // namespace thaw

@@ -34,8 +34,6 @@ public:
     const Shape shape;
     const int index; ///< Among the registry's variables, or among its statistics.
     Initial initial;
-    bool frozen = false;
-    double rateScale = 1;
 
     Index size() const { return m_size; }
     const float* data() const { return m_values.data(); }

@@ -89,29 +89,6 @@ private slots:
         QCOMPARE(words, (Names{"Froze b", "Froze a", "Thawed a"}));
     }
 
-    void everyCommandReadsBackFromItsTable() {
-        using namespace command;
-        const std::vector<Command> commands{Freeze{{"A", "B.out"}},
-                                            Unfreeze{{"*"}},
-                                            TrainOnly{},
-                                            Rotate{{{"A"}, {"B", "C"}}, 3, 1},
-                                            Rotate{},
-                                            Enable{{"l"}},
-                                            Disable{{"l"}},
-                                            LossWeight{{{"a.b", -0.1}}},
-                                            LearningRate{1e-7, "o"},
-                                            Trains{{"A"}},
-                                            Gradient{{{"A.pick", true}, {"r", false}}},
-                                            RateScale{{{"A", 0.0}, {"A.out", 1.0 / 3}}},
-                                            ResetOptimizer{{"A"}}};
-        for (const Command& command : commands) {
-            const std::string text = "c = " + inlineToml(toValue(command));
-            QVERIFY2(commandFrom(parseToml(text, "").at("c")) == command, text.c_str());
-        }
-        QVERIFY(commandFrom(parseToml("rate_scale = { A.out = 2 }", "")) ==
-                Command(RateScale{{{"A.out", 2}}}));
-    }
-
     void overridesReachTablesAndLists() {
         const Experiment experiment = steeredWith(
             {"optimizer.learning_rate=0.5", "optimizer.type=sgd", "model.layers.A.in.units=3",

@@ -167,7 +167,7 @@ private slots:
         const TrainerState before = session->trainer().state();
         {
             const SizeCap cap(file_size(journalFile(scratch / "r")) + 10);
-            QVERIFY_THROWS_EXCEPTION(WriteError, session->apply(command::Freeze{{"A"}}));
+            QVERIFY_THROWS_EXCEPTION(WriteError, session->apply(Command("freeze", Names{"A"})));
         }
         QVERIFY(session->trainer().state() == before);
         trainSteered(*session, 45);

@@ -63,10 +63,11 @@ private slots:
         const Scratch scratch;
         const auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
         trainSteered(*session, 5);
-        VERIFY_CONTAINS(errorOf([&] { session->apply(command::Freeze{{"D"}}); }), "\"D\"");
-        VERIFY_CONTAINS(errorOf([&] { session->apply(command::LearningRate{qQNaN()}); }), "finite");
-        VERIFY_CONTAINS(errorOf([&] { session->setSchedule({{4, command::Freeze{{"A"}}}}); }),
-                        "past");
+        VERIFY_CONTAINS(errorOf([&] { session->apply(Command("freeze", Names{"D"})); }), "\"D\"");
+        VERIFY_CONTAINS(errorOf([&] { session->apply(Command("learning_rate", qQNaN())); }),
+                        "finite");
+        VERIFY_CONTAINS(
+            errorOf([&] { session->setSchedule({{4, Command("freeze", Names{"A"})}}); }), "past");
         VERIFY_CONTAINS(errorOf([&] { session->setStepLimit(4); }), "has done 5 steps");
         QCOMPARE(session->recordCount(), 1);
         QVERIFY(session->trainer().state() == m_states[5]);
@@ -279,11 +280,11 @@ private slots:
         const Scratch scratch;
         auto session = Session::create(steeredExperiment(), scratch / "r", kOneThread);
         trainSteered(*session, 5);
-        session->apply(command::LossWeight{{{"error", 1e300}}});
+        session->apply(Command("loss_weight", Value::Table{{"error", 1e30}}));
         QVERIFY_THROWS_EXCEPTION(Divergence, session->step());
         session.reset();
         session = Session::resume(scratch / "r");
-        session->apply(command::LossWeight{{{"error", 1}}});
+        session->apply(Command("loss_weight", Value::Table{{"error", 1}}));
         trainSteered(*session, 100);
         QVERIFY(session->trainer().weights() == m_weights[100]);
     }

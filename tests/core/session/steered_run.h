@@ -20,19 +20,19 @@ inline void steerByHand(Session& session) {
     std::vector<ScheduleEntry> schedule = session.schedule();
     switch (session.stepsDone()) {
     case 10: // After the schedule's rotation of the same step, which it replaces.
-        session.apply(command::Rotate{{{"A"}, {"B"}, {"C"}}, 4, 1});
+        session.apply(Turns{{{"A"}, {"B"}, {"C"}}, 4, 1}.command());
         break;
     case 25:
-        session.apply(command::Freeze{{"B"}});
+        session.apply(Command("freeze", Names{"B"}));
         session.addNote("B looks \"done\"\nfor now");
         break;
     case 33:
         schedule.back().at = 60;
-        schedule.push_back({50, command::Unfreeze{{"*"}}});
+        schedule.push_back({50, Command("unfreeze", Names{"*"})});
         session.setSchedule(schedule);
         break;
     case 40:
-        session.apply(command::RateScale{{{"A", 0.5}}});
+        session.apply(Command("rate_scale", Value::Table{{"A", 0.5}}));
         break;
     default:
         break;

@@ -2,7 +2,6 @@
 #include "core/session/run_folder.h"
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"
-#include "ui/document/steering.h"
 
 #include <QUndoStack>
 
@@ -20,30 +19,29 @@ Command randomSteering(const Random& random) {
     const Names names{parts[random.below(1, parts.size())], parts[random.below(2, parts.size())]};
     const std::string loss = random.below(3, 2) == 0 ? "error" : "size";
     const double number = static_cast<double>(random.below(4, 4) + 1) / 100;
-    const std::vector<Command> commands{command::Freeze{names},
-                                        command::Unfreeze{names},
-                                        command::TrainOnly{names},
-                                        command::Rotate{{{"A"}, {"B", "head"}}, 3},
-                                        command::Rotate{},
-                                        command::Enable{{loss}},
-                                        command::Disable{{loss, "total"}},
-                                        command::LossWeight{{{loss, number}}},
-                                        command::LearningRate{number},
-                                        command::Trains{names},
-                                        command::RateScale{{{names[0], number}, {names[1], 2}}}};
+    const std::vector<Command> commands{
+        Command("freeze", names),
+        Command("unfreeze", names),
+        Command("train_only", names),
+        Turns{{{"A"}, {"B", "head"}}, 3}.command(),
+        Turns{}.command(),
+        Command("enable", Names{loss}),
+        Command("disable", Names{loss, "total"}),
+        Command("loss_weight", Value::Table{{loss, number}}),
+        Command("learning_rate", number),
+        Command("trains", names),
+        Command("rate_scale", Value::Table{{names[0], number}, {names[1], 2}})};
     return commands[random.below(0, commands.size())];
 }
 
 /// All that commands set, as text.
 QString settingsOf(const Status& status) {
-    std::string text = fmt::format("{} members;", status.rotation.members.size());
-    for (const Status::Variable& variable : status.variables) {
-        text += fmt::format(" {} {}", variable.frozen, variable.rateScale);
-    }
-    for (const Status::Loss& loss : status.losses) {
-        text += fmt::format(" {} {}", loss.enabled, loss.weight);
-    }
-    for (const Status::Objective& objective : status.objectives) {
+    std::string text = fmt::format("{} members;", status.steering.rotation.turns().members.size());
+    const Steering& steering = status.steering;
+    text += fmt::format("{} {} {} {}", fmt::join(steering.frozen, " "),
+                        fmt::join(steering.rateScales, " "), fmt::join(steering.lossEnabled, " "),
+                        fmt::join(steering.lossWeights, " "));
+    for (const Steering::Objective& objective : status.steering.objectives) {
         text += fmt::format(" {} {} {}", objective.enabled, objective.learningRate,
                             listNames(objective.trains));
     }
@@ -76,14 +74,6 @@ private slots:
         }
     }
 
-    void namesVariablesBriefly() {
-        LiveRun live;
-        QVERIFY(live.open());
-        const Outline& outline = live.controller.outline();
-        const auto marked = selectedVariables(outline, {"A.first", "A.second", "head.bias"});
-        QCOMPARE(namesOfVariables(outline, marked), (Names{"A", "head.bias"}));
-    }
-
     void leavesNoUntouchedRunBehind() {
         LiveRun live;
         QVERIFY(live.open());
@@ -105,7 +95,7 @@ private slots:
         QVERIFY(!live.open("format = 1\nnmae = 3\n"));
         VERIFY_CONTAINS(live.failure, "experiment.toml:2");
         QVERIFY(!live.changesRun([&] { live.controller.open(live.scratch.path()); }));
-        QVERIFY(!live.changesRun([&] { live.controller.send(command::Freeze{{"C"}}); }));
+        QVERIFY(!live.changesRun([&] { live.controller.send(Command("freeze", Names{"C"})); }));
         QCOMPARE(live.controller.folder(), folder);
         QVERIFY(live.passes(10));
         QCOMPARE(listRuns(live.controller.runsFolder()).size(), 1U);
@@ -117,7 +107,7 @@ private slots:
         const TensorMap start = live.weights();
         QVERIFY(live.trainTo(20));
         const TensorMap halfway = live.weights();
-        live.controller.send(command::Freeze{{"A"}});
+        live.controller.send(Command("freeze", Names{"A"}));
         QVERIFY(live.trainTo(40));
         const auto original = live.controller.folder();
 
@@ -159,7 +149,7 @@ private slots:
         QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
         QVERIFY(!live.controller.canSteer() && live.controller.state().writtenElsewhere);
         writer->step();
-        writer->apply(command::Freeze{{"A"}});
+        writer->apply(Command("freeze", Names{"A"}));
         writer->step();
         writer->flush();
         QVERIFY(waitUntil([&] {

@@ -2,7 +2,6 @@
 #include "tests/ui/live_run.h"
 #include "ui/kit/text.h"
 #include "ui/models/command_form.h"
-#include "ui/models/command_text.h"
 #include "ui/models/journal_model.h"
 #include "ui/models/layer_model.h"
 #include "ui/models/loss_model.h"
@@ -36,7 +35,7 @@ struct WatchedModels : LiveRun {
 QStringList ordersOf(const std::vector<ScheduleEntry>& entries) {
     QStringList orders;
     for (const ScheduleEntry& entry : entries) {
-        orders << QString::number(entry.at) + ' ' + orderText(entry.command);
+        orders << QString::number(entry.at) + ' ' + qt(describe(entry.command, Tense::Order));
     }
     return orders;
 }
@@ -69,7 +68,7 @@ private slots:
         QCOMPARE(live.cell("A", LayerModel::Moved), "0");
         QVERIFY(live.cell("B", LayerModel::Gradient).toDouble() > 0);
         // A click while paused leaves the measured movement standing.
-        live.controller.send(command::Freeze{{"head"}});
+        live.controller.send(Command("freeze", Names{"head"}));
         live.settle();
         QVERIFY(live.cell("B", LayerModel::Moved).toDouble() > 0);
     }
@@ -77,8 +76,8 @@ private slots:
     void statesSayWhy() {
         WatchedModels live;
         QVERIFY(live.open());
-        live.controller.send(command::Rotate{{{"A"}, {"B"}}});
-        live.controller.send(command::Trains{{"A", "B"}});
+        live.controller.send(Turns{{{"A"}, {"B"}}}.command());
+        live.controller.send(Command("trains", Names{"A", "B"}));
         live.settle();
         QCOMPARE(live.cell("A", LayerModel::State), "Training");
         QCOMPARE(live.cell("B", LayerModel::State), "Waiting its turn");
@@ -96,10 +95,10 @@ private slots:
         WatchedModels live;
         const auto writer = Session::create(parseExperiment(kSteerable, "other.toml"),
                                             live.scratch / "other", {{.threads = 1}});
-        writer->apply(command::Rotate{{{"A"}, {"B"}}, 2});
+        writer->apply(Turns{{{"A"}, {"B"}}, 2}.command());
         WatchedModels own;
         QVERIFY(own.open());
-        own.controller.send(command::Rotate{{{"A"}, {"B"}}, 2});
+        own.controller.send(Turns{{{"A"}, {"B"}}, 2}.command());
         QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
 
         for (const std::int64_t step : {3, 5}) {
@@ -130,7 +129,7 @@ private slots:
         QVERIFY2(live.open(text), qPrintable(live.failure));
         QCOMPARE(live.cell("B", LayerModel::Parameters), "16");
         QCOMPARE(live.cell("B.out.bias", LayerModel::Name, DetailRole), "tied to A.second.bias");
-        live.controller.send(command::Freeze{{"A"}});
+        live.controller.send(Command("freeze", Names{"A"}));
         live.settle();
         QCOMPARE(live.cell("B.out.bias", LayerModel::State), "Frozen");
     }
@@ -149,15 +148,15 @@ private slots:
         QVERIFY(live.losses.setData(live.losses.index(0, LossModel::Weight), "0,5", Qt::EditRole));
         QVERIFY(!live.losses.setData(live.losses.index(0, LossModel::Weight), "inf", Qt::EditRole));
         live.settle();
-        QVERIFY(live.controller.status().objectives[2].enabled);
-        QCOMPARE(live.controller.status().losses[0].weight, 0.5);
+        QVERIFY(live.controller.status().steering.objectives[2].enabled);
+        QCOMPARE(live.controller.status().steering.lossWeights[0], 0.5);
     }
 
     void entriesMoveFromScheduleToJournal() {
         WatchedModels live;
         QVERIFY(live.open());
-        live.controller.editSchedule({},
-                                     {{8, command::Unfreeze{{"A"}}}, {3, command::Freeze{{"A"}}}});
+        live.controller.editSchedule(
+            {}, {{8, Command("unfreeze", Names{"A"})}, {3, Command("freeze", Names{"A"})}});
         live.settle();
         QCOMPARE(live.schedule.index(0, ScheduleModel::Due).data().toString(), "in 3 steps");
         QVERIFY(live.trainTo(5));
@@ -187,24 +186,26 @@ private slots:
     }
 
     void everyCommandSurvivesTheForm() {
-        const std::vector<Command> commands{command::Freeze{{"*"}},
-                                            command::Unfreeze{{"A", "B.out"}},
-                                            command::TrainOnly{{"A"}},
-                                            command::Rotate{{{"A"}, {"B", "C"}}, 7, 1},
-                                            command::Rotate{},
-                                            command::Enable{{"one"}},
-                                            command::Disable{{"one", "two"}},
-                                            command::LossWeight{{{"one", 0.5}, {"two", -2}}},
-                                            command::LearningRate{3e-4, "critic"},
-                                            command::Trains{{"A"}, "critic"},
-                                            command::Gradient{{{"A.pick", true}}},
-                                            command::Gradient{{{"A.pick", false}}},
-                                            command::RateScale{{{"A.first", 0.1}, {"B", 1}}},
-                                            command::ResetOptimizer{{"B"}}};
+        const std::vector<Command> commands{
+            Command("freeze", Names{"*"}),
+            Command("unfreeze", Names{"A", "B.out"}),
+            Command("train_only", Names{"A"}),
+            Turns{{{"A"}, {"B", "C"}}, 7, 1}.command(),
+            Turns{}.command(),
+            Command("enable", Names{"one"}),
+            Command("disable", Names{"one", "two"}),
+            Command("loss_weight", Value::Table{{"one", 0.5}, {"two", -2}}),
+            Command("learning_rate", 3e-4, {{"objective", "critic"}}),
+            Command("trains", Names{"A"}, {{"objective", "critic"}}),
+            Command("gradient", Value::Table{{"A.pick", "straight_through"}}),
+            Command("gradient", Value::Table{{"A.pick", "none"}}),
+            Command("rate_scale", Value::Table{{"A.first", 0.1}, {"B", 1}}),
+            Command("reset_optimizer", Names{"B"})};
         for (const Command& command : commands) {
-            QVERIFY2(CommandForm::of(command).command() == command, qPrintable(orderText(command)));
+            QVERIFY2(CommandForm::of(command).command() == command,
+                     qPrintable(qt(describe(command, Tense::Order))));
         }
-        CommandForm negative = CommandForm::of(command::LearningRate{1});
+        CommandForm negative = CommandForm::of(Command("learning_rate", 1));
         negative.number = -1;
         VERIFY_CONTAINS(errorOf([&] { negative.command(); }), "learning_rate");
     }

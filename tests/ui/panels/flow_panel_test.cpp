@@ -90,7 +90,8 @@ private slots:
         bench.click("", 3);
         bench.click("A.first", 3);
         EVENTUALLY_EQUAL(bench.cell("A", 3), "Updates part");
-        QCOMPARE(bench.controller.status().objectives[2].trains, (Names{"A.second", "A.out"}));
+        QCOMPARE(bench.controller.status().steering.objectives[2].trains,
+                 (Names{"A.second", "A.out"}));
         const TensorMap before = bench.weights();
         QVERIFY(bench.trainTo(3));
         for (const auto& [name, tensor] : bench.weights()) {
@@ -98,8 +99,8 @@ private slots:
         }
 
         QTest::keyClick(bench.table, Qt::Key_Space);
-        EVENTUALLY_EQUAL(bench.controller.status().objectives[2].trains, Names{"A"});
-        bench.controller.send(command::Freeze{{"A"}});
+        EVENTUALLY_EQUAL(bench.controller.status().steering.objectives[2].trains, Names{"A"});
+        bench.controller.send(Command("freeze", Names{"A"}));
         EVENTUALLY_EQUAL(bench.cell("A", 3), "Held: frozen");
     }
 
@@ -111,7 +112,7 @@ private slots:
         EVENTUALLY_EQUAL(bench.cell("B", 2), "Not listed");
         bench.click("A", 2);
         bench.click("B", 2);
-        EVENTUALLY_EQUAL(bench.controller.status().objectives[1].trains, Names{"*"});
+        EVENTUALLY_EQUAL(bench.controller.status().steering.objectives[1].trains, Names{"*"});
     }
 
     void aSmallTableShowsEverySubmodel() {

@@ -137,7 +137,7 @@ private slots:
     void aClassifierIsSeenToLearn() {
         PreviewBench bench;
         QVERIFY(bench.open(kBlobs));
-        bench.controller.send(command::Gradient{{{"A.choice", true}}});
+        bench.controller.send(Command("gradient", Value::Table{{"A.choice", "straight_through"}}));
         QVERIFY(bench.trainTo(300));
         const auto* plane = bench.see<PointView>("Decision boundary");
         QVERIFY(plane);
@@ -250,7 +250,7 @@ private slots:
         EVENTUALLY_EQUAL(rows.at(0).weights.count, 96);
         QCOMPARE(rows.at(0).gradients.count, 96);
         QVERIFY(!rows.at(0).held);
-        bench.controller.send(command::Freeze{{"B"}});
+        bench.controller.send(Command("freeze", Names{"B"}));
         EVENTUALLY(rows.at(0).held);
         QCOMPARE(rows.at(0).gradients.count, 96);
         QVERIFY(!panel.grab().isNull());

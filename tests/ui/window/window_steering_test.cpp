@@ -145,7 +145,8 @@ private slots:
         };
         live.clickLayer("A.first", LayerModel::Name);
         answer("Rate scale", "0.1");
-        QCOMPARE(live.journal().back().command, Command(command::RateScale{{{"A.first", 0.1}}}));
+        QCOMPARE(live.journal().back().command,
+                 Command("rate_scale", Value::Table{{"A.first", 0.1}}));
         VERIFY_CONTAINS(live.find<LayerView>()
                             .layers()
                             .find("A", LayerModel::State)
@@ -175,8 +176,8 @@ private slots:
         live.clickLayer("head", LayerModel::Frozen);
         live.press(Qt::Key_T, Qt::ControlModifier);
         live.press(Qt::Key_Z, Qt::ControlModifier);
-        QCOMPARE(live.journal()[0].command, Command(command::Freeze{{"A.first", "head"}}));
-        QCOMPARE(live.journal()[1].command, Command(command::TrainOnly{{"A.first", "head"}}));
+        QCOMPARE(live.journal()[0].command, Command("freeze", Names{"A.first", "head"}));
+        QCOMPARE(live.journal()[1].command, Command("train_only", Names{"A.first", "head"}));
         const auto& variables = live.controller.status().variables;
         QVERIFY(variables.front().frozen && !variables[2].frozen && variables.back().frozen);
         live.press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
@@ -202,7 +203,8 @@ private slots:
         QVERIFY(live.openExample("argmax-cut"));
         VERIFY_CONTAINS(live.find<Banner>().message(), "A.choice");
         live.click("Use straight-through");
-        QCOMPARE(live.journal().back().command, Command(command::Gradient{{{"A.choice", true}}}));
+        QCOMPARE(live.journal().back().command,
+                 Command("gradient", Value::Table{{"A.choice", "straight_through"}}));
         QVERIFY(live.controller.status().findings.empty());
     }
 
@@ -218,7 +220,7 @@ private slots:
         QTest::keyClick(&names, Qt::Key_Space);
         live.accept();
         live.settle();
-        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, command::Freeze{{"A"}}}}));
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, Command("freeze", Names{"A"})}}));
 
         auto& list = live.find<RowView>("schedule");
         live.click(list, list.model()->index(0, 1));
@@ -226,7 +228,7 @@ private slots:
         QTest::keyClick(&live.find<QComboBox>("kind"), Qt::Key_Down);
         live.accept();
         live.settle();
-        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, command::Unfreeze{{"A"}}}}));
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{40, Command("unfreeze", Names{"A"})}}));
         live.click(list, list.model()->index(0, 1));
         live.click("Remove");
 
@@ -235,8 +237,8 @@ private slots:
         live.retype(live.find<StepBox>("every"), "10");
         live.accept();
         live.settle();
-        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{10, command::Unfreeze{{"B"}}},
-                                                       {20, command::Unfreeze{{"A"}}}}));
+        QCOMPARE(schedule, (std::vector<ScheduleEntry>{{10, Command("unfreeze", Names{"B"})},
+                                                       {20, Command("unfreeze", Names{"A"})}}));
         QVERIFY(live.controller.status().variables.front().frozen);
     }
 
@@ -250,7 +252,7 @@ private slots:
         live.click("Join");
         live.click("Up");
         live.accept();
-        QCOMPARE(live.journal().back().command, Command(command::Rotate{{{"B", "head"}, {"A"}}}));
+        QCOMPARE(live.journal().back().command, Turns{{{"B", "head"}, {"A"}}}.command());
         QVERIFY(live.find<QAbstractButton>("rotate").isChecked());
     }
 
@@ -287,7 +289,7 @@ private slots:
         VERIFY_CONTAINS(live.find<Banner>().message(), "diverged");
         QVERIFY(live.changesRun([&] { live.click("Rewind with a lower rate"); }));
         QVERIFY(live.controller.state().stepsDone < 300);
-        QVERIFY(live.controller.status().objectives[0].learningRate <= 0.01);
+        QVERIFY(live.controller.status().steering.objectives[0].learningRate <= 0.01);
         QVERIFY(live.trainTo(400));
     }
 };

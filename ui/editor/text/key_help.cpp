@@ -1,5 +1,8 @@
 #include "ui/editor/text/key_help.h"
 
+#include "core/steer/catalogue.h"
+#include "ui/kit/text.h"
+
 #include <map>
 
 namespace thaw {
@@ -102,23 +105,14 @@ QString keyHelp(const QString& table, const QString& key) {
           {"cache_mib", "Memory for the outputs of frozen layers."},
           {"from_checkpoint", "A checkpoint to go on from, with its step and optimizer state."},
           {"probes", "false: the gradients of held layers are not measured."}}},
-        {"schedule",
-         {{"at", "The command applies once this many steps are done."},
-          {"freeze", "Names to freeze."},
-          {"unfreeze", "Names to unfreeze."},
-          {"train_only", "Freezes everything but these."},
-          {"rotate", "Members that take turns; [] ends the rotation."},
-          {"every", "The length of a turn. Default: 5."},
-          {"start", "The member that goes first. Default: 0."},
-          {"enable", "Losses or objectives to switch on."},
-          {"disable", "Losses or objectives to switch off."},
-          {"loss_weight", "New weights: { name = 0.5 }."},
-          {"learning_rate", "A new learning rate."},
-          {"trains", "What an objective may update from now on."},
-          {"objective", "The one that learning_rate or trains is for. Default: all."},
-          {"gradient", "{ layer = \"straight_through\" }, for argmax and round."},
-          {"rate_scale", "Factors of the learning rate: { name = 0.1 }."},
-          {"reset_optimizer", "Names whose moments are forgotten."}}}};
+        {"schedule", {{"at", "The command applies once this many steps are done."}}}};
+    for (const CommandType& type : commandCatalogue()) {
+        const auto option =
+            std::ranges::find(type.options, key.toStdString(), &CommandType::Option::key);
+        if (table == "schedule" && (qt(type.key) == key || option != type.options.end())) {
+            return qt(option != type.options.end() ? option->help : type.help).remove('`') + '.';
+        }
+    }
     const auto keys = kHelp.find(table);
     return keys != kHelp.end() && keys->second.contains(key) ? keys->second.at(key) : QString();
 }

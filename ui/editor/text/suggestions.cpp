@@ -4,9 +4,9 @@
 #include "core/engine/graph/builder.h"
 #include "core/engine/layers/catalogue.h"
 #include "core/engine/losses/catalogue.h"
-#include "core/experiment/command_keys.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/optimizer_settings.h"
+#include "core/steer/catalogue.h"
 #include "ui/editor/text/key_help.h"
 #include "ui/kit/text.h"
 
@@ -58,7 +58,9 @@ Names parsedKeys(const QString& kind, const std::string& type) {
         return optimizerKeys(type);
     }
     if (kind == "schedule") {
-        return commandKeys();
+        Names keys = entryKeys();
+        std::ranges::copy(commandKeys(), std::back_inserter(keys));
+        return keys;
     }
     if (kind == "model.layers") {
         return {"name", "type", "input", "activation", "call"};

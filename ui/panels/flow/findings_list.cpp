@@ -49,7 +49,7 @@ Banner* FindingsList::bannerOf(const Finding& finding) {
     banner->setFont(smallFont());
     if (finding.remedy && m_steerable) {
         const Command remedy = *finding.remedy;
-        const bool straight = std::holds_alternative<command::Gradient>(remedy);
+        const bool straight = remedy.key() == "gradient";
         makePrimary(banner->addButton(
             straight ? "Use straight-through" : "Repair",
             straight ? qt("Make " + finding.layer +

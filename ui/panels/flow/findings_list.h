@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/train/status.h"
+#include "core/steer/status.h"
 
 #include <QScrollArea>
 

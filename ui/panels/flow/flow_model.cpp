@@ -1,6 +1,5 @@
 #include "ui/panels/flow/flow_model.h"
 
-#include "ui/document/steering.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/panels/flow/graph_painter.h"
@@ -52,12 +51,9 @@ CellWords wordsOf(const FlowCell& cell) {
 
 /// Whether two statuses fill the table alike. Most differ only in their measurements.
 bool sameFlow(const Status& one, const Status& other) {
-    return one.cuts == other.cuts &&
-           std::ranges::equal(one.variables, other.variables, {}, &Status::Variable::frozen,
-                              &Status::Variable::frozen) &&
-           std::ranges::equal(one.objectives, other.objectives, [](const auto& a, const auto& b) {
-               return a.enabled == b.enabled && a.lists == b.lists && a.flow == b.flow;
-           });
+    return one.cuts == other.cuts && one.flows == other.flows &&
+           one.steering.frozen == other.steering.frozen &&
+           one.steering.objectives == other.steering.objectives;
 }
 
 } // namespace
@@ -165,7 +161,7 @@ QVariant FlowModel::nameData(const FlowRow& row, int role) const {
 }
 
 QVariant FlowModel::switchData(std::size_t objective, int role) const {
-    const bool enabled = m_status.objectives[objective].enabled;
+    const bool enabled = m_status.steering.objectives[objective].enabled;
     switch (role) {
     case Qt::DisplayRole:
         return enabled ? "On" : "Off";
@@ -189,7 +185,7 @@ QVariant FlowModel::cellData(const FlowRow& row, std::size_t objective, int role
         return cell.listed ? QVariant(*cell.listed) : QVariant();
     }
     const CellWords words = wordsOf(cell);
-    const bool enabled = m_status.objectives[objective].enabled;
+    const bool enabled = m_status.steering.objectives[objective].enabled;
     if (role == Qt::DisplayRole) {
         return words.text;
     }
@@ -241,18 +237,18 @@ bool FlowModel::setData(const QModelIndex& index, const QVariant& value, int rol
     const bool on = value.toInt() != Qt::Unchecked;
     const FlowRow& row = m_rows[index.internalId()];
     const std::string name = m_outline.objectives[index.column() - 1].name;
-    Status::Objective& objective = m_status.objectives[index.column() - 1];
+    Steering::Objective& objective = m_status.steering.objectives[index.column() - 1];
     for (const int layer : row.layers) {
         for (const auto& slot : m_outline.layers[layer].bindings) {
-            objective.lists[slot.variable] = on;
+            objective.listed[slot.variable] = on;
         }
     }
-    const bool all = std::ranges::count(objective.lists, false) == 0;
-    Command wanted =
-        command::Trains{all ? Names{"*"} : namesOfVariables(m_outline, objective.lists), name};
+    const bool all = std::ranges::count(objective.listed, false) == 0;
+    Command wanted = Command("trains", all ? Names{"*"} : m_outline.names.namesOf(objective.listed),
+                             {{"objective", name}});
     if (row.name.empty()) {
         objective.enabled = on;
-        wanted = on ? Command(command::Enable{{name}}) : Command(command::Disable{{name}});
+        wanted = Command(on ? "enable" : "disable", m_outline.switchOf(index.column() - 1));
     }
     announceChange();
     emit commandRequested(wanted);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/experiment/command.h"
+#include "core/steer/schedule_entry.h"
 #include "ui/panels/flow/flow_rows.h"
 
 #include <QAbstractItemModel>

@@ -103,7 +103,8 @@ void FlowPanel::catchUp() {
         m_model->setModel(m_controller.outline(), status);
         m_graph->setModel(m_controller.outline(), status);
         m_empty->setVisible(!m_controller.hasRun());
-        (status.cuts.empty() || status.objectives.size() > 1 ? m_tableButton : m_graphButton)
+        (status.cuts.empty() || status.steering.objectives.size() > 1 ? m_tableButton
+                                                                      : m_graphButton)
             ->setChecked(true);
     } else {
         m_model->setStatus(status);

@@ -27,7 +27,7 @@ void findCut(const Outline& outline, const Status& status, const FlowRow& row,
     const auto below = [&](const std::string& name) { return selects(row.name, name); };
     for (const Cut& cut : status.cuts) {
         const bool own = std::ranges::any_of(outline.objectives[objective].losses, [&](int loss) {
-            return outline.losses[loss].name == cut.loss && status.losses[loss].enabled;
+            return outline.losses[loss].name == cut.loss && status.steering.lossEnabled[loss];
         });
         if (own && cut.layer == row.name) {
             cell.cut = &cut;
@@ -63,7 +63,7 @@ std::vector<FlowRow> flowRows(const Outline& outline) {
 
 FlowCell flowCell(const Outline& outline, const Status& status, const FlowRow& row,
                   std::size_t objective) {
-    const Status::Objective& state = status.objectives[objective];
+    const Steering::Objective& state = status.steering.objectives[objective];
     std::set<Flow> learners;
     std::set<Flow> others;
     std::set<bool> listed;
@@ -71,11 +71,11 @@ FlowCell flowCell(const Outline& outline, const Status& status, const FlowRow& r
     cell.frozen = true;
     for (const int layer : row.layers) {
         const auto& bindings = outline.layers[layer].bindings;
-        (bindings.empty() ? others : learners).insert(state.flow[layer]);
+        (bindings.empty() ? others : learners).insert(status.flows[objective][layer]);
         for (const auto& slot : bindings) {
-            listed.insert(state.lists[slot.variable]);
-            if (state.flow[layer] == Flow::Held && state.lists[slot.variable]) {
-                cell.frozen = cell.frozen && status.variables[slot.variable].frozen;
+            listed.insert(state.listed[slot.variable]);
+            if (status.flows[objective][layer] == Flow::Held && state.listed[slot.variable]) {
+                cell.frozen = cell.frozen && status.steering.frozen[slot.variable];
             }
         }
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/engine/train/outline.h"
-#include "core/engine/train/status.h"
+#include "core/steer/outline.h"
+#include "core/steer/status.h"
 
 #include <Qt>
 

@@ -19,8 +19,9 @@ using NodeKind = ModelDrawing::Node::Kind;
 /// A layer is starved if some enabled objective is cut off from it, and none reaches it.
 bool starved(const Status& status, int layer) {
     bool cut = false;
-    for (const auto& objective : status.objectives) {
-        const Flow flow = objective.enabled ? objective.flow[layer] : Flow::Unreached;
+    for (std::size_t i = 0; i < status.flows.size(); ++i) {
+        const Flow flow =
+            status.steering.objectives[i].enabled ? status.flows[i][layer] : Flow::Unreached;
         if (flow != Flow::Cut && flow != Flow::Unreached) {
             return false;
         }
@@ -41,7 +42,7 @@ GraphNodeState layerState(const ModelDrawing::Node& node, const Outline& outline
             roles.insert(status.variables[slot.variable].role);
         }
         allStarved = allStarved && !layer.inputs.empty() && starved(status, index);
-        if (status.layers[index].straightThrough) {
+        if (status.steering.straightThrough[index]) {
             state.straight = true;
             words << qt(layer.name) + " passes the gradient straight through.";
         }
@@ -187,7 +188,7 @@ std::vector<GraphNodeState> nodeStates(const ModelDrawing& drawing, const Outlin
                                        const Status& status) {
     std::vector<GraphNodeState> states;
     for (const auto& node : drawing.nodes) {
-        if (node.kind == NodeKind::Loss && !status.losses[node.members[0]].enabled) {
+        if (node.kind == NodeKind::Loss && !status.steering.lossEnabled[node.members[0]]) {
             states.push_back({.look = Look::Off, .words = "Switched off: it gives no gradient."});
         } else if (node.kind == NodeKind::Loss || node.kind == NodeKind::Field) {
             states.emplace_back();

@@ -311,13 +311,14 @@ void GraphView::contextMenuEvent(QContextMenuEvent* event) {
         const GraphNodeState& state = m_states[index];
         if (node.kind == GraphNode::Kind::Layer && m_outline.layers[node.members[0]].switchable) {
             offer(state.straight ? "Cut the gradient here" : "Pass the gradient straight through",
-                  command::Gradient{{{node.name, !state.straight}}});
+                  Command("gradient",
+                          Value::Table{{node.name, state.straight ? "none" : "straight_through"}}));
         } else if (state.look == GraphNodeState::Look::Frozen) {
-            offer("Unfreeze " + qt(node.name), command::Unfreeze{{node.name}});
+            offer("Unfreeze " + qt(node.name), Command("unfreeze", Names{node.name}));
         } else if (std::ranges::any_of(node.members, [&](int layer) {
                        return !m_outline.layers[layer].bindings.empty();
                    })) {
-            offer("Freeze " + qt(node.name), command::Freeze{{node.name}});
+            offer("Freeze " + qt(node.name), Command("freeze", Names{node.name}));
         }
     }
     if (const std::string submodel = submodelAt(position); !submodel.empty()) {

@@ -116,7 +116,7 @@ QString subsetFault(Trainer& trainer) {
             }
         }
         trainer.restore(start);
-        trainer.apply(command::Trains{names});
+        trainer.apply(Command("trains", names));
         if (trainer.gradients("total") != expected) {
             return QString::fromStdString("other gradients for only " + listNames(names));
         }
@@ -193,7 +193,7 @@ private slots:
         const auto trainer =
             trainerFor(caseText({{{4, 3}}, R"(type = "batch_norm", activation = "relu")"}, false));
         scatter(*trainer);
-        trainer->apply(command::Freeze{{"tested"}});
+        trainer->apply(Command("freeze", Names{"tested"}));
         QCOMPARE(differenceFault(*trainer), QString());
     }
 

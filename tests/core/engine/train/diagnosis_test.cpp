@@ -62,12 +62,12 @@ private slots:
             R"(The argmax layer "A.choice" cuts the gradient of loss "Lb", so A.scores.weight )"
             "and A.scores.bias get none from it.");
         QCOMPARE(status.variables[0].role, Role::NoGradient);
-        QCOMPARE(status.objectives[0].flow, std::vector({Flow::Cut, Flow::Cut, Flow::Updates}));
+        QCOMPARE(status.flows[0], std::vector({Flow::Cut, Flow::Cut, Flow::Updates}));
 
         trainer->apply(status.findings[0].remedy.value());
         QVERIFY(trainer->findings().empty());
-        trainer->apply(command::Trains{{"A"}});
-        QCOMPARE(trainer->status().objectives[0].flow,
+        trainer->apply(Command("trains", Names{"A"}));
+        QCOMPARE(trainer->status().flows[0],
                  std::vector({Flow::Updates, Flow::PassesThrough, Flow::PassesThrough}));
     }
 
@@ -79,7 +79,7 @@ private slots:
             target = 0)"));
         QCOMPARE(kindsOf(*trainer), std::vector{Finding::Kind::Cut});
         QCOMPARE(trainer->status().variables[0].role, Role::Training);
-        trainer->apply(command::Disable{{"Lb"}});
+        trainer->apply(Command("disable", Names{"Lb"}));
         QVERIFY(trainer->findings().empty());
     }
 
@@ -93,12 +93,12 @@ private slots:
     void idlenessIsReported() {
         using enum Finding::Kind;
         const auto trainer = trainerFor(modelOf(through(R"(type = "tanh")")));
-        trainer->apply(command::Freeze{{"*"}});
+        trainer->apply(Command("freeze", Names{"*"}));
         QCOMPARE(kindsOf(*trainer), std::vector{AllFrozen});
-        trainer->apply(command::Unfreeze{{"A"}});
-        trainer->apply(command::Trains{{"B"}});
+        trainer->apply(Command("unfreeze", Names{"A"}));
+        trainer->apply(Command("trains", Names{"B"}));
         QCOMPARE(kindsOf(*trainer), std::vector{NothingToUpdate});
-        trainer->apply(command::Disable{{"Lb"}});
+        trainer->apply(Command("disable", Names{"Lb"}));
         QCOMPARE(kindsOf(*trainer), std::vector{NoLoss});
         trainer->step();
         QVERIFY(cell(*trainer, "loss/Lb") > 0);
@@ -139,7 +139,7 @@ private slots:
             name = "second"
             losses = ["broken"])"));
         takeSteps(*trainer, 2); // A disabled loss never stops a run.
-        trainer->apply(command::Enable{{"broken"}});
+        trainer->apply(Command("enable", Names{"broken"}));
         const TrainerState before = trainer->state();
         QCOMPARE(QString::fromStdString(divergenceOf(*trainer)),
                  R"(bad: objective "second" diverged in step 3: the first numbers that are not )"
@@ -236,9 +236,12 @@ private slots:
     void aBadCommandChangesNothing() {
         const auto trainer = trainerFor(modelOf(through(R"(type = "tanh")")));
         const TrainerState before = trainer->state();
-        VERIFY_CONTAINS(errorOf([&] { trainer->apply(command::Freeze{{"B", "A.scors"}}); }),
+        VERIFY_CONTAINS(errorOf([&] { trainer->apply(Command("freeze", Names{"B", "A.scors"})); }),
                         R"("A.scors" selects no layer or variable; did you mean "A.scores"?)");
-        VERIFY_CONTAINS(errorOf([&] { trainer->apply(command::Gradient{{{"B", true}}}); }),
+        VERIFY_CONTAINS(errorOf([&] {
+                            trainer->apply(
+                                Command("gradient", Value::Table{{"B", "straight_through"}}));
+                        }),
                         "no argmax or round layer");
         QVERIFY(trainer->state() == before);
     }

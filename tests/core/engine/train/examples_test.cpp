@@ -75,7 +75,7 @@ private slots:
     void spiralsNeedTheirBody() {
         ExampleRun run("spirals");
         QVERIFY(run.at(500, "validation_accuracy/error") < 0.7);
-        run.trainer.apply(command::Unfreeze{{"body.high"}});
+        run.trainer.apply(Command("unfreeze", Names{"body.high"}));
         QVERIFY(run.at(1500, "validation_accuracy/error") > 0.95);
     }
 

@@ -54,22 +54,23 @@ public:
         switch (below(9)) {
         case 0:
         case 1:
-            return command::Freeze{names(outline)};
+            return Command("freeze", names(outline));
         case 2:
-            return command::Unfreeze{names(outline)};
+            return Command("unfreeze", names(outline));
         case 3:
-            return command::TrainOnly{names(outline)};
+            return Command("train_only", names(outline));
         case 4:
-            return below(3) == 0 ? command::Rotate{}
-                                 : command::Rotate{{names(outline), names(outline)}, 2};
+            return below(3) == 0 ? Turns{}.command()
+                                 : Turns{{names(outline), names(outline)}, 2}.command();
         case 5:
-            return command::Disable{{pick(switches)}};
+            return Command("disable", Names{pick(switches)});
         case 6:
-            return command::Enable{{"*"}};
+            return Command("enable", Names{"*"});
         case 7:
-            return command::Trains{names(outline), below(2) == 0 ? "one" : "two"};
+            return Command("trains", names(outline),
+                           {{"objective", below(2) == 0 ? "one" : "two"}});
         default:
-            return command::Unfreeze{{"*"}};
+            return Command("unfreeze", Names{"*"});
         }
     }
 
@@ -120,14 +121,14 @@ TensorMap fullGradients(Trainer& trainer, const Status& status, const std::strin
     for (const Outline::Layer& layer : outline.layers) {
         const bool stored = layer.type == "batch_norm" &&
                             std::ranges::all_of(layer.bindings, [&](const Outline::Slot& slot) {
-                                return status.variables[slot.variable].frozen;
+                                return status.steering.frozen[slot.variable];
                             });
         if (!stored) {
-            trainer.apply(command::Unfreeze{{layer.name}});
+            trainer.apply(Command("unfreeze", Names{layer.name}));
         }
     }
-    trainer.apply(command::Rotate{});
-    trainer.apply(command::Trains{{"*"}});
+    trainer.apply(Turns{}.command());
+    trainer.apply(Command("trains", Names{"*"}));
     return trainer.gradients(objective);
 }
 
@@ -149,9 +150,10 @@ constexpr auto kConvolutional = R"(
 /// Freezes and thaws the body in turns, and calls `watch` before each step.
 template <typename Watch>
 void steerConvolutional(Trainer& trainer, Watch watch) {
-    for (const Command& command : std::vector<Command>{
-             command::Freeze{{"low", "high"}}, command::Unfreeze{{"high"}},
-             command::Unfreeze{{"low.norm.bias"}}, command::Freeze{{"low", "high"}}}) {
+    for (const Command& command : std::vector<Command>{Command("freeze", Names{"low", "high"}),
+                                                       Command("unfreeze", Names{"high"}),
+                                                       Command("unfreeze", Names{"low.norm.bias"}),
+                                                       Command("freeze", Names{"low", "high"})}) {
         trainer.apply(command);
         for (int step = 0; step < 9; ++step) {
             watch();
@@ -266,15 +268,15 @@ private slots:
 
     void theCacheStopsAtDropoutAndKeepsToItsBudget() {
         const auto trainer = trainerFor(kConvolutional);
-        trainer->apply(command::Freeze{{"*"}});
+        trainer->apply(Command("freeze", Names{"*"}));
         takeSteps(*trainer, 5);
         QCOMPARE(trainer->status().cacheBytes, 40 * 20 * 3 * 3 * 4);
-        trainer->apply(command::Unfreeze{{"low.conv.bias"}});
+        trainer->apply(Command("unfreeze", Names{"low.conv.bias"}));
         trainer->step();
         QCOMPARE(trainer->status().cacheBytes, 0);
 
         const auto tight = trainerFor(kConvolutional, {.threads = 1, .cacheBytes = 1000});
-        tight->apply(command::Freeze{{"*"}});
+        tight->apply(Command("freeze", Names{"*"}));
         takeSteps(*tight, 5);
         QCOMPARE(tight->status().cacheBytes, 0);
     }
@@ -300,7 +302,7 @@ private slots:
     void aProbeGivesTheNormThatAThawWould() {
         const auto frozen = trainerFor(kConvolutional);
         const auto thawed = trainerFor(kConvolutional);
-        frozen->apply(command::Freeze{{"high"}});
+        frozen->apply(Command("freeze", Names{"high"}));
         frozen->step();
         thawed->step();
         QVERIFY(std::isnan(cell(*frozen, "grad_norm/high")));
@@ -309,7 +311,7 @@ private slots:
 
     void probesComeRoundToEveryMemberOfARotation() {
         const auto trainer = trainerFor(kConvolutional);
-        trainer->apply(command::Rotate{{{"low"}, {"high"}}, 3});
+        trainer->apply(Turns{{{"low"}, {"high"}}, 3}.command());
         std::array<int, 2> probes{};
         while (probes[0] + probes[1] < 4) {
             trainer->step();
@@ -321,7 +323,7 @@ private slots:
 
     void aLayerThatNeverTrainedHasNoOptimizerState() {
         const auto trainer = trainerFor(kConvolutional);
-        trainer->apply(command::TrainOnly{{"head"}});
+        trainer->apply(Command("train_only", Names{"head"}));
         takeSteps(*trainer, 3);
         QCOMPARE(stateOf(trainer->state(), "high.conv.weight").tensors.size(), 1);
         QCOMPARE(stateOf(trainer->state(), "head.out.weight").tensors.size(), 3);
@@ -335,7 +337,7 @@ private slots:
                             { name = "B", type = "dense", units = 2 }])");
         const auto switches = [&](int count) {
             for (int i = 0; i < count; i += 10) {
-                trainer->apply(command::Rotate{{{"A"}, {"B"}}, 1});
+                trainer->apply(Turns{{{"A"}, {"B"}}, 1}.command());
                 takeSteps(*trainer, 10);
             }
             return mallinfo2().uordblks;

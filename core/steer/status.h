@@ -1,12 +1,6 @@
 #pragma once
 
-#include "core/base/names.h"
-#include "core/experiment/command.h"
-
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
+#include "core/steer/steering.h"
 
 namespace thaw {
 
@@ -40,7 +34,7 @@ struct Cut {
 
 /// Something that keeps the model from learning, and that the user is told of.
 struct Finding {
-    enum class Kind { Cut, Unreached, AllFrozen, NoLoss, NothingToUpdate, ZeroGradient };
+    enum class Kind { Cut, Unreached, AllFrozen, NoLoss, NothingToUpdate, NoRate, ZeroGradient };
 
     Kind kind = Kind::Cut;
     std::string message; ///< Whole sentences, naming the layer, the loss and the variables.
@@ -50,12 +44,10 @@ struct Finding {
     bool operator==(const Finding&) const = default;
 };
 
-/// The state of a trainer between two steps, by value. Its lists run parallel to the Outline's.
+/// A back end between two steps, by value. Its lists run parallel to the Outline's.
 struct Status {
     struct Variable {
-        bool frozen = false;
         Role role = Role::Training;
-        double rateScale = 1;
         std::optional<float> gradientNorm; ///< Of its update in the last step, if it had one.
         std::optional<float> probeNorm;    ///< From the latest probe, while it is held.
         /// The length of its change over the steps since the status before, and its own length.
@@ -64,36 +56,39 @@ struct Status {
         float length = 0;
     };
 
-    struct Layer {
-        bool straightThrough = false;
-        float timeShare = 0; ///< Of a step, from 0 to 1.
-    };
-
     struct Loss {
-        bool enabled = true;
-        double weight = 1;
         std::optional<float> value; ///< In the last step.
-        std::vector<int> reaches;   ///< Variables with a differentiable path from it.
-    };
-
-    struct Objective {
-        bool enabled = true;
-        Names trains;
-        double learningRate = 0; ///< As set, before warm-up and decay.
-        std::vector<bool> lists; ///< By variable: whether `trains` selects it.
-        std::vector<Flow> flow;  ///< By layer, as if the objective were enabled.
+        std::vector<int> reaches;   ///< Variables with a differentiable path from it, if known.
     };
 
     std::int64_t stepsDone = 0;
+    Steering steering;
     std::vector<Variable> variables;
-    std::vector<Layer> layers;
+    std::vector<float> timeShares; ///< By layer: of a step, from 0 to 1.
     std::vector<Loss> losses;
-    std::vector<Objective> objectives;
-    command::Rotate rotation; ///< Without members if there is none.
-    int turn = -1;            ///< The member that the next step trains, or -1.
+    std::vector<std::vector<Flow>> flows; ///< By objective, as if it were enabled, and by layer.
     std::vector<Cut> cuts;
     std::vector<Finding> findings;
     std::int64_t cacheBytes = 0; ///< Held by the outputs of frozen layers.
+    bool movementMeasured = false;
+
+    /// Takes a steering that the back end has yet to hear of, so that a click shows at once.
+    void anticipate(Steering next);
+
+    /// Takes the last step's losses, norms and movement from a status of the same outline.
+    void keepMeasures(const Status& earlier);
 };
+
+/// What a steering alone says of a variable, given whether a gradient that an enabled objective
+/// would apply reaches it.
+Role roleOf(const Steering& steering, int variable, bool taught);
+
+/// Says so if the next step will update nothing. `taught` is as above, by variable.
+void addIdleness(std::vector<Finding>& findings, const Outline& outline, const Steering& steering,
+                 const VariableSet& taught);
+
+/// For another process. Reading throws if the value is not of this outline.
+Value toValue(const Status& status, const Outline& outline);
+Status statusFrom(const Value& stored, const Outline& outline);
 
 } // namespace thaw

@@ -1,21 +1,37 @@
 #pragma once
 
-#include "core/engine/variables/registry.h"
-#include "core/experiment/command.h"
+#include "core/steer/command.h"
+#include "core/steer/name_tree.h"
 
 namespace thaw {
+
+/// What a `rotate` command says.
+struct Turns {
+    std::vector<Names> members; ///< None: there is no rotation.
+    std::int64_t every = 5;
+    std::int64_t start = 0;
+
+    static Turns of(const Command& rotate);
+    Command command() const;
+
+    /// "A, B + C".
+    std::string membersText() const;
+
+    bool operator==(const Turns&) const = default;
+};
 
 /// Whose turn it is. It reads the frozen flags and never writes them.
 class Rotation {
 public:
     /// No rotation.
     Rotation() = default;
-    Rotation(command::Rotate rotate, const Registry& registry, const Place& place);
+    /// `notice` must follow, as it must after `from`.
+    Rotation(Turns turns, const NameTree& names);
 
-    const command::Rotate& command() const { return m_command; }
+    const Turns& turns() const { return m_turns; }
 
-    /// Call whenever frozen flags have changed.
-    void notice(const Registry& registry);
+    /// Call whenever frozen flags may have changed.
+    void notice(const VariableSet& frozen);
 
     /// The member that the next step trains; -1 without a member that is not wholly frozen.
     int nextTurn() const { return m_next; }
@@ -32,12 +48,14 @@ public:
     }
 
     Value toValue() const;
-    static Rotation from(const Value& stored, const Registry& registry, const Place& place);
+    static Rotation from(const Value& stored, const NameTree& names);
+
+    bool operator==(const Rotation&) const = default;
 
 private:
     void findNext();
 
-    command::Rotate m_command;
+    Turns m_turns;
     std::vector<VariableSet> m_members;
     VariableSet m_anyMember;
     std::vector<bool> m_whollyFrozen; ///< By member.

@@ -1,19 +1,21 @@
 #pragma once
 
-#include "core/base/names.h"
 #include "core/base/shape.h"
+#include "core/steer/name_tree.h"
 
 #include <string>
 #include <vector>
 
 namespace thaw {
 
-/// What a model is made of. It never changes during a run, and Status uses its indices.
+/// What a model is made of. Steering and Status use its indices. It never changes during a run,
+/// except that a script names each of its losses when it first has it.
 struct Outline {
     struct Variable {
         std::string name;
         Shape shape;
         int layer = 0; ///< Its owner.
+        int submodel = 0;
     };
 
     /// A variable under the name by which one layer knows it.
@@ -54,7 +56,31 @@ struct Outline {
     std::vector<Objective> objectives;
     Names submodels; ///< The top-level nodes that own variables, in file order.
     Index batchSize = 0;
-    Index examples = 0; ///< In an epoch.
+    Index examples = 0;    ///< In an epoch.
+    std::string framework; ///< Of a script. Empty for Thaw's own engine.
+    NameTree names;
+
+    /// Works out `names`, `submodels` and each variable's layer and submodel from the rest.
+    void index();
+
+    /// These throw with the nearest spelling.
+    int lossNamed(const std::string& name) const;
+    int objectiveNamed(const std::string& name) const;
+
+    /// What `enable` and `disable` call an objective, whose name a loss may have too.
+    std::string switchOf(std::size_t objective) const;
+
+    /// Each variable's own.
+    Names namesOf(const VariableSet& some) const;
 };
+
+template <typename Items>
+Names namesIn(const Items& items) {
+    Names names;
+    for (const auto& item : items) {
+        names.push_back(item.name);
+    }
+    return names;
+}
 
 } // namespace thaw

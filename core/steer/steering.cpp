@@ -1,0 +1,115 @@
+#include "core/steer/steering.h"
+
+#include "core/steer/catalogue.h"
+
+namespace thaw {
+
+Steering::Steering(const Outline& outline)
+    : frozen(outline.variables.size()), rateScales(frozen.size(), 1), resets(frozen.size()),
+      lossEnabled(outline.losses.size(), true), lossWeights(outline.losses.size(), 1),
+      objectives(outline.objectives.size(), {.listed = VariableSet(frozen.size(), true)}),
+      straightThrough(outline.layers.size()) {}
+
+bool Steering::listedAnywhere(int variable) const {
+    return std::ranges::any_of(objectives, [&](const Objective& objective) {
+        return objective.enabled && objective.listed[variable];
+    });
+}
+
+Steering apply(Steering steering, const Outline& outline, const Command& command,
+               const Place& place) {
+    if (command.type().needsEngine && !outline.framework.empty()) {
+        fail(place, "the command \"{}\" needs Thaw's own engine, and this run is a script's ({})",
+             command.key(), outline.framework);
+    }
+    try {
+        command.type().apply(steering, outline, command);
+    } catch (const Error& error) {
+        throw Error(place, error.cause());
+    }
+    steering.rotation.notice(steering.frozen);
+    return steering;
+}
+
+std::vector<Command> commandsBetween(const Steering& from, const Steering& to,
+                                     const Outline& outline) {
+    std::vector<Command> commands;
+    for (const CommandType& type : commandCatalogue()) {
+        if (type.lead != nullptr) {
+            type.lead(from, to, outline, commands);
+        }
+    }
+    return commands;
+}
+
+Value toValue(const Steering& steering, const Outline& outline) {
+    Value::Table scales;
+    for (std::size_t i = 0; i < outline.variables.size(); ++i) {
+        if (steering.rateScales[i] != 1) {
+            scales.emplace_back(outline.variables[i].name, steering.rateScales[i]);
+        }
+    }
+    Value losses;
+    for (std::size_t i = 0; i < outline.losses.size(); ++i) {
+        losses.set(outline.losses[i].name, Value::Table{{"enabled", steering.lossEnabled[i]},
+                                                        {"weight", steering.lossWeights[i]}});
+    }
+    Value objectives;
+    for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
+        const Steering::Objective& objective = steering.objectives[i];
+        objectives.set(outline.objectives[i].name,
+                       Value::Table{{"enabled", objective.enabled},
+                                    {"trains", objective.trains},
+                                    {"learning_rate", objective.learningRate}});
+    }
+    Names straight;
+    for (std::size_t i = 0; i < outline.layers.size(); ++i) {
+        if (steering.straightThrough[i]) {
+            straight.push_back(outline.layers[i].name);
+        }
+    }
+    Value stored(Value::Table{{"frozen", outline.namesOf(steering.frozen)},
+                              {"rate_scale", scales},
+                              {"losses", losses},
+                              {"objectives", objectives},
+                              {"straight_through", straight},
+                              {"rotation", steering.rotation.toValue()}});
+    if (steering.seed) {
+        stored.set("seed", *steering.seed);
+    }
+    return stored;
+}
+
+Steering steeringFrom(const Value& stored, const Outline& outline) {
+    Steering steering(outline);
+    steering.frozen = outline.names.select(stored.at("frozen").asNames());
+    for (const auto& [name, factor] : stored.at("rate_scale").asTable()) {
+        assignTo(steering.rateScales, outline.names.select({name}), factor.asNumber(0));
+    }
+    for (std::size_t i = 0; i < outline.losses.size(); ++i) {
+        const Value& loss = stored.at("losses").at(outline.losses[i].name);
+        steering.lossEnabled[i] = loss.at("enabled").asBool();
+        steering.lossWeights[i] = loss.at("weight").asNumber();
+    }
+    for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
+        const Value& objective = stored.at("objectives").at(outline.objectives[i].name);
+        const Names trains = objective.at("trains").asNames();
+        steering.objectives[i] = {objective.at("enabled").asBool(), trains,
+                                  outline.names.select(trains),
+                                  objective.at("learning_rate").asNumber(0)};
+    }
+    Value straight;
+    for (const std::string& layer : stored.at("straight_through").asNames()) {
+        straight.set(layer, "straight_through");
+    }
+    const Command gradient("gradient", straight);
+    gradient.type().apply(steering, outline, gradient);
+    steering.rotation = Rotation::from(stored.at("rotation"), outline.names);
+    steering.rotation.notice(steering.frozen);
+    if (const Value* seed = stored.find("seed")) {
+        steering.seed = seed->asInteger(0);
+    }
+    return steering;
+}
+
+} // namespace thaw
