@@ -150,6 +150,11 @@ void declareTraining(const Form& top, Arguments& a) {
     branch.text("--out", "RUN2", a.out, outHelp)->required();
     branch.storedRun();
     branch.quiet();
+
+    const Form send = top.subcommand("send", "Steer the process that is training a run", runSend);
+    send.subject("RUN", "A run's folder");
+    send.text("COMMAND", "", a.request, "As in the schedule, such as 'freeze = [\"A\"]'; or pause, continue or save")->required();
+    send.quiet();
 }
 
 void declareExport(const Form& top, Arguments& a) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/cpu_settings.h"
 #include "core/base/names.h"
-#include "core/engine/kernels/cpu_settings.h"
 
 #include <cstdint>
 #include <optional>
@@ -21,6 +21,7 @@ struct Arguments {
     std::string subject; ///< The experiment, run, checkpoint or model.
     std::string out;
     std::string to;
+    std::string request; ///< What `send` sends.
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> step;
     CpuSettings cpu;

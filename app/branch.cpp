@@ -2,12 +2,13 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
+#include "core/engine/train/trainer.h"
 
 namespace thaw::app {
 
 int runBranch(const Arguments& arguments) {
     catchStopSignals();
-    const auto session = Session::branch(arguments.subject, arguments.step.value_or(0),
+    const auto session = Session::branch(makeTrainer, arguments.subject, arguments.step.value_or(0),
                                          arguments.out, runOptions(arguments));
     session->close();
     warn(session->takeWarnings());

@@ -3,7 +3,8 @@
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/data/data.h"
-#include "core/session/course.h"
+#include "core/engine/train/trainer.h"
+#include "core/session/sequencer.h"
 
 #include <algorithm>
 #include <set>
@@ -101,19 +102,22 @@ void printIntendedCuts(const Status& status) {
 }
 
 /// The findings at the start and after each step's commands, each when it first holds.
-Names findingsAlong(Course& course) {
-    Trainer& trainer = course.trainer();
-    const auto& entries = course.schedule().entries();
+Names findingsAlong(Sequencer& sequencer) {
+    Backend& trainer = sequencer.backend();
+    const auto& entries = sequencer.schedule().entries();
     std::set<std::string> told;
     Names texts;
     auto next = entries.begin();
-    for (std::int64_t step = course.stepsDone();;) {
+    for (std::int64_t step = sequencer.stepsDone();;) {
         for (const Finding& finding : trainer.findings()) {
             if (told.insert(finding.message).second) {
                 texts.push_back(findingText(finding, step));
             }
         }
-        if (next == entries.end() || next->at >= course.stepLimit().value_or(Value::kMost)) {
+        if (next == entries.end() || next->at >= sequencer.stepLimit().value_or(Value::kMost)) {
+            return texts;
+        }
+        if (trainer.steering().stopped) {
             return texts;
         }
         for (step = next->at; next != entries.end() && next->at == step; ++next) {
@@ -125,21 +129,20 @@ Names findingsAlong(Course& course) {
 } // namespace
 
 int runCheck(const Arguments& arguments) {
-    Experiment experiment = experimentOf(arguments);
-    const auto data = loadKeepingSplit(experiment, consoleProgress(), arguments.cpu.threads);
-    Course course(experiment, data, arguments.cpu);
-    course.applyDue();
-    const Outline& outline = course.trainer().outline();
-    const Status status = course.trainer().status();
+    Sequencer sequencer = Sequencer::start(makeTrainer, experimentOf(arguments), runOptions(arguments));
+    const std::shared_ptr<const Data> data = sequencer.backend().data();
+    sequencer.applyDue();
+    const Outline& outline = sequencer.backend().outline();
+    const Status status = sequencer.backend().status(false);
 
-    warn(course.trainer().notes());
+    warn(sequencer.backend().notes());
     printFields(data->info(), outline);
     printLayers(outline);
     printVariables(outline, status);
     printObjectives(outline, status);
     printIntendedCuts(status);
 
-    const Names findings = findingsAlong(course);
+    const Names findings = findingsAlong(sequencer);
     say("\n{}{}", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"),
         findings.empty() ? "." : ":");
     for (const std::string& finding : findings) {

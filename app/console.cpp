@@ -1,9 +1,9 @@
 #include "app/console.h"
 
+#include "core/base/coarse_clock.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/cell_text.h"
-#include "core/session/coarse_clock.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

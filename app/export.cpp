@@ -2,11 +2,12 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
+#include "core/engine/train/trainer.h"
 #include "core/formats/file_names.h"
-#include "core/session/metrics_csv.h"
-#include "core/session/run_files.h"
-#include "core/session/run_manifest.h"
-#include "core/session/safe_output.h"
+#include "core/record/metrics_csv.h"
+#include "core/record/run_files.h"
+#include "core/record/run_manifest.h"
+#include "core/record/safe_output.h"
 #include "ui/plots/figure_export.h"
 
 #include <QString>
@@ -93,11 +94,11 @@ int runExport(const Arguments& arguments) {
     const RunMoment moment{arguments.subject, arguments.step};
     Exported exported;
     if (ending == ".toml") {
-        exported = exportExperiment(moment, arguments.to, runOptions(arguments));
+        exported = exportExperiment(makeTrainer, moment, arguments.to, runOptions(arguments));
     } else if (arguments.checkpoint) {
-        exported = exportCheckpoint(moment, arguments.to, runOptions(arguments));
+        exported = exportCheckpoint(makeTrainer, moment, arguments.to, runOptions(arguments));
     } else if (ending == ".safetensors") {
-        exported = exportWeights(moment, arguments.to, runOptions(arguments));
+        exported = exportWeights(makeTrainer, moment, arguments.to, runOptions(arguments));
     } else {
         exported = exportFromMetrics(arguments, isFigureEnding(ending));
     }

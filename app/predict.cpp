@@ -3,8 +3,9 @@
 #include "app/training.h"
 #include "core/data/prediction_files.h"
 #include "core/engine/train/predictor.h"
-#include "core/session/run_folder.h"
-#include "core/session/safe_output.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/run_folder.h"
+#include "core/record/safe_output.h"
 
 #include <algorithm>
 
@@ -34,7 +35,7 @@ PredictionModel modelOf(const Arguments& arguments) {
         }
         moment.run = *experiment->training.fromCheckpoint;
     }
-    TrainedModel trained = trainedModel(moment, runOptions(arguments));
+    TrainedModel trained = trainedModel(makeTrainer, moment, runOptions(arguments));
     warn(trained.warnings);
     return {experiment.value_or(trained.experiment), std::move(trained.data),
             std::move(trained.weights)};

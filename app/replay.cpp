@@ -2,12 +2,14 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
+#include "core/engine/train/trainer.h"
 
 namespace thaw::app {
 
 int runReplay(const Arguments& arguments) {
     catchStopSignals();
-    const auto session = Session::replay(arguments.subject, arguments.out, runOptions(arguments));
+    const auto session =
+        Session::replay(makeTrainer, arguments.subject, arguments.out, runOptions(arguments));
     session->close();
     warn(session->takeWarnings());
     printLastValues(session->folder());

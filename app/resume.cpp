@@ -1,7 +1,8 @@
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/training.h"
-#include "core/session/run_folder.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/run_folder.h"
 
 namespace thaw::app {
 
@@ -14,8 +15,9 @@ int runResume(const Arguments& arguments) {
     }
     catchStopSignals();
     const RunOptions options = runOptions(arguments);
-    const auto session = lone ? Session::fromCheckpoint(arguments.subject, arguments.out, options)
-                              : Session::resume(arguments.subject, options);
+    const auto session =
+        lone ? Session::fromCheckpoint(makeTrainer, arguments.subject, arguments.out, options)
+             : Session::resume(makeTrainer, arguments.subject, options);
     warn(session->takeWarnings());
     if (arguments.steps) {
         try {

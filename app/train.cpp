@@ -7,7 +7,7 @@ namespace thaw::app {
 int runTrain(const Arguments& arguments) {
     catchStopSignals();
     const auto session =
-        Session::create(experimentOf(arguments), arguments.out, runOptions(arguments));
+        Session::create(makeTrainer, experimentOf(arguments), arguments.out, runOptions(arguments));
     return trainToTheEnd(*session, arguments.out);
 }
 

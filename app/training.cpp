@@ -1,16 +1,18 @@
 #include "app/training.h"
 
 #include "app/console.h"
+#include "core/base/coarse_clock.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/toml.h"
-#include "core/session/coarse_clock.h"
-#include "core/session/metrics_reader.h"
-#include "core/session/run_files.h"
+#include "core/record/metrics_reader.h"
+#include "core/record/run_files.h"
+#include "core/session/driver.h"
 
 #include <chrono>
 #include <cmath>
 #include <set>
+#include <thread>
 
 namespace thaw::app {
 
@@ -37,6 +39,16 @@ public:
         }
     }
 
+    /// The time does not count towards the speed.
+    void wait(double length, bool paused) {
+        if (paused && std::exchange(m_pausedAt, m_session.stepsDone()) != m_session.stepsDone()) {
+            say("Paused at step {}, until \"thaw send {} continue\".", grouped(m_pausedAt), m_session.folder().string());
+        }
+        const auto start = std::chrono::steady_clock::now();
+        std::this_thread::sleep_for(std::chrono::duration<double>(length));
+        m_start += std::chrono::steady_clock::now() - start;
+    }
+
     /// Short work between two looks leaves the run's own bar in place.
     void showAside(std::string_view task, double share) const {
         constexpr double kLongWait = 0.5;
@@ -47,7 +59,7 @@ public:
 
     void warnOfFindings() {
         warn(m_session.takeWarnings());
-        for (const Finding& finding : m_session.trainer().findings()) {
+        for (const Finding& finding : m_session.backend().findings()) {
             if (m_told.insert(finding.message).second) {
                 warn(findingText(finding, m_session.stepsDone()));
             }
@@ -73,7 +85,7 @@ private:
         if (done == m_firstStep) {
             return;
         }
-        const Trainer& trainer = m_session.trainer();
+        const Backend& trainer = m_session.backend();
         std::string task = "step " + grouped(done);
         double share = -1;
         if (const auto limit = m_session.stepLimit()) {
@@ -100,6 +112,7 @@ private:
     std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
     double m_nextTime = 0;
     std::int64_t m_records = -1;
+    std::int64_t m_pausedAt = -1;
     std::set<std::string> m_told;
 };
 
@@ -109,20 +122,31 @@ std::optional<std::string> takeSteps(Session& session) {
     if (session.finished()) {
         return std::nullopt;
     }
-    session.applyDue();
+    session.beforeStep();
+    Driver driver(session, true);
     TrainingWatch watch(session);
     // Validation is never cut short, so that a stop leaves no trace in the metrics.
     const Progress validation([&](std::string_view task, double share) {
         watch.showAside(task, share);
         return true;
     });
+    std::optional<std::string> divergence;
     try {
         while (!session.finished() && !stopAsked()) {
             watch.look();
-            session.step(validation);
+            if (const double wait = driver.attend(); wait == 0) {
+                session.step(validation);
+            } else if (!session.finished()) {
+                watch.wait(wait, !driver.training());
+            }
         }
-    } catch (const Divergence& divergence) {
-        return divergence.what();
+    } catch (const Divergence& error) {
+        divergence = error.what();
+    }
+    driver.serve({Request::Kind::Pause});
+    driver.report();
+    if (divergence) {
+        return divergence;
     }
     watch.warnOfFindings();
     watch.printSpeed();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/arguments.h"
+#include "core/session/run_export.h"
 #include "core/session/session.h"
 
 namespace thaw::app {

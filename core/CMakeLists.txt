@@ -9,8 +9,8 @@ pkg_check_modules(CoreLibraries REQUIRED IMPORTED_TARGET
 
 # One library a folder, in the order in which they may include each other. A folder's own
 # CMakeLists.txt, where it has one, adds what only that folder needs.
-set(folders base formats steer experiment data engine/kernels engine/variables engine/graph engine/layers
-            engine/losses engine/optim engine/train session onnx)
+set(folders base formats steer experiment data record session engine/kernels engine/variables
+            engine/graph engine/layers engine/losses engine/optim engine/train onnx)
 set(previous "")
 foreach(folder IN LISTS folders)
     cmake_path(GET folder FILENAME name)

@@ -1,5 +1,5 @@
 #include "core/api/thaw/thaw.h"
-#include "core/data/data.h"
+#include "core/engine/train/trainer.h"
 #include "core/session/stored_run.h"
 
 #include <algorithm>
@@ -21,22 +21,20 @@ auto translated(Action action) {
     }
 }
 
-Course courseOfFile(const std::filesystem::path& file, const TrainingOptions& options) {
+Sequencer sequencerOfFile(const std::filesystem::path& file, const TrainingOptions& options) {
     if (options.threads < 0 || options.threads > kMostThreads) {
         fail({}, "threads must be from 0 to {}, found {}", kMostThreads, options.threads);
     }
     const CpuSettings cpu{options.threads, options.kernels};
     if (kindOfPath(file) != PathKind::Checkpoint) {
-        Experiment experiment = loadExperiment(file, options.overrides);
-        auto data = loadKeepingSplit(experiment, {}, cpu.threads);
-        return {std::move(experiment), std::move(data), cpu};
+        return Sequencer::start(makeTrainer, loadExperiment(file, options.overrides), {cpu});
     }
     if (!options.overrides.empty()) {
         fail({file.string()}, "overrides are for an experiment file, and not a checkpoint");
     }
-    StoredRun stored(file, {cpu});
+    StoredRun stored(makeTrainer, file, {cpu});
     stored.requireTrainable();
-    return stored.courseAt(stored.newest(), stored.loadData());
+    return stored.sequencerAt(stored.newest(), StoredRun::Use::Step);
 }
 
 template <typename Items, typename Name>
@@ -53,16 +51,18 @@ Numbers numbersOf(const Tensor& tensor) {
 } // namespace
 
 struct Training::Parts {
-    Course course;
+    Sequencer sequencer;
     Names metricNames;
     bool halfDone = false;
+
+    Trainer& trainer() { return static_cast<Trainer&>(sequencer.backend()); }
 
     /// Does a part of a step. A divergence takes the whole step back.
     template <typename Action>
     void half(Action action) {
-        course.applyDue();
+        sequencer.applyDue();
         try {
-            action(course.trainer());
+            action(trainer());
         } catch (const Divergence&) {
             halfDone = false;
             throw;
@@ -79,8 +79,8 @@ struct Training::Parts {
 
 Training::Training(const std::filesystem::path& file, const TrainingOptions& options)
     : m_parts(
-          std::make_unique<Parts>(Parts{translated([&] { return courseOfFile(file, options); })})) {
-    m_parts->metricNames = namesOfAll(m_parts->course.trainer().columns(), &Column::heading);
+          std::make_unique<Parts>(Parts{translated([&] { return sequencerOfFile(file, options); })})) {
+    m_parts->metricNames = namesOfAll(m_parts->sequencer.backend().columns(), &Column::heading);
 }
 
 Training::Training(Training&& other) noexcept = default;
@@ -88,38 +88,42 @@ Training& Training::operator=(Training&& other) noexcept = default;
 Training::~Training() = default;
 
 std::int64_t Training::stepsDone() const {
-    return m_parts->course.stepsDone();
+    return m_parts->sequencer.stepsDone();
 }
 
 bool Training::finished() const {
-    return stepsDone() >= m_parts->course.stepLimit().value_or(Value::kMost);
+    return m_parts->sequencer.finished();
 }
 
 void Training::step() {
     translated([&] {
         m_parts->requireWholeStep();
-        m_parts->course.applyDue();
-        m_parts->course.trainer().step();
+        // A stop that the schedule has for now takes the place of this step.
+        const bool finishedBefore = finished();
+        m_parts->sequencer.applyDue();
+        if (finishedBefore || !finished()) {
+            m_parts->trainer().step();
+        }
     });
 }
 
 void Training::send(const std::string& command) {
     translated([&] {
         m_parts->requireWholeStep();
-        Course& course = m_parts->course;
-        course.applyDue();
-        JournalRecord record = course.nextRecord(JournalRecord::Kind::Applied);
+        Sequencer& sequencer = m_parts->sequencer;
+        sequencer.applyDue();
+        JournalRecord record = sequencer.nextRecord(JournalRecord::Kind::Applied);
         record.command = Command::parse(command);
-        course.take(record);
+        sequencer.take(record);
     });
 }
 
 Names Training::variableNames() const {
-    return namesOfAll(m_parts->course.trainer().outline().variables, &Outline::Variable::name);
+    return namesOfAll(m_parts->sequencer.backend().outline().variables, &Outline::Variable::name);
 }
 
 Numbers Training::variable(const std::string& name) const {
-    const TensorMap selected = translated([&] { return m_parts->course.trainer().weights(name); });
+    const TensorMap selected = translated([&] { return m_parts->sequencer.backend().weights(name); });
     const auto found = selected.find(name);
     if (found == selected.end()) {
         throw Failure(
@@ -139,22 +143,22 @@ std::optional<float> Training::metric(const std::string& name) const {
         throw Failure(fmt::format("unknown metric \"{}\"{}", name, didYouMean(name, names)));
     }
     const float value =
-        m_parts->course.trainer().row()[static_cast<std::size_t>(found - names.begin())];
+        m_parts->sequencer.backend().row()[static_cast<std::size_t>(found - names.begin())];
     return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
 void Training::validate() {
     translated([&] {
         m_parts->requireWholeStep();
-        if (!m_parts->course.trainer().canValidate()) {
+        if (!m_parts->sequencer.backend().canValidate()) {
             fail({}, "the experiment has no validation examples");
         }
-        m_parts->course.trainer().validate();
+        m_parts->trainer().validate();
     });
 }
 
 Names Training::objectiveNames() const {
-    return namesOfAll(m_parts->course.trainer().outline().objectives, &Outline::Objective::name);
+    return namesOfAll(m_parts->sequencer.backend().outline().objectives, &Outline::Objective::name);
 }
 
 Gradients Training::gradients(const std::string& objective) {
@@ -185,22 +189,22 @@ void Training::applyGradients(const Gradients& gradients, const std::string& obj
 
 void Training::finishStep() {
     translated([&] {
-        m_parts->course.applyDue();
+        m_parts->sequencer.applyDue();
         m_parts->halfDone = false;
-        m_parts->course.trainer().finishStep();
+        m_parts->trainer().finishStep();
     });
 }
 
 void Training::saveWeights(const std::filesystem::path& file) const {
     translated([&] {
-        writeWeights(file, m_parts->course.trainer().streamedWeights(), m_parts->course.split());
+        m_parts->sequencer.writeWeights(file);
     });
 }
 
 void Training::saveCheckpoint(const std::filesystem::path& file) const {
     translated([&] {
         m_parts->requireWholeStep();
-        writeCheckpoint(file, m_parts->course.checkpoint());
+        writeCheckpoint(file, m_parts->sequencer.checkpoint());
     });
 }
 

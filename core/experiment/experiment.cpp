@@ -246,6 +246,13 @@ Experiment experimentFrom(Value document, const std::filesystem::path& file) {
         fail(format->place(), "format {} is from a later version of Thaw; this one reads format {}",
              format->asInteger(), kExperimentFormat);
     }
+    if (const Value* script = document.find("script")) {
+        return {.name = document.at("name").asString(),
+                .framework = script->at("framework").asString(),
+                .schedule = scheduleFrom(tablesOf(document, "schedule")),
+                .document = document,
+                .place = {file.string()}};
+    }
     document.allowKeys(experimentKeys(""), "the experiment");
     sectionOf(document, "data").allowKeys(experimentKeys("data"), "[data]");
     if (document.find("model") == nullptr) {

@@ -46,6 +46,8 @@ struct TrainingSpec {
 struct Experiment {
     std::string name;
     std::string description; ///< A line on what to try.
+    /// Of the script whose run this is the record of. It then has only a name and a schedule.
+    std::string framework;
     std::uint64_t seed = 0;
     DataSpec data;
     ModelSpec model;

@@ -1,8 +1,8 @@
 #include "core/session/recorder.h"
 
+#include "core/base/coarse_clock.h"
 #include "core/base/files.h"
-#include "core/session/coarse_clock.h"
-#include "core/session/run_files.h"
+#include "core/record/run_files.h"
 
 namespace thaw {
 
@@ -13,7 +13,7 @@ constexpr double kFlushSeconds = 0.03;
 // Without `checkpoint_every`: how much work a crash may cost, unless checkpoints are so slow that
 // they would take more than their share of the time.
 constexpr double kCheckpointSeconds = 15;
-constexpr double kCheckpointShare = 0.02;
+constexpr double kCheckpointShare = 0.01;
 
 /// Removes what a killed process left half written.
 void removePartialFiles(const std::filesystem::path& folder) {
@@ -27,22 +27,40 @@ void removePartialFiles(const std::filesystem::path& folder) {
 
 } // namespace
 
-Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
+Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Sequencer& sequencer,
                    std::uint64_t journalBytes, std::int64_t checkpointStep)
-    : m_run(std::move(run)), m_lock(std::move(lock)), m_course(course),
+    : m_run(std::move(run)), m_lock(std::move(lock)), m_sequencer(sequencer),
       m_journal(journalFile(m_run), journalBytes),
-      m_metrics(metricsFile(m_run), course.trainer().columns(), course.stepsDone()),
-      m_checkpointEvery(course.trainer().experiment().training.checkpointEvery),
+      m_metrics(std::make_unique<MetricsWriter>(metricsFile(m_run), sequencer.backend().columns(), sequencer.stepsDone())),
+      m_checkpointEvery(sequencer.backend().experiment().training.checkpointEvery),
       m_checkpointStep(checkpointStep),
-      m_nextCheckpointStep(nextMultiple(course.stepsDone(), m_checkpointEvery)),
+      m_nextCheckpointStep(nextMultiple(sequencer.stepsDone(), m_checkpointEvery)),
       m_nextCheckpointTime(coarseSeconds() + kCheckpointSeconds) {
     removePartialFiles(m_run);
     removePartialFiles(checkpointFolder(m_run));
 }
 
+MetricsWriter& Recorder::metrics() {
+    // A script names its losses as it goes.
+    if (const auto& columns = m_sequencer.backend().columns(); columns.size() != m_metrics->columns().size()) {
+        m_metrics->flush();
+        m_metrics = std::make_unique<MetricsWriter>(metricsFile(m_run), columns, m_metrics->stepsDone());
+    }
+    return *m_metrics;
+}
+
+void Recorder::amendRow() {
+    metrics().amend(m_sequencer.backend().row());
+}
+
+void Recorder::sync() {
+    m_journal.sync();
+    m_metrics->sync();
+}
+
 void Recorder::stepDone(std::int64_t step) {
     m_owes = true;
-    m_metrics.append(m_course.trainer().row());
+    metrics().append(m_sequencer.backend().row());
     if (step >= m_nextCheckpointStep || coarseSeconds() >= m_nextFlushTime) {
         settle();
     }
@@ -51,9 +69,9 @@ void Recorder::stepDone(std::int64_t step) {
 
 void Recorder::settle() {
     flush();
-    if (m_checkpointEvery ? m_course.stepsDone() >= m_nextCheckpointStep
+    if (m_checkpointEvery ? m_sequencer.stepsDone() >= m_nextCheckpointStep
                           : coarseSeconds() >= m_nextCheckpointTime) {
-        write({m_course.stepsDone()});
+        write({m_sequencer.stepsDone()});
     }
     m_nextFlushTime = coarseSeconds() + kFlushSeconds;
     m_owes = false;
@@ -61,24 +79,23 @@ void Recorder::settle() {
 
 void Recorder::flush() {
     m_journal.flush();
-    m_metrics.flush();
+    m_metrics->flush();
 }
 
 void Recorder::secure() {
-    if (m_course.stepsDone() == m_checkpointStep) {
-        m_journal.sync();
+    if (m_sequencer.stepsDone() == m_checkpointStep) {
+        sync();
     } else {
-        write({m_course.stepsDone()});
+        write({m_sequencer.stepsDone()});
     }
 }
 
 std::filesystem::path Recorder::write(CheckpointEntry entry) {
     const auto start = std::chrono::steady_clock::now();
     // No checkpoint may be ahead of the journal or the metrics, even after a power cut.
-    m_journal.sync();
-    m_metrics.sync();
+    sync();
     std::filesystem::path file = checkpointFile(m_run, entry);
-    writeCheckpoint(file, m_course.checkpoint());
+    writeCheckpoint(file, m_sequencer.checkpoint());
     thinCheckpoints(m_run);
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 

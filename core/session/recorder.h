@@ -1,19 +1,19 @@
 #pragma once
 
-#include "core/session/checkpoint_folder.h"
-#include "core/session/course.h"
-#include "core/session/metrics_writer.h"
-#include "core/session/run_lock.h"
+#include "core/record/checkpoint_folder.h"
+#include "core/record/metrics_writer.h"
+#include "core/record/run_lock.h"
+#include "core/session/sequencer.h"
 
 namespace thaw {
 
-/// Writes what a course does into a run's folder, and decides when. A WriteError loses nothing:
+/// Writes what a sequencer does into a run's folder, and decides when. A WriteError loses nothing:
 /// what could not be written is owed, and `settle` tries again.
 class Recorder {
 public:
-    /// The run's latest checkpoint is of `checkpointStep`. Metrics past the course's step are
+    /// The run's latest checkpoint is of `checkpointStep`. Metrics past the sequencer's step are
     /// dropped.
-    Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Course& course,
+    Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Sequencer& sequencer,
              std::uint64_t journalBytes, std::int64_t checkpointStep);
 
     JournalWriter& journal() { return m_journal; }
@@ -24,10 +24,14 @@ public:
     /// Takes the metrics of the step just done, and flushes and checkpoints if it is time to.
     void stepDone(std::int64_t step);
 
+    /// Takes what has been added to that row since.
+    void amendRow();
+
     /// Flushes, and writes an automatic checkpoint if one is due.
     void settle();
 
     void flush();
+    void sync();
 
     /// Writes an automatic checkpoint, unless there is one of this step.
     void secure();
@@ -35,11 +39,13 @@ public:
     std::filesystem::path write(CheckpointEntry entry);
 
 private:
+    MetricsWriter& metrics();
+
     std::filesystem::path m_run;
     std::unique_ptr<RunLock> m_lock;
-    const Course& m_course;
+    const Sequencer& m_sequencer;
     JournalWriter m_journal;
-    MetricsWriter m_metrics;
+    std::unique_ptr<MetricsWriter> m_metrics;
     std::optional<std::int64_t> m_checkpointEvery;
     std::int64_t m_checkpointStep;
     std::int64_t m_nextCheckpointStep;

@@ -8,7 +8,7 @@ bool givesSameBits(const CpuSettings& a, const CpuSettings& b) {
     return a.threads == b.threads && a.kernels == b.kernels;
 }
 
-CpuSettings engineInPlaceOf(const CpuSettings& recorded, CpuSettings asked) {
+CpuSettings cpuInPlaceOf(const CpuSettings& recorded, CpuSettings asked) {
     if (asked.threads == 0) {
         asked.threads = recorded.threads;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/kernels/cpu_settings.h"
+#include "core/base/cpu_settings.h"
 
 #include <string>
 
@@ -12,7 +12,7 @@ namespace thaw {
 bool givesSameBits(const CpuSettings& a, const CpuSettings& b);
 
 /// `asked`, with what it leaves open taken from `recorded` as far as this processor allows.
-CpuSettings engineInPlaceOf(const CpuSettings& recorded, CpuSettings asked);
+CpuSettings cpuInPlaceOf(const CpuSettings& recorded, CpuSettings asked);
 
 /// "--threads 2 --kernels avx2".
 std::string cpuOptions(const CpuSettings& cpu);

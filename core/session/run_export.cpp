@@ -2,10 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/data/data.h"
 #include "core/formats/safetensors.h"
+#include "core/record/safe_output.h"
 #include "core/session/run_cpu.h"
-#include "core/session/safe_output.h"
 #include "core/session/stored_run.h"
 
 namespace thaw {
@@ -15,30 +14,30 @@ namespace fs = std::filesystem;
 namespace {
 
 /// The run at that moment. With `weightsOnly`, commands at its step may have been applied.
-Course courseOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool weightsOnly) {
+Sequencer sequencerOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool weightsOnly) {
     const std::int64_t target = step.value_or(run.lastStep());
     const LoadedCheckpoint base = run.before(target, weightsOnly || !step);
     const std::vector<JournalRecord> records = run.recordsAfter(base, weightsOnly ? target : step);
-    std::shared_ptr<const Data> data;
+    std::optional<Sequencer> sequencer;
     try {
         if (base.step() < target) {
             run.requireTrainable();
-            data = run.loadData();
+            sequencer = run.sequencerAt(base, StoredRun::Use::Step, records);
         }
     } catch (const Error& error) {
         if (step) {
             throw;
         }
-        run.warnings().push_back(
-            fmt::format("{}. So the checkpoint of step {} stands in for step {}.", error.what(),
-                        grouped(base.step()), grouped(target)));
+        run.warnings().push_back(fmt::format("{}. So the checkpoint of step {} stands in for step {}.",
+                                             error.what(), grouped(base.step()), grouped(target)));
     }
-    Course course = run.courseAt(base, data, records);
-    if (data != nullptr) {
-        run.advance(course, target);
+    if (sequencer) {
+        run.advance(*sequencer, target);
+    } else {
+        sequencer = run.sequencerAt(base, StoredRun::Use::Look, records);
     }
-    course.takeExpected();
-    return course;
+    sequencer->takeExpected();
+    return std::move(*sequencer);
 }
 
 /// The commands applied from the first checkpoint on: before the step `until`, or else all.
@@ -58,6 +57,8 @@ std::vector<ScheduleEntry> appliedCommands(const StoredRun& run, const LoadedChe
             applied.push_back(entry);
         }
     }
+    // The run may have gone on after a stop, and the export says where it ends.
+    std::erase_if(applied, [](const ScheduleEntry& entry) { return entry.command.key() == "stop"; });
     return applied;
 }
 
@@ -75,12 +76,9 @@ struct StateSummary {
 };
 
 /// The state in which a document starts, if it can start.
-std::optional<StateSummary> startOf(const Value& document, const Checkpoint& first) {
+std::optional<StateSummary> startOf(BackendMaker make, const Value& document, const Checkpoint& first) {
     try {
-        return StateSummary(Course(experimentFrom(document, "experiment.toml"),
-                                   Data::described(first.data), {.threads = 1})
-                                .trainer()
-                                .streamedState());
+        return StateSummary(Sequencer(make({.experiment = experimentFrom(document, "experiment.toml"), .cpu = {.threads = 1}, .described = &first.data})).backend().streamedState());
     } catch (const Error&) {
         return std::nullopt;
     }
@@ -88,18 +86,18 @@ std::optional<StateSummary> startOf(const Value& document, const Checkpoint& fir
 
 /// Makes `document` start as the run did, with the help of the file `extra` if it does not.
 /// Returns whether that was needed.
-bool pinStart(Value& document, StoredRun& run, const LoadedCheckpoint& first,
+bool pinStart(BackendMaker make, Value& document, StoredRun& run, const LoadedCheckpoint& first,
               const fs::path& extra) {
     const StateSummary start(first.contents.state);
-    if (startOf(document, first.contents) == start) {
+    if (startOf(make, document, first.contents) == start) {
         return false;
     }
     document.find("model")->erase("weights");
     document.find("model")->erase("fresh");
     document.find("training")->erase("from_checkpoint");
-    const std::optional<StateSummary> bare = startOf(document, first.contents);
+    const std::optional<StateSummary> bare = startOf(make, document, first.contents);
     if (bare && start.stepsDone == 0 && bare->steering == start.steering) {
-        writeWeights(extra, run.courseAt(first, nullptr).trainer().streamedWeights());
+        writeWeights(extra, run.sequencerAt(first, StoredRun::Use::Look).backend().streamedWeights("*"));
         document.find("model")->set("weights", extra.string());
     } else {
         writeCheckpoint(extra, first.contents);
@@ -116,41 +114,46 @@ void requireExportable(const RunMoment& moment, const fs::path& file, std::strin
 
 } // namespace
 
-TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options) {
-    StoredRun run(moment.run, options);
-    const Course course = courseOfMoment(run, moment.step, true);
-    return {{course.stepsDone(), run.warnings()},
+TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options) {
+    StoredRun run(make, moment.run, options);
+    const Sequencer sequencer = sequencerOfMoment(run, moment.step, true);
+    return {{sequencer.stepsDone(), run.warnings()},
             run.experiment(),
             run.newest().contents.data,
-            course.trainer().weights()};
+            sequencer.backend().weights()};
 }
 
-Exported exportWeights(const RunMoment& moment, const fs::path& file, const RunOptions& options) {
+Exported exportWeights(BackendMaker make, const RunMoment& moment, const fs::path& file, const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
-    StoredRun run(moment.run, options);
-    const Course course = courseOfMoment(run, moment.step, true);
-    writeWeights(file, course.trainer().streamedWeights(), course.split(), options.progress);
-    return {course.stepsDone(), run.warnings()};
+    StoredRun run(make, moment.run, options);
+    const Sequencer sequencer = sequencerOfMoment(run, moment.step, true);
+    sequencer.writeWeights(file, options.progress);
+    return {sequencer.stepsDone(), run.warnings()};
 }
 
-Exported exportCheckpoint(const RunMoment& moment, const fs::path& file,
+Exported exportCheckpoint(BackendMaker make, const RunMoment& moment, const fs::path& file,
                           const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
-    StoredRun run(moment.run, options);
-    const Course course = courseOfMoment(run, moment.step, false);
-    writeCheckpoint(file, course.checkpoint(), options.progress);
-    return {course.stepsDone(), run.warnings()};
+    StoredRun run(make, moment.run, options);
+    const Sequencer sequencer = sequencerOfMoment(run, moment.step, false);
+    writeCheckpoint(file, sequencer.checkpoint(), options.progress);
+    return {sequencer.stepsDone(), run.warnings()};
 }
 
-Exported exportExperiment(const RunMoment& moment, const fs::path& file,
+Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::path& file,
                           const RunOptions& options) {
     requireExportable(moment, file, ".toml", options);
-    StoredRun run(moment.run, options);
+    StoredRun run(make, moment.run, options);
     const std::int64_t step = moment.step.value_or(run.lastStep());
     run.requireStep(step);
     const LoadedCheckpoint first = run.first();
     const std::vector<ScheduleEntry> applied = appliedCommands(run, first, moment.step);
 
+    if (!run.experiment().framework.empty()) {
+        writeFile(file, "# The commands of a script's run. Give this file to thaw.attach as its schedule.\n" +
+                            experimentText(Value::Table{{"format", 1}, {"schedule", toValue(applied)}}));
+        return {step, run.warnings()};
+    }
     Value document = run.experiment().document;
     if (document.find("training") == nullptr) {
         document.set("training", Value());
@@ -159,23 +162,23 @@ Exported exportExperiment(const RunMoment& moment, const fs::path& file,
     document.erase("schedule");
     const fs::path extra = unusedPath(absoluteFolder(absolute(file).parent_path()) / file.stem(),
                                       ".start.safetensors");
-    if (pinStart(document, run, first, extra)) {
+    if (pinStart(make, document, run, first, extra)) {
         run.warnings().push_back(
             fmt::format("The experiment starts from {}: keep that file too.", extra.string()));
     }
     if (!applied.empty()) {
         document.set("schedule", toValue(applied));
     }
-    const std::vector<CpuSettings> engines = enginesAlong(first, run.recordsAfter(first, step));
+    const std::vector<CpuSettings> cpus = cpusAlong(first, run.recordsAfter(first, step));
     std::string heading =
-        fmt::format("Trains to the same bits as its run with {}.", cpuOptions(engines[0]));
+        fmt::format("Trains to the same bits as its run with {}.", cpuOptions(cpus[0]));
     if (const Names& misread = first.contents.misread; !misread.empty()) {
         heading =
             fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
         std::ranges::replace(heading, '\n', ' ');
         run.warnings().push_back(heading);
     } else if (!std::ranges::all_of(
-                   engines, [&](const auto& each) { return givesSameBits(each, engines[0]); })) {
+                   cpus, [&](const auto& each) { return givesSameBits(each, cpus[0]); })) {
         heading = "The run changed its threads or kernels on the way, so only a replay gives the "
                   "same last bits.";
         run.warnings().push_back(heading);

@@ -3,6 +3,7 @@
 #include "core/base/tensor.h"
 #include "core/data/field_info.h"
 #include "core/experiment/experiment.h"
+#include "core/session/backend.h"
 #include "core/session/run_options.h"
 
 #include <cstdint>
@@ -32,18 +33,19 @@ struct TrainedModel : Exported {
     TensorMap weights;
 };
 
-TrainedModel trainedModel(const RunMoment& moment, const RunOptions& options = {});
+TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options = {});
 
 /// The weights as a PyTorch `state_dict`.
-Exported exportWeights(const RunMoment& moment, const std::filesystem::path& file,
+Exported exportWeights(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
                        const RunOptions& options = {});
 
-Exported exportCheckpoint(const RunMoment& moment, const std::filesystem::path& file,
+Exported exportCheckpoint(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
                           const RunOptions& options = {});
 
 /// The experiment with the applied commands as its schedule, which trains to the same bits. If the
 /// run began from weights that the experiment does not give, they are put in a file beside it.
-Exported exportExperiment(const RunMoment& moment, const std::filesystem::path& file,
+/// Of a script's run it is the schedule alone.
+Exported exportExperiment(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
                           const RunOptions& options = {});
 
 } // namespace thaw

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "core/base/cpu_settings.h"
 #include "core/base/progress.h"
-#include "core/engine/kernels/cpu_settings.h"
+
+#include <memory>
 
 namespace thaw {
+
+class Data;
 
 /// How a run is opened or made.
 struct RunOptions {
@@ -12,6 +16,7 @@ struct RunOptions {
     /// "FIELD=PATH" for data that has moved. FIELD may begin with "train." or "validation.".
     Names dataPaths;
     Progress progress;
+    std::shared_ptr<const Data> data; ///< The run's, if it has been loaded already.
 };
 
 } // namespace thaw

@@ -1,12 +1,11 @@
 #include "core/session/stored_run.h"
 
 #include "core/base/text.h"
-#include "core/data/data.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
-#include "core/session/checkpoint_folder.h"
-#include "core/session/coarse_clock.h"
+#include "core/record/checkpoint_folder.h"
 #include "core/session/run_cpu.h"
+#include "core/session/script_backend.h"
 
 #include <algorithm>
 
@@ -53,34 +52,6 @@ LoadedCheckpoint searchCheckpoints(const fs::path& run, std::int64_t step, bool 
          fmt::join(problems, "; "));
 }
 
-/// How a field differs from what the run recorded; empty if it does not.
-std::string changeOfField(const FieldInfo& then, const FieldInfo& now) {
-    if (then.shape != now.shape) {
-        return fmt::format("its examples had the shape {}, and now have {}", shapeText(then.shape),
-                           shapeText(now.shape));
-    }
-    if (then.trainCount != now.trainCount || then.validationCount != now.validationCount) {
-        return fmt::format("it had {} training and {} validation examples, and now has {} and {}",
-                           grouped(then.trainCount), grouped(then.validationCount),
-                           grouped(now.trainCount), grouped(now.validationCount));
-    }
-    if (then.classNames != now.classNames) {
-        return fmt::format("its classes were {}, and now are {}", listNames(then.classNames),
-                           listNames(now.classNames));
-    }
-    return then.hash == now.hash ? "" : "its numbers are different, by their hash";
-}
-
-Place placeOfField(const Experiment& experiment, const std::string& name) {
-    Place place = experiment.place.in(fmt::format("field \"{}\"", name));
-    for (const FieldSpec& field : experiment.data.train) {
-        if (const Value* path = field.name == name ? pathOfField(field.source) : nullptr) {
-            place.file = path->asString();
-        }
-    }
-    return place;
-}
-
 [[noreturn]] void failForLostRecords(const Place& journal, std::string_view cause,
                                      std::int64_t known) {
     fail(journal,
@@ -91,8 +62,8 @@ Place placeOfField(const Experiment& experiment, const std::string& name) {
 
 } // namespace
 
-StoredRun::StoredRun(const fs::path& path, RunOptions options)
-    : m_path(path), m_options(std::move(options)), m_reader(journalFile(path)) {
+StoredRun::StoredRun(BackendMaker make, const fs::path& path, RunOptions options)
+    : m_make(make), m_path(path), m_options(std::move(options)), m_reader(journalFile(path)) {
     if (kindOfPath(path) == PathKind::Checkpoint) {
         m_newest = {path, readCheckpoint(path)};
         readExperiment();
@@ -218,6 +189,9 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
 }
 
 void StoredRun::requireTrainable() const {
+    if (!m_experiment.framework.empty()) {
+        fail({m_path.string()}, "is the run of a script ({}), which alone can take its steps: start it again with resume=True", m_experiment.framework);
+    }
     if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
         fail({m_path.string()},
              "cannot be trained on as it was, since the version of Thaw that made it misread the "
@@ -228,77 +202,61 @@ void StoredRun::requireTrainable() const {
     }
 }
 
-std::shared_ptr<const Data> StoredRun::loadData() const {
-    std::shared_ptr<const Data> data;
-    try {
-        data = Data::load(m_experiment.data, m_options.progress,
-                          engineInPlaceOf(m_newest.contents.cpu, m_options.cpu).threads);
-    } catch (const Error& error) {
-        fail(error.place(), "{}; if the data has moved, give its place with --data FIELD=PATH",
-             error.cause());
-    }
-    for (const FieldInfo& then : m_newest.contents.data) {
-        const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
-        const std::string change =
-            now == data->info().end() ? "it is gone" : changeOfField(then, *now);
-        if (!change.empty()) {
-            fail(placeOfField(m_experiment, then.name),
-                 "the data has changed since the run began: {}", change);
-        }
-    }
-    return data;
-}
-
-Course StoredRun::courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+Sequencer StoredRun::sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
                            std::vector<JournalRecord> ahead) {
-    for (const CpuSettings& then : enginesAlong(checkpoint, ahead)) {
-        const CpuSettings now = engineInPlaceOf(then, m_options.cpu);
-        if (data != nullptr && !givesSameBits(then, now)) {
+    for (const CpuSettings& then : cpusAlong(checkpoint, ahead)) {
+        const CpuSettings now = cpuInPlaceOf(then, m_options.cpu);
+        if (use == Use::Step && !givesSameBits(then, now)) {
             m_warnings.push_back(
                 fmt::format("The run used {}. With {}, the last bits of its numbers may differ.",
                             cpuOptions(then), cpuOptions(now)));
             break;
         }
     }
-    return courseWith(m_options.cpu, checkpoint, std::move(data), std::move(ahead));
+    return sequencerWith(m_options.cpu, checkpoint, use, std::move(ahead));
 }
 
-Course StoredRun::ownCourseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
+Sequencer StoredRun::ownSequencerAt(const LoadedCheckpoint& checkpoint,
                               std::vector<JournalRecord> ahead) const {
-    return courseWith({.cacheBytes = m_options.cpu.cacheBytes}, checkpoint, std::move(data),
+    return sequencerWith({.cacheBytes = m_options.cpu.cacheBytes}, checkpoint, Use::Step,
                       std::move(ahead));
 }
 
-Course StoredRun::courseWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
-                             std::shared_ptr<const Data> data,
+Sequencer StoredRun::sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
+                             Use use,
                              std::vector<JournalRecord> ahead) const {
     for (JournalRecord& record : ahead) {
         if (record.kind == JournalRecord::Kind::Cpu) {
-            const CpuSettings cpu = engineInPlaceOf({record.threads, record.kernels}, asked);
+            const CpuSettings cpu = cpuInPlaceOf({record.threads, record.kernels}, asked);
             record.threads = cpu.threads;
             record.kernels = cpu.kernels;
         }
     }
-    Course course(m_experiment,
-                  data != nullptr ? std::move(data) : Data::described(checkpoint.contents.data),
-                  engineInPlaceOf(checkpoint.contents.cpu, asked), checkpoint.contents,
-                  {checkpoint.file.string()});
-    course.expect(ahead);
-    return course;
+    const Checkpoint& contents = checkpoint.contents;
+    const BackendMaker make = m_experiment.framework.empty() ? m_make : ScriptBackend::make;
+    Sequencer sequencer(make({.experiment = m_experiment,
+                              .cpu = cpuInPlaceOf(contents.cpu, asked),
+                              .checkpoint = &contents,
+                              .described = use == Use::Look ? &contents.data : nullptr,
+                              .data = m_options.data,
+                              .progress = m_options.progress}),
+                        contents, {checkpoint.file.string()});
+    adoptRecordedColumns(sequencer.backend(), m_path);
+    sequencer.expect(ahead);
+    return sequencer;
 }
 
-std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step) {
+std::vector<JournalRecord> StoredRun::advance(Sequencer& sequencer, std::int64_t step) {
     std::vector<JournalRecord> unrecorded;
-    const std::int64_t start = course.stepsDone();
-    RecordedRows rows(metricsFile(m_path), course.trainer().columns());
-    StepReporter reporter(m_options.progress, course.stepsDone(), step);
-    for (std::int64_t done = course.stepsDone(); done < step; ++done) {
-        reporter.reached(done);
-        if (course.anyDue(done)) {
-            std::ranges::move(course.applyDue(), std::back_inserter(unrecorded));
+    const std::int64_t start = sequencer.stepsDone();
+    RecordedRows rows(metricsFile(m_path), sequencer.backend().columns());
+    stepUpTo(step, sequencer, m_options.progress, [&] {
+        const std::int64_t done = sequencer.stepsDone();
+        if (sequencer.anyDue(done)) {
+            std::ranges::move(sequencer.applyDue(), std::back_inserter(unrecorded));
         }
-        course.trainer().step();
-        rows.compare(done + 1, course.trainer().row());
+        sequencer.backend().step();
+        rows.compare(done + 1, sequencer.backend().row());
         if (rows.steeredOtherwise() && !m_journalEnd) {
             // A new rate shows in the row after the first step that obeys it.
             const std::int64_t differs = rows.firstDifference().value_or(done);
@@ -308,7 +266,7 @@ std::vector<JournalRecord> StoredRun::advance(Course& course, std::int64_t step)
                                            done + 1),
                                std::max(differs - 2, start));
         }
-    }
+    });
     warnOfDifference(rows);
     return unrecorded;
 }
@@ -324,31 +282,27 @@ void StoredRun::warnOfDifference(const RecordedRows& rows) {
     }
 }
 
-std::vector<CpuSettings> enginesAlong(const LoadedCheckpoint& checkpoint,
+std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
                                       const std::vector<JournalRecord>& records) {
-    std::vector<CpuSettings> engines{checkpoint.contents.cpu};
+    std::vector<CpuSettings> cpus{checkpoint.contents.cpu};
     std::int64_t since = checkpoint.step();
     for (const JournalRecord& record : records) {
         if (record.kind == JournalRecord::Kind::Cpu) {
             if (std::exchange(since, record.step) == record.step) {
-                engines.pop_back(); // No step was taken with it.
+                cpus.pop_back(); // No step was taken with it.
             }
-            engines.push_back({record.threads, record.kernels});
+            cpus.push_back({record.threads, record.kernels});
         }
     }
-    return engines;
+    return cpus;
 }
 
-StepReporter::StepReporter(const Progress& progress, std::int64_t first, std::int64_t last)
-    : m_progress(progress), m_task("Replaying up to step " + grouped(last)), m_first(first),
-      m_last(last) {}
-
-void StepReporter::reached(std::int64_t step) {
-    constexpr double kInterval = 0.05;
-    if (const double now = coarseSeconds(); now >= m_nextTime) {
-        m_nextTime = now + kInterval;
-        m_progress.report(m_task, static_cast<double>(step - m_first) /
-                                      static_cast<double>(m_last - m_first));
+void adoptRecordedColumns(Backend& backend, const fs::path& run) {
+    try {
+        if (!backend.outline().framework.empty()) {
+            backend.adoptColumns(MetricsReader(metricsFile(run)).columns());
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): it keeps those of its checkpoint.
     }
 }
 

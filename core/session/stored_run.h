@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/session/course.h"
-#include "core/session/recorded_rows.h"
-#include "core/session/run_files.h"
-#include "core/session/run_manifest.h"
+#include "core/record/recorded_rows.h"
+#include "core/record/run_files.h"
+#include "core/record/run_manifest.h"
 #include "core/session/run_options.h"
+#include "core/session/sequencer.h"
 
 namespace thaw {
 
@@ -19,8 +19,10 @@ struct LoadedCheckpoint {
 /// checkpoint file counts as a run of no length. It writes nothing.
 class StoredRun {
 public:
-    /// Throws if the path is no run, or if no checkpoint of it is intact.
-    explicit StoredRun(const std::filesystem::path& path, RunOptions options = {});
+    enum class Use { Look, Step };
+
+    /// Throws if the path is no run, or if no checkpoint of it is intact. A script's run needs no `make`.
+    StoredRun(BackendMaker make, const std::filesystem::path& path, RunOptions options = {});
 
     const std::filesystem::path& path() const { return m_path; }
     const RunManifest& manifest() const { return m_manifest; }
@@ -47,27 +49,22 @@ public:
     std::vector<JournalRecord> recordsAfter(const LoadedCheckpoint& checkpoint,
                                             std::optional<std::int64_t> until = {}) const;
 
-    /// Throws if the run rested on a misread, and says how to go on from its weights.
+    /// Throws if the run is a script's or rested on a misread, and says how to go on.
     void requireTrainable() const;
 
-    /// Throws, with the reason, if the data is missing or has changed.
-    std::shared_ptr<const Data> loadData() const;
-
-    /// A course at the checkpoint that expects the records `ahead`. Its threads and kernels follow
+    /// A sequencer at the checkpoint that expects the records `ahead`. Its threads and kernels follow
     /// the run's, but where the options give others or the processor lacks them; then there is a
-    /// warning. Without `data` it cannot step.
-    Course courseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
-                    std::vector<JournalRecord> ahead = {});
+    /// warning. To step it needs the data, and throws NoRunData without.
+    Sequencer sequencerAt(const LoadedCheckpoint& checkpoint, Use use, std::vector<JournalRecord> ahead = {});
 
     /// The same for steps that must come out as the run took them, whatever threads and kernels
     /// the options give.
-    Course ownCourseAt(const LoadedCheckpoint& checkpoint, std::shared_ptr<const Data> data,
-                       std::vector<JournalRecord> ahead) const;
+    Sequencer ownSequencerAt(const LoadedCheckpoint& checkpoint, std::vector<JournalRecord> ahead) const;
 
-    /// Trains a course up to `step`, records nothing, and takes no record of that step. Returns
+    /// Trains a sequencer up to `step`, records nothing, and takes no record of that step. Returns
     /// the records of scheduled commands that a crash had kept from the journal. Warns, or throws
     /// if commands may be lost, unless the steps come out as they were recorded.
-    std::vector<JournalRecord> advance(Course& course, std::int64_t step);
+    std::vector<JournalRecord> advance(Sequencer& sequencer, std::int64_t step);
 
     /// Warns if steps that were taken again did not come out as they were recorded.
     void warnOfDifference(const RecordedRows& rows);
@@ -77,9 +74,10 @@ private:
     void readJournal();
     void readExperiment();
     void migrate(Checkpoint& checkpoint) const;
-    Course courseWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
-                      std::shared_ptr<const Data> data, std::vector<JournalRecord> ahead) const;
+    Sequencer sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
+                      Use use, std::vector<JournalRecord> ahead) const;
 
+    BackendMaker m_make;
     std::filesystem::path m_path;
     RunOptions m_options;
     RunManifest m_manifest;
@@ -94,23 +92,10 @@ private:
 
 /// The threads and kernels that a run had from a checkpoint on, by the `records` after it. The last
 /// are those that it would go on with.
-std::vector<CpuSettings> enginesAlong(const LoadedCheckpoint& checkpoint,
+std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
                                       const std::vector<JournalRecord>& records);
 
-/// Lets a loop over steps report some twenty times a second, at next to no cost in between.
-class StepReporter {
-public:
-    StepReporter(const Progress& progress, std::int64_t first, std::int64_t last);
-
-    /// Throws Cancelled as Progress does.
-    void reached(std::int64_t step);
-
-private:
-    const Progress& m_progress;
-    std::string m_task;
-    std::int64_t m_first;
-    std::int64_t m_last;
-    double m_nextTime = 0;
-};
+/// Lets the back end of a script learn the losses that its run has recorded.
+void adoptRecordedColumns(Backend& backend, const std::filesystem::path& run);
 
 } // namespace thaw

@@ -77,10 +77,8 @@ Value tableOf(const std::string& key, Value argument, Value::Table options) {
 Command::Command(const std::string& key, Value argument, Value::Table options)
     : Command(tableOf(key, std::move(argument), std::move(options))) {}
 
-Command::Command(const Value& table, const Names& beside) {
-    Names known = commandKeys();
-    known.insert(known.end(), beside.begin(), beside.end());
-    table.allowKeys(known, "a command");
+Command::Command(const Value& table) {
+    table.allowKeys(commandKeys(), "a command");
     for (const CommandType& type : commandCatalogue()) {
         const Value* given = table.find(type.key);
         if (given != nullptr && m_type != nullptr) {
@@ -102,7 +100,7 @@ Command::Command(const Value& table, const Names& beside) {
             if (read != option->fallback) {
                 m_table.set(name, keyed(read, name));
             }
-        } else if (name != m_type->key && std::ranges::count(beside, name) == 0) {
+        } else if (name != m_type->key) {
             fail(value.place(), R"(the command "{}" takes no "{}")", m_type->key, name);
         }
     }

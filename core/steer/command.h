@@ -14,8 +14,8 @@ public:
     /// One that changes nothing.
     Command() : Command("freeze", Names()) {}
 
-    /// Both throw if it is no command. The keys in `beside` may stand in the table too.
-    explicit Command(const Value& table, const Names& beside = {});
+    /// Both throw if it is no command.
+    explicit Command(const Value& table);
     Command(const std::string& key, Value argument, Value::Table options = {});
 
     /// From TOML as a user types it: `rotate = ["A", "B"], every = 5`, or on several lines.

@@ -1,18 +1,24 @@
 #include "core/steer/schedule_entry.h"
 
+#include "core/steer/catalogue.h"
+
 #include <algorithm>
 
 namespace thaw {
 
-const Names& entryKeys() {
-    static const Names kKeys{"at"};
-    return kKeys;
+Names entryKeys() {
+    Names keys = commandKeys();
+    keys.insert(keys.begin(), "at");
+    return keys;
 }
 
 std::vector<ScheduleEntry> scheduleFrom(const Value& list) {
     std::vector<ScheduleEntry> entries;
     for (const Value& table : list.asArray()) {
-        Command command(table, entryKeys());
+        table.allowKeys(entryKeys(), "a command");
+        Value bare = table;
+        bare.erase("at");
+        Command command(bare);
         // The line of the command says more than that of `[[schedule]]`.
         const Place place = table.at(command.key()).place();
         entries.push_back({table.at("at").asInteger(0), std::move(command), place});

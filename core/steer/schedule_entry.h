@@ -16,8 +16,8 @@ struct ScheduleEntry {
     }
 };
 
-/// The keys that a `[[schedule]]` entry has beside those of its command.
-const Names& entryKeys();
+/// The keys that a `[[schedule]]` entry may have, those of every command among them.
+Names entryKeys();
 
 /// Reads a list of `[[schedule]]` tables, and orders them by step.
 std::vector<ScheduleEntry> scheduleFrom(const Value& list);

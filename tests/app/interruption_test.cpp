@@ -1,5 +1,7 @@
 #include "core/base/random.h"
-#include "core/session/checkpoint_folder.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/checkpoint_folder.h"
+#include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -48,8 +50,8 @@ class InterruptionTest : public QObject {
                                steps, "--set", "training.checkpoint_every=1e9"},
                               scratch.path()),
                       0);
-        QVERIFY(Session::open(scratch / "run")->trainer().state() ==
-                Session::open(scratch / "straight")->trainer().state());
+        QVERIFY(RunView(makeTrainer, scratch / "run").sequencer().backend().state() ==
+                RunView(makeTrainer, scratch / "straight").sequencer().backend().state());
         QCOMPARE(csvOfRun(scratch / "run"), csvOfRun(scratch / "straight"));
         Names journal = journalOfRun(scratch / "run");
         std::erase_if(journal, [](const auto& line) { return line.find("the end") != line.npos; });
@@ -81,8 +83,11 @@ private slots:
         std::int64_t done = 0;
         for (const int number : {SIGINT, SIGTERM}) {
             const auto process = startPast(scratch, done);
-            VERIFY_CONTAINS(errorOf([&] { Session::resume(scratch / "run"); }), "in use");
-            QVERIFY(exportWeights({scratch / "run"}, scratch / "live.safetensors").step > done);
+            VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, scratch / "run"); }),
+                            "in use");
+            QVERIFY(
+                exportWeights(makeTrainer, {scratch / "run"}, scratch / "live.safetensors").step >
+                done);
             kill(static_cast<pid_t>(process->processId()), number);
             const Outcome outcome = finish(*process);
             VERIFY_STATUS(outcome, 0);

@@ -1,4 +1,5 @@
-#include "core/session/run_folder.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/run_folder.h"
 #include "core/session/session.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"
@@ -34,7 +35,7 @@ private slots:
             kill(static_cast<pid_t>(program->processId()), signal);
             VERIFY_STATUS(finish(*program), 0);
             const std::int64_t last = steps();
-            QCOMPARE(Session::resume(runs / "run")->lastCheckpointStep(), last);
+            QCOMPARE(Session::resume(makeTrainer, runs / "run")->lastCheckpointStep(), last);
         }
     }
 };

@@ -1,5 +1,6 @@
 // What a toggle and the probes cost, and how time and memory grow with the work.
 
+#include "core/engine/train/trainer.h"
 #include "core/session/session.h"
 #include "tests/support/trainers.h"
 
@@ -87,6 +88,7 @@ Usage usageOf(int layers, int steps, int examples) {
         const pid_t child = fork();
         if (child == 0) {
             const auto session = Session::create(
+                makeTrainer,
                 parseExperiment("format = 1\n" + chainOf(layers, 64, 32, examples), "chain.toml"),
                 folder);
             for (int step = 0; step < steps; ++step) {

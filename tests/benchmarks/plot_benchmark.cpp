@@ -2,9 +2,10 @@
 // Without arguments it trains two of the built-in examples. It needs a display or xvfb-run.
 
 #include "core/base/random.h"
+#include "core/engine/train/trainer.h"
 #include "core/experiment/examples.h"
-#include "core/session/metrics_writer.h"
-#include "core/session/run_folder.h"
+#include "core/record/metrics_writer.h"
+#include "core/record/run_folder.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/models/layer_model.h"
@@ -135,7 +136,7 @@ void measureLongRun(const std::filesystem::path& run) {
 }
 
 double speedWithoutWindow(const Experiment& experiment, const std::filesystem::path& run) {
-    const auto session = Session::create(experiment, run);
+    const auto session = Session::create(makeTrainer, experiment, run);
     const auto stepFor = [&](std::chrono::milliseconds time) {
         const auto start = BenchmarkClock::now();
         const std::int64_t before = session->stepsDone();

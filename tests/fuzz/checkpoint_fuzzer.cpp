@@ -1,4 +1,4 @@
-#include "core/session/checkpoint.h"
+#include "core/record/checkpoint.h"
 #include "tests/fuzz/support.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

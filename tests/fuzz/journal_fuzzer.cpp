@@ -1,4 +1,4 @@
-#include "core/session/journal.h"
+#include "core/record/journal.h"
 #include "tests/fuzz/support.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

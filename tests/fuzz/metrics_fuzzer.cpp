@@ -1,4 +1,4 @@
-#include "core/session/metrics_reader.h"
+#include "core/record/metrics_reader.h"
 #include "tests/fuzz/support.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

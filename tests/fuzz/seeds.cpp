@@ -2,9 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/formats/npy.h"
-#include "core/session/checkpoint.h"
-#include "core/session/journal.h"
-#include "core/session/metrics_writer.h"
+#include "core/record/checkpoint.h"
+#include "core/record/journal.h"
+#include "core/record/metrics_writer.h"
 #include "tests/support/array_bytes.h"
 
 namespace {

@@ -104,9 +104,9 @@ private slots:
                                   sourceFolder() / "docs/library-example", sanitizerFlags()},
                                  m_folder.path())),
             0);
-        // The schedule holds the branch "cube", whose targets alone cost about this much.
+        // Either branch alone would leave a loss above 10.
         const double loss = bytesOf(m_folder / "loss").trimmed().toDouble();
-        QVERIFY2(loss > 20 && loss < 70, qPrintable(QString::number(loss)));
+        QVERIFY2(loss > 0 && loss < 0.01, qPrintable(QString::number(loss)));
     }
 
 private:

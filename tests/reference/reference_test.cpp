@@ -1,4 +1,4 @@
-#include "core/engine/kernels/cpu_settings.h"
+#include "core/base/cpu_settings.h"
 #include "core/formats/safetensors.h"
 #include "tests/support/paths.h"
 #include "tests/support/program.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/base/random.h"
-#include "core/session/journal.h"
-#include "core/session/metrics_writer.h"
-#include "core/session/run_files.h"
-#include "core/session/run_manifest.h"
+#include "core/record/journal.h"
+#include "core/record/metrics_writer.h"
+#include "core/record/run_files.h"
+#include "core/record/run_manifest.h"
 
 #include <cmath>
 

@@ -105,7 +105,7 @@ struct LiveRun {
     }
 
     TensorMap weights(const std::string& name = "*") {
-        return ask([name](Session& session) { return session.trainer().weights(name); });
+        return ask([name](Session& session) { return session.backend().weights(name); });
     }
 
     /// Waits while a run that is training takes at least that many more steps.

@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "ui/document/controller_parts.h"
 #include "ui/kit/text.h"
 

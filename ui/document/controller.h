@@ -111,7 +111,7 @@ public:
     void withTrainer(QObject* context, Work work, Done done,
                      std::function<void(const QString&)> onError = {}) {
         withSession(
-            context, [work](Session& session) mutable { return work(session.trainer()); },
+            context, [work](Session& session) mutable { return work(session.backend()); },
             std::move(done), std::move(onError));
     }
 

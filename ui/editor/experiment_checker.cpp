@@ -42,7 +42,7 @@ ExperimentChecker::ExperimentChecker(QObject* parent) : QObject(parent) {
     m_pause.setSingleShot(true);
     m_pause.setInterval(kTypingPause);
     connect(&m_pause, &QTimer::timeout, this, &ExperimentChecker::checkNow);
-    connect(&m_reading, &LatestJob::progressed, this, &ExperimentChecker::loading);
+    connect(&m_reading, &Job::progressed, this, &ExperimentChecker::loading);
 }
 
 void ExperimentChecker::remember(const DataSpec& spec, const DataInfo& fields) {

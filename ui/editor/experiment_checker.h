@@ -3,7 +3,7 @@
 #include "core/data/field_info.h"
 #include "core/experiment/experiment.h"
 #include "core/steer/outline.h"
-#include "ui/editor/latest_job.h"
+#include "ui/jobs/job.h"
 
 #include <QTimer>
 
@@ -40,8 +40,8 @@ private:
     DataInfo m_fields;
     DataSpec m_loading;
     QTimer m_pause;
-    LatestJob m_checking;
-    LatestJob m_reading;
+    Job m_checking;
+    Job m_reading;
 };
 
 } // namespace thaw

@@ -84,8 +84,8 @@ NewExperimentDialog::NewExperimentDialog(QWidget* parent)
             pickModel(toPath(picked));
         }
     });
-    for (LatestJob* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
-        connect(job, &LatestJob::progressed, this, [this](const QString& task, int percent) {
+    for (Job* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
+        connect(job, &Job::progressed, this, [this](const QString& task, int percent) {
             m_message->say(Banner::Tone::Plain, task + QString("… %1%").arg(percent));
         });
     }
@@ -278,7 +278,7 @@ void NewExperimentDialog::finish(bool train) {
 }
 
 void NewExperimentDialog::reject() {
-    for (LatestJob* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
+    for (Job* job : {&m_dataJob, &m_modelJob, &m_writeJob}) {
         job->cancel();
     }
     QDialog::reject();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/editor/latest_job.h"
 #include "ui/editor/wizard/data_offer.h"
+#include "ui/jobs/job.h"
 
 #include <QDialog>
 
@@ -58,9 +58,9 @@ private:
     QLineEdit* m_destination;
     QPushButton* m_create = nullptr;
     QPushButton* m_start = nullptr;
-    LatestJob m_dataJob;
-    LatestJob m_modelJob;
-    LatestJob m_writeJob;
+    Job m_dataJob;
+    Job m_modelJob;
+    Job m_writeJob;
 };
 
 } // namespace thaw

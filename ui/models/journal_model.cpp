@@ -1,7 +1,7 @@
 #include "ui/models/journal_model.h"
 
 #include "core/base/text.h"
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"

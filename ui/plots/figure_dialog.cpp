@@ -1,10 +1,10 @@
 #include "ui/plots/figure_dialog.h"
 
-#include "core/session/safe_output.h"
+#include "core/record/safe_output.h"
+#include "ui/jobs/job.h"
 #include "ui/kit/question.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
-#include "ui/plots/background.h"
 #include "ui/plots/chart_layout.h"
 
 #include <QCheckBox>

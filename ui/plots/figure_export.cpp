@@ -1,7 +1,7 @@
 #include "ui/plots/figure_export.h"
 
 #include "core/base/text.h"
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "ui/plots/chart_layout.h"
 #include "ui/plots/figure.h"
 #include "ui/plots/scene_builder.h"

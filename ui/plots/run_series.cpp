@@ -1,7 +1,7 @@
 #include "ui/plots/run_series.h"
 
-#include "core/session/run_folder.h"
-#include "core/session/run_manifest.h"
+#include "core/record/run_folder.h"
+#include "core/record/run_manifest.h"
 
 #include <algorithm>
 #include <bit>

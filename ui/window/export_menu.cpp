@@ -1,9 +1,10 @@
 #include "ui/window/export_menu.h"
 
 #include "core/base/text.h"
-#include "core/session/metrics_csv.h"
-#include "core/session/run_folder.h"
-#include "core/session/safe_output.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/metrics_csv.h"
+#include "core/record/run_folder.h"
+#include "core/record/safe_output.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/text.h"
@@ -34,7 +35,7 @@ Session::Export metricsExport(Session& session, const Path& file) {
 
 Session::Export experimentExport(Session& session, const Path& file) {
     return [file, run = flushedFolder(session)](const Progress& progress) {
-        return exportExperiment({run}, file, {.progress = progress});
+        return exportExperiment(makeTrainer, {run}, file, {.progress = progress});
     };
 }
 

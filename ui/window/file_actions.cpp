@@ -3,7 +3,7 @@
 #include "core/experiment/examples.h"
 #include "core/experiment/user_folder.h"
 #include "core/onnx/import.h"
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "ui/editor/editor_window.h"
 #include "ui/editor/new_experiment_dialog.h"
 #include "ui/kit/actions.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/kernels/cpu_settings.h"
+#include "core/base/cpu_settings.h"
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 
 #include <QScrollArea>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/cpu_settings.h"
 #include "core/base/pages.h"
-#include "core/engine/kernels/cpu_settings.h"
 #include "core/engine/kernels/kernels.h"
 #include "core/engine/kernels/thread_pool.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/base/cpu_settings.h"
 #include "core/base/progress.h"
 #include "core/base/tensor.h"
-#include "core/engine/kernels/cpu_settings.h"
 #include "core/experiment/experiment.h"
 
 #include <optional>

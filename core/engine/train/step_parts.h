@@ -3,8 +3,8 @@
 #include "core/engine/optim/optimizer.h"
 #include "core/engine/train/arena.h"
 #include "core/engine/train/batch_feed.h"
-#include "core/engine/train/metrics_row.h"
 #include "core/engine/train/step_plan.h"
+#include "core/record/metrics_row.h"
 
 namespace thaw {
 

@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/engine/kernels/arrays.h"
-#include "core/engine/train/divergence.h"
+#include "core/session/divergence.h"
 
 #include <cmath>
 #include <limits>

@@ -2,10 +2,10 @@
 
 #include "core/engine/train/diagnosis.h"
 #include "core/engine/train/evaluation.h"
+#include "core/engine/train/run_data.h"
 #include "core/engine/train/start_weights.h"
 #include "core/engine/train/status_meter.h"
 #include "core/engine/train/trainer_state.h"
-#include "core/experiment/start_steering.h"
 
 namespace thaw {
 
@@ -25,9 +25,6 @@ Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const 
                  Start start)
     : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu)) {
     StepParts& parts = *m_parts;
-    if (start == Start::Fresh) {
-        checkSchedule(parts.experiment.schedule, parts.model.outline);
-    }
     m_parts->stepper.requireRoomToStart(start == Start::Fresh);
     parts.model.registry.allocate();
     if (start == Start::Fresh) {
@@ -41,7 +38,7 @@ const Experiment& Trainer::experiment() const {
     return m_parts->experiment;
 }
 
-const std::shared_ptr<const Data>& Trainer::data() const {
+std::shared_ptr<const Data> Trainer::data() const {
     return m_parts->data;
 }
 
@@ -51,8 +48,23 @@ Names Trainer::notes() const {
     return notes;
 }
 
-const CpuSettings& Trainer::cpu() const {
+CpuSettings Trainer::cpu() const {
     return m_parts->cpu.settings();
+}
+
+void Trainer::useCpu(const CpuSettings& settings) {
+    Trainer other(experiment(), data(), settings, Start::Restored);
+    other.restore(streamedState());
+    std::swap(m_parts, other.m_parts);
+}
+
+Abilities Trainer::abilities() const {
+    const bool loaded = m_parts->data->loaded();
+    return {.rewinds = loaded, .probes = loaded, .previews = loaded};
+}
+
+DataInfo Trainer::fields() const {
+    return m_parts->data->info();
 }
 
 const Outline& Trainer::outline() const {
@@ -92,10 +104,6 @@ void Trainer::steer(Steering next) {
     m_parts->steer(std::move(next));
 }
 
-void Trainer::apply(const Command& command) {
-    steer(thaw::apply(steering(), outline(), command));
-}
-
 void Trainer::step() {
     m_parts->stepper.step();
 }
@@ -120,14 +128,6 @@ Status Trainer::status(bool movement) {
 
 std::vector<Finding> Trainer::findings() const {
     return findingsOf(*m_parts, m_parts->stepper, Diagnosis(m_parts->model, m_parts->routing));
-}
-
-TensorMap Trainer::weights() const {
-    return weights("*");
-}
-
-TensorMap Trainer::weights(std::string_view name) const {
-    return copyOf(streamedWeights(name));
 }
 
 TensorStreams Trainer::streamedWeights(std::string_view name) const {
@@ -158,7 +158,7 @@ StreamedState Trainer::streamedState() const {
     return captureState(*m_parts, m_parts->stepper);
 }
 
-void Trainer::restore(const TrainerState& state, const Place& place) {
+void Trainer::restore(const BackendState& state, const Place& place) {
     restore(StreamedState{state.stepsDone, streamsOf(state.tensors), state.steering}, place);
 }
 
@@ -190,6 +190,13 @@ void Trainer::applyGradients(std::string_view objective, const TensorMap& gradie
 
 void Trainer::finishStep() {
     m_parts->stepper.finishStep();
+}
+
+std::unique_ptr<Backend> makeTrainer(BackendOrder order) {
+    const bool restored = order.checkpoint != nullptr || order.experiment.training.fromCheckpoint;
+    std::shared_ptr<const Data> data = dataFor(order);
+    return std::make_unique<Trainer>(std::move(order.experiment), std::move(data), order.cpu,
+                                     restored ? Trainer::Start::Restored : Trainer::Start::Fresh);
 }
 
 } // namespace thaw

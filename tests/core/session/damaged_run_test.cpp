@@ -1,7 +1,9 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
-#include "core/session/checkpoint_folder.h"
-#include "core/session/new_run.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/checkpoint_folder.h"
+#include "core/record/new_run.h"
+#include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 #include "tests/support/size_cap.h"
@@ -29,7 +31,7 @@ class DamagedRunTest : public QObject {
 
     Scratch m_shared;
     fs::path m_run = m_shared / "at-45"; ///< Closed after the last thing done by hand.
-    TrainerState m_final;
+    BackendState m_final;
     QByteArray m_finalCsv;
 
     fs::path copyOfRun(const Scratch& scratch) const {
@@ -44,25 +46,29 @@ class DamagedRunTest : public QObject {
             const QString error = errorOf([&] {
                 const std::unique_ptr<Session> session = make();
                 trainUnsteered(*session);
-                right = session->trainer().state() == m_final;
+                right = session->backend().state() == m_final;
             });
             QVERIFY2(right || (!mustWork && error.contains(damaged.filename().c_str())),
                      qPrintable(damaged.c_str() + (": " + error)));
         };
-        verify(false, [&] { return Session::replay(scratch / "r", scratch / "replay"); });
-        verify(false, [&] { return Session::branch(scratch / "r", 43, scratch / "branch"); });
-        verify(damaged.filename() != "run.json", [&] { return Session::resume(scratch / "r"); });
+        verify(false,
+               [&] { return Session::replay(makeTrainer, scratch / "r", scratch / "replay"); });
+        verify(false,
+               [&] { return Session::branch(makeTrainer, scratch / "r", 43, scratch / "branch"); });
+        verify(damaged.filename() != "run.json",
+               [&] { return Session::resume(makeTrainer, scratch / "r"); });
     }
 
 private slots:
     void initTestCase() {
-        const auto session = Session::create(steeredExperiment({"training.checkpoint_every=30"}),
-                                             m_shared / "whole", kOneThread);
+        const auto session =
+            Session::create(makeTrainer, steeredExperiment({"training.checkpoint_every=30"}),
+                            m_shared / "whole", kOneThread);
         trainSteered(*session, 100);
         session->close();
-        m_final = session->trainer().state();
+        m_final = session->backend().state();
         m_finalCsv = csvOfRun(m_shared / "whole");
-        trainSteered(*Session::branch(m_shared / "whole", 0, m_run), 45);
+        trainSteered(*Session::branch(makeTrainer, m_shared / "whole", 0, m_run), 45);
     }
 
     void everyFileMayBeCutShortFlippedOrLost() {
@@ -90,7 +96,7 @@ private slots:
         const Scratch scratch;
         const fs::path last = checkpointFile(copyOfRun(scratch), {45});
         flipBitOf(last, 8 * file_size(last) - 20);
-        const auto session = Session::resume(scratch / "r");
+        const auto session = Session::resume(makeTrainer, scratch / "r");
         VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(),
                         "45.safetensors: is damaged: its checksum does not match its contents. The "
                         "checkpoint of step 30 is used");
@@ -103,7 +109,7 @@ private slots:
     void aTornLastRecordIsDropped() {
         const Scratch scratch;
         std::ofstream(journalFile(copyOfRun(scratch)), std::ios::app) << "{\"number\":8,\"st";
-        const auto session = Session::resume(scratch / "r");
+        const auto session = Session::resume(makeTrainer, scratch / "r");
         VERIFY_CONTAINS(session->takeWarnings().at(0).c_str(), "torn");
         trainUnsteered(*session);
         session->close();
@@ -116,11 +122,12 @@ private slots:
         fs::remove(checkpointFile(run, {45}));
         flipBitOf(journalFile(run),
                   8 * static_cast<std::uint64_t>(bytesOf(journalFile(run)).indexOf("reset_opt")));
-        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), "journal.jsonl:7: is damaged");
-        QCOMPARE(Session::open(run)->access(), Session::Access::Unwritable);
-        const auto branch = Session::branch(run, 33, scratch / "b");
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }),
+                        "journal.jsonl:7: is damaged");
+        VERIFY_CONTAINS(RunView(makeTrainer, run).whyUntrainable().c_str(), "journal");
+        const auto branch = Session::branch(makeTrainer, run, 33, scratch / "b");
         trainSteered(*branch, 100);
-        QVERIFY(branch->trainer().state() == m_final);
+        QVERIFY(branch->backend().state() == m_final);
     }
 
     void aJournalThatLostWholeLinesIsNamed() {
@@ -137,39 +144,43 @@ private slots:
                     fs::remove(journalEndFile(journalFile(run)));
                 }
                 const QByteArray recorded = csvOfRun(run);
-                VERIFY_CONTAINS(errorOf([&] { trainedModel({run}); }), "journal.jsonl");
-                const QString error = errorOf([&] { Session::resume(run); });
+                VERIFY_CONTAINS(errorOf([&] { trainedModel(makeTrainer, {run}); }),
+                                "journal.jsonl");
+                const QString error = errorOf([&] { Session::resume(makeTrainer, run); });
                 VERIFY_CONTAINS(error, "journal.jsonl");
-                QCOMPARE(Session::open(run)->access(), Session::Access::Unwritable);
+                VERIFY_CONTAINS(RunView(makeTrainer, run).whyUntrainable().c_str(), "journal");
                 QCOMPARE(csvOfRun(run), recorded);
                 const int step = error.section("--step ", 1).section('"', 0, 0).toInt();
                 QVERIFY(step >= 30);
-                QVERIFY(trainedModel({run, step}).weights == trainedModel({m_run, step}).weights);
+                QVERIFY(trainedModel(makeTrainer, {run, step}).weights ==
+                        trainedModel(makeTrainer, {m_run, step}).weights);
             }
         }
     }
 
     void aLostCommandThatNoRowShowsIsNamed() {
         const Scratch scratch;
-        const auto session = Session::create(steeredExperiment(), scratch / "live", kOneThread);
+        const auto session =
+            Session::create(makeTrainer, steeredExperiment(), scratch / "live", kOneThread);
         trainSteered(*session, 5);
         session->flush();
         const std::uintmax_t bytes = file_size(journalFile(scratch / "live"));
         session->apply(command::RateScale{{{"A", 0.5}}});
         session->step();
         resize_file(journalFile(crashedCopy(*session, scratch / "r")), bytes);
-        VERIFY_CONTAINS(errorOf([&] { trainedModel({scratch / "r"}); }), "from step 5 on");
+        VERIFY_CONTAINS(errorOf([&] { trainedModel(makeTrainer, {scratch / "r"}); }),
+                        "from step 5 on");
     }
 
     void aFullDiskPausesTheRunAndLosesNothing() {
         const Scratch scratch;
-        const auto session = Session::branch(m_run, 25, scratch / "r");
-        const TrainerState before = session->trainer().state();
+        const auto session = Session::branch(makeTrainer, m_run, 25, scratch / "r");
+        const BackendState before = session->backend().state();
         {
             const SizeCap cap(file_size(journalFile(scratch / "r")) + 10);
             QVERIFY_THROWS_EXCEPTION(WriteError, session->apply(Command("freeze", Names{"A"})));
         }
-        QVERIFY(session->trainer().state() == before);
+        QVERIFY(session->backend().state() == before);
         trainSteered(*session, 45);
         {
             const SizeCap cap(file_size(metricsFile(scratch / "r")) + 10);
@@ -181,7 +192,7 @@ private slots:
         }
         trainUnsteered(*session);
         session->close();
-        QVERIFY(session->trainer().state() == m_final);
+        QVERIFY(session->backend().state() == m_final);
         QCOMPARE(csvOfRun(scratch / "r"), m_finalCsv);
         QCOMPARE(journalOfRun(scratch / "r"), journalOfRun(m_shared / "whole"));
     }
@@ -196,14 +207,15 @@ private slots:
             const Scratch kept;
             {
                 const NewRun draft(run, readCheckpoint(checkpointFile(m_run, {45})), {});
-                VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), run); }),
-                                "in use");
+                VERIFY_CONTAINS(
+                    errorOf([&] { Session::create(makeTrainer, steeredExperiment(), run); }),
+                    "in use");
                 fs::copy(scratch.path(), kept.path(), fs::copy_options::recursive);
             }
             fs::copy(kept.path(), scratch.path(), fs::copy_options::recursive);
-            VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }),
+            VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }),
                             folderWasThere ? "holds no run yet" : "nothing there");
-            Session::create(steeredExperiment(), run, kOneThread);
+            Session::create(makeTrainer, steeredExperiment(), run, kOneThread);
             QCOMPARE(entriesOf(scratch.path()), std::vector{run});
             QCOMPARE(listCheckpoints(run).size(), 1);
             QCOMPARE(entriesOf(run).size(), runFiles(run).size());
@@ -213,15 +225,17 @@ private slots:
     void aRunThatLostItsManifestIsNotTakenForAnUnfinishedOne() {
         const Scratch scratch;
         fs::remove(manifestFile(copyOfRun(scratch)));
-        VERIFY_CONTAINS(errorOf([&] { Session::create(steeredExperiment(), scratch / "r"); }),
-                        "already exists");
+        VERIFY_CONTAINS(
+            errorOf([&] { Session::create(makeTrainer, steeredExperiment(), scratch / "r"); }),
+            "already exists");
     }
 
     void aRunThatCannotBeMadeLeavesNothing() {
         const Scratch scratch;
         {
             const SizeCap cap(2000);
-            QVERIFY_THROWS_EXCEPTION(WriteError, Session::branch(m_run, 5, scratch / "r"));
+            QVERIFY_THROWS_EXCEPTION(WriteError,
+                                     Session::branch(makeTrainer, m_run, 5, scratch / "r"));
         }
         QVERIFY(fs::is_empty(scratch.path()));
     }

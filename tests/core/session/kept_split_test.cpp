@@ -1,4 +1,5 @@
 #include "core/data/data.h"
+#include "core/engine/train/trainer.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -35,7 +36,7 @@ std::string tableOf(int first, int rows) {
 }
 
 std::set<float> heldOutBy(const Session& session) {
-    const Data& data = *session.trainer().data();
+    const Data& data = *session.backend().data();
     const Floats x =
         data.examples(Split::Validation, 0, data.info()[0].validationCount).at("x").values;
     return {x.begin(), x.end()};
@@ -58,9 +59,9 @@ class KeptSplitTest : public QObject {
             overrides.push_back(key.toStdString());
         }
         const Experiment next = parseExperiment(kSplitExperiment, *m_scratch / "e.toml", overrides);
-        const Trainer& trainer = m_first->trainer();
-        return !key.isEmpty() ? Session::create(next, folder, kOneThread)
-                              : Session::createAdopting(next, trainer.weights(),
+        const Trainer& trainer = m_first->backend();
+        return !key.isEmpty() ? Session::create(makeTrainer, next, folder, kOneThread)
+                              : Session::createAdopting(makeTrainer, next, trainer.weights(),
                                                         splitOf(trainer.experiment().document,
                                                                 trainer.data()->info(), 1),
                                                         folder, kOneThread);
@@ -80,11 +81,12 @@ private slots:
         m_scratch = std::make_unique<Scratch>();
         const Scratch& scratch = *m_scratch;
         scratch.write("t.csv", tableOf(0, 40));
-        m_first = Session::create(parseExperiment(kSplitExperiment, scratch / "e.toml", {"seed=5"}),
+        m_first = Session::create(makeTrainer,
+                                  parseExperiment(kSplitExperiment, scratch / "e.toml", {"seed=5"}),
                                   scratch / "first", kOneThread);
         m_first->step();
-        m_first->weightsExport(scratch / "w.safetensors")({});
-        m_first->checkpointExport(scratch / "c.safetensors")({});
+        m_first->sequencer().writeWeights(scratch / "w.safetensors");
+        writeCheckpoint(scratch / "c.safetensors", m_first->sequencer().checkpoint());
     }
 
     void aNewSeedHoldsOutTheSameExamples() {
@@ -92,7 +94,7 @@ private slots:
         QVERIFY(heldOutBy(*next) == heldOutBy(*m_first));
         const auto folder = next->folder();
         next.reset();
-        QVERIFY(heldOutBy(*Session::resume(folder)) == heldOutBy(*m_first));
+        QVERIFY(heldOutBy(*Session::resume(makeTrainer, folder)) == heldOutBy(*m_first));
     }
 
     void theShareMayShrinkButNotGrow() {

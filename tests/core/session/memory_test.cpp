@@ -1,4 +1,5 @@
 #include "core/base/machine.h"
+#include "core/engine/train/trainer.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -48,23 +49,23 @@ private slots:
         const auto run = scratch / "run";
         int width = 10'000;
         while (errorOf([&] {
-                   Session::create(modelOfWidth(width), run, kOneThread)->step();
+                   Session::create(makeTrainer, modelOfWidth(width), run, kOneThread)->step();
                }).contains("the model, at a batch size of 2, needs")) {
             width -= 100;
         }
         QVERIFY2(width > 3000 && width < 10'000, qPrintable(QString::number(width)));
         {
-            const auto session = Session::resume(run);
+            const auto session = Session::resume(makeTrainer, run);
             QCOMPARE(session->stepsDone(), 1);
             session->step();
             session->step();
-            QCOMPARE(session->checkpointExport(scratch / "c.safetensors")({}).step, 3);
+            writeCheckpoint(scratch / "c.safetensors", session->sequencer().checkpoint());
             session->close();
         }
-        QCOMPARE(exportWeights({run, 2}, scratch / "w.safetensors").step, 2);
-        QCOMPARE(exportCheckpoint({run}, scratch / "c.safetensors").step, 3);
-        QCOMPARE(exportExperiment({run}, scratch / "e.toml").step, 3);
-        QCOMPARE(Session::branch(run, 2, scratch / "twig")->stepsDone(), 2);
+        QCOMPARE(exportWeights(makeTrainer, {run, 2}, scratch / "w.safetensors").step, 2);
+        QCOMPARE(exportCheckpoint(makeTrainer, {run}, scratch / "c.safetensors").step, 3);
+        QCOMPARE(exportExperiment(makeTrainer, {run}, scratch / "e.toml").step, 3);
+        QCOMPARE(Session::branch(makeTrainer, run, 2, scratch / "twig")->stepsDone(), 2);
     }
 
     void controlGroupsOfBothVersionsCount() {

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
-#include "core/session/safe_output.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/safe_output.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -48,7 +49,7 @@ private slots:
 
     void noRunIsWrittenInto() {
         const Scratch scratch;
-        Session::create(steeredExperiment(), scratch / "r", kOneThread);
+        Session::create(makeTrainer, steeredExperiment(), scratch / "r", kOneThread);
         fs::create_symlink("r/checkpoints/new.safetensors", scratch / "link.safetensors");
         fs::create_symlink("r/journal.jsonl", scratch / "link.csv");
         for (const char* name : {"r/experiment.toml", "link.safetensors", "link.csv"}) {
@@ -61,24 +62,28 @@ private slots:
     void anExportSparesTheWeightsThatItsRunBeganWith() {
         const Scratch scratch;
         const fs::path start = scratch / "w.safetensors";
-        Session::create(steeredExperiment(), scratch / "a", kOneThread)->weightsExport(start)({});
-        const auto session = Session::create(steeredExperiment({"model.weights=" + start.string()}),
-                                             scratch / "b", kOneThread);
-        VERIFY_CONTAINS(errorOf([&] { session->weightsExport(start); }), "never overwritten");
-        VERIFY_CONTAINS(errorOf([&] { exportCheckpoint({scratch / "b"}, start); }), "never");
-        VERIFY_CONTAINS(errorOf([&] { session->weightsExport(scratch / "w.h5"); }),
+        Session::create(makeTrainer, steeredExperiment(), scratch / "a", kOneThread)
+            ->sequencer().writeWeights(start);
+        const auto session =
+            Session::create(makeTrainer, steeredExperiment({"model.weights=" + start.string()}),
+                            scratch / "b", kOneThread);
+        VERIFY_CONTAINS(errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, start); }), "never overwritten");
+        VERIFY_CONTAINS(errorOf([&] { exportCheckpoint(makeTrainer, {scratch / "b"}, start); }),
+                        "never");
+        VERIFY_CONTAINS(errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, scratch / "w.h5"); }),
                         "ends in .safetensors");
     }
 
     void anExportedExperimentSparesItsNeighbour() {
         const Scratch scratch;
-        Session::create(steeredExperiment(), scratch / "a", kOneThread)->step();
-        exportCheckpoint({scratch / "a"}, scratch / "c.safetensors");
-        Session::fromCheckpoint(scratch / "c.safetensors", scratch / "b");
+        Session::create(makeTrainer, steeredExperiment(), scratch / "a", kOneThread)->step();
+        exportCheckpoint(makeTrainer, {scratch / "a"}, scratch / "c.safetensors");
+        Session::fromCheckpoint(makeTrainer, scratch / "c.safetensors", scratch / "b");
         const fs::path neighbour = scratch.write("out.start.safetensors", "mine");
-        exportExperiment({scratch / "b"}, scratch / "out.toml");
+        exportExperiment(makeTrainer, {scratch / "b"}, scratch / "out.toml");
         QCOMPARE(bytesOf(neighbour), "mine");
-        QCOMPARE(Session::create(loadExperiment(scratch / "out.toml"), scratch / "c")->stepsDone(),
+        QCOMPARE(Session::create(makeTrainer, loadExperiment(scratch / "out.toml"), scratch / "c")
+                     ->stepsDone(),
                  1);
     }
 

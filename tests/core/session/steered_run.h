@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/session/metrics_csv.h"
-#include "core/session/run_folder.h"
+#include "core/record/metrics_csv.h"
+#include "core/record/run_folder.h"
+#include "core/session/run_export.h"
 #include "core/session/session.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"

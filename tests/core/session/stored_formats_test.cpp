@@ -1,5 +1,7 @@
+#include "core/engine/train/trainer.h"
 #include "core/formats/safetensors.h"
-#include "core/session/checkpoint.h"
+#include "core/record/checkpoint.h"
+#include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
@@ -24,7 +26,7 @@ class StoredFormatsTest : public QObject {
         trainUnsteered(session);
         const auto near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
         return std::ranges::equal(
-            session.trainer().weights(), readSafetensors(m_stored / "at-40.safetensors").tensors,
+            session.backend().weights(), readSafetensors(m_stored / "at-40.safetensors").tensors,
             [&](const auto& got, const auto& stored) {
                 return got.first == stored.first &&
                        std::ranges::equal(got.second.values, stored.second.values, near);
@@ -46,7 +48,7 @@ private slots:
                             "25: B looks \"done\"\nfor now",
                             "28: Reset the optimizer of C"};
         QCOMPARE(journalOfRun(scratch / "run"), journal);
-        const auto session = Session::resume(scratch / "run");
+        const auto session = Session::resume(makeTrainer, scratch / "run");
         QCOMPARE(session->takeWarnings(), Names{});
         QCOMPARE(session->stepsDone(), 30);
         QVERIFY(endsAsStored(*session));
@@ -56,8 +58,9 @@ private slots:
 
     void aRunReplaysAndBranches() {
         const Scratch scratch;
-        QVERIFY(endsAsStored(*Session::replay(m_stored / "run", scratch / "replay")));
-        QVERIFY(endsAsStored(*Session::branch(m_stored / "run", 27, scratch / "branch")));
+        QVERIFY(endsAsStored(*Session::replay(makeTrainer, m_stored / "run", scratch / "replay")));
+        QVERIFY(
+            endsAsStored(*Session::branch(makeTrainer, m_stored / "run", 27, scratch / "branch")));
     }
 
     void aMisreadRunGivesItsWeightsAndDoesNotTrainOn() {
@@ -65,20 +68,25 @@ private slots:
         const fs::path run = scratch / "run";
         fs::copy(m_stored / "softmax-twice", run, fs::copy_options::recursive);
         const char* cause = R"(loss "error" applied the softmax of "out" twice)";
-        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), cause);
-        VERIFY_CONTAINS(errorOf([&] { Session::resume(run); }), "--to weights.safetensors");
-        VERIFY_CONTAINS(errorOf([&] { Session::replay(run, scratch / "again"); }), cause);
-        VERIFY_CONTAINS(errorOf([&] { Session::branch(run, 2, scratch / "twig"); }), cause);
-        VERIFY_CONTAINS(Session::open(run)->whyReadOnly().c_str(), cause);
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }), cause);
+        VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }),
+                        "--to weights.safetensors");
+        VERIFY_CONTAINS(errorOf([&] { Session::replay(makeTrainer, run, scratch / "again"); }),
+                        cause);
+        VERIFY_CONTAINS(errorOf([&] { Session::branch(makeTrainer, run, 2, scratch / "twig"); }),
+                        cause);
+        VERIFY_CONTAINS(RunView(makeTrainer, run).whyUntrainable().c_str(), cause);
         VERIFY_CONTAINS(csvOfRun(run), "\n3,1.022646,");
         // It was killed a step after its last checkpoint.
-        const Exported weights = exportWeights({run}, scratch / "w.safetensors");
+        const Exported weights = exportWeights(makeTrainer, {run}, scratch / "w.safetensors");
         QCOMPARE(weights.step, 2);
         VERIFY_CONTAINS(weights.warnings.at(0).c_str(), cause);
-        exportCheckpoint({run, 0}, scratch / "c.safetensors");
-        VERIFY_CONTAINS(
-            errorOf([&] { Session::fromCheckpoint(scratch / "c.safetensors", scratch / "on"); }),
-            cause);
+        exportCheckpoint(makeTrainer, {run, 0}, scratch / "c.safetensors");
+        VERIFY_CONTAINS(errorOf([&] {
+                            Session::fromCheckpoint(makeTrainer, scratch / "c.safetensors",
+                                                    scratch / "on");
+                        }),
+                        cause);
     }
 
     void aBatchNormThatTrainedOnOneNumberIsAMisread() {
@@ -92,7 +100,7 @@ private slots:
     void aCheckpointGoesOnAlone() {
         const Scratch scratch;
         const fs::path file = m_stored / "run/checkpoints/step-000000000025-saved.safetensors";
-        QVERIFY(endsAsStored(*Session::fromCheckpoint(file, scratch / "run")));
+        QVERIFY(endsAsStored(*Session::fromCheckpoint(makeTrainer, file, scratch / "run")));
     }
 };
 

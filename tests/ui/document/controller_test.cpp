@@ -1,5 +1,6 @@
 #include "core/base/random.h"
-#include "core/session/run_folder.h"
+#include "core/engine/train/trainer.h"
+#include "core/record/run_folder.h"
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"
 
@@ -144,7 +145,7 @@ private slots:
 
     void followsARunThatIsInUse() {
         LiveRun live;
-        auto writer = Session::create(parseExperiment(kSteerable, "other.toml"),
+        auto writer = Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"),
                                       live.scratch / "other", {{.threads = 1}});
         QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
         QVERIFY(!live.controller.canSteer() && live.controller.state().writtenElsewhere);

@@ -226,7 +226,7 @@ private slots:
                                               {"[[objective]]\n", experimentKeys("objective")},
                                               {"[optimizer]\n", optimizerKeys()},
                                               {"[training]\n", experimentKeys("training")},
-                                              {"[[schedule]]\n", commandKeys()}};
+                                              {"[[schedule]]\n", entryKeys()}};
         for (const auto& [header, keys] : tables) {
             for (const QString& key : qtList(keys)) {
                 const bool offered = wordsAt(header + '|').contains(key) &&

@@ -93,7 +93,7 @@ private slots:
 
     void aFollowedRunShowsItsNormsAndItsTurn() {
         WatchedModels live;
-        const auto writer = Session::create(parseExperiment(kSteerable, "other.toml"),
+        const auto writer = Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"),
                                             live.scratch / "other", {{.threads = 1}});
         writer->apply(Turns{{{"A"}, {"B"}}, 2}.command());
         WatchedModels own;

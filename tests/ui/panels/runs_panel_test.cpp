@@ -1,4 +1,4 @@
-#include "core/session/run_lock.h"
+#include "core/record/run_lock.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"

@@ -1,5 +1,5 @@
 #include "core/base/files.h"
-#include "core/session/metrics_reader.h"
+#include "core/record/metrics_reader.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"

@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/engine/train/trainer.h"
 #include "core/session/session.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
@@ -287,8 +288,8 @@ private slots:
             loss = [{ name = "error", type = "mse", prediction = "B", target = "y" },
                     { name = "size", type = "l2", over = ["*"], weight = 1e-5 }]
             schedule = [{ at = 20, freeze = ["A"] }])";
-        const auto session = Session::create(parseExperiment(kExperiment, "real.toml"), m_folder,
-                                             {.cpu = {.threads = 1}});
+        const auto session = Session::create(makeTrainer, parseExperiment(kExperiment, "real.toml"),
+                                             m_folder, {.cpu = {.threads = 1}});
         while (session->stepsDone() < 50) {
             session->step();
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "tests/ui/live_run.h"
 #include "ui/kit/banner.h"
 #include "ui/panels/layer_view.h"

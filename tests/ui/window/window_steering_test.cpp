@@ -16,7 +16,9 @@ namespace {
 /// The weights of a layer at a step, as the run's folder tells them.
 TensorMap recordedWeights(LiveRun& live, std::int64_t step, const std::string& layer) {
     const auto folder = freshRunFolder(live.scratch / "checks", "check");
-    return Session::branch(live.controller.folder(), step, folder)->trainer().weights(layer);
+    return Session::branch(makeTrainer, live.controller.folder(), step, folder)
+        ->backend()
+        .weights(layer);
 }
 
 } // namespace
@@ -93,9 +95,10 @@ private slots:
         live.click("Step");
         QCOMPARE(live.journal().size(), gestures.size());
 
-        const auto replayed = Session::replay(live.controller.folder(), live.scratch / "again");
-        QVERIFY(replayed->trainer().state() ==
-                live.ask([](Session& session) { return session.trainer().state(); }));
+        const auto replayed =
+            Session::replay(makeTrainer, live.controller.folder(), live.scratch / "again");
+        QVERIFY(replayed->backend().state() ==
+                live.ask([](Session& session) { return session.backend().state(); }));
     }
 
     void theKeysOfTheContractWork() {
@@ -118,7 +121,7 @@ private slots:
         live.press(Qt::Key_Q, Qt::ControlModifier);
         QVERIFY(waitUntil([&] { return !live.window.isVisible(); }));
         const std::int64_t last = summarizeRun(folder).stepsDone;
-        QCOMPARE(Session::resume(folder)->lastCheckpointStep(), last);
+        QCOMPARE(Session::resume(makeTrainer, folder)->lastCheckpointStep(), last);
     }
 
     void trainingPressedWhileARunOpensIsMeantForThatRun() {

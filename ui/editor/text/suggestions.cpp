@@ -58,9 +58,7 @@ Names parsedKeys(const QString& kind, const std::string& type) {
         return optimizerKeys(type);
     }
     if (kind == "schedule") {
-        Names keys = entryKeys();
-        std::ranges::copy(commandKeys(), std::back_inserter(keys));
-        return keys;
+        return entryKeys();
     }
     if (kind == "model.layers") {
         return {"name", "type", "input", "activation", "call"};

@@ -4,7 +4,7 @@
 #include "core/data/data.h"
 #include "core/engine/train/inspection.h"
 #include "core/formats/safetensors.h"
-#include "core/session/safe_output.h"
+#include "core/record/safe_output.h"
 #include "ui/editor/wizard/composer.h"
 
 #include <algorithm>

@@ -1,12 +1,12 @@
 #include "ui/panels/histograms/histogram_panel.h"
 
+#include "ui/jobs/job.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/models/layer_tree.h"
 #include "ui/panels/histograms/histogram_view.h"
 #include "ui/panels/live/paced_refresh.h"
 #include "ui/panels/small_button.h"
-#include "ui/plots/background.h"
 
 #include <QBoxLayout>
 #include <QComboBox>

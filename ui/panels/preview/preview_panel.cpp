@@ -1,6 +1,6 @@
 #include "ui/panels/preview/preview_panel.h"
 
-#include "core/session/safe_output.h"
+#include "core/record/safe_output.h"
 #include "ui/kit/question.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"

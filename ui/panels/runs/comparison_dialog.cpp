@@ -1,9 +1,9 @@
 #include "ui/panels/runs/comparison_dialog.h"
 
+#include "ui/jobs/job.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/kit/widgets.h"
-#include "ui/plots/background.h"
 
 #include <QApplication>
 #include <QClipboard>

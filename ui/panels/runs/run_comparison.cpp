@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/toml.h"
-#include "core/session/journal.h"
+#include "core/record/journal.h"
 #include "ui/kit/text.h"
 #include "ui/panels/runs/run_listing.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/session/metrics_reader.h"
-#include "core/session/run_folder.h"
+#include "core/record/metrics_reader.h"
+#include "core/record/run_folder.h"
 
 #include <QString>
 

@@ -1,11 +1,11 @@
 #include "ui/panels/runs/runs_panel.h"
 
+#include "ui/jobs/job.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/panels/runs/comparison_dialog.h"
 #include "ui/panels/runs/runs_model.h"
-#include "ui/plots/background.h"
 
 #include <QDir>
 #include <QFileDialog>

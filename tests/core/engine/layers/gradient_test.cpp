@@ -54,7 +54,7 @@ void scatter(Trainer& trainer) {
 }
 
 /// The loss with one number of one variable moved.
-double lossAt(Trainer& trainer, TrainerState state, const std::string& name, Index at, float by) {
+double lossAt(Trainer& trainer, BackendState state, const std::string& name, Index at, float by) {
     state.tensors[name].values[at] += by;
     trainer.restore(state);
     trainer.finishStep();
@@ -63,7 +63,7 @@ double lossAt(Trainer& trainer, TrainerState state, const std::string& name, Ind
 
 /// Compares some numbers of each gradient with central differences. Returns the first fault.
 QString differenceFault(Trainer& trainer) {
-    const TrainerState start = trainer.state();
+    const BackendState start = trainer.state();
     const TensorMap gradients = trainer.gradients("total");
     if (gradients.empty()) {
         return "no gradient";
@@ -103,7 +103,7 @@ QString differenceFault(Trainer& trainer) {
 
 /// Every subset of the gradients must have the bits that it has within the whole.
 QString subsetFault(Trainer& trainer) {
-    const TrainerState start = trainer.state();
+    const BackendState start = trainer.state();
     const TensorMap whole = trainer.gradients("total");
     for (unsigned subset = 1; subset < 1U << whole.size(); ++subset) {
         TensorMap expected;

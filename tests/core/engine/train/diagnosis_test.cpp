@@ -140,7 +140,7 @@ private slots:
             losses = ["broken"])"));
         takeSteps(*trainer, 2); // A disabled loss never stops a run.
         trainer->apply(Command("enable", Names{"broken"}));
-        const TrainerState before = trainer->state();
+        const BackendState before = trainer->state();
         QCOMPARE(QString::fromStdString(divergenceOf(*trainer)),
                  R"(bad: objective "second" diverged in step 3: the first numbers that are not )"
                  R"(finite are in the value of layer "bad")");
@@ -235,7 +235,7 @@ private slots:
 
     void aBadCommandChangesNothing() {
         const auto trainer = trainerFor(modelOf(through(R"(type = "tanh")")));
-        const TrainerState before = trainer->state();
+        const BackendState before = trainer->state();
         VERIFY_CONTAINS(errorOf([&] { trainer->apply(Command("freeze", Names{"B", "A.scors"})); }),
                         R"("A.scors" selects no layer or variable; did you mean "A.scores"?)");
         VERIFY_CONTAINS(errorOf([&] {

@@ -100,8 +100,8 @@ private:
 };
 
 /// A variable's numbers, and all that any optimizer keeps for it.
-TrainerState stateOf(const TrainerState& state, const std::string& variable) {
-    TrainerState own;
+BackendState stateOf(const BackendState& state, const std::string& variable) {
+    BackendState own;
     for (const auto& [name, tensor] : state.tensors) {
         if (name == variable || name.find('/' + variable + '/') != std::string::npos) {
             own.tensors[name] = tensor;
@@ -178,9 +178,9 @@ private slots:
             for (int step = 0; step < 15; ++step) {
                 trainer->apply(dice.command(outline));
                 const Status status = trainer->status();
-                const TrainerState before = trainer->state();
+                const BackendState before = trainer->state();
                 trainer->step();
-                const TrainerState after = trainer->state();
+                const BackendState after = trainer->state();
                 for (std::size_t i = 0; i < outline.variables.size(); ++i) {
                     const std::string& name = outline.variables[i].name;
                     const bool trains = status.variables[i].role == Role::Training;
@@ -201,7 +201,7 @@ private slots:
             for (int step = 0; step < 10; ++step) {
                 trainer->apply(dice.command(trainer->outline()));
                 const Status status = trainer->status();
-                const TrainerState before = trainer->state();
+                const BackendState before = trainer->state();
                 const std::string objective = step % 2 == 0 ? "one" : "two";
                 const TensorMap pruned = trainer->gradients(objective);
                 trainer->restore(before);

@@ -39,7 +39,7 @@ QString divergenceOf(Trainer& trainer) {
     return {};
 }
 
-bool allFinite(const TrainerState& state) {
+bool allFinite(const BackendState& state) {
     return std::ranges::all_of(state.tensors, [](const auto& entry) {
         return std::ranges::all_of(entry.second.values, [](float x) { return std::isfinite(x); });
     });
@@ -54,7 +54,7 @@ private slots:
     void anUpdateThatOverflowsIsNotMade() {
         const auto trainer = trainerFor(
             fitText(kOneDense, "[optimizer]\ntype = \"sgd\"\nlearning_rate = 1e30", 1e12));
-        const TrainerState before = trainer->state();
+        const BackendState before = trainer->state();
         VERIFY_CONTAINS(divergenceOf(*trainer), "\"fit.weight\" would give numbers");
         QVERIFY(trainer->state() == before);
         trainer->apply(command::LearningRate{1e20});
@@ -79,7 +79,7 @@ private slots:
                             random.below(1, 2) == 0 ? 0 : power(2, -3, 30)),
                 power(3, 0, 19)));
             for (int step = 0; step < 4; ++step) {
-                const TrainerState before = trainer->state();
+                const BackendState before = trainer->state();
                 const QString error = divergenceOf(*trainer);
                 refused += error.contains("would give") ? 1 : 0;
                 QVERIFY(error.isEmpty() ? allFinite(trainer->state()) : trainer->state() == before);

@@ -1,0 +1,158 @@
+#include "core/engine/train/run_data.h"
+
+#include "core/base/text.h"
+#include "core/data/data.h"
+#include "core/experiment/paths.h"
+#include "core/formats/toml.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+Experiment withSplitKeys(const Experiment& experiment, const Value& keys) {
+    Value document = experiment.document;
+    Value& training = document.find("training") != nullptr ? *document.find("training")
+                                                           : document.set("training", Value());
+    for (const auto& [key, value] : keys.asTable()) {
+        training.set(key, value);
+    }
+    if (keys.find("validation_split") != nullptr && keys.find("stratify") == nullptr) {
+        training.erase("stratify");
+    }
+    return experimentFrom(std::move(document), experiment.place.file);
+}
+
+/// Whether the experiment has the examples that the weights had. `data` is split as theirs was.
+/// Throws if it reads one of their files and that has changed.
+bool hasKeptExamples(const Experiment& experiment, const DataInfo& data, const KeptSplit& kept) {
+    bool same = false;
+    for (const FieldSpec& field : experiment.data.train) {
+        const auto now = std::ranges::find(data, field.name, &FieldInfo::name);
+        const Value* path = pathOfField(field.source);
+        for (const KeptSplit::Field& then : kept.fields) {
+            const Value* pathThen = pathOfField(then.source);
+            const bool sameSource = path != nullptr && pathThen != nullptr && *path == *pathThen;
+            if (now == data.end() || (!sameSource && now->hash != then.hash)) {
+                continue;
+            }
+            same = true;
+            if (now->hash != then.hash && (field.source == then.source ||
+                                           now->trainCount + now->validationCount != then.count)) {
+                fail({path->asString()},
+                     "gives other examples, or another split, than when the kept weights trained "
+                     "on it, so "
+                     "\"validation_split\" could hold out some that they have seen; name unseen "
+                     "ones under [data.validation], or start without those weights");
+            }
+        }
+    }
+    return same;
+}
+
+void requireKeptSplit(const Experiment& experiment, const Data& data, const KeptSplit& kept,
+                      const Progress& progress, int threads) {
+    Value keys = splitKeysOf(experiment.document);
+    if (keys == kept.keys) {
+        hasKeptExamples(experiment, data.info(), kept);
+        return;
+    }
+    const auto before = Data::load(withSplitKeys(experiment, kept.keys).data, progress, threads);
+    if (!hasKeptExamples(experiment, before->info(), kept)) {
+        return;
+    }
+    // Single examples are held out in one order, so a smaller share is a part of a larger one.
+    const Value& share = kept.keys.at("validation_split");
+    keys.set("validation_split", share);
+    if (keys == kept.keys && keys.find("stratify") == nullptr &&
+        experiment.data.validationSplit <= share.asNumber() &&
+        std::ranges::count(data.info(), FieldInfo::Kind::Sound, &FieldInfo::kind) == 0) {
+        return;
+    }
+    fail(experiment.document.at("training").at("validation_split").place(),
+         "this would hold out examples that the kept weights have trained on, with {}; keep those "
+         "settings, name unseen examples under [data.validation], or start without the weights",
+         inlineToml(kept.keys));
+}
+
+std::shared_ptr<const Data> loadKeepingSplit(Experiment& experiment, const Progress& progress,
+                                             int threads, std::optional<KeptSplit> adopted) {
+    std::optional<KeptSplit> kept = std::move(adopted);
+    const auto& checkpoint = experiment.training.fromCheckpoint;
+    if (const auto& start = checkpoint ? checkpoint : experiment.model.weights; start && !kept) {
+        kept = splitOfFile(*start);
+    }
+    const Value* training = experiment.document.find("training");
+    if (kept && (training == nullptr || training->find("split_seed") == nullptr)) {
+        experiment =
+            withSplitKeys(experiment, Value::Table{{"split_seed", kept->keys.at("split_seed")}});
+    }
+    std::shared_ptr<const Data> data = Data::load(experiment.data, progress, threads);
+    if (kept && experiment.data.validationSplit > 0) {
+        requireKeptSplit(experiment, *data, *kept, progress, threads);
+    }
+    return data;
+}
+
+/// How a field differs from what the run recorded; empty if it does not.
+std::string changeOfField(const FieldInfo& then, const FieldInfo& now) {
+    if (then.shape != now.shape) {
+        return fmt::format("its examples had the shape {}, and now have {}", shapeText(then.shape),
+                           shapeText(now.shape));
+    }
+    if (then.trainCount != now.trainCount || then.validationCount != now.validationCount) {
+        return fmt::format("it had {} training and {} validation examples, and now has {} and {}",
+                           grouped(then.trainCount), grouped(then.validationCount),
+                           grouped(now.trainCount), grouped(now.validationCount));
+    }
+    if (then.classNames != now.classNames) {
+        return fmt::format("its classes were {}, and now are {}", listNames(then.classNames),
+                           listNames(now.classNames));
+    }
+    return then.hash == now.hash ? "" : "its numbers are different, by their hash";
+}
+
+Place placeOfField(const Experiment& experiment, const std::string& name) {
+    Place place = experiment.place.in(fmt::format("field \"{}\"", name));
+    for (const FieldSpec& field : experiment.data.train) {
+        if (const Value* path = field.name == name ? pathOfField(field.source) : nullptr) {
+            place.file = path->asString();
+        }
+    }
+    return place;
+}
+
+std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
+    std::shared_ptr<const Data> data;
+    try {
+        data = Data::load(order.experiment.data, order.progress, order.cpu.threads);
+    } catch (const Error& error) {
+        throw NoRunData(error.place(), error.cause() + "; if the data has moved, give its place with --data FIELD=PATH");
+    }
+    for (const FieldInfo& then : order.checkpoint->data) {
+        const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
+        const std::string change =
+            now == data->info().end() ? "it is gone" : changeOfField(then, *now);
+        if (!change.empty()) {
+            throw NoRunData(placeOfField(order.experiment, then.name),
+                            "the data has changed since the run began: " + change);
+        }
+    }
+    return data;
+}
+
+} // namespace
+
+std::shared_ptr<const Data> dataFor(BackendOrder& order) {
+    if (order.described != nullptr) {
+        return Data::described(*order.described);
+    }
+    if (order.data != nullptr && order.data->loaded()) {
+        return order.data;
+    }
+    return order.checkpoint != nullptr ? loadRecordedData(order)
+                                       : loadKeepingSplit(order.experiment, order.progress, order.cpu.threads, order.split);
+}
+
+} // namespace thaw

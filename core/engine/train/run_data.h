@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/session/backend.h"
+
+namespace thaw {
+
+/// The data that a trainer is to have. For a checkpoint it throws NoRunData, with the reason, if
+/// that is missing or has changed. For a start from trained weights it writes their `split_seed`
+/// into the order's experiment, and throws if that could still hold out an example that they saw.
+std::shared_ptr<const Data> dataFor(BackendOrder& order);
+
+} // namespace thaw

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/base/cpu_settings.h"
+#include "core/base/progress.h"
+#include "core/base/tensor_stream.h"
+#include "core/data/field_info.h"
+#include "core/record/format_1.h"
+#include "core/record/kept_split.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace thaw {
+
+/// All that a back end needs, beside its experiment and data, to go on bit for bit. The data
+/// position and the random state follow from the seed and the number of steps done.
+struct BackendState {
+    std::int64_t stepsDone = 0;
+    /// Weights and statistics under their own names (a tied one under its owner's only), and
+    /// moments as "optimizer/OBJECTIVE/VARIABLE/SLOT".
+    TensorMap tensors;
+    /// Flags, rotation, optimizer step counts and all that commands have set.
+    Value steering;
+
+    bool operator==(const BackendState&) const = default;
+};
+
+/// The same without a copy of the tensors, which stay in a back end or a file.
+struct StreamedState {
+    std::int64_t stepsDone = 0;
+    TensorStreams tensors;
+    Value steering;
+
+    BackendState copy() const { return {stepsDone, copyOf(tensors), steering}; }
+};
+
+/// All that a resume needs. Its tensors stay in the file or the back end that it came from.
+struct Checkpoint {
+    StreamedState state;
+    std::string experiment; ///< As TOML.
+    DataInfo data;
+    CpuSettings cpu;
+    Value schedule; ///< As Schedule stores it.
+    std::optional<std::int64_t> stepLimit;
+    std::int64_t records = 0; ///< How many records of its run's journal have taken effect in it.
+    bool steered = false;     ///< Whether some of them are at its own step.
+    Names misread;            ///< By the version that trained it, as `migrateFormat1` words it.
+    std::int64_t format = kStoredFormat; ///< As it was read. StoredRun migrates the experiment.
+};
+
+/// Atomic and synced. The same checkpoint gives the same bytes.
+void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                     const Progress& progress = {});
+
+/// Writes a `state_dict`, marked as PyTorch's loaders expect.
+void writeWeights(const std::filesystem::path& file, TensorStreams weights,
+                  const std::optional<KeptSplit>& split = {}, const Progress& progress = {});
+
+/// Throws if the file is damaged, is of a later format, or holds only weights.
+Checkpoint readCheckpoint(const std::filesystem::path& file);
+
+} // namespace thaw

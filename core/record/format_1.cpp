@@ -1,0 +1,125 @@
+#include "core/record/format_1.h"
+
+#include <algorithm>
+#include <span>
+
+namespace thaw {
+
+namespace {
+
+std::string storedText(const Value& table, std::string_view key) {
+    const Value* value = table.find(key);
+    return value != nullptr && value->isString() ? value->asString() : "";
+}
+
+std::span<const Value> storedList(const Value& table, std::string_view key) {
+    const Value* list = table.find(key);
+    return list != nullptr ? std::span(list->asArray()) : std::span<const Value>();
+}
+
+/// Whether the value `name` is that of `function`, with its numbers at most moved about.
+bool comesFrom(std::span<const Value> layers, const std::string& name, std::string_view function,
+               int& budget) {
+    static const Names kMovers{"identity",  "stop_gradient", "reshape", "flatten",
+                               "transpose", "slice",         "concat",  "stack"};
+    while (!layers.empty() && !selects(name, storedText(layers.back(), "name"))) {
+        layers = layers.first(layers.size() - 1);
+    }
+    if (layers.empty() || --budget < 0) {
+        return false;
+    }
+    const Value& layer = layers.back();
+    const std::span<const Value> earlier = layers.first(layers.size() - 1);
+    if (layer.find("activation") != nullptr) {
+        return storedText(layer, "activation") == function;
+    }
+    if (layer.find("call") != nullptr) {
+        return comesFrom(earlier, storedText(layer, "call"), function, budget);
+    }
+    if (std::ranges::count(kMovers, storedText(layer, "type")) == 0) {
+        return storedText(layer, "type") == function;
+    }
+    // Without an input it reads the layer before, which is the last that "*" selects.
+    return std::ranges::all_of(
+        layer.find("input") != nullptr ? layer.at("input").asNames() : Names{"*"},
+        [&](const std::string& input) { return comesFrom(earlier, input, function, budget); });
+}
+
+void findDoubledFunctions(const Value& document, Names& misread) {
+    for (const Value& loss : storedList(document, "loss")) {
+        const std::string type = storedText(loss, "type");
+        const std::string prediction = storedText(loss, "prediction");
+        const char* function = type == "cross_entropy" ? "softmax" : "sigmoid";
+        int budget = 1000; // Of layers to look at, which bounds the recursion.
+        if (type.ends_with("cross_entropy") &&
+            comesFrom(storedList(document.at("model"), "layers"), prediction, function, budget)) {
+            misread.push_back(fmt::format(R"(loss "{}" applied the {} of "{}" twice)",
+                                          storedText(loss, "name"), function, prediction));
+        }
+    }
+}
+
+/// Whether the last of `layers` reads examples of one axis.
+bool readsRows(std::span<const Value> layers, const DataInfo& data) {
+    static const Names kAddAnAxis{"embedding", "stack", "spectrogram", "parameter"};
+    while (!layers.empty()) {
+        const Value* input = layers.back().find("input");
+        const std::string name = input != nullptr ? input->asNames().at(0) : "*";
+        if (const auto field = std::ranges::find(data, name, &FieldInfo::name);
+            field != data.end()) {
+            return field->shape.size() == 1;
+        }
+        do {
+            layers = layers.first(layers.size() - 1);
+        } while (!layers.empty() && !selects(name, storedText(layers.back(), "name")));
+        const Value layer = layers.empty() ? Value() : layers.back();
+        const std::string type = storedText(layer, "type");
+        if (type == "flatten" || type == "global_avg_pool" ||
+            storedText(layer, "output") == "last") {
+            return true;
+        }
+        if (type.empty() || std::ranges::count(kAddAnAxis, type) > 0) {
+            return false;
+        }
+        if (const Value* shape = layer.find("shape")) {
+            return shape->asIntegers().size() == 1;
+        }
+    }
+    return false;
+}
+
+void findLoneBatchNorms(const Value& document, const DataInfo& data, const Value& steering,
+                        Names& misread) {
+    const Value* training = document.find("training");
+    const Value* batch = training != nullptr ? training->find("batch_size") : nullptr;
+    if ((batch == nullptr || batch->asInteger() > 1) &&
+        std::ranges::count(data, 1, &FieldInfo::trainCount) == 0) {
+        return;
+    }
+    const std::span<const Value> layers = storedList(document.at("model"), "layers");
+    for (std::size_t count = 1; count <= layers.size(); ++count) {
+        const std::string name = storedText(layers[count - 1], "name");
+        const auto trains = [&](const auto& objective) {
+            return objective.second.find(name + ".weight") != nullptr ||
+                   objective.second.find(name + ".bias") != nullptr;
+        };
+        if (storedText(layers[count - 1], "type") == "batch_norm" &&
+            std::ranges::any_of(steering.at("updates").asTable(), trains) &&
+            readsRows(layers.first(count), data)) {
+            misread.push_back(fmt::format(
+                "the batch norm \"{}\" trained on one number a channel, and so gave only its bias",
+                name));
+        }
+    }
+}
+
+} // namespace
+
+Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering) {
+    Names misread;
+    findDoubledFunctions(document, misread);
+    findLoneBatchNorms(document, data, steering, misread);
+    return misread;
+}
+
+} // namespace thaw

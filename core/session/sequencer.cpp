@@ -1,0 +1,165 @@
+#include "core/session/sequencer.h"
+
+#include "core/base/text.h"
+#include "core/base/coarse_clock.h"
+#include "core/experiment/start_steering.h"
+#include "core/formats/text_encoding.h"
+#include "core/formats/toml.h"
+#include "core/record/run_files.h"
+#include "core/session/run_cpu.h"
+
+namespace thaw {
+
+namespace {
+
+/// Refuses what could be written but never read again.
+std::string storableText(const Experiment& experiment) {
+    constexpr std::size_t kRoomForHeading = 1024;
+    std::string text = experimentText(experiment.document);
+    if (!isUtf8(text)) {
+        fail(experiment.place, "a run can only record names and paths that are valid UTF-8");
+    }
+    if (text.size() + kRoomForHeading > kMostTomlBytes) {
+        fail(experiment.place, "is more than {} when written out; put its values in .npy files",
+             byteSize(kMostTomlBytes));
+    }
+    return text;
+}
+
+} // namespace
+
+Sequencer Sequencer::start(BackendMaker make, Experiment experiment, const RunOptions& options,
+                           const KeptWeights* kept) {
+    if (kept != nullptr && experiment.training.fromCheckpoint) {
+        experiment.training.fromCheckpoint.reset();
+        experiment.document.find("training")->erase("from_checkpoint");
+    }
+    std::unique_ptr<Backend> backend = make({.experiment = std::move(experiment),
+                                             .cpu = options.cpu,
+                                             .data = options.data,
+                                             .split = kept != nullptr ? kept->split : std::nullopt,
+                                             .progress = options.progress});
+    if (kept != nullptr) {
+        backend->adoptWeights(kept->tensors);
+    }
+    return Sequencer(std::move(backend));
+}
+
+Sequencer::Sequencer(std::unique_ptr<Backend> backend)
+    : m_backend(std::move(backend)), m_stepLimit(m_backend->experiment().training.steps) {
+    const Experiment& experiment = m_backend->experiment();
+    checkSchedule(experiment.schedule, m_backend->outline());
+    if (const auto& file = experiment.training.fromCheckpoint) {
+        const Checkpoint checkpoint = readCheckpoint(*file);
+        m_backend->restore(checkpoint.state, {file->string()});
+        m_backend->steer(withChangedKeys(m_backend->steering(), parseExperiment(checkpoint.experiment, *file),
+                                         experiment, m_backend->outline()));
+    }
+    m_schedule = Schedule(experiment.schedule, stepsDone());
+}
+
+Sequencer::Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpoint, const Place& place)
+    : m_backend(std::move(backend)) {
+    restore(checkpoint, place);
+}
+
+void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
+    Schedule schedule(checkpoint.schedule, m_backend->experiment().schedule);
+    m_backend->restore(checkpoint.state, place);
+    m_schedule = std::move(schedule);
+    m_stepLimit = checkpoint.stepLimit;
+    m_misread = checkpoint.misread;
+    m_records = checkpoint.records;
+    m_lastRecordStep = checkpoint.steered ? stepsDone() : -1;
+    m_expected.clear();
+}
+
+Checkpoint Sequencer::checkpoint() const {
+    const Experiment& experiment = m_backend->experiment();
+    if (m_experimentText.empty()) {
+        m_experimentText = storableText(experiment);
+    }
+    return {.state = m_backend->streamedState(),
+            .experiment = m_experimentText,
+            .data = m_backend->fields(),
+            .cpu = m_backend->cpu(),
+            .schedule = m_schedule.stored(experiment.schedule),
+            .stepLimit = m_stepLimit,
+            .records = m_records,
+            .steered = m_lastRecordStep >= stepsDone(),
+            .misread = m_misread};
+}
+
+void Sequencer::writeWeights(const std::filesystem::path& file, const Progress& progress) const {
+    const DataInfo fields = m_backend->fields();
+    thaw::writeWeights(file, m_backend->streamedWeights("*"),
+                       fields.empty() ? std::nullopt : splitOf(m_backend->experiment().document, fields, stepsDone()), progress);
+}
+
+void Sequencer::forgetJournal() {
+    m_records = 0;
+    m_lastRecordStep = -1;
+}
+
+JournalRecord Sequencer::nextRecord(JournalRecord::Kind kind) const {
+    return {.kind = kind, .number = m_records, .step = stepsDone(), .time = secondsSince1970()};
+}
+
+void Sequencer::take(const JournalRecord& record) {
+    const bool finishedBefore = finished();
+    if (record.kind == JournalRecord::Kind::Applied) {
+        Steering next = apply(m_backend->steering(), m_backend->outline(), record.command);
+        if (std::exchange(next.stopped, false)) {
+            m_stepLimit = record.step;
+        }
+        m_backend->steer(std::move(next));
+    } else if (record.kind == JournalRecord::Kind::StepLimit) {
+        m_stepLimit = record.stepLimit;
+    } else if (record.kind == JournalRecord::Kind::Cpu) {
+        const CpuSettings cpu{record.threads, record.kernels, m_backend->cpu().cacheBytes};
+        if (!givesSameBits(cpu, m_backend->cpu())) {
+            m_backend->useCpu(cpu);
+        }
+    }
+    m_cutShortAt = finished() && !finishedBefore ? stepsDone() : m_cutShortAt;
+    m_schedule.follow(record);
+    m_records = record.number + 1;
+    m_lastRecordStep = record.step;
+}
+
+void Sequencer::expect(const std::vector<JournalRecord>& records) {
+    m_expected.assign(records.begin(), records.end());
+}
+
+void Sequencer::takeExpected() {
+    for (; !m_expected.empty() && m_expected.front().step <= stepsDone(); m_expected.pop_front()) {
+        take(m_expected.front());
+    }
+}
+
+std::vector<JournalRecord> Sequencer::applyDue() {
+    takeExpected();
+    std::vector<JournalRecord> applied;
+    while (anyDue(stepsDone())) {
+        JournalRecord& record = applied.emplace_back(nextRecord(JournalRecord::Kind::Applied));
+        record.byHand = false;
+        record.command = m_schedule.entries().front().command;
+        take(record);
+    }
+    return applied;
+}
+
+void stepUpTo(std::int64_t last, const Sequencer& sequencer, const Progress& progress,
+              const std::function<void()>& step) {
+    constexpr double kInterval = 0.05;
+    const std::int64_t first = sequencer.stepsDone();
+    const std::string task = "Replaying up to step " + grouped(last);
+    for (double nextTime = 0; sequencer.stepsDone() < last; step()) {
+        if (const double now = coarseSeconds(); now >= nextTime) {
+            nextTime = now + kInterval;
+            progress.report(task, static_cast<double>(sequencer.stepsDone() - first) / static_cast<double>(last - first));
+        }
+    }
+}
+
+} // namespace thaw

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "core/session/backend.h"
+#include "core/session/run_options.h"
+#include "core/session/schedule.h"
+
+#include <deque>
+
+namespace thaw {
+
+/// Weights to start from, and the split that they keep.
+struct KeptWeights {
+    TensorMap tensors;
+    std::optional<KeptSplit> split;
+};
+
+/// Gives a back end its commands in their order, apart from any folder. It has the schedule, the
+/// step limit, a place in the journal, and the records that still lie ahead. All change to it is a
+/// record that it takes, so a live run, a resume and a replay cannot differ.
+class Sequencer {
+public:
+    /// At an experiment's start, or at the checkpoint that it names. Of `kept` it takes the weights
+    /// that fit, in place of that checkpoint.
+    static Sequencer start(BackendMaker make, Experiment experiment, const RunOptions& options,
+                           const KeptWeights* kept = nullptr);
+
+    /// The same for a back end that has been made.
+    explicit Sequencer(std::unique_ptr<Backend> backend);
+
+    /// At a checkpoint of the back end's experiment, which came from `place`.
+    Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpoint, const Place& place);
+
+    void restore(const Checkpoint& checkpoint, const Place& place);
+    Checkpoint checkpoint() const; ///< Good until the sequencer changes.
+
+    /// Writes a `state_dict`, with the split that its weights keep.
+    void writeWeights(const std::filesystem::path& file, const Progress& progress = {}) const;
+
+    Backend& backend() { return *m_backend; }
+    const Backend& backend() const { return *m_backend; }
+    std::int64_t stepsDone() const { return m_backend->stepsDone(); }
+    const Schedule& schedule() const { return m_schedule; }
+    const std::optional<std::int64_t>& stepLimit() const { return m_stepLimit; }
+    bool finished() const { return m_stepLimit && stepsDone() >= *m_stepLimit; }
+
+    /// Whether a record has ended the run at the present step, which was not known to be its last.
+    bool cutShortHere() const { return m_cutShortAt == stepsDone(); }
+
+    std::int64_t records() const { return m_records; }
+
+    /// Makes the present state the start of a new journal.
+    void forgetJournal();
+
+    /// A record with the next number, the present step and the time.
+    JournalRecord nextRecord(JournalRecord::Kind kind) const;
+
+    /// Makes a record take effect now.
+    void take(const JournalRecord& record);
+
+    /// Records to take when their steps come.
+    void expect(const std::vector<JournalRecord>& records);
+    const std::deque<JournalRecord>& expected() const { return m_expected; }
+
+    /// Takes the expected records of the present step.
+    void takeExpected();
+
+    /// Whether `applyDue` has anything to do.
+    bool anyDue(std::int64_t stepsDone) const {
+        return m_expected.empty() ? m_schedule.due(stepsDone) != nullptr
+                                  : m_expected.front().step <= stepsDone;
+    }
+
+    /// Takes the expected records of the present step, and once none are left the schedule's
+    /// commands that are due. Returns the new records of the latter.
+    std::vector<JournalRecord> applyDue();
+
+private:
+    std::unique_ptr<Backend> m_backend;
+    mutable std::string m_experimentText; ///< Made for the first checkpoint.
+    Schedule m_schedule;
+    std::optional<std::int64_t> m_stepLimit;
+    std::int64_t m_cutShortAt = -1;
+    Names m_misread;
+    std::int64_t m_records = 0;
+    std::int64_t m_lastRecordStep = -1;
+    std::deque<JournalRecord> m_expected;
+};
+
+/// Calls `step` until the sequencer has done `last` steps, and reports some twenty times a second.
+void stepUpTo(std::int64_t last, const Sequencer& sequencer, const Progress& progress,
+              const std::function<void()>& step);
+
+} // namespace thaw
