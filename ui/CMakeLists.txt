@@ -1,9 +1,9 @@
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg PrintSupport Multimedia)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent Widgets Svg PrintSupport Multimedia)
 find_package(QCustomPlotQt6 REQUIRED)
 
 # One library a folder, in the order in which they may include each other. A folder's own
 # CMakeLists.txt, where it has one, adds what only that folder needs.
-set(folders kit document models plots panels editor window)
+set(folders kit jobs document models plots panels editor window)
 set(previous thaw_core)
 foreach(folder IN LISTS folders)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
@@ -13,7 +13,7 @@ foreach(folder IN LISTS folders)
     set_target_properties(thaw_ui_${folder} PROPERTIES AUTOMOC ON AUTORCC ON)
     target_link_libraries(thaw_ui_${folder}
         PUBLIC ${previous} Qt6::Widgets
-        PRIVATE Qt6::Svg Qt6::PrintSupport Qt6::Multimedia
+        PRIVATE Qt6::Concurrent Qt6::Svg Qt6::PrintSupport Qt6::Multimedia
                 QCustomPlotQt6::QCustomPlotQt6)
     # Widget code gains nothing from more optimisation, and builds much sooner with less.
     target_compile_options(thaw_ui_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)

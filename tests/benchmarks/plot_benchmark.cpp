@@ -154,7 +154,7 @@ double speedWithoutWindow(const Experiment& experiment, const std::filesystem::p
 /// Leaves the window training. Adds to `busy` the share of the time that its own thread worked.
 double speedWithWindow(Controller& controller, const Experiment& experiment,
                        std::vector<double>& busy) {
-    controller.openExperiment(experiment);
+    controller.opener().openExperiment(experiment);
     waitFor(&controller, &Controller::runChanged);
     controller.setPace(0);
     controller.setTraining(true);

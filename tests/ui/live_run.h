@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/engine/train/trainer.h"
+#include "core/session/run_export.h"
 #include "core/experiment/examples.h"
 #include "tests/support/scratch.h"
 #include "ui/document/controller.h"
@@ -82,35 +84,29 @@ struct LiveRun {
 
     bool open(std::string_view text = kSteerable, const OpenOptions& options = {}) {
         return changesRun(
-            [&] { controller.open(scratch.write("experiment.toml", text), options); });
+            [&] { controller.opener().open(scratch.write("experiment.toml", text), options); });
     }
 
     bool openExample(std::string_view id) {
-        return changesRun([&] { controller.openExample(findExample(id)); });
+        return changesRun([&] { controller.opener().openExample(findExample(id)); });
     }
 
-    /// What `work` gives on the training thread, after all that was sent before.
-    template <typename Work>
-    auto ask(Work work) {
-        std::optional<std::invoke_result_t<Work, Session&>> answer;
-        controller.withSession(&controller, work, [&](auto given) { answer = std::move(given); });
+    /// The reply, which comes after those to all that was sent before.
+    Reply ask(const Request& request = {}) {
+        std::optional<Reply> answer;
+        controller.ask(request, {}, [&](const Reply& given) { answer = given; });
         waitUntil([&] { return answer.has_value(); });
         return std::move(answer).value();
     }
 
     /// Waits until the report on all that was sent has come.
-    void settle() {
-        ask([](Session&) { return 0; });
-        ask([](Session&) { return 0; });
-    }
+    void settle() { ask(); }
 
-    TensorMap weights(const std::string& name = "*") {
-        return ask([name](Session& session) { return session.backend().weights(name); });
-    }
+    TensorMap weights(const std::string& name = "*") { return ask({Request::Kind::Weights, name}).tensors; }
 
     /// Waits while a run that is training takes at least that many more steps.
     bool passes(std::int64_t steps) {
-        const std::int64_t goal = ask([](Session& session) { return session.stepsDone(); }) + steps;
+        const std::int64_t goal = ask().step + steps;
         return waitUntil([&] { return controller.state().stepsDone >= goal; });
     }
 
@@ -120,6 +116,23 @@ struct LiveRun {
         return waitUntil([&] { return !controller.isTraining(); }) &&
                controller.state().stepsDone == step;
     }
+
+    /// As another process would: it trains a run of its own, and attends while events are handled.
+    struct OtherTrainer {
+        std::unique_ptr<Session> session;
+        Driver driver{*session, false};
+        QTimer timer;
+
+        explicit OtherTrainer(const std::filesystem::path& folder)
+            : session(Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"), folder, {{.threads = 1}})) {
+            timer.callOnTimeout([this] {
+                if (driver.attend() == 0) {
+                    session->step();
+                }
+            });
+            timer.start(1);
+        }
+    };
 
     QString failure; ///< The message of the latest `changesRun` that did not.
 };

@@ -1,6 +1,5 @@
-#include "core/base/text.h"
-#include "core/record/run_folder.h"
-#include "ui/document/controller_parts.h"
+#include "ui/document/controller.h"
+
 #include "ui/kit/text.h"
 
 namespace thaw {
@@ -10,311 +9,201 @@ namespace {
 class SteeringStep : public QUndoCommand {
 public:
     SteeringStep(Command command, std::vector<Command> inverse,
-                 std::function<void(const Command&)> apply)
+                 std::function<void(const Command&)> send)
         : QUndoCommand("“" + plainCaption(qt(describe(command))) + "”"),
-          m_command(std::move(command)), m_inverse(std::move(inverse)), m_apply(std::move(apply)) {}
+          m_command(std::move(command)), m_inverse(std::move(inverse)), m_send(std::move(send)) {}
 
-    void redo() override { m_apply(m_command); }
-    void undo() override { std::ranges::for_each(m_inverse, m_apply); }
+    void redo() override { m_send(m_command); }
+    void undo() override { std::ranges::for_each(m_inverse, m_send); }
 
 private:
     Command m_command;
     std::vector<Command> m_inverse;
-    std::function<void(const Command&)> m_apply;
+    std::function<void(const Command&)> m_send;
 };
 
 } // namespace
 
-Controller::Parts::Parts(Controller& controller, std::filesystem::path runs, CpuSettings settings)
-    : self(controller), runsFolder(runs.empty() ? standardRunsFolder() : std::move(runs)),
-      cpu(std::move(settings)), thread(listener()),
-      tasks(mailbox, [this] { emit self.taskChanged(); }) {}
-
-TrainingThread::Listener Controller::Parts::listener() {
-    return {[this](TrainingThread::Report report) {
-                mailbox.post([this, sent = std::move(report)]() mutable { take(std::move(sent)); });
-            },
-            [this](TrainingThread::Halt why, const std::string& message) {
-                mailbox.post([this, why, message] { tellOfHalt(why, qt(message)); });
-            },
-            [this](std::optional<double> share) {
-                mailbox.post([this, share] {
-                    if (std::exchange(validation, share) != share) {
-                        emit self.taskChanged();
-                    }
-                });
-            }};
+Controller::Controller(std::filesystem::path runsFolder, CpuSettings cpu, QObject* parent)
+    : QObject(parent), m_opener(*this, std::move(runsFolder), std::move(cpu)) {
+    connect(&m_thread, &RunThread::reported, this, &Controller::take);
+    connect(&m_thread, &RunThread::busy, &m_tasks, &Tasks::showOther);
+    connect(&m_thread, &RunThread::closeFailed, this, [this](const QString& message) {
+        m_afterReplacing.pop_front();
+        emit closeFailed(message);
+    });
+    connect(&m_thread, &RunThread::halted, this, [this](RunHost::Halt why, const QString& message) {
+        if (why == RunHost::Halt::Diverged) {
+            emit diverged(message);
+        } else if (why == RunHost::Halt::WriteFailed) {
+            emit writeFailed(message);
+        } else {
+            emit failed(tr("The run cannot go on"), message);
+        }
+    });
+    connect(&m_tasks, &Tasks::otherCancelled, &m_thread, &RunThread::cancelWork);
+    connect(&m_tasks, &Tasks::failed, this, &Controller::failed);
+    connect(&m_tasks, &Tasks::cancelled, this, [this] { emit notice(tr("Cancelled")); });
 }
 
-std::uint64_t Controller::Parts::post(std::function<void(Session&)> work, Reply reply) {
-    const std::uint64_t ticket = ++tickets;
-    replies.emplace(ticket, std::move(reply));
-    return thread.post([this, ticket, meant = shownRun, job = std::move(work)]() mutable {
-        if (meant != threadRun) {
+QString Controller::whyNoEngine() const {
+    if (!outline().framework.empty()) {
+        return tr("This needs Thaw's own engine, and a script (%1) computes this run").arg(qt(outline().framework));
+    }
+    return run().abilities.rewinds ? QString() : qt(run().whyUntrainable);
+}
+
+void Controller::replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule, std::function<void()> then) {
+    m_afterReplacing.push_back(std::move(then));
+    m_thread.replace(++m_lastNumber, std::move(host), holdSchedule);
+}
+
+void Controller::take(int number, const RunThread::News& news) {
+    const bool replaced = std::exchange(m_number, number) != number;
+    m_report = news.report;
+    if (news.facts) {
+        m_run = std::make_shared<RunFacts>(*news.facts);
+        m_journal.clear();
+        m_status = m_report.status;
+        m_state = m_report.state;
+    }
+    m_journal.insert(m_journal.end(), news.records.begin(), news.records.end());
+    std::function<void()> then;
+    if (replaced) {
+        then = std::move(m_afterReplacing.front());
+        m_afterReplacing.pop_front();
+        m_unanswered.clear();
+        m_undo.clear();
+    }
+    if (news.facts) {
+        emit runChanged();
+        emit trainingChanged();
+    }
+    show();
+    for (const std::string& warning : news.warnings) {
+        emit warned(qt(warning));
+    }
+    if (then) {
+        then();
+    }
+}
+
+void Controller::show() {
+    using enum Request::Kind;
+    const std::pair before(m_state.training, m_state.pace);
+    m_status = m_report.status;
+    m_state = m_report.state;
+    for (const auto& [ticket, request] : m_unanswered) {
+        if (request.kind == Command) {
+            try {
+                m_status.anticipate(apply(m_status.steering, outline(), thaw::Command(request.argument)));
+            } catch (const Error&) { // NOLINT(bugprone-empty-catch): the session refuses it too.
+            }
+        } else if (request.kind == Continue || request.kind == Pause || request.kind == Step) {
+            m_state.training = request.kind == Continue;
+        } else if (request.kind == Pace) {
+            m_state.pace = request.argument.asNumber();
+        }
+    }
+    if (before != std::pair(m_state.training, m_state.pace)) {
+        emit trainingChanged();
+    }
+    emit statusChanged();
+}
+
+void Controller::ask(Request request, const QString& failure, std::function<void(const Reply&)> done) {
+    if (!hasRun() || (request.changesRun() && !canSteer())) {
+        return;
+    }
+    const std::int64_t ticket = ++m_requests;
+    auto* watcher = new QFutureWatcher<Reply>(this);
+    connect(watcher, &QFutureWatcherBase::finished, this, [this, watcher, ticket, failure, then = std::move(done)] {
+        watcher->deleteLater();
+        if (m_unanswered.erase(ticket) == 0 || watcher->isCanceled()) {
             return;
         }
-        std::optional<std::string> error;
-        try {
-            std::exchange(job, {})(*thread.session());
-        } catch (const std::exception& problem) {
-            error = problem.what();
+        show();
+        if (const Reply reply = watcher->result(); !reply.error.empty()) {
+            emit failed(failure, qt(reply.error));
+        } else if (then) {
+            then(reply);
         }
-        mailbox.post([this, ticket, error] { answer(ticket, error); });
     });
+    m_unanswered.emplace(ticket, request);
+    watcher->setFuture(m_thread.ask(m_number, std::move(request)));
+    show();
 }
 
-std::uint64_t Controller::Parts::change(const QString& failure, std::function<void(Session&)> work,
-                                        std::function<void()> done) {
-    if (!self.canSteer()) {
-        return 0;
-    }
-    return post(
-        [this, job = std::move(work)](Session& session) {
-            thread.reportSoon();
-            job(session);
-        },
-        {&self, std::move(done),
-         [this, failure](const QString& message) { emit self.failed(failure, message); }});
-}
-
-void Controller::Parts::answer(std::uint64_t ticket, const std::optional<std::string>& error) {
-    const auto found = replies.extract(ticket);
-    if (found.empty() || found.mapped().context.isNull()) {
-        return;
-    }
-    const Reply& reply = found.mapped();
-    if (error && reply.onError) {
-        reply.onError(qt(*error));
-    } else if (error) {
-        emit self.failed(tr("That did not work"), qt(*error));
-    } else if (reply.done) {
-        reply.done();
-    }
-}
-
-void Controller::Parts::apply(const Command& command) {
-    const std::uint64_t job = change(tr("The command was not applied"),
-                                     [command](Session& session) { session.apply(command); });
-    if (job != 0) {
-        anticipated.emplace(job, command);
-        anticipate(command);
-        emit self.statusChanged();
-    }
-}
-
-void Controller::Parts::anticipate(const Command& command) {
-    try {
-        status.anticipate(thaw::apply(status.steering, run.outline, command));
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the session refuses it too.
-    }
-}
-
-void Controller::Parts::take(TrainingThread::Report report) {
-    status = std::move(report.status);
-    state = std::move(report.state);
-    anticipated.erase(anticipated.begin(), anticipated.upper_bound(report.jobsDone));
-    for (const auto& [job, command] : anticipated) {
-        anticipate(command);
-    }
-    if (report.jobsDone >= trainingJob && training != report.training) {
-        training = report.training;
-        emit self.trainingChanged();
-    }
-    emit self.statusChanged();
-    for (const std::string& warning : report.warnings) {
-        emit self.warned(qt(warning));
-    }
-}
-
-void Controller::Parts::tellOfHalt(TrainingThread::Halt why, const QString& message) {
-    if (why == TrainingThread::Halt::Diverged) {
-        emit self.diverged(message);
-    } else if (why == TrainingThread::Halt::WriteFailed) {
-        emit self.writeFailed(message);
-    } else {
-        emit self.failed(tr("The run cannot go on"), message);
-    }
-}
-
-void Controller::Parts::replaceRun(OpenRun opened, TrainingThread::Report report) {
-    ++shownRun;
-    replies.clear();
-    anticipated.clear();
-    run = std::move(opened);
-    status = report.status;
-    state = report.state;
-    training = false;
-    undo.clear();
-    emit self.runChanged();
-    emit self.trainingChanged();
-    take(std::move(report));
-}
-
-Controller::Controller(std::filesystem::path runsFolder, CpuSettings cpu, QObject* parent)
-    : QObject(parent),
-      m_parts(std::make_unique<Parts>(*this, std::move(runsFolder), std::move(cpu))) {}
-
-Controller::~Controller() = default;
-
-const std::filesystem::path& Controller::runsFolder() const {
-    return m_parts->runsFolder;
-}
-
-void Controller::setRunsFolder(const std::filesystem::path& folder) {
-    m_parts->runsFolder = folder;
-}
-
-bool Controller::hasRun() const {
-    return !m_parts->run.folder.empty();
-}
-
-const OpenRun& Controller::run() const {
-    return m_parts->run;
-}
-
-const Status& Controller::status() const {
-    return m_parts->status;
-}
-
-const RunState& Controller::state() const {
-    return m_parts->state;
-}
-
-bool Controller::canSteer() const {
-    return hasRun() && run().access == Session::Access::Writable;
-}
-
-bool Controller::isTraining() const {
-    return m_parts->training;
-}
-
-void Controller::setTraining(bool training) {
-    if (!canSteer() || training == isTraining()) {
-        return;
-    }
-    Parts& parts = *m_parts;
-    parts.training = training;
-    parts.trainingJob =
-        parts.change({}, [&parts, training](Session&) { parts.thread.setTraining(training); });
-    emit trainingChanged();
-}
-
-void Controller::stepOnce() {
-    setTraining(false);
-    m_parts->change({}, [&thread = m_parts->thread](Session&) { thread.step(); });
-}
-
-void Controller::setPace(double stepsPerSecond) {
-    m_parts->pace = stepsPerSecond;
-    m_parts->paceIsSuggested = false;
-    m_parts->thread.post(
-        [&thread = m_parts->thread, stepsPerSecond] { thread.setPace(stepsPerSecond); });
-    emit trainingChanged();
-}
-
-double Controller::pace() const {
-    return m_parts->pace;
-}
-
-void Controller::setStepLimit(std::optional<std::int64_t> limit) {
-    m_parts->change(tr("The last step was not changed"),
-                    [limit](Session& session) { session.setStepLimit(limit); });
+Asker Controller::asker() {
+    return [&thread = m_thread, number = m_number](Request request) {
+        QFuture<Reply> future = thread.ask(number, std::move(request));
+        future.waitForFinished();
+        if (future.isCanceled()) {
+            throw Cancelled();
+        }
+        Reply reply = future.takeResult();
+        if (reply.error == Cancelled().what()) {
+            throw Cancelled();
+        }
+        if (!reply.error.empty()) {
+            throw Error({}, reply.error);
+        }
+        return reply;
+    };
 }
 
 void Controller::send(const Command& command) {
+    const QString failure = tr("The command was not applied");
+    const auto sendOne = [this, failure](const Command& one) { ask(Request::of(one), failure); };
     if (!canSteer()) {
         return;
     }
-    std::vector<Command> inverse;
     try {
         const Steering& before = status().steering;
-        inverse = commandsBetween(apply(before, outline(), command), before, outline());
+        std::vector<Command> inverse = commandsBetween(apply(before, outline(), command), before, outline());
+        inverse.empty() ? sendOne(command) : m_undo.push(new SteeringStep(command, std::move(inverse), sendOne));
     } catch (const Error& error) {
-        emit failed(tr("The command was not applied"), qt(error.what()));
-        return;
+        emit failed(failure, qt(error.what()));
     }
-    if (inverse.empty()) {
-        m_parts->apply(command);
-        return;
-    }
-    m_parts->undo.push(new SteeringStep(command, std::move(inverse),
-                                        [this](const Command& next) { m_parts->apply(next); }));
 }
 
-QUndoStack& Controller::undoStack() {
-    return m_parts->undo;
+void Controller::setTraining(bool training) {
+    if (training != isTraining()) {
+        ask({training ? Request::Kind::Continue : Request::Kind::Pause},
+            training ? tr("The run cannot go on") : tr("The run was not paused"));
+    }
 }
 
-void Controller::editSchedule(std::vector<ScheduleEntry> removed,
-                              std::vector<ScheduleEntry> added) {
-    m_parts->change(tr("The schedule was not changed"), [gone = std::move(removed),
-                                                         fresh = std::move(added)](Session& open) {
-        std::vector<ScheduleEntry> entries = open.schedule();
-        // What replaces an entry takes its place among those of the same step.
-        auto place = entries.end();
-        for (const ScheduleEntry& entry : gone) {
-            const auto found = std::ranges::find(entries, entry);
-            if (found == entries.end()) {
-                fail({}, "the entry for step {} has been applied meanwhile", grouped(entry.at));
-            }
-            place = entries.erase(found);
-        }
-        entries.insert(place, fresh.begin(), fresh.end());
-        for (ScheduleEntry& entry : entries) {
-            // Training goes on while the user chooses, so a step may just have passed.
-            entry.at = std::max(entry.at, open.stepsDone());
-        }
-        std::ranges::stable_sort(entries, {}, &ScheduleEntry::at);
-        open.setSchedule(std::move(entries));
-    });
+void Controller::pauseOwnRun() {
+    if (!m_state.writtenElsewhere) {
+        setTraining(false);
+    }
+}
+
+void Controller::stepOnce() {
+    ask({Request::Kind::Step}, tr("No step was taken"));
+}
+
+void Controller::setPace(double stepsPerSecond) {
+    ask({Request::Kind::Pace, stepsPerSecond}, tr("The pace was not changed"));
+}
+
+void Controller::setStepLimit(std::optional<std::int64_t> limit) {
+    ask({Request::Kind::Limit, limit ? Value(*limit) : Value(false)}, tr("The last step was not changed"));
+}
+
+void Controller::editSchedule(const std::vector<ScheduleEntry>& removed, const std::vector<ScheduleEntry>& added) {
+    ask({Request::Kind::Edit, Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}}},
+        tr("The schedule was not changed"));
 }
 
 void Controller::addNote(const QString& text) {
-    m_parts->change(tr("The note was not saved"),
-                    [note = text.toStdString()](Session& session) { session.addNote(note); });
+    ask({Request::Kind::Note, text.toStdString()}, tr("The note was not saved"));
 }
 
 void Controller::saveCheckpoint() {
-    auto file = std::make_shared<std::filesystem::path>();
-    m_parts->change(
-        tr("The checkpoint was not saved"),
-        [file](Session& session) { *file = session.saveCheckpoint(); },
-        [this, file] { emit notice(tr("Saved %1").arg(shortPath(*file))); });
-}
-
-std::optional<TaskState> Controller::task() const {
-    std::optional<TaskState> newest = m_parts->tasks.newest();
-    if (!newest && m_parts->validation) {
-        newest = TaskState{tr("Validating"), *m_parts->validation};
-    }
-    return newest;
-}
-
-void Controller::cancelTask() {
-    if (m_parts->tasks.newest()) {
-        m_parts->tasks.cancelNewest();
-    } else if (m_parts->validation) {
-        m_parts->thread.cancelValidation();
-    }
-}
-
-bool Controller::isWorking() const {
-    return m_parts->tasks.countUnderWay() >
-           (m_parts->tasks.isUnderWay(m_parts->openingTask) ? 1 : 0);
-}
-
-void Controller::request(QObject* context, std::function<void(Session&)> work,
-                         std::function<void()> done, std::function<void(const QString&)> onError) {
-    if (hasRun()) {
-        m_parts->post(std::move(work), {context, std::move(done), std::move(onError)});
-    }
-}
-
-void Controller::startTask(const QString& text, const QString& failure,
-                           std::function<void(const Progress&)> work, std::function<void()> done) {
-    m_parts->tasks.start({text, std::move(work), std::move(done),
-                          [this, failure](const QString& cause) { emit failed(failure, cause); },
-                          [this] { emit notice(tr("Cancelled")); }});
+    ask({Request::Kind::Save}, tr("The checkpoint was not saved"),
+        [this](const Reply& reply) { emit notice(tr("Saved %1").arg(shortPath(reply.file))); });
 }
 
 } // namespace thaw

@@ -1,310 +1,253 @@
+#include "ui/document/opener.h"
+
 #include "core/base/text.h"
 #include "core/engine/train/trainer.h"
 #include "core/experiment/examples.h"
+#include "core/experiment/start_steering.h"
 #include "core/record/run_folder.h"
-#include "ui/document/controller_parts.h"
+#include "ui/document/controller.h"
 #include "ui/kit/text.h"
 
 namespace thaw {
 namespace {
 
-void describeRun(OpenRun& run, const Session& session) {
-    const RunSummary summary = summarizeRun(session.folder());
-    run.experiment = session.backend().experiment();
-    run.outline = session.backend().outline();
-    run.data = session.backend().data();
-    run.cpu = session.backend().cpu();
-    run.folder = session.folder();
-    run.name = summary.name;
-    run.firstStep = summary.firstStep;
-    run.access = session.access();
-    run.whyReadOnly = session.whyReadOnly();
-}
+namespace fs = std::filesystem;
 
-QString keptText(const Outline& outline, const TensorMap& weights) {
-    const auto kept = std::ranges::count_if(outline.variables, [&](const auto& variable) {
-        const auto found = weights.find(variable.name);
-        return found != weights.end() && found->second.shape == variable.shape;
+QString keptText(const Outline& now, const Outline& before) {
+    std::map<std::string_view, Shape> shapes;
+    for (const Outline::Variable& variable : before.variables) {
+        shapes[variable.name] = variable.shape;
+    }
+    const auto kept = std::ranges::count_if(now.variables, [&](const auto& variable) {
+        return shapes.contains(variable.name) && shapes.at(variable.name) == variable.shape;
     });
-    return Controller::tr("Kept the weights of %1 of %2")
-        .arg(qt(grouped(kept)), countText(std::ssize(outline.variables), "variable"));
+    return Opener::tr("Kept the weights of %1 of %2")
+        .arg(qt(grouped(kept)), countText(std::ssize(now.variables), "variable"));
 }
 
-QString fileName(const std::filesystem::path& path) {
+/// Sets in the open run what the clicks of the run `before` set, as far as that still fits and the
+/// experiment has not been changed to say otherwise.
+void repeatClicks(Controller& controller, const Experiment& before, const std::vector<JournalRecord>& journal) {
+    const Outline& outline = controller.outline();
+    const Steering start = controller.status().steering;
+    Steering steering = start;
+    for (const JournalRecord& record : journal) {
+        try {
+            if (record.kind == JournalRecord::Kind::Applied && record.byHand) {
+                steering = apply(steering, outline, record.command);
+            }
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): what it named has gone.
+        }
+    }
+    steering = withChangedKeys(steering, before, controller.experiment(), outline);
+    for (const Command& command : commandsBetween(start, steering, outline)) {
+        controller.send(command);
+    }
+}
+
+QString fileName(const fs::path& path) {
     return qtPath(path.has_filename() ? path.filename() : path.parent_path().filename());
+}
+
+std::shared_ptr<RunHost> hostOf(std::unique_ptr<Session> session, const RunOptions& settings) {
+    return std::make_shared<RunHost>(makeTrainer, std::move(session), settings.cpu);
 }
 
 } // namespace
 
-std::function<std::filesystem::path(std::string_view)>
-Controller::Parts::placer(const OpenOptions& options) const {
-    return [chosen = options.folder, runs = runsFolder](std::string_view name) {
+Opener::Opener(Controller& controller, fs::path runsFolder, CpuSettings cpu)
+    : m_controller(controller),
+      m_runsFolder(runsFolder.empty() ? standardRunsFolder() : std::move(runsFolder)), m_cpu(std::move(cpu)) {}
+
+std::function<fs::path(std::string_view)> Opener::placer(const OpenOptions& options) const {
+    return [chosen = options.folder, runs = m_runsFolder](std::string_view name) {
         return chosen.empty() ? freshRunFolder(runs, name) : chosen;
     };
 }
 
-void Controller::Parts::begin(Opening opening) {
-    struct Result {
-        std::shared_ptr<Session> session;
-        OpenRun run;
+void Opener::begin(const Opening& opening) {
+    if (m_job) {
+        m_job->cancel();
+    }
+    m_trainsOnceOpen = opening.options.start;
+    const auto make = [host = opening.host, cpu = m_cpu, paths = opening.options.dataPaths](const Progress& progress) {
+        return host({cpu, paths, progress});
     };
-    const auto result = std::make_shared<Result>();
-    const auto abandon = [this, result] {
-        thread.post([session = std::move(result->session)] {
-            try {
-                if (session) {
-                    session->discardIfUntouched();
-                }
-            } catch (const Error&) { // NOLINT(bugprone-empty-catch): an unused run stays behind.
-            }
-        });
-    };
-    tasks.cancel(openingTask);
-    trainsOnceOpen = opening.options.start;
-    openingTask =
-        tasks.start({opening.text,
-                     [this, result, opener = opening.opener,
-                      paths = opening.options.dataPaths](const Progress& progress) {
-                         result->session = opener(result->run, {cpu, paths, progress});
-                         describeRun(result->run, *result->session);
-                     },
-                     [this, result, opening] {
-                         adopt(opening, std::move(result->session), std::move(result->run));
-                     },
-                     [this, abandon, failure = opening.failure](const QString& cause) {
-                         abandon();
-                         emit self.failed(failure, cause);
-                     },
-                     abandon});
-    emit self.trainingChanged();
+    m_job = m_controller.tasks().run(opening.text, opening.failure, make, [this, opening](std::shared_ptr<RunHost> host) {
+        if (!opening.options.folder.empty()) {
+            host->keep();
+        }
+        m_source = opening.source;
+        const double pace = m_controller.state().writtenElsewhere ? 0 : m_controller.pace();
+        m_controller.replaceRun(std::move(host), opening.holdSchedule,
+                                [this, opening, pace, name = m_controller.experiment().name] { settleIn(opening, name, pace); });
+    });
+    emit m_controller.trainingChanged();
 }
 
-void Controller::Parts::adopt(const Opening& opening, std::shared_ptr<Session> session,
-                              OpenRun opened) {
-    afterOpening.emplace_back(
-        [this, options = opening.options, then = opening.then, name = run.experiment.name] {
-            if (then) {
-                then();
+void Opener::settleIn(const Opening& opening, const std::string& nameBefore, double paceBefore) {
+    if (opening.then) {
+        opening.then();
+    }
+    const bool outlived = m_suggestedPace == paceBefore && m_controller.experiment().name != nameBefore;
+    if (opening.options.pace || outlived) {
+        m_suggestedPace = opening.options.pace;
+    }
+    if (!m_controller.state().writtenElsewhere) {
+        m_controller.setPace(opening.options.pace.value_or(outlived ? 0 : paceBefore));
+    }
+    if (m_trainsOnceOpen) {
+        m_controller.setTraining(true);
+    }
+}
+
+void Opener::create(const QString& name, const std::function<Experiment()>& read, const OpenOptions& options, Source source) {
+    const bool keeps = options.keepWeights && m_controller.hasRun();
+    const std::shared_ptr<const RunFacts> before = keeps ? m_controller.sharedRun() : nullptr;
+    source.experimentAlone = !keeps;
+    const auto host = [read, before, ask = m_controller.asker(), place = placer(options)](const RunOptions& settings) {
+        const Experiment experiment = read();
+        KeptWeights kept;
+        if (before) {
+            Reply weights = ask({Request::Kind::Weights, "*"});
+            kept.tensors = std::move(weights.tensors);
+            if (before->data) {
+                kept.split = splitOf(before->experiment.document, before->data->info(), weights.step);
             }
-            if (options.pace || (paceIsSuggested && run.experiment.name != name)) {
-                self.setPace(options.pace.value_or(0));
-                paceIsSuggested = options.pace.has_value();
-            }
-            self.setTraining(trainsOnceOpen);
-        });
-    TrainingThread::Adoption adoption{std::move(session), opening.options.folder.empty(),
-                                      opening.holdSchedule};
-    thread.cancelValidation();
-    thread.post([this, next = std::move(adoption), described = std::move(opened)]() mutable {
-        std::string trouble;
-        try {
-            thread.release();
-        } catch (const std::exception& error) {
-            trouble = error.what();
         }
-        ++threadRun;
-        TrainingThread::Report report = thread.adopt(std::move(next));
-        if (!trouble.empty()) {
-            report.warnings.push_back("The run before could not be saved in full: " + trouble);
-        }
-        mailbox.post([this, shown = std::move(described), first = std::move(report)]() mutable {
-            const std::function<void()> then = std::move(afterOpening.front());
-            afterOpening.pop_front();
-            replaceRun(std::move(shown), std::move(first));
-            then();
-        });
+        return hostOf(Session::create(makeTrainer, experiment, place(experiment.name), settings, before ? &kept : nullptr), settings);
+    };
+    Opening opening{tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), host, options, std::move(source)};
+    if (!keeps) {
+        begin(opening);
+        return;
+    }
+    // The journal has every click once this has been answered.
+    m_controller.pauseOwnRun();
+    m_controller.ask({}, opening.failure, [this, opening, before](const Reply&) mutable {
+        opening.then = [this, before, journal = m_controller.journal()] {
+            repeatClicks(m_controller, before->experiment, journal);
+            emit m_controller.notice(keptText(m_controller.outline(), before->outline));
+        };
+        begin(opening);
     });
 }
 
-void Controller::Parts::create(const QString& name, std::function<Experiment(OpenRun&)> read,
-                               const OpenOptions& options) {
-    Opening opening{
-        tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), {}, options};
-    if (!options.keepWeights || !self.hasRun()) {
-        opening.opener = [read, place = placer(options)](OpenRun& opened,
-                                                         const RunOptions& settings) {
-            const Experiment experiment = read(opened);
-            opened.fromExperimentAlone = true;
-            return Session::create(makeTrainer, experiment, place(experiment.name), settings);
-        };
-        begin(std::move(opening));
+void Opener::branch(const QString& text, std::int64_t step, bool holdSchedule, std::function<void()> then) {
+    const QString failure = tr("The new run could not be made");
+    if (const QString why = m_controller.whyNoEngine(); !why.isEmpty()) {
+        emit m_controller.failed(failure, why);
         return;
     }
-    self.setTraining(false);
-    self.withTrainer(
-        &self,
-        [](Trainer& trainer) {
-            return std::pair(std::make_shared<TensorMap>(trainer.weights()),
-                             splitOf(trainer.experiment().document, trainer.data()->info(),
-                                     trainer.stepsDone()));
-        },
-        [this, opening, read, options](
-            const std::pair<std::shared_ptr<TensorMap>, std::optional<KeptSplit>>& kept) mutable {
-            opening.opener = [read, place = placer(options), kept](OpenRun& opened,
-                                                                   const RunOptions& settings) {
-                const Experiment experiment = read(opened);
-                return Session::createAdopting(makeTrainer, experiment, *kept.first, kept.second,
-                                               place(experiment.name), settings);
-            };
-            opening.then = [this, weights = kept.first] {
-                emit self.notice(keptText(run.outline, *weights));
-            };
-            begin(std::move(opening));
-        });
-}
-
-void Controller::Parts::branch(const QString& text, std::int64_t step, bool holdSchedule,
-                               std::function<void()> then) {
-    if (!self.hasRun()) {
-        return;
-    }
-    Opening opening{text, tr("The new run could not be made")};
-    opening.holdSchedule = holdSchedule;
-    opening.then = std::move(then);
-    opening.opener = [step, place = placer({}), from = run](OpenRun& opened,
-                                                            const RunOptions& settings) {
-        opened.sourceFile = from.sourceFile;
-        opened.exampleText = from.exampleText;
-        return Session::branch(makeTrainer, from.folder, step, place(from.experiment.name),
-                               settings);
+    const auto host = [step, place = placer({}), from = m_controller.sharedRun()](RunOptions settings) {
+        settings.data = from->data;
+        return hostOf(Session::branch(makeTrainer, from->folder, step, place(from->experiment.name), settings), settings);
     };
-    // The branch reads the folder, which has every step once the pause has been reported.
-    self.setTraining(false);
-    post([this](Session&) { thread.publish(); }, {&self, [this, opening] { begin(opening); }});
+    const Opening opening{text, failure, host, {}, {m_source.file, m_source.exampleText}, holdSchedule, std::move(then)};
+    // The branch reads the folder, which has every step once this has been answered.
+    m_controller.pauseOwnRun();
+    m_controller.ask({}, failure, [this, opening](const Reply&) { begin(opening); });
 }
 
-void Controller::open(const std::filesystem::path& path, const OpenOptions& options) {
-    Parts& parts = *m_parts;
+void Opener::open(const fs::path& path, const OpenOptions& options) {
     const QString name = fileName(path);
     const PathKind kind = kindOfPath(path);
     if (kind == PathKind::Experiment) {
-        const auto read = [path](OpenRun& opened) {
-            Experiment experiment = loadExperiment(path);
-            opened.sourceFile = std::filesystem::absolute(path);
-            return experiment;
-        };
-        parts.create(name, read, options);
+        create(name, [path] { return loadExperiment(path); }, options, {fs::absolute(path)});
         return;
     }
-    std::error_code ignored;
-    if (canSteer() && std::filesystem::equivalent(path, folder(), ignored)) {
-        emit notice(tr("That run is open already"));
+    if (std::error_code ignored; m_controller.canSteer() && equivalent(path, m_controller.folder(), ignored)) {
+        emit m_controller.notice(tr("That run is open already"));
         return;
     }
-    parts.begin({tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name),
-                 [place = parts.placer(options), path, kind, options](OpenRun&,
-                                                                      const RunOptions& settings) {
-                     if (kind == PathKind::Checkpoint) {
-                         return Session::fromCheckpoint(makeTrainer, path,
-                                                        place(path.stem().string()), settings);
-                     }
-                     return options.dataPaths.empty()
-                                ? Session::open(path, settings)
-                                : Session::resume(makeTrainer, path, settings);
-                 },
-                 options, false,
-                 [this, kind, unused = options.folder] {
-                     if (kind == PathKind::Run && !unused.empty()) {
-                         emit warned(tr("This run goes on in its own folder, and %1 was not made. "
-                                        "For a copy there, use \"thaw branch\"")
-                                         .arg(shortPath(unused)));
-                     }
-                 }});
-}
-
-void Controller::openExperiment(const Experiment& experiment, const OpenOptions& options) {
-    const auto read = [experiment](OpenRun& opened) {
-        std::error_code ignored;
-        if (std::filesystem::is_regular_file(experiment.place.file, ignored)) {
-            opened.sourceFile = std::filesystem::absolute(experiment.place.file);
+    const auto host = [place = placer(options), path, kind](const RunOptions& settings) {
+        if (kind == PathKind::Checkpoint) {
+            return hostOf(Session::fromCheckpoint(makeTrainer, path, place(path.stem().string()), settings), settings);
         }
-        return experiment;
+        // Only a resume stores where the data has moved to.
+        return settings.dataPaths.empty() ? std::make_shared<RunHost>(makeTrainer, path, settings)
+                                          : hostOf(Session::resume(makeTrainer, path, settings), settings);
     };
-    m_parts->create(qt(experiment.name), read, options);
+    const auto tell = [this, kind, unused = options.folder] {
+        if (kind == PathKind::Run && !unused.empty()) {
+            emit m_controller.warned(tr("This run goes on in its own folder, and %1 was not made. "
+                                        "For a copy there, use \"thaw branch\"").arg(shortPath(unused)));
+        }
+    };
+    begin({tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), host, options, {}, false, tell});
 }
 
-void Controller::openExample(const Example& example, const OpenOptions& options) {
+void Opener::openExperiment(const Experiment& experiment, const OpenOptions& options) {
+    std::error_code ignored;
+    const bool saved = fs::is_regular_file(experiment.place.file, ignored);
+    create(qt(experiment.name), [experiment] { return experiment; }, options,
+           {saved ? fs::absolute(experiment.place.file) : fs::path()});
+}
+
+void Opener::openExample(const Example& example, const OpenOptions& options) {
     if (!example.available()) {
-        emit failed(tr("%1 needs its data").arg(qt(example.title)),
-                    tr("Install it with: sudo apt install %1").arg(qt(example.package)));
+        emit m_controller.failed(tr("%1 needs its data").arg(qt(example.title)),
+                                 tr("Install it with: sudo apt install %1").arg(qt(example.package)));
         return;
     }
-    const auto read = [example](OpenRun& opened) {
-        opened.exampleText = example.text;
-        return loadExample(example);
-    };
     OpenOptions paced = options;
     paced.pace = example.pace;
-    m_parts->create(qt(example.title), read, paced);
+    create(qt(example.title), [example] { return loadExample(example); }, paced, {{}, std::string(example.text)});
 }
 
-void Controller::branch(std::int64_t step) {
+void Opener::branch(std::int64_t step) {
     const QString where = qt(grouped(step));
-    m_parts->branch(tr("Branching at step %1").arg(where), step, true, [this, where] {
-        emit notice(tr("This is a new run from step %1. The original is under Runs").arg(where));
+    branch(tr("Branching at step %1").arg(where), step, true, [this, where] {
+        emit m_controller.notice(tr("This is a new run from step %1. The original is under Runs").arg(where));
     });
 }
 
-void Controller::rewindWithLowerRate(std::int64_t step) {
+void Opener::rewindWithLowerRate(std::int64_t step) {
     const QString where = qt(grouped(step));
-    const auto lower = [this, where, then = status().steering.objectives] {
+    const auto lower = [this, where, then = m_controller.status().steering.objectives] {
         constexpr double kFactor = 10;
+        const Steering now = m_controller.status().steering;
+        Steering lowered = now;
         for (std::size_t index = 0; index < then.size(); ++index) {
-            const double rate = numberText(then[index].learningRate / kFactor).toDouble();
-            if (rate < status().steering.objectives[index].learningRate) {
-                send(Command(
-                    "learning_rate", rate,
-                    {{"objective", then.size() > 1 ? outline().objectives[index].name : ""}}));
-            }
+            double& rate = lowered.objectives[index].learningRate;
+            rate = std::min(rate, numberText(then[index].learningRate / kFactor).toDouble());
         }
-        emit notice(tr("Rewound to step %1 as a new run, with a lower rate").arg(where));
+        for (const Command& command : commandsBetween(now, lowered, m_controller.outline())) {
+            m_controller.send(command);
+        }
+        emit m_controller.notice(tr("Rewound to step %1 as a new run, with a lower rate").arg(where));
     };
-    m_parts->branch(tr("Rewinding to step %1").arg(where), step, false, lower);
+    branch(tr("Rewinding to step %1").arg(where), step, false, lower);
 }
 
-void Controller::restart() {
-    if (!run().fromExperimentAlone) {
-        m_parts->branch(tr("Restarting"), run().firstStep, false);
+void Opener::restart() {
+    if (!m_source.experimentAlone) {
+        branch(tr("Restarting"), m_controller.run().firstStep, false);
         return;
     }
-    setTraining(false);
-    const auto read = [before = run()](OpenRun& opened) {
-        opened.sourceFile = before.sourceFile;
-        opened.exampleText = before.exampleText;
-        return before.experiment;
-    };
-    m_parts->create(qt(experiment().name), read, {});
+    m_controller.pauseOwnRun();
+    create(qt(m_controller.experiment().name), [before = m_controller.experiment()] { return before; }, {}, m_source);
 }
 
-bool Controller::isOpening() const {
-    return m_parts->tasks.isUnderWay(m_parts->openingTask) || !m_parts->afterOpening.empty();
+void Opener::closeRun() {
+    if (m_job) {
+        m_job->cancel();
+    }
+    m_controller.pauseOwnRun();
+    m_controller.replaceRun(nullptr);
 }
 
-bool Controller::trainsOnceOpen() const {
-    return isOpening() && m_parts->trainsOnceOpen;
+bool Opener::isOpening() const {
+    return (m_job && m_job->busy()) || m_controller.isReplacing();
 }
 
-void Controller::setTrainsOnceOpen(bool trains) {
-    m_parts->trainsOnceOpen = trains;
-    emit trainingChanged();
+bool Opener::isWorking() const {
+    return m_controller.tasks().count() > (m_job && m_job->busy() ? 1 : 0);
 }
 
-void Controller::closeRun() {
-    Parts& parts = *m_parts;
-    parts.tasks.cancel(parts.openingTask);
-    setTraining(false);
-    parts.thread.cancelValidation();
-    parts.thread.post([&parts] {
-        try {
-            parts.thread.release();
-            ++parts.threadRun;
-            parts.mailbox.post([&parts] { parts.replaceRun({}, {}); });
-        } catch (const std::exception& error) {
-            parts.mailbox.post([&parts, message = std::string(error.what())] {
-                emit parts.self.closeFailed(qt(message));
-            });
-        }
-    });
+void Opener::setTrainsOnceOpen(bool trains) {
+    m_trainsOnceOpen = trains;
+    emit m_controller.trainingChanged();
 }
 
 } // namespace thaw

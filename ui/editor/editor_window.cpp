@@ -275,7 +275,7 @@ void ExperimentEditor::noticeChange() {
                         "Another program has changed this file, and you have edits of your own.");
     } else {
         reload();
-        if (m_controller.run().sourceFile == m_file.path()) {
+        if (m_controller.opener().sourceFile() == m_file.path()) {
             emit m_controller.notice(qtPath(m_home.filename()) +
                                      " has changed. Apply it in the editor to train with it.");
         }
@@ -346,9 +346,9 @@ void ExperimentEditor::apply() {
         const Experiment experiment = parseExperiment(m_text->text().toStdString(), m_home);
         if (m_file.path().empty()) {
             m_origin = experiment.document;
-            m_controller.openExperiment(experiment, options);
+            m_controller.opener().openExperiment(experiment, options);
         } else if ((!modified() && !m_file.changedElsewhere()) || save()) {
-            m_controller.open(m_home, options);
+            m_controller.opener().open(m_home, options);
         } else {
             return;
         }

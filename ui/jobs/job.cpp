@@ -1,88 +1,85 @@
 #include "ui/jobs/job.h"
+
 #include "ui/kit/text.h"
+
+#include <QCoreApplication>
+#include <QPointer>
+#include <QtConcurrentRun>
 
 namespace thaw {
 
-Job::Job(QObject* parent) : QObject(parent), m_thread([this] { serve(); }) {}
+namespace {
+
+/// A promise's progress must rise, but the share starts again with each part of the work. So the
+/// value counts the reports, and has the percentage as its remainder.
+constexpr int kPercentages = 101;
+
+} // namespace
+
+Job::Job(QObject* parent) : QObject(parent) {
+    m_pool.setMaxThreadCount(1);
+}
 
 Job::~Job() {
     cancel();
-    {
-        const std::scoped_lock lock(m_mutex);
-        m_closing = true;
-    }
-    m_wake.notify_one();
-    m_thread.join();
+    m_pool.waitForDone();
 }
 
 void Job::cancel() {
-    ++m_ticket;
-    m_busy = false;
-    const std::scoped_lock lock(m_mutex);
-    m_waiting = nullptr;
-}
-
-void Job::serve() {
-    std::unique_lock lock(m_mutex);
-    while (true) {
-        m_wake.wait(lock, [this] { return m_closing || m_waiting; });
-        if (m_closing) {
-            return;
-        }
-        std::function<void()> job = std::exchange(m_waiting, nullptr);
-        lock.unlock();
-        job();
-        job = nullptr;
-        lock.lock();
+    if (m_current != nullptr) {
+        std::exchange(m_current, nullptr)->cancel();
     }
 }
 
-void Job::deliver(int ticket, std::function<void()> action) {
-    const std::scoped_lock lock(m_mutex);
-    m_deliveries.emplace_back(ticket, std::move(action));
-    QMetaObject::invokeMethod(this, "takeDeliveries", Qt::QueuedConnection);
-}
-
-void Job::takeDeliveries() {
-    std::unique_lock lock(m_mutex);
-    // Each delivery has a call of its own, as an action may destroy this object.
-    const auto [ticket, action] = std::move(m_deliveries.front());
-    m_deliveries.pop_front();
-    lock.unlock();
-    if (ticket == m_ticket) {
-        action();
-    }
-}
-
-void Job::enqueue(std::function<std::function<void()>(const Progress&)> work,
-                  std::function<void(const Error&)> onError) {
+void Job::enqueue(std::function<Ending(const Progress&)> work, std::function<void(const Error&)> onError) {
     cancel();
-    m_busy = true;
-    const std::scoped_lock lock(m_mutex);
-    m_waiting = [this, ticket = m_ticket.load(), run = std::move(work),
-                 report = std::move(onError)] {
-        int told = -1;
+    auto* watcher = m_current = new QFutureWatcher<Ending>(this);
+    connect(watcher, &QFutureWatcherBase::progressValueChanged, this, [this, watcher](int value) {
+        if (watcher == m_current && value > 0) {
+            emit progressed(watcher->progressText(), watcher->progressValue() % kPercentages);
+        }
+    });
+    connect(watcher, &QFutureWatcherBase::finished, this, [this, watcher] {
+        const Ending ending = watcher == m_current ? watcher->result() : Ending();
+        m_current = watcher == m_current ? nullptr : m_current;
+        watcher->deleteLater();
+        emit ended();
+        if (ending) {
+            ending();
+        }
+    });
+    watcher->setFuture(QtConcurrent::run(&m_pool, [run = std::move(work), report = std::move(onError)](QPromise<Ending>& promise) {
+        std::atomic<int> reports = 0;
+        std::atomic<int> told = -1;
         const Progress progress([&](std::string_view task, double share) {
-            if (const int percent = qRound(100 * share); std::exchange(told, percent) != percent) {
-                deliver(ticket,
-                        [this, text = qt(task), percent] { emit progressed(text, percent); });
+            if (const int percent = std::clamp(qRound(100 * share), 0, 100); told.exchange(percent) != percent) {
+                promise.setProgressValueAndText(++reports * kPercentages + percent, qt(task));
             }
-            return ticket == m_ticket;
+            return !promise.isCanceled();
         });
-        std::function<void()> ending;
+        Ending ending;
         try {
             ending = run(progress);
+        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): nothing follows.
         } catch (const Error& error) {
             ending = [report, error] { report(error); };
         } catch (const std::exception& other) {
             ending = [report, error = Error({}, other.what())] { report(error); };
         }
-        deliver(ticket, [this, end = std::move(ending)] {
-            m_busy = false;
-            end();
-        });
-    };
-    m_wake.notify_one();
+        promise.addResult(std::move(ending));
+    }));
+}
+
+void inBackground(QObject* context, std::function<Job::Ending()> work) {
+    auto* job = new Job(QCoreApplication::instance());
+    QObject::connect(job, &Job::ended, job, &QObject::deleteLater);
+    job->start([run = std::move(work)](const Progress&) { return run(); },
+               [alive = QPointer(context)](const Job::Ending& ending) {
+                   if (alive) {
+                       ending();
+                   }
+               },
+               [](const Error& error) { qWarning("%s", error.what()); });
 }
 
 } // namespace thaw

@@ -3,31 +3,31 @@
 #include "core/base/error.h"
 #include "core/base/progress.h"
 
-#include <QObject>
+#include <QFutureWatcher>
+#include <QThreadPool>
 
-#include <atomic>
-#include <condition_variable>
-#include <deque>
 #include <memory>
-#include <mutex>
-#include <thread>
 
 namespace thaw {
 
-/// Runs work off the GUI thread, where only the newest counts: starting more cancels the rest.
+/// The one way to work off the GUI thread. Only the newest work counts: starting more cancels the
+/// rest, and no two pieces run at once.
 class Job : public QObject {
     Q_OBJECT
 
 public:
+    using Ending = std::function<void()>;
+
     explicit Job(QObject* parent = nullptr);
     /// Cancels, and waits.
     ~Job() override;
 
-    /// Runs `work(const Progress&)`, and then on this thread `done(result)` or `onError`.
+    /// Runs `work(const Progress&)`, and then on this thread `done(result)` or `onError`; neither
+    /// if it was cancelled.
     template <typename Work, typename Done>
     void start(Work work, Done done, std::function<void(const Error&)> onError) {
         enqueue(
-            [work, done](const Progress& progress) -> std::function<void()> {
+            [work, done](const Progress& progress) -> Ending {
                 auto result = std::make_shared<decltype(work(progress))>(work(progress));
                 return [done, result] { done(std::move(*result)); };
             },
@@ -35,27 +35,22 @@ public:
     }
 
     void cancel();
-    bool busy() const { return m_busy; }
+    bool busy() const { return m_current != nullptr; }
 
 signals:
     void progressed(const QString& task, int percent);
+    /// A piece of work has ended, however it did. `done` or `onError` follows.
+    void ended();
 
 private:
-    void enqueue(std::function<std::function<void()>(const Progress&)> work,
-                 std::function<void(const Error&)> onError);
-    void deliver(int ticket, std::function<void()> action);
-    Q_INVOKABLE void takeDeliveries();
-    void serve();
+    void enqueue(std::function<Ending(const Progress&)> work, std::function<void(const Error&)> onError);
 
-    std::atomic<int> m_ticket = 0;
-    bool m_busy = false;
-
-    std::mutex m_mutex; ///< Guards the next three. All that crosses threads goes through them.
-    std::function<void()> m_waiting;
-    std::deque<std::pair<int, std::function<void()>>> m_deliveries;
-    bool m_closing = false;
-    std::condition_variable m_wake;
-    std::thread m_thread;
+    QThreadPool m_pool;
+    QFutureWatcher<Ending>* m_current = nullptr;
 };
+
+/// A Job for `work` alone. The function that it returns is called here, unless `context` has gone by
+/// then, which so never has to wait. `work` must not throw.
+void inBackground(QObject* context, std::function<Job::Ending()> work);
 
 } // namespace thaw

@@ -1,107 +1,58 @@
-#include "ui/document/task_list.h"
-
-#include "ui/kit/text.h"
+#include "ui/jobs/tasks.h"
 
 #include <algorithm>
-#include <chrono>
 
 namespace thaw {
 
-TaskList::TaskList(Mailbox& mailbox, std::function<void()> changed)
-    : m_mailbox(mailbox), m_changed(std::move(changed)) {}
+namespace {
 
-TaskList::~TaskList() {
-    for (Entry& entry : m_entries) {
-        entry.cancelled = true;
-    }
-    for (Entry& entry : m_entries) {
-        entry.thread.join();
-    }
+bool isUnderWay(const std::pair<Job*, TaskState>& entry) {
+    return entry.first->busy();
 }
 
-int TaskList::start(Task task) {
-    Entry& entry = m_entries.emplace_back();
-    entry.number = ++m_started;
-    entry.state.text = task.text;
-    entry.task = std::move(task);
-    entry.thread = std::thread([this, &entry] { perform(entry); });
-    m_changed();
-    return entry.number;
-}
+} // namespace
 
-void TaskList::cancel(int number) {
-    for (Entry& entry : m_entries) {
-        if (entry.number == number) {
-            entry.cancelled = true;
-        }
-    }
-    m_changed();
-}
-
-bool TaskList::isUnderWay(int number) const {
-    return std::ranges::any_of(m_entries, [number](const Entry& entry) {
-        return entry.number == number && !entry.cancelled;
+Job* Tasks::add(const QString& text) {
+    auto* job = new Job(this);
+    m_jobs.emplace_back(job, TaskState{text});
+    const auto own = [job](const auto& entry) { return entry.first == job; };
+    connect(job, &Job::progressed, this, [this, text, own](const QString& part, int percent) {
+        std::ranges::find_if(m_jobs, own)->second = {part.isEmpty() ? text : text + ": " + part, percent / 100.0};
+        emit changed();
     });
-}
-
-int TaskList::countUnderWay() const {
-    return static_cast<int>(
-        std::ranges::count_if(m_entries, [](const Entry& entry) { return !entry.cancelled; }));
-}
-
-std::optional<TaskState> TaskList::newest() const {
-    const auto found = std::find_if(m_entries.rbegin(), m_entries.rend(),
-                                    [](const Entry& entry) { return !entry.cancelled; });
-    return found == m_entries.rend() ? std::nullopt : std::optional(found->state);
-}
-
-void TaskList::cancelNewest() {
-    const auto found = std::find_if(m_entries.rbegin(), m_entries.rend(),
-                                    [](const Entry& entry) { return !entry.cancelled; });
-    if (found != m_entries.rend()) {
-        cancel(found->number);
-    }
-}
-
-void TaskList::perform(Entry& entry) {
-    using Clock = std::chrono::steady_clock;
-    std::atomic<Clock::time_point> quietUntil{};
-    const Progress progress([&](std::string_view part, double share) {
-        if (const auto now = Clock::now(); now >= quietUntil.load()) {
-            quietUntil = now + std::chrono::milliseconds(50);
-            m_mailbox.post([this, &entry, detail = std::string(part), share] {
-                entry.state = {entry.task.text + (detail.empty() ? "" : ": ") + qt(detail), share};
-                m_changed();
-            });
-        }
-        return !entry.cancelled;
+    connect(job, &Job::ended, this, [this, job, own] {
+        std::erase_if(m_jobs, own);
+        job->deleteLater();
     });
-    bool completed = true;
-    std::optional<std::string> error;
-    try {
-        entry.task.work(progress);
-    } catch (const Cancelled&) {
-        completed = false;
-    } catch (const std::exception& problem) {
-        completed = false;
-        error = problem.what();
-    }
-    m_mailbox.post([this, &entry, completed, error] { finish(entry, completed, error); });
+    // Queued, so that it comes once the work has begun, and once its result has been dealt with.
+    QMetaObject::invokeMethod(this, &Tasks::changed, Qt::QueuedConnection);
+    connect(job, &Job::ended, this, &Tasks::changed, Qt::QueuedConnection);
+    return job;
 }
 
-void TaskList::finish(Entry& entry, bool completed, const std::optional<std::string>& error) {
-    entry.thread.join();
-    const Task task = std::move(entry.task);
-    const bool cancelled = entry.cancelled;
-    m_entries.remove_if([&](const Entry& other) { return &other == &entry; });
-    if (cancelled || (!completed && !error)) {
-        task.cancelled();
-    } else if (error) {
-        task.failed(qt(*error));
-    } else {
-        task.done();
+void Tasks::showOther(std::optional<TaskState> state) {
+    m_other = std::move(state);
+    emit changed();
+}
+
+int Tasks::count() const {
+    return static_cast<int>(std::ranges::count_if(m_jobs, isUnderWay));
+}
+
+std::optional<TaskState> Tasks::newest() const {
+    const auto found = std::find_if(m_jobs.rbegin(), m_jobs.rend(), isUnderWay);
+    return m_other || found == m_jobs.rend() ? m_other : found->second;
+}
+
+void Tasks::cancelNewest() {
+    const auto found = std::find_if(m_jobs.rbegin(), m_jobs.rend(), isUnderWay);
+    if (m_other) {
+        emit otherCancelled();
+    } else if (found != m_jobs.rend()) {
+        found->first->cancel();
+        emit cancelled();
+        emit changed();
     }
-    m_changed();
 }
 
 } // namespace thaw

@@ -1,14 +1,8 @@
 #pragma once
 
-#include "core/base/progress.h"
-#include "ui/document/mailbox.h"
+#include "ui/jobs/job.h"
 
-#include <QString>
-
-#include <atomic>
-#include <list>
 #include <optional>
-#include <thread>
 
 namespace thaw {
 
@@ -18,49 +12,40 @@ struct TaskState {
     double share = 0; ///< From 0 to 1.
 };
 
-/// Long pieces of work, each on a thread of its own. All callbacks run on the GUI thread.
-class TaskList {
+/// The long work that the status bar shows, with its progress and a Cancel button.
+class Tasks : public QObject {
+    Q_OBJECT
+
 public:
-    struct Task {
-        QString text;
-        std::function<void(const Progress&)> work;
-        std::function<void()> done;
-        std::function<void(const QString&)> failed;
-        std::function<void()> cancelled;
-    };
+    /// Runs `work(const Progress&)` in a Job of its own, and then `done(result)` here. If it throws,
+    /// `failed` is sent with `failure` as the title.
+    template <typename Work, typename Done>
+    Job* run(const QString& text, const QString& failure, Work work, Done done) {
+        Job* job = add(text);
+        job->start(std::move(work), std::move(done), [this, failure](const Error& error) {
+            emit failed(failure, QString::fromUtf8(error.what()));
+        });
+        return job;
+    }
 
-    TaskList(Mailbox& mailbox, std::function<void()> changed);
-    /// Cancels all, and waits for them.
-    ~TaskList();
-    TaskList(const TaskList&) = delete;
-    TaskList& operator=(const TaskList&) = delete;
+    /// Shows work that goes on elsewhere, such as a validation, in front of the rest. Nothing ends it.
+    void showOther(std::optional<TaskState> state);
 
-    /// Returns a number for `cancel`.
-    int start(Task task);
-    void cancel(int number);
-
-    // These pass over tasks that have been cancelled.
-    bool isUnderWay(int number) const;
-    int countUnderWay() const;
+    int count() const; ///< Of the jobs under way.
     std::optional<TaskState> newest() const;
     void cancelNewest();
 
+signals:
+    void changed();
+    void failed(const QString& title, const QString& message);
+    void cancelled();
+    void otherCancelled();
+
 private:
-    struct Entry {
-        int number = 0;
-        Task task;
-        TaskState state;
-        std::atomic<bool> cancelled = false;
-        std::thread thread;
-    };
+    Job* add(const QString& text);
 
-    void perform(Entry& entry);
-    void finish(Entry& entry, bool completed, const std::optional<std::string>& error);
-
-    Mailbox& m_mailbox;
-    std::function<void()> m_changed;
-    std::list<Entry> m_entries;
-    int m_started = 0;
+    std::vector<std::pair<Job*, TaskState>> m_jobs;
+    std::optional<TaskState> m_other;
 };
 
 } // namespace thaw

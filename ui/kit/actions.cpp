@@ -1,5 +1,7 @@
 #include "ui/kit/actions.h"
 
+#include "ui/kit/text.h"
+
 #include <QPushButton>
 
 namespace thaw {
@@ -13,6 +15,15 @@ QAction* makeAction(QObject* parent, const QString& text, const QString& tip,
         shortcut.isEmpty() ? tip : tip + " (" + shortcut.toString(QKeySequence::NativeText) + ')');
     QObject::connect(action, &QAction::triggered, action, std::move(triggered));
     return action;
+}
+
+void enableUnless(QAction* action, const QString& obstacle) {
+    constexpr const char* kUsualTip = "usualTip";
+    if (!action->property(kUsualTip).isValid()) {
+        action->setProperty(kUsualTip, action->toolTip());
+    }
+    action->setEnabled(obstacle.isEmpty());
+    action->setToolTip(obstacle.isEmpty() ? action->property(kUsualTip).toString() : plainTip(obstacle));
 }
 
 QAction* makeSeparator(QObject* parent) {

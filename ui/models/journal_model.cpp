@@ -1,7 +1,6 @@
 #include "ui/models/journal_model.h"
 
 #include "core/base/text.h"
-#include "core/record/run_folder.h"
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -32,26 +31,17 @@ JournalModel::JournalModel(Controller& controller, QObject* parent)
 void JournalModel::rebuild() {
     beginResetModel();
     m_records.clear();
-    m_askedAt = -1;
-    m_reader = std::make_shared<JournalReader>(journalFile(m_controller.folder()));
     endResetModel();
     readOn();
 }
 
 void JournalModel::readOn() {
-    const std::int64_t count = m_controller.state().recordCount;
-    if (std::exchange(m_askedAt, count) == count) {
-        return;
+    const std::vector<JournalRecord>& all = m_controller.journal();
+    if (all.size() > m_records.size()) {
+        beginInsertRows({}, rowCount(), static_cast<int>(all.size()) - 1);
+        m_records.insert(m_records.end(), all.begin() + std::ssize(m_records), all.end());
+        endInsertRows();
     }
-    m_controller.withSession(
-        this, [reader = m_reader](Session&) { return reader->read(); },
-        [this](std::vector<JournalRecord> records) {
-            if (!records.empty()) {
-                beginInsertRows({}, rowCount(), rowCount() + static_cast<int>(records.size()) - 1);
-                std::ranges::move(records, std::back_inserter(m_records));
-                endInsertRows();
-            }
-        });
 }
 
 QVariant JournalModel::cell(std::size_t row, int column, int role) const {

@@ -3,8 +3,6 @@
 #include "core/record/journal.h"
 #include "ui/models/list_model.h"
 
-#include <memory>
-
 namespace thaw {
 
 class Controller;
@@ -27,8 +25,6 @@ private:
     void readOn();
 
     Controller& m_controller;
-    std::shared_ptr<JournalReader> m_reader; ///< Used on the training thread.
-    std::int64_t m_askedAt = -1;             ///< The count of records when it last read.
     std::vector<JournalRecord> m_records;
 };
 

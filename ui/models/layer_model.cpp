@@ -73,7 +73,7 @@ void LayerModel::refresh() {
 }
 
 StateTeller LayerModel::stateTeller() const {
-    return {m_outline, m_controller.status(), m_controller.state().recorded};
+    return {m_outline, m_controller.status()};
 }
 
 const LayerNode& LayerModel::node(const QModelIndex& index) const {
@@ -161,8 +161,7 @@ QString LayerModel::text(const QModelIndex& index) const {
         return QString(state.probed ? "(%1)" : "%1")
             .arg(numberText(*state.gradient, *state.gradient < 1 ? 2 : 3));
     case Moved:
-        // Only the process that trains a run can measure this.
-        return item.variables.empty() || !m_controller.canSteer() ? QString()
+        return item.variables.empty() || !m_controller.status().movementMeasured ? QString()
                                                                   : movementText(state.moved);
     case Time:
         return shareText(state.timeShare);
@@ -195,7 +194,8 @@ QString LayerModel::shape(const LayerNode& node) const {
     if (node.kind == LayerNode::Kind::Variable) {
         return qt(shapeText(m_outline.variables[node.variables.front()].shape));
     }
-    return node.layers.empty() ? QString()
+    // A script does not tell the shapes of its outputs.
+    return node.layers.empty() || !m_outline.framework.empty() ? QString()
                                : qt(shapeText(m_outline.layers[node.layers.back()].shape));
 }
 
@@ -204,7 +204,7 @@ QString LayerModel::description(const QModelIndex& index) const {
     QStringList facts{item.kind == LayerNode::Kind::Group
                           ? countText(std::ssize(item.layers), "layer")
                           : detail(item)};
-    if (item.kind != LayerNode::Kind::Variable) {
+    if (item.kind != LayerNode::Kind::Variable && !shape(item).isEmpty()) {
         facts << tr("output %1").arg(shape(item));
     }
     if (item.parameters > 0) {

@@ -20,6 +20,9 @@ constexpr std::array<Heading, 5> kLossHeadings{{
 }};
 
 QString lossTip(const Outline::Loss& loss) {
+    if (loss.type.empty()) {
+        return qt(loss.name + ": as the script records it");
+    }
     QString tip = qt(loss.name + ": " + loss.type + " of " +
                      listNames(loss.over.empty() ? loss.predictions : loss.over));
     return loss.targets.empty() ? tip : tip + " against " + qt(listNames(loss.targets));
@@ -154,6 +157,9 @@ QVariant LossModel::cell(std::size_t row, int column, int role) const {
         Names names;
         for (const Chip& chip : item.reaches) {
             names.push_back(chip.name.toStdString());
+        }
+        if (!m_controller.outline().framework.empty()) {
+            return plainTip(m_controller.whyNoEngine());
         }
         return plainTip(names.empty() ? tr("Its gradient reaches no variable")
                                       : tr("Reaches %1").arg(qt(listNames(names, 30))));

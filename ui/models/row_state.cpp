@@ -22,9 +22,8 @@ QColor RowState::color() const {
     return theme().muted;
 }
 
-StateTeller::StateTeller(const Outline& outline, const Status& status,
-                         const RecordedNorms& recorded)
-    : m_outline(outline), m_status(status), m_recorded(recorded) {
+StateTeller::StateTeller(const Outline& outline, const Status& status)
+    : m_outline(outline), m_status(status) {
     for (const Cut& cut : status.cuts) {
         if (!cut.intended) {
             m_behindCuts.insert(cut.starved.begin(), cut.starved.end());
@@ -64,27 +63,8 @@ RowState StateTeller::stateOf(const LayerNode& node) const {
     state.gradient = applied ? applied : probed;
     state.probed = !applied;
     state.moved = length > 0 ? moved / length : 0;
-    if (!state.gradient) {
-        recallGradient(node, state);
-    }
     nameRole(node, state);
     return state;
-}
-
-void StateTeller::recallGradient(const LayerNode& node, RowState& state) const {
-    if (state.frozen != Qt::Checked) {
-        for (const std::size_t layer : node.layers) {
-            const auto norm = m_recorded.applied.find(m_outline.layers[layer].name);
-            if (norm != m_recorded.applied.end()) {
-                state.gradient = std::hypot(state.gradient.value_or(0), norm->second);
-                state.probed = false;
-            }
-        }
-    }
-    const auto probe = m_recorded.probed.find(node.name);
-    if (!state.gradient && probe != m_recorded.probed.end()) {
-        state.gradient = probe->second;
-    }
 }
 
 void StateTeller::nameRole(const LayerNode& node, RowState& state) const {

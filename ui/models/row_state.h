@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/run_state.h"
+#include "core/steer/status.h"
 #include "ui/models/layer_tree.h"
 
 #include <QColor>
@@ -29,7 +29,7 @@ struct RowState {
 /// Puts a Status into words. It must not outlive its arguments.
 class StateTeller {
 public:
-    StateTeller(const Outline& outline, const Status& status, const RecordedNorms& recorded);
+    StateTeller(const Outline& outline, const Status& status);
 
     RowState stateOf(const LayerNode& node) const;
 
@@ -37,14 +37,12 @@ public:
     QString reasonFor(const LayerNode& node) const;
 
 private:
-    void recallGradient(const LayerNode& node, RowState& state) const;
     void nameRole(const LayerNode& node, RowState& state) const;
     void nameCut(const LayerNode& node, RowState& state) const;
     QString reasonFor(Role role) const;
 
     const Outline& m_outline;
     const Status& m_status;
-    const RecordedNorms& m_recorded;
     std::set<std::string_view> m_behindCuts; ///< Variables below a cut that is not intended.
 };
 

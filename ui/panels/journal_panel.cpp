@@ -84,7 +84,7 @@ void JournalPanel::offerActions(const QPoint& position) {
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("Show on the plots"), this, [this, step] { emit stepChosen(step); });
     menu->addAction(tr("Branch from step %1, before this").arg(qt(grouped(step))), this,
-                    [this, step] { m_controller.branch(step); });
+                    [this, step] { m_controller.opener().branch(step); });
     menu->popup(m_view->viewport()->mapToGlobal(position));
 }
 

@@ -57,12 +57,13 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
 
 void RotationControl::startOver() {
     m_rotation = {oneEach(mainParts(m_controller.outline()))};
-    setEnabled(m_controller.canSteer() && trainableNodes(m_controller.outline()).size() > 1);
+    m_possible = trainableNodes(m_controller.outline()).size() > 1;
     showRotation();
     follow();
 }
 
 void RotationControl::follow() {
+    setEnabled(m_possible && m_controller.canSteer());
     const Turns& now = m_controller.status().steering.rotation.turns();
     m_rotating->setChecked(!now.members.empty());
     if (!now.members.empty() && now != m_rotation) {

@@ -29,6 +29,7 @@ private:
     QCheckBox* m_rotating;
     QPushButton* m_members;
     StepBox* m_every;
+    bool m_possible = false; ///< The model has parts that could take turns.
     Turns m_rotation; ///< The one under way, or else the one that a tick would start.
 };
 

@@ -59,7 +59,7 @@ void askForDataPaths(Controller& controller, QWidget* parent) {
         for (const QLineEdit* text : dialog->findChildren<QLineEdit*>(Qt::FindDirectChildrenOnly)) {
             options.dataPaths.push_back((text->objectName() + '=' + text->text()).toStdString());
         }
-        controller.open(controller.folder(), options);
+        controller.opener().open(controller.folder(), options);
     });
     dialog->open();
 }

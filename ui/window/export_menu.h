@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/session/session.h"
+#include "core/session/run_export.h"
+#include "ui/document/controller.h"
 
 #include <QMenu>
 
@@ -8,7 +9,6 @@
 
 namespace thaw {
 
-class Controller;
 class PlotsWidget;
 
 /// Figures, metrics, weights, a checkpoint and the experiment of the open run.
@@ -19,12 +19,12 @@ public:
     ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* window);
 
 private:
-    /// Runs on the training thread, and gives what then writes the file on a thread of its own.
-    using Preparer = Session::Export (*)(Session&, const std::filesystem::path&);
+    /// Is called off the GUI thread.
+    using Writer = Exported (*)(const Asker& ask, const std::filesystem::path& run, const std::filesystem::path& file, const Progress& progress);
 
     void addExport(const QString& text, const QString& tip, const QString& ending,
-                   Preparer prepare);
-    void write(const std::filesystem::path& file, Preparer prepare);
+                   Writer writer);
+    void write(const std::filesystem::path& file, Writer writer);
 
     Controller& m_controller;
 };

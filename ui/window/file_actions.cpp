@@ -37,7 +37,7 @@ void FileActions::fill(QMenu& menu) {
     menu.addActions({m_create, m_browse});
     menu.addAction(makeAction(
         this, tr("Open &run…"), tr("Open the folder of a run"), tr("Ctrl+Shift+O"), [this] {
-            askForFolder(m_window, tr("Open a run"), m_controller.runsFolder(),
+            askForFolder(m_window, tr("Open a run"), m_controller.opener().runsFolder(),
                          [this](const auto& path) { open(path); });
         }));
     QMenu* recent = menu.addMenu(tr("Open re&cent"));
@@ -47,7 +47,7 @@ void FileActions::fill(QMenu& menu) {
     for (const Example& example : examples()) {
         builtIn->addAction(makeAction(this, plainCaption(qt(example.title)),
                                       plainTip(qt(example.description)), {},
-                                      [this, &example] { m_controller.openExample(example); }));
+                                      [this, &example] { m_controller.opener().openExample(example); }));
     }
     menu.addSeparator();
     QAction* edit = makeAction(this, tr("&Edit experiment…"),
@@ -62,10 +62,10 @@ void FileActions::fill(QMenu& menu) {
 }
 
 void FileActions::askForRunsFolder() {
-    askForFolder(m_window, tr("Where new runs go"), m_controller.runsFolder(),
+    askForFolder(m_window, tr("Where new runs go"), m_controller.opener().runsFolder(),
                  [this](const std::filesystem::path& folder) {
                      rememberRunsFolder(folder);
-                     m_controller.setRunsFolder(folder);
+                     m_controller.opener().setRunsFolder(folder);
                      emit m_controller.notice(tr("New runs go to %1").arg(shortPath(folder)));
                  });
 }
@@ -75,7 +75,7 @@ void FileActions::open(const std::filesystem::path& path, const OpenOptions& opt
         importModel(path, options);
     } else {
         m_lastOpened = path;
-        m_controller.open(path, options);
+        m_controller.opener().open(path, options);
     }
 }
 
@@ -89,7 +89,7 @@ void FileActions::importModel(const std::filesystem::path& model, const OpenOpti
     const auto openIt = [this, name, model,
                          options](const std::pair<std::filesystem::path, Names>& made) {
         const auto tell = [this, name, model, made] {
-            if (m_controller.run().sourceFile != made.first) {
+            if (m_controller.opener().sourceFile() != made.first) {
                 return;
             }
             m_messages.post(
@@ -108,9 +108,9 @@ void FileActions::importModel(const std::filesystem::path& model, const OpenOpti
             }
         };
         connect(&m_controller, &Controller::runChanged, this, tell, Qt::SingleShotConnection);
-        m_controller.open(made.first, options);
+        m_controller.opener().open(made.first, options);
     };
-    m_controller.runTask(tr("Importing %1").arg(name), tr("%1 could not be imported").arg(name),
+    m_controller.tasks().run(tr("Importing %1").arg(name), tr("%1 could not be imported").arg(name),
                          convert, openIt);
 }
 
@@ -173,7 +173,7 @@ void FileActions::listRecent(QMenu& menu) {
 
 void FileActions::remember() {
     const OpenRun& run = m_controller.run();
-    const bool elsewhere = run.folder.parent_path() != m_controller.runsFolder();
+    const bool elsewhere = run.folder.parent_path() != m_controller.opener().runsFolder();
     if (m_controller.hasRun() && (elsewhere || m_controller.state().stepsDone > 0)) {
         rememberFile(run.folder);
     }

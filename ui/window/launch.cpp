@@ -82,7 +82,7 @@ int launch(const LaunchOptions& options) {
 
     const OpenOptions opening{.folder = options.out, .start = options.start};
     if (options.open.empty()) {
-        controller.openExample(examples().front(), opening);
+        controller.opener().openExample(examples().front(), opening);
     } else {
         window.open(options.open, opening);
     }

@@ -81,8 +81,8 @@ MainWindow::MainWindow(Controller& controller)
     connect(m_workspace, &Workspace::runRenamed, this, &MainWindow::showTitle);
     connect(&controller, &Controller::runChanged, this, &MainWindow::showRun);
     connect(&controller, &Controller::closeFailed, this, &MainWindow::askToQuitUnsaved);
-    connect(&controller, &Controller::taskChanged, this, [this] {
-        if (m_closing == Closing::AfterWork && !m_controller.isWorking()) {
+    connect(&controller.tasks(), &Tasks::changed, this, [this] {
+        if (m_closing == Closing::AfterWork && !m_controller.opener().isWorking()) {
             close();
         }
     });
@@ -189,16 +189,16 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     if (m_closing == Closing::No && !m_files->mayQuit()) {
         return;
     }
-    if (m_closing == Closing::Regardless || (!m_controller.isWorking() && !m_controller.hasRun())) {
+    if (m_closing == Closing::Regardless || (!m_controller.opener().isWorking() && !m_controller.hasRun())) {
         event->accept();
         saveSettings();
-    } else if (m_controller.isWorking()) {
+    } else if (m_controller.opener().isWorking()) {
         m_closing = Closing::AfterWork;
-        m_controller.setTraining(false);
+        m_controller.pauseOwnRun();
     } else {
         m_closing = Closing::AfterSaving;
         emit m_controller.notice(tr("Saving the run…"));
-        m_controller.closeRun();
+        m_controller.opener().closeRun();
     }
 }
 

@@ -89,30 +89,22 @@ void MessageArea::tellOfAccess() {
     if (!m_controller.hasRun() || m_controller.canSteer()) {
         return;
     }
-    const Session::Access access = m_controller.run().access;
-    const QString why = sentence(qt(m_controller.run().whyReadOnly));
+    const QString why = sentence(qt(m_controller.run().whyUntrainable));
     const auto offerBranch = [this](Banner& banner) {
         banner.addButton(tr("Branch here"), tr("Go on from the latest step as a run of your own"),
-                         [this] { m_controller.branch(m_controller.state().stepsDone); });
+                         [this] { m_controller.opener().branch(m_controller.state().stepsDone); });
     };
-    if (m_following) {
-        m_access = post(Banner::Tone::Note, tr("Following this run"),
-                        tr("Another process is writing it, so it cannot be steered from here."),
-                        offerBranch);
-    } else if (access == Session::Access::InUse) {
-        m_access = post(Banner::Tone::Note, tr("The other process has ended"),
-                        tr("The run is free now."), [this](Banner& banner) {
-                            banner.addButton(tr("Take over"), tr("Open the run for training"),
-                                             [this] { m_controller.open(m_controller.folder()); });
-                        });
-    } else if (access == Session::Access::NoData) {
+    if (!m_controller.outline().framework.empty()) {
+        m_access = post(Banner::Tone::Note, tr("The script has ended"),
+                        tr("Start it again with resume=True to go on; this window then steers it."));
+    } else if (m_controller.run().lacksData) {
         m_access = post(Banner::Tone::Warning, tr("This run can be viewed, but not trained"), why,
                         [this](Banner& banner) {
                             banner.addButton(tr("Find the data…"), tr("Say where the data is now"),
                                              [this] { askForDataPaths(m_controller, window()); });
                         });
     } else {
-        m_access = post(Banner::Tone::Warning, tr("This run is read-only"), why, offerBranch);
+        m_access = post(Banner::Tone::Warning, tr("This run is read-only"), why, m_controller.run().abilities.rewinds ? offerBranch : std::function<void(Banner&)>());
     }
 }
 
@@ -125,7 +117,7 @@ void MessageArea::tellOfDivergence(const QString& message) {
                     // The weights have blown up well before they overflow.
                     const std::int64_t now = m_controller.state().stepsDone;
                     const std::int64_t back = std::max<std::int64_t>(100, now / 10);
-                    m_controller.rewindWithLowerRate(
+                    m_controller.opener().rewindWithLowerRate(
                         std::max(m_controller.run().firstStep, now - back));
                 });
         });

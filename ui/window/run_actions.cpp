@@ -21,7 +21,7 @@ RunActions::RunActions(Controller& controller, QWidget* window)
       m_step(makeAction(this, tr("&Step"), tr("Take one step"), Qt::Key_F6,
                         [&controller] { controller.stepOnce(); })),
       m_restart(makeAction(this, tr("&Restart"), tr("Begin again as a new run; this one is kept"),
-                           tr("Ctrl+Shift+F5"), [&controller] { controller.restart(); })),
+                           tr("Ctrl+Shift+F5"), [&controller] { controller.opener().restart(); })),
       m_checkpoint(makeAction(this, tr("Save &checkpoint"), tr("Save a checkpoint that is kept"),
                               tr("Ctrl+S"), [&controller] { controller.saveCheckpoint(); })),
       m_lastStep(makeAction(this, tr("&Last step…"), tr("Choose when training ends"), {},
@@ -41,13 +41,13 @@ RunActions::RunActions(Controller& controller, QWidget* window)
     m_checkpoint->setAutoRepeat(false);
     connect(&controller, &Controller::statusChanged, this, &RunActions::update);
     connect(&controller, &Controller::trainingChanged, this, &RunActions::update);
-    connect(&controller, &Controller::taskChanged, this, &RunActions::update);
+    connect(&controller.tasks(), &Tasks::changed, this, &RunActions::update);
     update();
 }
 
 void RunActions::toggleTraining() {
-    if (m_controller.isOpening() && !m_controller.isTraining()) {
-        m_controller.setTrainsOnceOpen(!m_controller.trainsOnceOpen());
+    if (m_controller.opener().isOpening() && !m_controller.isTraining()) {
+        m_controller.opener().setTrainsOnceOpen(!m_controller.opener().trainsOnceOpen());
         return;
     }
     const RunState& state = m_controller.state();
@@ -93,7 +93,7 @@ void RunActions::askForBranch() {
                        "This run stays as it is. A right click on a plot does the same."));
     dialog->form().addRow(tr("From step"), step);
     connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
-    connect(dialog, &QDialog::accepted, this, [this, step] { m_controller.branch(step->steps()); });
+    connect(dialog, &QDialog::accepted, this, [this, step] { m_controller.opener().branch(step->steps()); });
     dialog->open();
     step->setFocus();
     step->selectAll();
@@ -101,15 +101,16 @@ void RunActions::askForBranch() {
 
 void RunActions::update() {
     const bool steerable = m_controller.canSteer();
-    m_train->setEnabled(steerable || m_controller.isOpening());
+    m_train->setEnabled(steerable || m_controller.opener().isOpening());
     for (QAction* action : {m_step, m_checkpoint, m_lastStep}) {
         action->setEnabled(steerable);
     }
-    for (QAction* action : {m_restart, m_branch, m_folder}) {
-        action->setEnabled(m_controller.hasRun());
+    m_folder->setEnabled(m_controller.hasRun());
+    for (QAction* action : {m_restart, m_branch}) {
+        enableUnless(action, m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
     }
     const QString idle = m_controller.state().finished() ? tr("&Train on") : tr("&Train");
-    m_train->setText(m_controller.isTraining() || m_controller.trainsOnceOpen() ? tr("&Pause")
+    m_train->setText(m_controller.isTraining() || m_controller.opener().trainsOnceOpen() ? tr("&Pause")
                                                                                 : idle);
 }
 

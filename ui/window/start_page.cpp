@@ -142,7 +142,7 @@ QLayout* StartPage::makeExamples() {
         group->addButton(tile);
         tile->setDot(static_cast<std::size_t>(place));
         connect(tile, &Tile::clicked, this,
-                [this, &example] { m_controller.openExample(example); });
+                [this, &example] { m_controller.opener().openExample(example); });
         grid->addWidget(tile, place / kColumns, place % kColumns);
         grid->setColumnStretch(place++ % kColumns, 1);
     }
@@ -152,9 +152,9 @@ QLayout* StartPage::makeExamples() {
 void StartPage::showEvent(QShowEvent* event) {
     QScrollArea::showEvent(event);
     m_back->setVisible(m_controller.hasRun());
-    m_controller.runTask(
+    m_controller.tasks().run(
         tr("Looking for runs"), tr("The runs could not be listed"),
-        [folder = m_controller.runsFolder(), recent = recentFiles()](const Progress&) {
+        [folder = m_controller.opener().runsFolder(), recent = recentFiles()](const Progress&) {
             return latestRuns(folder, recent);
         },
         [page = QPointer(this)](const std::vector<RunSummary>& runs) {
@@ -175,7 +175,7 @@ void StartPage::showRuns(const std::vector<RunSummary>& runs) {
             if (folder == m_controller.folder()) {
                 emit left();
             } else {
-                m_controller.open(folder);
+                m_controller.opener().open(folder);
             }
         });
         m_runs->addWidget(tile);

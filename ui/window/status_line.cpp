@@ -23,7 +23,7 @@ constexpr int kBarSteps = 1000;
 QString activityText(const Controller& controller) {
     const RunState& state = controller.state();
     if (!controller.canSteer()) {
-        return state.writtenElsewhere ? StatusLine::tr("Following") : StatusLine::tr("Read-only");
+        return StatusLine::tr("Read-only");
     }
     if (controller.isTraining()) {
         return StatusLine::tr("Training");
@@ -45,7 +45,7 @@ StatusLine::StatusLine(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_progress(mutedLabel()),
       m_notice(new ElidedLabel), m_bar(new QProgressBar) {
     QAction* cancel = makeAction(this, tr("Cancel"), tr("Give up this work"), tr("Ctrl+."),
-                                 [&controller] { controller.cancelTask(); });
+                                 [&controller] { controller.tasks().cancelNewest(); });
     addAction(cancel);
     m_cancel = buttonFor(cancel, tr("Cancel"));
     setFont(smallFont());
@@ -75,7 +75,7 @@ StatusLine::StatusLine(Controller& controller, QWidget* parent)
     connect(&controller, &Controller::runChanged, this, [this] { showNotice({}); });
     connect(&controller, &Controller::statusChanged, this, &StatusLine::showProgress);
     connect(&controller, &Controller::trainingChanged, this, &StatusLine::showProgress);
-    connect(&controller, &Controller::taskChanged, this, [this] {
+    connect(&controller.tasks(), &Tasks::changed, this, [this] {
         if (!m_bar->isHidden()) {
             showTask();
         } else if (!m_taskDelay.isActive()) {
@@ -97,6 +97,9 @@ void StatusLine::showProgress() {
     if (state.stepLimit) {
         parts.back() += tr(" of %1").arg(qt(grouped(*state.stepLimit)));
     }
+    if (state.writtenElsewhere) {
+        parts.front() += outline.framework.empty() ? tr(" in another process") : tr(" in its script");
+    }
     if (m_controller.canSteer() && !m_controller.isTraining() && state.stepsDone == 0) {
         parts << tr("Press F5 to train");
     }
@@ -115,21 +118,20 @@ void StatusLine::showProgress() {
             parts << tr("%1 left").arg(durationText(left / speed));
         }
     }
-    if (state.savedStep.value_or(0) > 0) {
-        parts << tr("Saved at step %1").arg(qt(grouped(*state.savedStep)));
+    if (state.savedStep > 0) {
+        parts << tr("Saved at step %1").arg(qt(grouped(state.savedStep)));
     }
     if (const std::int64_t bytes = m_controller.status().cacheBytes; bytes > 0) {
         parts << tr("%1 cached").arg(qt(byteSize(static_cast<double>(bytes))));
     }
     m_progress->setText(parts.join("  ·  "));
     const CpuSettings& cpu = m_controller.run().cpu;
-    m_progress->setToolTip(plainTip(tr("%1\n%2, %3 kernels")
-                                        .arg(shortPath(m_controller.folder()),
-                                             countText(cpu.threads, "thread"), qt(cpu.kernels))));
+    m_progress->setToolTip(plainTip(shortPath(m_controller.folder()) + '\n' +
+        (outline.framework.empty() ? tr("%1, %2 kernels").arg(countText(cpu.threads, "thread"), qt(cpu.kernels)) : qt(outline.framework))));
 }
 
 void StatusLine::showTask() {
-    const std::optional<TaskState> task = m_controller.task();
+    const std::optional<TaskState> task = m_controller.tasks().newest();
     m_bar->setVisible(task.has_value());
     m_cancel->setVisible(task.has_value());
     if (task) {

@@ -83,7 +83,7 @@ private slots:
         const auto stepped = live.controller.folder();
         live.controller.stepOnce();
         QVERIFY(live.open(kSteerable, {.folder = live.scratch / "chosen"}));
-        QVERIFY(live.changesRun([&] { live.controller.closeRun(); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().closeRun(); }));
         QVERIFY(!exists(untouched));
         QCOMPARE(summarizeRun(stepped).stepsDone, 1);
         QVERIFY(!summarizeRun(live.scratch / "chosen").inUse);
@@ -95,11 +95,11 @@ private slots:
         const auto folder = live.controller.folder();
         QVERIFY(!live.open("format = 1\nnmae = 3\n"));
         VERIFY_CONTAINS(live.failure, "experiment.toml:2");
-        QVERIFY(!live.changesRun([&] { live.controller.open(live.scratch.path()); }));
+        QVERIFY(!live.changesRun([&] { live.controller.opener().open(live.scratch.path()); }));
         QVERIFY(!live.changesRun([&] { live.controller.send(Command("freeze", Names{"C"})); }));
         QCOMPARE(live.controller.folder(), folder);
         QVERIFY(live.passes(10));
-        QCOMPARE(listRuns(live.controller.runsFolder()).size(), 1U);
+        QCOMPARE(listRuns(live.controller.opener().runsFolder()).size(), 1U);
     }
 
     void branchesAndRestarts() {
@@ -112,12 +112,12 @@ private slots:
         QVERIFY(live.trainTo(40));
         const auto original = live.controller.folder();
 
-        QVERIFY(live.changesRun([&] { live.controller.branch(20); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().branch(20); }));
         QVERIFY(live.weights() == halfway);
-        QVERIFY(!live.controller.status().variables.front().frozen);
+        QVERIFY(!live.controller.status().steering.frozen.front());
         QCOMPARE(summarizeRun(original).stepsDone, 40);
         live.controller.stepOnce();
-        QVERIFY(live.changesRun([&] { live.controller.restart(); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().restart(); }));
         QVERIFY(live.weights() == start);
     }
 
@@ -134,34 +134,56 @@ private slots:
     void opensACheckpointAndGoesOn() {
         LiveRun live;
         QVERIFY(live.open() && live.trainTo(9));
-        const auto file = live.ask([](Session& session) { return session.saveCheckpoint(); });
+        const auto file = live.ask({Request::Kind::Save}).file;
         QVERIFY(live.trainTo(15));
         const TensorMap straight = live.weights();
-        QVERIFY(live.changesRun([&] { live.controller.open(file); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().open(file); }));
         QCOMPARE(live.controller.state().stepsDone, 9);
         QVERIFY(live.trainTo(15));
         QVERIFY(live.weights() == straight);
     }
 
-    void followsARunThatIsInUse() {
-        LiveRun live;
-        auto writer = Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"),
-                                      live.scratch / "other", {{.threads = 1}});
-        QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
-        QVERIFY(!live.controller.canSteer() && live.controller.state().writtenElsewhere);
-        writer->step();
-        writer->apply(Command("freeze", Names{"A"}));
-        writer->step();
-        writer->flush();
+    void twoWindowsSteerAnotherProcessAndLeaveItRunning() {
+        LiveRun one;
+        LiveRun two;
+        std::optional<LiveRun::OtherTrainer> job(one.scratch / "other");
+        for (LiveRun* live : {&one, &two}) {
+            QVERIFY(live->changesRun([&] { live->controller.opener().open(job->session->folder()); }));
+            QVERIFY(live->controller.canSteer() && live->controller.state().writtenElsewhere);
+        }
+        one.controller.send(Command("freeze", "A"));
+        one.controller.editSchedule({}, {{1'000'000'000, Command("unfreeze", "A")}});
+        QVERIFY(one.controller.status().steering.frozen.front());
+        two.controller.setTraining(true);
         QVERIFY(waitUntil([&] {
-            const Status& status = live.controller.status();
-            return live.controller.state().stepsDone == 2 && status.variables.front().frozen &&
-                   status.losses.front().value;
+            return two.controller.status().steering.frozen.front() && two.controller.state().schedule.size() == 1 &&
+                   one.controller.isTraining() && one.controller.status().losses.front().value;
         }));
-        writer.reset();
-        QVERIFY(waitUntil([&] { return !live.controller.state().writtenElsewhere; }));
-        QVERIFY(live.changesRun([&] { live.controller.open(live.controller.folder()); }));
-        QVERIFY(live.trainTo(5));
+        one.controller.undoStack().undo();
+        const auto file = one.scratch / "weights.safetensors";
+        QVERIFY(one.ask({Request::Kind::Export, Value::Table{{"file", file.string()}, {"checkpoint", false}}}).step > 0);
+        QVERIFY(exists(file) && !job->session->backend().steering().frozen.front());
+        QVERIFY(two.changesRun([&] { two.controller.opener().closeRun(); }));
+        QVERIFY(one.passes(5) && job->driver.training());
+
+        const std::int64_t last = job->session->stepsDone();
+        job.reset();
+        QVERIFY(waitUntil([&] { return !one.controller.state().writtenElsewhere; }));
+        QVERIFY(one.trainTo(last + 5));
+    }
+
+    void keptWeightsKeepWhatWasClicked() {
+        LiveRun live;
+        QVERIFY(live.open());
+        for (const char* text : {"freeze = 'head'", "rotate = ['A', 'B']", "learning_rate = 0.5", "freeze = 'B.out.bias'"}) {
+            live.controller.send(Command::parse(text));
+        }
+        QVERIFY(live.open(steerableWith("learning_rate = 0.01", "learning_rate = 0.02"), {.keepWeights = true}));
+        live.settle();
+        const Steering& steering = live.controller.status().steering;
+        QCOMPARE(live.controller.outline().names.namesOf(steering.frozen), (Names{"B.out.bias", "head"}));
+        QCOMPARE(steering.rotation.turns().membersText(), "A, B");
+        QCOMPARE(steering.objectives[0].learningRate, 0.02);
     }
 
     void pausesAtAFullDiskAndGoesOn() {
@@ -195,12 +217,12 @@ private slots:
             return 0;
         };
         const QSignalSpy notices(&live.controller, &Controller::notice);
-        live.controller.runTask("Work", "Failed", endless, [&](int) { done = true; });
-        QVERIFY(waitUntil([&] { return live.controller.task().value().share == 0.5; }));
-        QCOMPARE(live.controller.task().value().text, "Work: half");
-        live.controller.cancelTask();
+        live.controller.tasks().run("Work", "Failed", endless, [&](int) { done = true; });
+        QVERIFY(waitUntil([&] { return live.controller.tasks().newest().value().share == 0.5; }));
+        QCOMPARE(live.controller.tasks().newest().value().text, "Work: half");
+        live.controller.tasks().cancelNewest();
         QVERIFY(waitUntil([&] { return !notices.isEmpty(); }));
-        QVERIFY(!done && !live.controller.task());
+        QVERIFY(!done && !live.controller.tasks().newest());
     }
 
     void cancelsAValidationAndTrainsOn() {
@@ -215,12 +237,12 @@ private slots:
         QVERIFY2(live.open(slow), qPrintable(live.failure));
         live.controller.stepOnce();
         live.controller.stepOnce();
-        QVERIFY(waitUntil([&] { return live.controller.task().has_value(); }));
-        QCOMPARE(live.controller.task().value().text, "Validating");
-        live.controller.cancelTask();
+        QVERIFY(waitUntil([&] { return live.controller.tasks().newest().has_value(); }));
+        QCOMPARE(live.controller.tasks().newest().value().text, "Validating");
+        live.controller.tasks().cancelNewest();
         live.controller.stepOnce();
         QVERIFY(waitUntil([&] { return live.controller.state().stepsDone == 3; }));
-        QVERIFY(!live.controller.task());
+        QVERIFY(!live.controller.tasks().newest());
     }
 
     void saysThatARunStaysInItsFolder() {
@@ -230,22 +252,9 @@ private slots:
         QVERIFY(live.open());
         const QSignalSpy warnings(&live.controller, &Controller::warned);
         QVERIFY(live.changesRun(
-            [&] { live.controller.open(folder, {.folder = live.scratch / "elsewhere"}); }));
+            [&] { live.controller.opener().open(folder, {.folder = live.scratch / "elsewhere"}); }));
         QCOMPARE(live.controller.folder(), folder);
         VERIFY_CONTAINS(warnings.value(0).value(0).toString(), "elsewhere was not made");
-    }
-
-    void answersNobodyWhoHasGone() {
-        LiveRun live;
-        QVERIFY(live.open());
-        bool answered = false;
-        {
-            QObject asker;
-            live.controller.withTrainer(
-                &asker, [](Trainer&) { return 0; }, [&](int) { answered = true; });
-        }
-        live.settle();
-        QVERIFY(!answered);
     }
 };
 

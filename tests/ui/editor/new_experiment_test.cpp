@@ -256,9 +256,9 @@ private slots:
         QVERIFY(test::press(dialog, "train"));
         EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
         QVERIFY(dialog.startTraining());
-        QVERIFY(bench.changesRun([&] { bench.controller.open(dialog.file()); }));
+        QVERIFY(bench.changesRun([&] { bench.controller.opener().open(dialog.file()); }));
         QCOMPARE(bench.controller.outline().losses[0].type, "mse");
-        QCOMPARE(bench.controller.data()->info().size(), 3U);
+        QCOMPARE(bench.controller.run().data->info().size(), 3U);
         QVERIFY(bench.trainTo(3));
     }
 };

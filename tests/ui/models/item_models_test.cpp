@@ -93,13 +93,13 @@ private slots:
 
     void aFollowedRunShowsItsNormsAndItsTurn() {
         WatchedModels live;
-        const auto writer = Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"),
-                                            live.scratch / "other", {{.threads = 1}});
+        const LiveRun::OtherTrainer job(live.scratch / "other");
+        Session* writer = job.session.get();
         writer->apply(Turns{{{"A"}, {"B"}}, 2}.command());
         WatchedModels own;
         QVERIFY(own.open());
         own.controller.send(Turns{{{"A"}, {"B"}}, 2}.command());
-        QVERIFY(live.changesRun([&] { live.controller.open(writer->folder()); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().open(writer->folder()); }));
 
         for (const std::int64_t step : {3, 5}) {
             while (writer->stepsDone() < step) {
@@ -107,7 +107,7 @@ private slots:
             }
             writer->flush();
             QVERIFY(own.trainTo(step));
-            QVERIFY(waitUntil([&] { return live.controller.state().stepsDone == step; }));
+            QVERIFY(waitUntil([&] { return live.controller.status().stepsDone == step; }));
             const QString training = step == 3 ? "B" : "A";
             for (const QString& name :
                  {training, training + (step == 3 ? ".out" : ".second"), QString("head")}) {
@@ -167,7 +167,7 @@ private slots:
         QCOMPARE(live.journal.index(last, JournalModel::Step).data().toString(), "3");
         QCOMPARE(live.journal.index(last, JournalModel::Origin).data().toString(), "schedule");
 
-        QVERIFY(live.changesRun([&] { live.controller.closeRun(); }));
+        QVERIFY(live.changesRun([&] { live.controller.opener().closeRun(); }));
         QCOMPARE(live.layers.rowCount() + live.losses.rowCount() + live.schedule.rowCount() +
                      live.journal.rowCount(),
                  0);

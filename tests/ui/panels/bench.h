@@ -12,7 +12,7 @@ namespace thaw::test {
 
 struct Bench : LiveRun {
     bool openExample(std::string_view id) {
-        const bool opened = changesRun([&] { controller.openExample(findExample(id)); });
+        const bool opened = changesRun([&] { controller.opener().openExample(findExample(id)); });
         controller.setPace(0);
         return opened;
     }

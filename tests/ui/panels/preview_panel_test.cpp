@@ -93,11 +93,18 @@ struct SlicedBench {
     Trainer trainer{experiment, Data::load(experiment.data), {.threads = 1}};
     std::vector<PreviewChoice> choices =
         previewChoices(experiment, trainer.outline(), trainer.data()->info());
+    RunFacts run{experiment, trainer.outline(), {}, trainer.data()};
+    Asker ask = [this](const Request& request) {
+        QElapsedTimer clock;
+        clock.start();
+        TensorMap values = trainer.evaluate(request.tensors, request.argument.asNames());
+        return Reply{.step = trainer.stepsDone(), .tensors = std::move(values), .seconds = 1e-9 * static_cast<double>(clock.nsecsElapsed())};
+    };
     int slices = 0;
 
     PreviewContents finish(PreviewJob job) {
         for (slices = 1;; ++slices) {
-            if (auto contents = advancePreview(trainer, job)) {
+            if (auto contents = advancePreview(run, ask, job)) {
                 return *contents;
             }
         }
@@ -187,7 +194,7 @@ private slots:
         using namespace std::chrono_literals;
         SlicedBench bench;
         PreviewJob confusion{.choice = bench.choices.at(1), .patience = 1000h, .slice = 0h};
-        QVERIFY(!advancePreview(bench.trainer, confusion));
+        QVERIFY(!advancePreview(bench.run, bench.ask, confusion));
         bench.trainer.step();
         const QString summary = bench.finish(confusion).summary;
         VERIFY_CONTAINS(summary, "Step 0");

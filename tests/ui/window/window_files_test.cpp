@@ -71,23 +71,27 @@ private slots:
     }
 
     void anExportHoldsItsStepAndLeavesNothingIfCancelled() {
-        LiveRun live;
-        QVERIFY(live.open() && live.trainTo(4));
-        const TensorMap weights = live.weights();
-        const auto folder = live.scratch / "exports";
+        const Scratch scratch;
+        RunHost host(makeTrainer, Session::create(makeTrainer, parseExperiment(kSteerable, "e.toml"), scratch / "run"), {});
+        double last = 0.5;
+        host.listen({.reported = [](const Report&, const Names&) {},
+                     .progress = Progress([&](std::string_view, double share) { return share < last; })});
+        const auto folder = scratch / "exports";
         create_directory(folder);
-        const auto exports = live.ask([folder](Session& session) {
-            return std::array{session.weightsExport(folder / "w.safetensors"),
-                              session.checkpointExport(folder / "c.safetensors"),
-                              session.weightsExport(folder / "kept.safetensors")};
-        });
-        QVERIFY(live.trainTo(8));
-        const Progress untilHalfway([](std::string_view, double share) { return share < 0.5; });
-        QVERIFY_THROWS_EXCEPTION(Cancelled, exports[0](untilHalfway));
-        QVERIFY_THROWS_EXCEPTION(Cancelled, exports[1](untilHalfway));
+        const auto ask = [&](const Request& request) {
+            Reply answer;
+            host.serve(request, [&](Reply reply) { answer = std::move(reply); });
+            return answer;
+        };
+        const auto write = [&](bool checkpoint) {
+            return ask({Request::Kind::Export, Value::Table{{"file", (folder / "w.safetensors").string()}, {"checkpoint", checkpoint}}}).error;
+        };
+        QCOMPARE(write(false), "cancelled");
+        QCOMPARE(write(true), "cancelled");
         QVERIFY(is_empty(folder));
-        QCOMPARE(exports[2]({}).step, 4);
-        QVERIFY(readSafetensors(folder / "kept.safetensors").tensors == weights);
+        last = 2;
+        QCOMPARE(write(false), "");
+        QVERIFY(readSafetensors(folder / "w.safetensors").tensors == ask({Request::Kind::Weights, "*"}).tensors);
     }
 
     void aDroppedFileOpensOrSaysWhyNot() {
@@ -140,7 +144,7 @@ private slots:
         QCOMPARE(QApplication::focusWidget(), &live.find<LayerView>());
 
         live.click("Start page");
-        QVERIFY(waitUntil([&] { return !live.controller.task(); }));
+        QVERIFY(waitUntil([&] { return !live.controller.tasks().newest(); }));
         QVERIFY(live.changesRun([&] { live.click(qtPath(folder)); }));
         QCOMPARE(live.controller.folder(), folder);
         QCOMPARE(live.controller.pace(), 0);
@@ -207,7 +211,7 @@ private slots:
             progress.report({}, 1);
             return 0;
         };
-        live.controller.runTask("Writing", "Not written", work, [&](int) { done = true; });
+        live.controller.tasks().run("Writing", "Not written", work, [&](int) { done = true; });
         live.press(Qt::Key_Q, Qt::ControlModifier);
         live.settle();
         const bool waited = live.window.isVisible() && live.controller.hasRun();

@@ -98,7 +98,7 @@ private slots:
         const auto replayed =
             Session::replay(makeTrainer, live.controller.folder(), live.scratch / "again");
         QVERIFY(replayed->backend().state() ==
-                live.ask([](Session& session) { return session.backend().state(); }));
+                readCheckpoint(live.ask({Request::Kind::Save}).file).state.copy());
     }
 
     void theKeysOfTheContractWork() {
@@ -129,7 +129,7 @@ private slots:
         QVERIFY(live.open() && live.trainTo(3));
         const auto first = live.controller.folder();
         QVERIFY(live.changesRun([&] {
-            live.controller.open(live.scratch.write("next.toml", kSteerable));
+            live.controller.opener().open(live.scratch.write("next.toml", kSteerable));
             live.trigger("Train");
         }));
         QVERIFY(live.controller.isTraining());

@@ -40,7 +40,7 @@ FlowPanel::FlowPanel(Controller& controller, QWidget* parent)
             m_controller.send(command);
         } else {
             m_model->setStatus(m_controller.status());
-            emit m_controller.notice(qt(m_controller.run().whyReadOnly));
+            emit m_controller.notice(qt(m_controller.run().whyUntrainable));
         }
     };
     connect(m_model, &FlowModel::commandRequested, this, send);

@@ -1,8 +1,6 @@
 #include "ui/panels/histograms/histogram.h"
 
 #include "core/data/data.h"
-#include "core/engine/train/trainer.h"
-
 #include <algorithm>
 #include <cmath>
 
@@ -58,9 +56,8 @@ Histogram histogramOf(const std::vector<Tensor>& tensors) {
     return histogram;
 }
 
-std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_view name,
-                                               const std::vector<bool>& training) {
-    const Outline& outline = trainer.outline();
+std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask, const std::string& name,
+ const std::vector<bool>& training) {
     std::vector<const Outline::Slot*> selected;
     for (const auto& layer : outline.layers) {
         for (const auto& slot : layer.bindings) {
@@ -73,8 +70,8 @@ std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_vie
     if (selected.empty()) {
         return {};
     }
-    TensorMap weights = trainer.weights(name);
-    TensorMap gradients = trainer.data()->loaded() ? trainer.probeGradients(name) : TensorMap();
+    TensorMap weights = ask({Request::Kind::Weights, name}).tensors;
+    TensorMap gradients = ask({Request::Kind::Gradients, name}).tensors;
     const auto take = [&](TensorMap& tensors, std::span<const Outline::Slot* const> some) {
         std::vector<Tensor> found;
         for (const Outline::Slot* slot : some) {
@@ -86,9 +83,9 @@ std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_vie
                 found.push_back(std::move(entry->second));
             }
         }
-        return found;
+        return histogramOf(found);
     };
-    std::vector<HistogramSource> rows;
+    std::vector<HistogramRow> rows;
     const std::size_t together = selected.size() > kMostHistogramRows ? selected.size() : 1;
     for (std::size_t first = 0; first < selected.size(); first += together) {
         const auto some = std::span(selected).subspan(first, together);

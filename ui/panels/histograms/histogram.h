@@ -1,12 +1,10 @@
 #pragma once
 
-#include "core/base/tensor.h"
+#include "ui/document/controller.h"
 
 #include <string_view>
 
 namespace thaw {
-
-class Trainer;
 
 struct Histogram {
     static constexpr int kBins = 41; ///< Odd, so that zero lies in the middle of one.
@@ -31,17 +29,8 @@ struct HistogramRow {
     bool held = false; ///< The gradients are probed, and would not be applied.
 };
 
-/// The numbers that a row is of.
-struct HistogramSource {
-    std::string name;
-    std::vector<Tensor> weights;
-    std::vector<Tensor> gradients;
-    bool held = false;
-};
-
-/// One for each variable that `name` selects, or one for them all if they are many. Call it on
-/// the trainer's thread; it never changes the run.
-std::vector<HistogramSource> copyForHistograms(Trainer& trainer, std::string_view name,
-                                               const std::vector<bool>& training);
+/// One for each variable that `name` selects, or one for them all if they are many. Call it in a Job.
+std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask, const std::string& name,
+                                        const std::vector<bool>& training);
 
 } // namespace thaw

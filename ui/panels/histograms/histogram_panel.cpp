@@ -1,6 +1,5 @@
 #include "ui/panels/histograms/histogram_panel.h"
 
-#include "ui/jobs/job.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/models/layer_tree.h"
@@ -61,7 +60,8 @@ void HistogramPanel::offerLayers() {
     const QSignalBlocker quiet(m_layers);
     const QString before = m_layers->currentText();
     const Outline& outline = m_controller.outline();
-    const QStringList names = qtList(trainableNodes(outline));
+    const bool script = !outline.framework.empty();
+    const QStringList names = qtList(script ? Names() : trainableNodes(outline));
     const QString first =
         outline.variables.empty() ? QString() : qt(outline.layers[outline.variables[0].layer].name);
     m_layers->clear();
@@ -69,8 +69,7 @@ void HistogramPanel::offerLayers() {
     m_layers->setCurrentText(names.contains(before) ? before : first);
     m_layers->setEnabled(!names.isEmpty());
     m_view->setRows({}, 0);
-    ++m_revision;
-    m_empty->setText("No weights yet", "Open an experiment, and select a layer in the model tree.");
+    m_empty->setText(script ? "No histograms" : "No weights yet", script ? sentence(m_controller.whyNoEngine()) : "Open an experiment, and select a layer in the model tree.");
     m_empty->setVisible(names.isEmpty());
 }
 
@@ -96,34 +95,16 @@ void HistogramPanel::refresh() {
     const auto submodel =
         static_cast<std::size_t>(std::ranges::find(submodels, topLevel(name)) - submodels.begin());
     m_refresh->run(
-        [name, training](Trainer& trainer) {
-            return std::optional(copyForHistograms(trainer, name, training));
-        },
-        [this, submodel](std::vector<HistogramSource> sources) {
-            count(std::move(sources), submodel);
+        [name, training, run = m_controller.sharedRun()](const Asker& ask) { return histogramRows(run->outline, ask, name, training); },
+        [this, submodel](const std::vector<HistogramRow>& rows) {
+            m_view->setRows(rows, submodel);
+            m_empty->hide();
+            emit refreshed();
         },
         [this](const QString& message) {
             m_empty->setText("The histograms could not be made", message);
             m_empty->show();
         });
-}
-
-void HistogramPanel::count(std::vector<HistogramSource> sources, std::size_t submodel) {
-    inBackground(this, [this, all = std::move(sources), submodel, revision = ++m_revision] {
-        std::vector<HistogramRow> rows;
-        rows.reserve(all.size());
-        for (const HistogramSource& one : all) {
-            rows.push_back(
-                {one.name, histogramOf(one.weights), histogramOf(one.gradients), one.held});
-        }
-        return [this, rows, submodel, revision] {
-            if (revision == m_revision) {
-                m_view->setRows(rows, submodel);
-                m_empty->hide();
-                emit refreshed();
-            }
-        };
-    });
 }
 
 } // namespace thaw

@@ -2,8 +2,6 @@
 
 #include <QWidget>
 
-#include <vector>
-
 class QComboBox;
 
 namespace thaw {
@@ -12,7 +10,6 @@ class Controller;
 class EmptyState;
 class HistogramView;
 class PacedRefresh;
-struct HistogramSource;
 
 /// How one layer's weights, and the gradients that the next batch gives them, are spread.
 class HistogramPanel : public QWidget {
@@ -32,15 +29,12 @@ signals:
 private:
     void offerLayers();
     void refresh();
-    /// On another thread, so that the trainer need not wait for a large layer.
-    void count(std::vector<HistogramSource> sources, std::size_t submodel);
 
     Controller& m_controller;
     PacedRefresh* m_refresh;
     QComboBox* m_layers;
     HistogramView* m_view;
     EmptyState* m_empty = nullptr;
-    int m_revision = 0; ///< Only the newest count is shown.
 };
 
 } // namespace thaw

@@ -7,8 +7,8 @@ namespace thaw {
 
 namespace {
 
-constexpr qint64 kRestFactor = 32;
-constexpr qint64 kLeastRest = 400;
+constexpr double kRestFactor = 32;
+constexpr double kLeastRest = 0.4;
 
 } // namespace
 
@@ -20,13 +20,14 @@ PacedRefresh::PacedRefresh(Controller& controller, QWidget* panel)
     connect(&controller, &Controller::statusChanged, this, &PacedRefresh::consider);
     connect(&controller, &Controller::trainingChanged, this, &PacedRefresh::consider);
     connect(&controller, &Controller::runChanged, this, [this] {
-        m_busy = false;
-        m_cost = m_lastCost = 0;
+        m_job.cancel();
+        m_lastCost = 0;
         m_shownStep.reset();
     });
 }
 
 void PacedRefresh::invalidate() {
+    m_job.cancel();
     m_shownStep.reset();
     consider();
 }
@@ -41,20 +42,17 @@ bool PacedRefresh::eventFilter(QObject* /*watched*/, QEvent* event) {
 void PacedRefresh::consider() {
     const std::int64_t step = m_controller.status().stepsDone;
     const bool resting = m_shownStep && m_controller.isTraining() && m_rest.isActive();
-    if (!m_busy && !resting && m_shownStep != step && m_controller.hasRun() && inSight(*m_panel)) {
+    if (!m_job.busy() && !resting && m_shownStep != step && m_controller.hasRun() && inSight(*m_panel)) {
         m_shownStep = step;
         emit due();
     }
 }
 
-bool PacedRefresh::finish() {
-    const qint64 milliseconds = std::exchange(m_cost, 0);
-    m_busy = false;
+void PacedRefresh::rest(double cost) {
     // One slow look, such as the first, which makes its plan, should not put the next far off.
-    const qint64 cost = std::min(milliseconds, std::exchange(m_lastCost, milliseconds));
-    m_rest.start(static_cast<int>(std::max(kLeastRest, kRestFactor * cost)));
+    const double usual = std::min(cost, std::exchange(m_lastCost, cost));
+    m_rest.start(static_cast<int>(1000 * std::max(kLeastRest, kRestFactor * usual)));
     QMetaObject::invokeMethod(this, &PacedRefresh::consider, Qt::QueuedConnection);
-    return m_shownStep.has_value();
 }
 
 bool inSight(const QWidget& widget) {

@@ -26,9 +26,9 @@ constexpr int kAssumedRate = 16000;
 
 class PreviewMaker {
 public:
-    PreviewMaker(Trainer& trainer, PreviewJob& job)
-        : m_trainer(trainer), m_job(job), m_choice(job.choice), m_pair(m_choice.pairs[0]),
-          m_sampler(trainer, job), m_values(job.values) {}
+    PreviewMaker(const RunFacts& run, const Asker& ask, PreviewJob& job)
+        : m_run(run), m_job(job), m_choice(job.choice), m_pair(m_choice.pairs[0]),
+          m_sampler(run, ask, job), m_values(job.values) {}
 
     /// False if that needs another slice.
     bool runModel() {
@@ -101,7 +101,7 @@ private:
 
     /// A column's heading, if the field is of a table.
     QString axisName(const std::string& name, std::size_t column, std::size_t columns) const {
-        for (const FieldSpec& spec : m_trainer.experiment().data.train) {
+        for (const FieldSpec& spec : m_run.experiment.data.train) {
             const Value* headings = spec.name == name ? spec.source.find("columns") : nullptr;
             if (headings != nullptr && headings->asNames().size() == columns) {
                 return qt(headings->asNames()[column]);
@@ -136,7 +136,7 @@ private:
             std::ranges::move(tracksOf(pair.target, Track::Kind::Target), back_inserter(targets));
             std::ranges::move(tracksOf(pair.prediction, Track::Kind::Output),
                               back_inserter(outputs));
-            const Value* setting = m_trainer.experiment().losses[pair.loss].table.find("permute");
+            const Value* setting = m_run.experiment.losses[pair.loss].table.find("permute");
             permute = permute || (setting != nullptr && setting->asBool());
         }
         for (std::size_t i = 0; i < std::min(targets.size(), outputs.size()); ++i) {
@@ -264,7 +264,7 @@ private:
     }
 
     PreviewContents regression() {
-        const bool logit = m_trainer.outline().losses[m_pair.loss].type == "binary_cross_entropy";
+        const bool logit = m_run.outline.losses[m_pair.loss].type == "binary_cross_entropy";
         for (float& value : prediction().values) {
             value = logit ? 1 / (1 + std::exp(-value)) : value;
         }
@@ -335,7 +335,7 @@ private:
         return {"generated points beside " + examples(), contents};
     }
 
-    Trainer& m_trainer;
+    const RunFacts& m_run;
     PreviewJob& m_job;
     const PreviewChoice& m_choice;
     const PreviewChoice::Pair& m_pair;
@@ -345,9 +345,8 @@ private:
 
 } // namespace
 
-std::optional<PreviewContents> advancePreview(Trainer& trainer, PreviewJob& job) {
-    job.step = job.step.value_or(trainer.stepsDone());
-    PreviewMaker maker(trainer, job);
+std::optional<PreviewContents> advancePreview(const RunFacts& run, const Asker& ask, PreviewJob& job) {
+    PreviewMaker maker(run, ask, job);
     if (!maker.runModel()) {
         return std::nullopt;
     }

@@ -5,10 +5,7 @@
 
 namespace thaw {
 
-class Trainer;
-
-/// Does one slice of the job, and returns the preview if that was the last. Call it on the
-/// trainer's thread; it never changes the run.
-std::optional<PreviewContents> advancePreview(Trainer& trainer, PreviewJob& job);
+/// Does one slice of the job, and returns the preview if that was the last. Call it in a Job.
+std::optional<PreviewContents> advancePreview(const RunFacts& run, const Asker& ask, PreviewJob& job);
 
 } // namespace thaw

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/tensor.h"
+#include "ui/document/controller.h"
 #include "ui/panels/preview/preview_choices.h"
 
 #include <chrono>
@@ -19,8 +19,9 @@ struct PreviewJob {
     Time slice{20};  ///< A slice runs one batch even if that takes longer.
 
     std::optional<std::int64_t> step; ///< At the first slice.
+    bool overtaken = false; ///< A later slice has met another step's weights.
     Time spent{};
-    Time batchTime{};  ///< As last measured.
+    Time batchTime{};  ///< As last measured, perhaps by the job before.
     TensorMap values;  ///< Of the choice's predictions, targets and input, by name.
     Index sampled = 0; ///< The examples in `values`.
     Tensor grid;       ///< Points of the plane, for a decision boundary.

@@ -85,11 +85,11 @@ void PreviewPanel::offerChoices() {
     if (!m_controller.hasRun()) {
         m_empty->setText("Nothing to preview yet",
                          "Open an experiment to see its sounds, images or predictions.");
-    } else if (!m_controller.data()->loaded()) {
-        m_empty->setText("No data to preview", qt(m_controller.run().whyReadOnly));
+    } else if (!m_controller.run().abilities.previews) {
+        m_empty->setText("No preview", sentence(m_controller.whyNoEngine()));
     } else {
         m_choices = previewChoices(m_controller.experiment(), m_controller.outline(),
-                                   m_controller.data()->info());
+                                   m_controller.run().data->info());
         m_empty->setText(m_choices.empty() ? "Nothing to preview" : "",
                          m_choices.empty()
                              ? "A preview needs a loss that holds a prediction against the data."
@@ -106,6 +106,7 @@ void PreviewPanel::offerChoices() {
 }
 
 void PreviewPanel::choose() {
+    m_batchTime = {};
     m_first = 0;
     turnPage(0);
 }
@@ -135,11 +136,20 @@ void PreviewPanel::refresh() {
         return;
     }
     m_count = pageSize();
-    const auto job = std::make_shared<PreviewJob>(PreviewJob{
-        *choice(), m_first, m_count, m_controller.isTraining() ? kWhileTraining : kWhilePaused});
-    m_refresh->run([job](Trainer& trainer) { return advancePreview(trainer, *job); },
-                   [this](PreviewContents contents) {
-                       present(std::move(contents));
+    const PreviewJob start{.choice = *choice(), .first = m_first, .count = m_count,
+                           .patience = m_controller.isTraining() ? kWhileTraining : kWhilePaused,
+                           .batchTime = m_batchTime};
+    const auto make = [start, run = m_controller.sharedRun()](const Asker& ask) {
+        for (PreviewJob job = start;;) {
+            if (std::optional<PreviewContents> contents = advancePreview(*run, ask, job)) {
+                return std::pair(std::move(*contents), job.batchTime);
+            }
+        }
+    };
+    m_refresh->run(make,
+                   [this](std::pair<PreviewContents, PreviewJob::Time> made) {
+                       m_batchTime = made.second;
+                       present(std::move(made.first));
                        emit refreshed();
                    },
                    [this](const QString& message) {
@@ -188,7 +198,7 @@ void PreviewPanel::saveSound() {
                      {"Replace"}) != 0) {
         return;
     }
-    m_controller.runTask(
+    m_controller.tasks().run(
         "Saving waveforms", "The waveforms could not be saved",
         [sound, stem, run = m_controller.folder()](const Progress&) {
             for (const SoundContents::Track& track : sound.tracks) {

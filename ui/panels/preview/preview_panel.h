@@ -46,6 +46,7 @@ private:
 
     Controller& m_controller;
     PacedRefresh* m_refresh;
+    std::chrono::duration<double, std::milli> m_batchTime{};
     std::vector<PreviewChoice> m_choices;
     Index m_first = 0; ///< The page on show: `m_count` examples from this one on.
     Index m_count = 1;

@@ -38,8 +38,8 @@ Index spreadingStride(Index count) {
     return stride;
 }
 
-PreviewSampler::PreviewSampler(Trainer& trainer, PreviewJob& job)
-    : m_trainer(trainer), m_job(job), m_choice(job.choice) {
+PreviewSampler::PreviewSampler(const RunFacts& run, const Asker& ask, PreviewJob& job)
+    : m_run(run), m_ask(ask), m_job(job), m_choice(job.choice) {
     for (const auto& name : m_choice.fields) {
         if (field(name)->validationCount == 0) {
             m_split = Split::Train;
@@ -51,7 +51,7 @@ PreviewSampler::PreviewSampler(Trainer& trainer, PreviewJob& job)
 }
 
 const FieldInfo* PreviewSampler::field(std::string_view name) const {
-    return findField(m_trainer.data()->info(), name);
+    return findField(m_run.data->info(), name);
 }
 
 const char* PreviewSampler::noun() const {
@@ -59,7 +59,7 @@ const char* PreviewSampler::noun() const {
 }
 
 TensorMap PreviewSampler::gather(Index first, Index count) const {
-    const Data& data = *m_trainer.data();
+    const Data& data = *m_run.data;
     TensorMap inputs;
     for (const auto& name : m_choice.fields) {
         const FieldInfo& info = *field(name);
@@ -78,12 +78,12 @@ TensorMap PreviewSampler::gather(Index first, Index count) const {
 
 Index PreviewSampler::examplesIn(PreviewJob::Time time) const {
     const double batches = m_job.batchTime.count() > 0 ? time / m_job.batchTime : 0;
-    return static_cast<Index>(std::clamp(batches, 0.0, 1e5)) * m_trainer.outline().batchSize;
+    return static_cast<Index>(std::clamp(batches, 0.0, 1e5)) * m_run.outline.batchSize;
 }
 
 Index PreviewSampler::room() const {
     return std::max(examplesIn(m_job.slice - (Clock::now() - m_start)),
-                    m_ran ? 0 : m_trainer.outline().batchSize);
+                    m_ran ? 0 : m_run.outline.batchSize);
 }
 
 bool PreviewSampler::hasEnough(Index most) const {
@@ -92,15 +92,17 @@ bool PreviewSampler::hasEnough(Index most) const {
     }
     // A figure over many examples is of one step's weights.
     return m_job.sampled > 0 && !m_choice.paged &&
-           (m_job.spent + m_job.batchTime > m_job.patience || m_job.step != m_trainer.stepsDone() ||
+           (m_job.spent + m_job.batchTime > m_job.patience || m_job.overtaken ||
             valueCount(m_job.values) >= kMostSampledValues);
 }
 
 TensorMap PreviewSampler::evaluate(const TensorMap& inputs, const Names& outputs, Index count) {
-    const Index batch = m_trainer.outline().batchSize;
-    const Clock::time_point start = Clock::now();
-    TensorMap values = m_trainer.evaluate(inputs, outputs);
-    const PreviewJob::Time taken = Clock::now() - start;
+    const Index batch = m_run.outline.batchSize;
+    Reply reply = m_ask({Request::Kind::Evaluate, outputs, inputs});
+    TensorMap values = std::move(reply.tensors);
+    const PreviewJob::Time taken = std::chrono::duration<double>(reply.seconds);
+    m_job.step = m_job.step.value_or(reply.step);
+    m_job.overtaken = m_job.step != reply.step;
     m_job.spent += taken;
     m_job.batchTime = taken / ((count + batch - 1) / batch);
     m_ran = true;
@@ -136,6 +138,8 @@ bool PreviewSampler::sample(Index first, Index most) {
             evaluate(gather(first + kept, count), {wanted.begin(), wanted.end()}, count);
         if (generating) {
             m_job.values.clear();
+        } else if (m_job.overtaken && !m_choice.paged) {
+            break;
         }
         for (const auto& [name, part] : parts) {
             appendExamples(m_job.values[name], part);

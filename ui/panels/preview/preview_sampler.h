@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/data/data.h"
-#include "core/engine/train/trainer.h"
 #include "ui/panels/preview/preview_job.h"
 
 namespace thaw {
@@ -13,7 +12,7 @@ Index spreadingStride(Index count);
 /// validation examples where there are any, spread over the whole set, which may be sorted.
 class PreviewSampler {
 public:
-    PreviewSampler(Trainer& trainer, PreviewJob& job);
+    PreviewSampler(const RunFacts& run, const Asker& ask, PreviewJob& job);
 
     /// Fills the job's values with up to `most` examples from the `first` on: fewer if the model is
     /// slow or its outputs are large. False if that needs another slice.
@@ -44,7 +43,8 @@ private:
     bool hasEnough(Index most) const;
     TensorMap evaluate(const TensorMap& inputs, const Names& outputs, Index count);
 
-    Trainer& m_trainer;
+    const RunFacts& m_run;
+    const Asker& m_ask;
     PreviewJob& m_job;
     const PreviewChoice& m_choice;
     Clock::time_point m_start = Clock::now();
