@@ -153,7 +153,9 @@ void declareTraining(const Form& top, Arguments& a) {
 
     const Form send = top.subcommand("send", "Steer the process that is training a run", runSend);
     send.subject("RUN", "A run's folder");
-    send.text("COMMAND", "", a.request, "As in the schedule, such as 'freeze = [\"A\"]'; or pause, continue or save")->required();
+    send.text("COMMAND", "", a.request,
+              "As in the schedule, such as 'freeze = [\"A\"]'; or pause, continue or save")
+        ->required();
     send.quiet();
 }
 

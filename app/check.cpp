@@ -129,7 +129,8 @@ Names findingsAlong(Sequencer& sequencer) {
 } // namespace
 
 int runCheck(const Arguments& arguments) {
-    Sequencer sequencer = Sequencer::start(makeTrainer, experimentOf(arguments), runOptions(arguments));
+    Sequencer sequencer =
+        Sequencer::start(makeTrainer, experimentOf(arguments), runOptions(arguments));
     const std::shared_ptr<const Data> data = sequencer.backend().data();
     sequencer.applyDue();
     const Outline& outline = sequencer.backend().outline();

@@ -19,7 +19,10 @@ std::pair<Request, std::string> requestTyped(const std::string& text) {
         return {{word->second.first}, word->second.second};
     }
     if (text.find('=') == std::string::npos) {
-        fail({}, R"(expected pause, continue, save, or a command such as 'freeze = ["A"]' or 'stop = true', found "{}")", text);
+        fail(
+            {},
+            R"(expected pause, continue, save, or a command such as 'freeze = ["A"]' or 'stop = true', found "{}")",
+            text);
     }
     const Command command = Command::parse(text);
     return {Request::of(command), describe(command)};

@@ -42,7 +42,8 @@ public:
     /// The time does not count towards the speed.
     void wait(double length, bool paused) {
         if (paused && std::exchange(m_pausedAt, m_session.stepsDone()) != m_session.stepsDone()) {
-            say("Paused at step {}, until \"thaw send {} continue\".", grouped(m_pausedAt), m_session.folder().string());
+            say("Paused at step {}, until \"thaw send {} continue\".", grouped(m_pausedAt),
+                m_session.folder().string());
         }
         const auto start = std::chrono::steady_clock::now();
         std::this_thread::sleep_for(std::chrono::duration<double>(length));

@@ -58,7 +58,8 @@ TensorStreams streamsOfBuffers(const py::object& mapping) {
         }
         streams[name] = {Shape(buffer->shape.begin(), buffer->shape.end()),
                          [buffer](Index first, std::span<float> out) {
-                             std::copy_n(static_cast<const float*>(buffer->ptr) + first, out.size(), out.data());
+                             std::copy_n(static_cast<const float*>(buffer->ptr) + first, out.size(),
+                                         out.data());
                          }};
     }
     return streams;
@@ -76,7 +77,8 @@ py::dict buffersOf(const TensorStreams& streams) {
 py::buffer_info bufferOf(Tensor& tensor) {
     std::vector<py::ssize_t> strides;
     for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-        strides.push_back(py::ssize_t{sizeof(float)} * elementCount(tensor.shape, axis + 1, tensor.shape.size()));
+        strides.push_back(py::ssize_t{sizeof(float)} *
+                          elementCount(tensor.shape, axis + 1, tensor.shape.size()));
     }
     return {tensor.data(), tensor.shape, strides};
 }
@@ -93,24 +95,28 @@ py::dict planOf(ScriptRun& run) {
             updates[variable] = updates[variable] && objective.enabled &&
                                 !steering.held(variable, steering.rotation.nextTurn());
         }
-        objectives.append(py::dict("name"_a = outline.objectives[i].name, "enabled"_a = objective.enabled,
-                                   "learning_rate"_a = objective.learningRate, "updates"_a = updates));
+        objectives.append(
+            py::dict("name"_a = outline.objectives[i].name, "enabled"_a = objective.enabled,
+                     "learning_rate"_a = objective.learningRate, "updates"_a = updates));
     }
     py::dict losses;
     for (std::size_t i = 0; i < outline.losses.size(); ++i) {
-        losses[py::str(outline.losses[i].name)] = py::make_tuple(steering.lossEnabled[i], steering.lossWeights[i]);
+        losses[py::str(outline.losses[i].name)] =
+            py::make_tuple(steering.lossEnabled[i], steering.lossWeights[i]);
     }
     return py::dict("frozen"_a = steering.frozen, "rate_scale"_a = steering.rateScales,
                     "resets"_a = steering.resets, "objectives"_a = objectives, "losses"_a = losses);
 }
 
 std::unique_ptr<ScriptRun> openRun(const std::optional<std::string>& out, const std::string& name,
-                                   const py::object& outline, const std::optional<std::string>& schedule,
-                                   bool resume, const py::function& capture) {
+                                   const py::object& outline,
+                                   const std::optional<std::string>& schedule, bool resume,
+                                   const py::function& capture) {
     return std::make_unique<ScriptRun>(
         ScriptRun::Options{out, name, valueOf(outline), schedule, resume}, [capture] {
             const py::object state = capture();
-            return ScriptState{streamsOfBuffers(state["weights"]), streamsOfBuffers(state["others"]),
+            return ScriptState{streamsOfBuffers(state["weights"]),
+                               streamsOfBuffers(state["others"]),
                                state["text"].cast<std::string>()};
         });
 }
@@ -119,40 +125,58 @@ py::object restoredOf(ScriptRun& run) {
     using py::literals::operator""_a;
     const std::optional<ScriptState> state = run.takeRestored();
     return !state ? py::object(py::none())
-                  : py::dict("weights"_a = buffersOf(state->weights), "others"_a = buffersOf(state->others), "text"_a = state->text);
+                  : py::dict("weights"_a = buffersOf(state->weights),
+                             "others"_a = buffersOf(state->others), "text"_a = state->text);
 }
 
 void bindRun(py::module_& module) {
     using py::literals::operator""_a;
     py::class_<ScriptRun>(module, "Script")
-        .def(py::init(&openRun), "out"_a, "name"_a, "outline"_a, "schedule"_a, "resume"_a, "capture"_a)
-        .def_property_readonly("folder", [](ScriptRun& run) { return run.session().folder().string(); })
-        .def_property_readonly("steps_done", [](ScriptRun& run) { return run.session().stepsDone(); })
+        .def(py::init(&openRun), "out"_a, "name"_a, "outline"_a, "schedule"_a, "resume"_a,
+             "capture"_a)
+        .def_property_readonly("folder",
+                               [](ScriptRun& run) { return run.session().folder().string(); })
+        .def_property_readonly("steps_done",
+                               [](ScriptRun& run) { return run.session().stepsDone(); })
         .def_property_readonly("finished", [](ScriptRun& run) { return run.session().finished(); })
         .def_property_readonly("revision", [](ScriptRun& run) { return run.backend().revision(); })
         .def("plan", planOf)
         .def("restored", restoredOf)
-        .def("finish_step",
-             [](ScriptRun& run, const py::object& losses, const std::vector<double>& objectives,
-                const std::vector<std::vector<double>>& norms) { run.finishStep(numbersOf(losses), objectives, norms); },
-             "losses"_a, "objectives"_a, "norms"_a)
+        .def(
+            "finish_step",
+            [](ScriptRun& run, const py::object& losses, const std::vector<double>& objectives,
+               const std::vector<std::vector<double>>& norms) {
+                run.finishStep(numbersOf(losses), objectives, norms);
+            },
+            "losses"_a, "objectives"_a, "norms"_a)
         .def("attend", &ScriptRun::attend)
-        .def("validation", [](ScriptRun& run, const py::object& values) { run.addValidation(numbersOf(values)); }, "values"_a)
-        .def("explain",
-             [](ScriptRun& run, const std::vector<std::size_t>& ungraded, std::map<std::string, std::string> cuts) {
-                 VariableSet set(run.backend().outline().variables.size());
-                 for (const std::size_t variable : ungraded) {
-                     set.at(variable) = true;
-                 }
-                 run.backend().explain(std::move(set), std::move(cuts));
-             },
-             "ungraded"_a, "cuts"_a)
-        .def("measure",
-             [](ScriptRun& run, std::vector<float> moved, std::vector<float> lengths) {
-                 run.backend().setMovement(std::move(moved), std::move(lengths));
-             },
-             "moved"_a, "lengths"_a)
-        .def("send", [](ScriptRun& run, const std::string& command) { run.session().apply(Command::parse(command)); }, "command"_a)
+        .def(
+            "validation",
+            [](ScriptRun& run, const py::object& values) { run.addValidation(numbersOf(values)); },
+            "values"_a)
+        .def(
+            "explain",
+            [](ScriptRun& run, const std::vector<std::size_t>& ungraded,
+               std::map<std::string, std::string> cuts) {
+                VariableSet set(run.backend().outline().variables.size());
+                for (const std::size_t variable : ungraded) {
+                    set.at(variable) = true;
+                }
+                run.backend().explain(std::move(set), std::move(cuts));
+            },
+            "ungraded"_a, "cuts"_a)
+        .def(
+            "measure",
+            [](ScriptRun& run, std::vector<float> moved, std::vector<float> lengths) {
+                run.backend().setMovement(std::move(moved), std::move(lengths));
+            },
+            "moved"_a, "lengths"_a)
+        .def(
+            "send",
+            [](ScriptRun& run, const std::string& command) {
+                run.session().apply(Command::parse(command));
+            },
+            "command"_a)
         .def("save", [](ScriptRun& run) { return run.session().saveCheckpoint().string(); })
         .def("take_warnings", &ScriptRun::takeWarnings)
         .def("close", &ScriptRun::close, "checkpoint"_a = true);

@@ -78,8 +78,8 @@ struct Training::Parts {
 };
 
 Training::Training(const std::filesystem::path& file, const TrainingOptions& options)
-    : m_parts(
-          std::make_unique<Parts>(Parts{translated([&] { return sequencerOfFile(file, options); })})) {
+    : m_parts(std::make_unique<Parts>(
+          Parts{translated([&] { return sequencerOfFile(file, options); })})) {
     m_parts->metricNames = namesOfAll(m_parts->sequencer.backend().columns(), &Column::heading);
 }
 
@@ -123,7 +123,8 @@ Names Training::variableNames() const {
 }
 
 Numbers Training::variable(const std::string& name) const {
-    const TensorMap selected = translated([&] { return m_parts->sequencer.backend().weights(name); });
+    const TensorMap selected =
+        translated([&] { return m_parts->sequencer.backend().weights(name); });
     const auto found = selected.find(name);
     if (found == selected.end()) {
         throw Failure(
@@ -196,9 +197,7 @@ void Training::finishStep() {
 }
 
 void Training::saveWeights(const std::filesystem::path& file) const {
-    translated([&] {
-        m_parts->sequencer.writeWeights(file);
-    });
+    translated([&] { m_parts->sequencer.writeWeights(file); });
 }
 
 void Training::saveCheckpoint(const std::filesystem::path& file) const {

@@ -36,11 +36,11 @@ std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place) 
 void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
                      const Progress& progress) {
     Value run(Value::Table{{"step", checkpoint.state.stepsDone},
-                              {"records", checkpoint.records},
-                              {"steered", checkpoint.steered},
-                              {"schedule", checkpoint.schedule},
-                              {"threads", checkpoint.cpu.threads},
-                              {"kernels", checkpoint.cpu.kernels}});
+                           {"records", checkpoint.records},
+                           {"steered", checkpoint.steered},
+                           {"schedule", checkpoint.schedule},
+                           {"threads", checkpoint.cpu.threads},
+                           {"kernels", checkpoint.cpu.kernels}});
     if (checkpoint.stepLimit) {
         run.set("limit", *checkpoint.stepLimit);
     }

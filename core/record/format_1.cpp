@@ -113,12 +113,43 @@ void findLoneBatchNorms(const Value& document, const DataInfo& data, const Value
     }
 }
 
+/// A whole name switched all below it too, and an objective of the same name.
+void findWideSwitches(const Value& document, const Value& steering,
+                      const std::vector<JournalRecord>& journal, Names& misread) {
+    Names known;
+    for (const char* kind : {"losses", "objectives"}) {
+        for (const auto& entry : steering.at(kind).asTable()) {
+            known.push_back(entry.first);
+        }
+    }
+    const std::span<const Value> entries = storedList(document, "schedule");
+    std::vector<Value> commands(entries.begin(), entries.end());
+    for (const JournalRecord& record : journal) {
+        commands.push_back(record.command.table());
+        std::ranges::copy(toValue(record.edit.added).asArray(), std::back_inserter(commands));
+    }
+    for (const Value& command : commands) {
+        const Value* names = command.find(command.find("enable") != nullptr ? "enable" : "disable");
+        for (const std::string& name : names != nullptr ? names->asNames() : Names()) {
+            const std::string clause =
+                fmt::format(R"(switching "{}" switched other losses or objectives too)", name);
+            if (std::ranges::count(known, name) > 0 && std::ranges::count(misread, clause) == 0 &&
+                std::ranges::count_if(
+                    known, [&](const std::string& one) { return selects(name, one); }) > 1) {
+                misread.push_back(clause);
+            }
+        }
+    }
+}
+
 } // namespace
 
-Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering) {
+Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering,
+                     const std::vector<JournalRecord>& journal) {
     Names misread;
     findDoubledFunctions(document, misread);
     findLoneBatchNorms(document, data, steering, misread);
+    findWideSwitches(document, steering, journal, misread);
     return misread;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/field_info.h"
+#include "core/record/journal.h"
 
 // All that Thaw knows of format 1. It works on what a run has stored, and builds no model.
 
@@ -12,6 +13,7 @@ constexpr std::int64_t kStoredFormat = 2;
 /// Writes out the keys that keep the meaning of a format-1 run's experiment; doing so twice changes
 /// nothing more. `data` and `steering` are its latest checkpoint's. Returns a clause for each thing
 /// that the run misread, and because of which it cannot be trained on as it was.
-Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering);
+Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering,
+                     const std::vector<JournalRecord>& journal);
 
 } // namespace thaw

@@ -8,8 +8,6 @@
 
 namespace thaw {
 
-
-
 Value splitKeysOf(const Value& document) {
     const Value* seed = document.find("seed");
     Value keys(Value::Table{{"validation_split", 0.0},

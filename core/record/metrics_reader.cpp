@@ -261,7 +261,10 @@ const Names& MetricsReader::damage() const {
 
 MetricsReader::End MetricsReader::lastStart() const {
     const std::int64_t offset = m_parts->lastBlockAt.value();
-    return {offset, metrics::decodeBlockHeader(m_parts->bytes.fresh(offset, sizeof(metrics::BlockHeader))).value().link};
+    return {offset,
+            metrics::decodeBlockHeader(m_parts->bytes.fresh(offset, sizeof(metrics::BlockHeader)))
+                .value()
+                .link};
 }
 
 MetricsReader::End MetricsReader::end() const {

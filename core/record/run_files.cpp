@@ -72,13 +72,10 @@ void writeRunExperiment(const fs::path& run, std::string_view text) {
 }
 
 std::vector<fs::path> runFiles(const fs::path& run) {
-    return {manifestFile(run),
-            checkpointFolder(run),
-            experimentFile(run),
-            journalFile(run),
-            metricsFile(run),
-            lockFile(run), reportFile(run),
-            journalEndFile(journalFile(run))};
+    return {manifestFile(run),   checkpointFolder(run),
+            experimentFile(run), journalFile(run),
+            metricsFile(run),    lockFile(run),
+            reportFile(run),     journalEndFile(journalFile(run))};
 }
 
 fs::path unfinishedMark(const fs::path& run) {

@@ -27,11 +27,13 @@ void removePartialFiles(const std::filesystem::path& folder) {
 
 } // namespace
 
-Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, const Sequencer& sequencer,
-                   std::uint64_t journalBytes, std::int64_t checkpointStep)
+Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock,
+                   const Sequencer& sequencer, std::uint64_t journalBytes,
+                   std::int64_t checkpointStep)
     : m_run(std::move(run)), m_lock(std::move(lock)), m_sequencer(sequencer),
       m_journal(journalFile(m_run), journalBytes),
-      m_metrics(std::make_unique<MetricsWriter>(metricsFile(m_run), sequencer.backend().columns(), sequencer.stepsDone())),
+      m_metrics(std::make_unique<MetricsWriter>(metricsFile(m_run), sequencer.backend().columns(),
+                                                sequencer.stepsDone())),
       m_checkpointEvery(sequencer.backend().experiment().training.checkpointEvery),
       m_checkpointStep(checkpointStep),
       m_nextCheckpointStep(nextMultiple(sequencer.stepsDone(), m_checkpointEvery)),
@@ -42,9 +44,11 @@ Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock, con
 
 MetricsWriter& Recorder::metrics() {
     // A script names its losses as it goes.
-    if (const auto& columns = m_sequencer.backend().columns(); columns.size() != m_metrics->columns().size()) {
+    if (const auto& columns = m_sequencer.backend().columns();
+        columns.size() != m_metrics->columns().size()) {
         m_metrics->flush();
-        m_metrics = std::make_unique<MetricsWriter>(metricsFile(m_run), columns, m_metrics->stepsDone());
+        m_metrics =
+            std::make_unique<MetricsWriter>(metricsFile(m_run), columns, m_metrics->stepsDone());
     }
     return *m_metrics;
 }

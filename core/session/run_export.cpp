@@ -28,8 +28,9 @@ Sequencer sequencerOfMoment(StoredRun& run, std::optional<std::int64_t> step, bo
         if (step) {
             throw;
         }
-        run.warnings().push_back(fmt::format("{}. So the checkpoint of step {} stands in for step {}.",
-                                             error.what(), grouped(base.step()), grouped(target)));
+        run.warnings().push_back(
+            fmt::format("{}. So the checkpoint of step {} stands in for step {}.", error.what(),
+                        grouped(base.step()), grouped(target)));
     }
     if (sequencer) {
         run.advance(*sequencer, target);
@@ -58,7 +59,8 @@ std::vector<ScheduleEntry> appliedCommands(const StoredRun& run, const LoadedChe
         }
     }
     // The run may have gone on after a stop, and the export says where it ends.
-    std::erase_if(applied, [](const ScheduleEntry& entry) { return entry.command.key() == "stop"; });
+    std::erase_if(applied,
+                  [](const ScheduleEntry& entry) { return entry.command.key() == "stop"; });
     return applied;
 }
 
@@ -76,9 +78,15 @@ struct StateSummary {
 };
 
 /// The state in which a document starts, if it can start.
-std::optional<StateSummary> startOf(BackendMaker make, const Value& document, const Checkpoint& first) {
+std::optional<StateSummary> startOf(BackendMaker make, const Value& document,
+                                    const Checkpoint& first) {
     try {
-        return StateSummary(Sequencer(make({.experiment = experimentFrom(document, "experiment.toml"), .cpu = {.threads = 1}, .described = &first.data})).backend().streamedState());
+        return StateSummary(
+            Sequencer(make({.experiment = experimentFrom(document, "experiment.toml"),
+                            .cpu = {.threads = 1},
+                            .described = &first.data}))
+                .backend()
+                .streamedState());
     } catch (const Error&) {
         return std::nullopt;
     }
@@ -97,7 +105,8 @@ bool pinStart(BackendMaker make, Value& document, StoredRun& run, const LoadedCh
     document.find("training")->erase("from_checkpoint");
     const std::optional<StateSummary> bare = startOf(make, document, first.contents);
     if (bare && start.stepsDone == 0 && bare->steering == start.steering) {
-        writeWeights(extra, run.sequencerAt(first, StoredRun::Use::Look).backend().streamedWeights("*"));
+        writeWeights(extra,
+                     run.sequencerAt(first, StoredRun::Use::Look).backend().streamedWeights("*"));
         document.find("model")->set("weights", extra.string());
     } else {
         writeCheckpoint(extra, first.contents);
@@ -123,7 +132,8 @@ TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunO
             sequencer.backend().weights()};
 }
 
-Exported exportWeights(BackendMaker make, const RunMoment& moment, const fs::path& file, const RunOptions& options) {
+Exported exportWeights(BackendMaker make, const RunMoment& moment, const fs::path& file,
+                       const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
     StoredRun run(make, moment.run, options);
     const Sequencer sequencer = sequencerOfMoment(run, moment.step, true);
@@ -150,8 +160,10 @@ Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::
     const std::vector<ScheduleEntry> applied = appliedCommands(run, first, moment.step);
 
     if (!run.experiment().framework.empty()) {
-        writeFile(file, "# The commands of a script's run. Give this file to thaw.attach as its schedule.\n" +
-                            experimentText(Value::Table{{"format", 1}, {"schedule", toValue(applied)}}));
+        writeFile(
+            file,
+            "# The commands of a script's run. Give this file to thaw.attach as its schedule.\n" +
+                experimentText(Value::Table{{"format", 1}, {"schedule", toValue(applied)}}));
         return {step, run.warnings()};
     }
     Value document = run.experiment().document;

@@ -33,19 +33,20 @@ struct TrainedModel : Exported {
     TensorMap weights;
 };
 
-TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options = {});
+TrainedModel trainedModel(BackendMaker make, const RunMoment& moment,
+                          const RunOptions& options = {});
 
 /// The weights as a PyTorch `state_dict`.
-Exported exportWeights(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
-                       const RunOptions& options = {});
+Exported exportWeights(BackendMaker make, const RunMoment& moment,
+                       const std::filesystem::path& file, const RunOptions& options = {});
 
-Exported exportCheckpoint(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
-                          const RunOptions& options = {});
+Exported exportCheckpoint(BackendMaker make, const RunMoment& moment,
+                          const std::filesystem::path& file, const RunOptions& options = {});
 
 /// The experiment with the applied commands as its schedule, which trains to the same bits. If the
 /// run began from weights that the experiment does not give, they are put in a file beside it.
 /// Of a script's run it is the schedule alone.
-Exported exportExperiment(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
-                          const RunOptions& options = {});
+Exported exportExperiment(BackendMaker make, const RunMoment& moment,
+                          const std::filesystem::path& file, const RunOptions& options = {});
 
 } // namespace thaw

@@ -196,8 +196,10 @@ double RunHost::follow() {
     // Whoever trains a run changes its folder, so one that lies still costs next to nothing.
     std::error_code ignored;
     const auto changed = last_write_time(m_view->folder(), ignored);
-    const bool still = m_followed && !m_followed->first.writtenElsewhere && changed == m_folderTime && !RunLock::held(m_view->folder());
-    if (const double start = coarseSeconds(); (start >= m_nextFollow && !still) || !m_answers.empty()) {
+    const bool still = m_followed && !m_followed->first.writtenElsewhere &&
+                       changed == m_folderTime && !RunLock::held(m_view->folder());
+    if (const double start = coarseSeconds();
+        (start >= m_nextFollow && !still) || !m_answers.empty()) {
         m_folderTime = changed;
         const bool overtaken = m_view->overtaken();
         if (overtaken) {

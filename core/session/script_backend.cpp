@@ -14,7 +14,8 @@ constexpr std::string_view kOthersPrefix = "optimizer/";
 
 Outline scriptOutline(const Value& described) {
     Outline outline{.framework = described.at("framework").asString()};
-    outline.lossesFixed = described.find("steers_losses") != nullptr && !described.at("steers_losses").asBool();
+    outline.lossesFixed =
+        described.find("steers_losses") != nullptr && !described.at("steers_losses").asBool();
     for (const Value& variable : described.at("variables").asArray()) {
         outline.variables.push_back(
             {variable.at("name").asString(), variable.at("shape").asIntegers(0), -1});
@@ -91,7 +92,9 @@ bool ScriptBackend::addNames(const Names& losses, const Names& validated) {
             m_outline.losses.push_back({name});
             m_steering.lossEnabled.push_back(true);
             const Value* weights = m_described.find("loss_weights");
-            m_steering.lossWeights.push_back(weights != nullptr && weights->find(name) != nullptr ? readWeight(weights->at(name)) : 1);
+            m_steering.lossWeights.push_back(weights != nullptr && weights->find(name) != nullptr
+                                                 ? readWeight(weights->at(name))
+                                                 : 1);
         }
     }
     for (const std::string& name : validated) {

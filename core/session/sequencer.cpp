@@ -1,7 +1,7 @@
 #include "core/session/sequencer.h"
 
-#include "core/base/text.h"
 #include "core/base/coarse_clock.h"
+#include "core/base/text.h"
 #include "core/experiment/start_steering.h"
 #include "core/formats/text_encoding.h"
 #include "core/formats/toml.h"
@@ -52,13 +52,15 @@ Sequencer::Sequencer(std::unique_ptr<Backend> backend)
     if (const auto& file = experiment.training.fromCheckpoint) {
         const Checkpoint checkpoint = readCheckpoint(*file);
         m_backend->restore(checkpoint.state, {file->string()});
-        m_backend->steer(withChangedKeys(m_backend->steering(), parseExperiment(checkpoint.experiment, *file),
-                                         experiment, m_backend->outline()));
+        m_backend->steer(withChangedKeys(m_backend->steering(),
+                                         parseExperiment(checkpoint.experiment, *file), experiment,
+                                         m_backend->outline()));
     }
     m_schedule = Schedule(experiment.schedule, stepsDone());
 }
 
-Sequencer::Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpoint, const Place& place)
+Sequencer::Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpoint,
+                     const Place& place)
     : m_backend(std::move(backend)) {
     restore(checkpoint, place);
 }
@@ -93,7 +95,10 @@ Checkpoint Sequencer::checkpoint() const {
 void Sequencer::writeWeights(const std::filesystem::path& file, const Progress& progress) const {
     const DataInfo fields = m_backend->fields();
     thaw::writeWeights(file, m_backend->streamedWeights("*"),
-                       fields.empty() ? std::nullopt : splitOf(m_backend->experiment().document, fields, stepsDone()), progress);
+                       fields.empty()
+                           ? std::nullopt
+                           : splitOf(m_backend->experiment().document, fields, stepsDone()),
+                       progress);
 }
 
 void Sequencer::forgetJournal() {
@@ -157,7 +162,8 @@ void stepUpTo(std::int64_t last, const Sequencer& sequencer, const Progress& pro
     for (double nextTime = 0; sequencer.stepsDone() < last; step()) {
         if (const double now = coarseSeconds(); now >= nextTime) {
             nextTime = now + kInterval;
-            progress.report(task, static_cast<double>(sequencer.stepsDone() - first) / static_cast<double>(last - first));
+            progress.report(task, static_cast<double>(sequencer.stepsDone() - first) /
+                                      static_cast<double>(last - first));
         }
     }
 }

@@ -43,9 +43,11 @@ std::optional<std::int64_t> finalStepLimit(const StoredRun& source, const Checkp
 }
 
 /// Writes on in a run that has just been made at the sequencer's step.
-std::unique_ptr<Session> sessionIn(const fs::path& run, Sequencer sequencer, std::unique_ptr<RunLock> lock, Names warnings) {
+std::unique_ptr<Session> sessionIn(const fs::path& run, Sequencer sequencer,
+                                   std::unique_ptr<RunLock> lock, Names warnings) {
     const std::int64_t step = sequencer.stepsDone();
-    return std::make_unique<Session>(run, std::move(sequencer), std::move(lock), file_size(journalFile(run)), step, std::move(warnings));
+    return std::make_unique<Session>(run, std::move(sequencer), std::move(lock),
+                                     file_size(journalFile(run)), step, std::move(warnings));
 }
 
 void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step,
@@ -63,8 +65,9 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
 } // namespace
 
 std::unique_ptr<Session> Session::begin(Sequencer sequencer, const fs::path& folder) {
-    std::unique_ptr<RunLock> lock = NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
-                                        .finish(sequencer.backend().experiment().name);
+    std::unique_ptr<RunLock> lock =
+        NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
+            .finish(sequencer.backend().experiment().name);
     const Names notes = sequencer.backend().notes();
     std::unique_ptr<Session> session =
         sessionIn(folder, std::move(sequencer), std::move(lock), notes);
@@ -72,13 +75,15 @@ std::unique_ptr<Session> Session::begin(Sequencer sequencer, const fs::path& fol
     return session;
 }
 
-std::unique_ptr<Session> Session::create(BackendMaker make, const Experiment& experiment, const fs::path& folder,
-                                         const RunOptions& options, const KeptWeights* kept) {
+std::unique_ptr<Session> Session::create(BackendMaker make, const Experiment& experiment,
+                                         const fs::path& folder, const RunOptions& options,
+                                         const KeptWeights* kept) {
     requireFreeFolder(folder);
     return begin(Sequencer::start(make, experiment, options, kept), folder);
 }
 
-std::unique_ptr<Session> Session::fromCheckpoint(BackendMaker make, const fs::path& checkpoint, const fs::path& folder,
+std::unique_ptr<Session> Session::fromCheckpoint(BackendMaker make, const fs::path& checkpoint,
+                                                 const fs::path& folder,
                                                  const RunOptions& options) {
     requireFreeFolder(folder);
     StoredRun source(make, checkpoint, options);
@@ -113,7 +118,8 @@ std::unique_ptr<Session> Session::branch(BackendMaker make, const fs::path& run,
     std::unique_ptr<RunLock> lock =
         twig.finish(fmt::format("{}, from step {}", source.experiment().name, grouped(step)),
                     branchJournal(source, step, own), RunParent{parent.id, parent.name, step});
-    std::unique_ptr<Session> session = sessionIn(folder, std::move(sequencer), std::move(lock), source.warnings());
+    std::unique_ptr<Session> session =
+        sessionIn(folder, std::move(sequencer), std::move(lock), source.warnings());
     session->goOnWith(options.cpu, cpusAlong(base, records).back());
     // It is to go as far as its parent was last told to.
     if (const auto limit = finalStepLimit(source, base.contents); !limit || *limit >= step) {
@@ -122,8 +128,8 @@ std::unique_ptr<Session> Session::branch(BackendMaker make, const fs::path& run,
     return session;
 }
 
-std::unique_ptr<Session> Session::replay(BackendMaker make, const fs::path& run, const fs::path& folder,
-                                         const RunOptions& options) {
+std::unique_ptr<Session> Session::replay(BackendMaker make, const fs::path& run,
+                                         const fs::path& folder, const RunOptions& options) {
     requireFreeFolder(folder);
     readManifest(run);
     StoredRun source(make, run, options);
@@ -133,10 +139,10 @@ std::unique_ptr<Session> Session::replay(BackendMaker make, const fs::path& run,
     Sequencer sequencer = source.sequencerAt(first, StoredRun::Use::Step, records);
     // The new journal names the threads and kernels that are really used.
     records.assign(sequencer.expected().begin(), sequencer.expected().end());
-    std::unique_ptr<RunLock> lock = NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
-                                        .finish(source.manifest().name + ", replayed", records);
-    std::unique_ptr<Session> session =
-        sessionIn(folder, std::move(sequencer), std::move(lock), {});
+    std::unique_ptr<RunLock> lock =
+        NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
+            .finish(source.manifest().name + ", replayed", records);
+    std::unique_ptr<Session> session = sessionIn(folder, std::move(sequencer), std::move(lock), {});
     RecordedRows rows(metricsFile(run), session->backend().columns());
     session->catchUp(source.lastStep(), options.progress, &rows);
     source.warnOfDifference(rows);
@@ -145,7 +151,8 @@ std::unique_ptr<Session> Session::replay(BackendMaker make, const fs::path& run,
     return session;
 }
 
-std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run, const RunOptions& options) {
+std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
+                                         const RunOptions& options) {
     readManifest(run); // No lock file is left in a folder that is not a run.
     auto lock = std::make_unique<RunLock>(run);
     dropStaleRequests(run);
@@ -164,8 +171,9 @@ std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
     if (!options.dataPaths.empty() || migrated) {
         writeRunExperiment(run, experimentText(stored.experiment().document));
     }
-    auto session = std::make_unique<Session>(run, std::move(sequencer), std::move(lock), stored.journalReader().intactBytes(),
-                stored.newest().step(), stored.warnings());
+    auto session = std::make_unique<Session>(run, std::move(sequencer), std::move(lock),
+                                             stored.journalReader().intactBytes(),
+                                             stored.newest().step(), stored.warnings());
     for (const JournalRecord& record : unrecorded) {
         session->m_recorder->journal().add(record);
     }

@@ -107,7 +107,7 @@ void StoredRun::readExperiment() {
     }
     // A resume stores the migrated experiment before it writes a checkpoint of the new format.
     if (newest.format < kStoredFormat) {
-        newest.misread = migrateFormat1(document, newest.data, newest.state.steering);
+        newest.misread = migrateFormat1(document, newest.data, newest.state.steering, m_journal);
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
@@ -190,7 +190,10 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
 
 void StoredRun::requireTrainable() const {
     if (!m_experiment.framework.empty()) {
-        fail({m_path.string()}, "is the run of a script ({}), which alone can take its steps: start it again with resume=True", m_experiment.framework);
+        fail({m_path.string()},
+             "is the run of a script ({}), which alone can take its steps: start it again with "
+             "resume=True",
+             m_experiment.framework);
     }
     if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
         fail({m_path.string()},
@@ -203,7 +206,7 @@ void StoredRun::requireTrainable() const {
 }
 
 Sequencer StoredRun::sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
-                           std::vector<JournalRecord> ahead) {
+                                 std::vector<JournalRecord> ahead) {
     for (const CpuSettings& then : cpusAlong(checkpoint, ahead)) {
         const CpuSettings now = cpuInPlaceOf(then, m_options.cpu);
         if (use == Use::Step && !givesSameBits(then, now)) {
@@ -217,14 +220,13 @@ Sequencer StoredRun::sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
 }
 
 Sequencer StoredRun::ownSequencerAt(const LoadedCheckpoint& checkpoint,
-                              std::vector<JournalRecord> ahead) const {
+                                    std::vector<JournalRecord> ahead) const {
     return sequencerWith({.cacheBytes = m_options.cpu.cacheBytes}, checkpoint, Use::Step,
-                      std::move(ahead));
+                         std::move(ahead));
 }
 
 Sequencer StoredRun::sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
-                             Use use,
-                             std::vector<JournalRecord> ahead) const {
+                                   Use use, std::vector<JournalRecord> ahead) const {
     for (JournalRecord& record : ahead) {
         if (record.kind == JournalRecord::Kind::Cpu) {
             const CpuSettings cpu = cpuInPlaceOf({record.threads, record.kernels}, asked);
@@ -283,7 +285,7 @@ void StoredRun::warnOfDifference(const RecordedRows& rows) {
 }
 
 std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
-                                      const std::vector<JournalRecord>& records) {
+                                   const std::vector<JournalRecord>& records) {
     std::vector<CpuSettings> cpus{checkpoint.contents.cpu};
     std::int64_t since = checkpoint.step();
     for (const JournalRecord& record : records) {

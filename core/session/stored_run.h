@@ -21,7 +21,8 @@ class StoredRun {
 public:
     enum class Use { Look, Step };
 
-    /// Throws if the path is no run, or if no checkpoint of it is intact. A script's run needs no `make`.
+    /// Throws if the path is no run, or if no checkpoint of it is intact. A script's run needs no
+    /// `make`.
     StoredRun(BackendMaker make, const std::filesystem::path& path, RunOptions options = {});
 
     const std::filesystem::path& path() const { return m_path; }
@@ -52,14 +53,16 @@ public:
     /// Throws if the run is a script's or rested on a misread, and says how to go on.
     void requireTrainable() const;
 
-    /// A sequencer at the checkpoint that expects the records `ahead`. Its threads and kernels follow
-    /// the run's, but where the options give others or the processor lacks them; then there is a
-    /// warning. To step it needs the data, and throws NoRunData without.
-    Sequencer sequencerAt(const LoadedCheckpoint& checkpoint, Use use, std::vector<JournalRecord> ahead = {});
+    /// A sequencer at the checkpoint that expects the records `ahead`. Its threads and kernels
+    /// follow the run's, but where the options give others or the processor lacks them; then there
+    /// is a warning. To step it needs the data, and throws NoRunData without.
+    Sequencer sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
+                          std::vector<JournalRecord> ahead = {});
 
     /// The same for steps that must come out as the run took them, whatever threads and kernels
     /// the options give.
-    Sequencer ownSequencerAt(const LoadedCheckpoint& checkpoint, std::vector<JournalRecord> ahead) const;
+    Sequencer ownSequencerAt(const LoadedCheckpoint& checkpoint,
+                             std::vector<JournalRecord> ahead) const;
 
     /// Trains a sequencer up to `step`, records nothing, and takes no record of that step. Returns
     /// the records of scheduled commands that a crash had kept from the journal. Warns, or throws
@@ -74,8 +77,8 @@ private:
     void readJournal();
     void readExperiment();
     void migrate(Checkpoint& checkpoint) const;
-    Sequencer sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
-                      Use use, std::vector<JournalRecord> ahead) const;
+    Sequencer sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint, Use use,
+                            std::vector<JournalRecord> ahead) const;
 
     BackendMaker m_make;
     std::filesystem::path m_path;
@@ -93,7 +96,7 @@ private:
 /// The threads and kernels that a run had from a checkpoint on, by the `records` after it. The last
 /// are those that it would go on with.
 std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
-                                      const std::vector<JournalRecord>& records);
+                                   const std::vector<JournalRecord>& records);
 
 /// Lets the back end of a script learn the losses that its run has recorded.
 void adoptRecordedColumns(Backend& backend, const std::filesystem::path& run);

@@ -58,7 +58,8 @@ struct Outline {
     Index batchSize = 0;
     Index examples = 0;    ///< In an epoch.
     std::string framework; ///< Of a script. Empty for Thaw's own engine.
-    bool lossesFixed = false; ///< The script sums its losses by itself, so no command can change them.
+    bool lossesFixed =
+        false; ///< The script sums its losses by itself, so no command can change them.
     NameTree names;
 
     /// Works out `names`, `submodels` and each variable's layer and submodel from the rest.

@@ -25,8 +25,12 @@ Steering apply(Steering steering, const Outline& outline, const Command& command
     try {
         const std::pair losses(steering.lossEnabled, steering.lossWeights);
         command.type().apply(steering, outline, command);
-        if (outline.lossesFixed && losses != std::pair(steering.lossEnabled, steering.lossWeights)) {
-            fail({}, "the command \"{}\" cannot change a loss here, since the script sums its losses by itself", command.key());
+        if (outline.lossesFixed &&
+            losses != std::pair(steering.lossEnabled, steering.lossWeights)) {
+            fail({},
+                 "the command \"{}\" cannot change a loss here, since the script sums its losses "
+                 "by itself",
+                 command.key());
         }
     } catch (const Error& error) {
         throw Error(place, error.cause());

@@ -2,7 +2,6 @@
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
-
 using namespace thaw;
 using namespace thaw::test;
 
@@ -13,10 +12,13 @@ class SendTest : public QObject {
     /// Starts or resumes a run without an end, and waits until it is locked.
     static std::unique_ptr<QProcess> startTraining(const Scratch& scratch) {
         scratch.write("e.toml", kSteeredExperiment);
-        auto process = startProgram(thawProgram(),
-                                    exists(scratch / "run") ? Words{"resume", "run"}
-                                        : Words{"train", "e.toml", "--out", "run", "--threads", "1", "--steps", "1e9", "--set", "training.checkpoint_every=500"},
-                                    scratch.path());
+        auto process =
+            startProgram(thawProgram(),
+                         exists(scratch / "run")
+                             ? Words{"resume", "run"}
+                             : Words{"train", "e.toml", "--out", "run", "--threads", "1", "--steps",
+                                     "1e9", "--set", "training.checkpoint_every=500"},
+                         scratch.path());
         while (!process->waitForFinished(1) && process->state() == QProcess::Running &&
                !(exists(scratch / "run") && summarizeRun(scratch / "run").inUse)) {
         }
@@ -35,10 +37,12 @@ private slots:
         VERIFY_STATUS(paused, 0);
         const std::string step = std::to_string(summarizeRun(scratch / "run").stepsDone);
         QCOMPARE(paused.output.toStdString(), "Paused at step " + step + ".\n");
-        QCOMPARE(send(scratch, R"(freeze = ["*.bias"])").output.toStdString(), "Froze *.bias at step " + step + ".\n");
+        QCOMPARE(send(scratch, R"(freeze = ["*.bias"])").output.toStdString(),
+                 "Froze *.bias at step " + step + ".\n");
         QCOMPARE(journalOfRun(scratch / "run").back(), step + ": Froze *.bias");
         VERIFY_CONTAINS(send(scratch, "save").output, "-saved.safetensors");
-        for (const char* bad : {"freeze = 'D'", "freze = 'A'", "learning_rate = 1e39", "paws", "at = 3, stop = true"}) {
+        for (const char* bad : {"freeze = 'D'", "freze = 'A'", "learning_rate = 1e39", "paws",
+                                "at = 3, stop = true"}) {
             VERIFY_STATUS(send(scratch, bad), 2);
         }
         VERIFY_STATUS(send(scratch, "continue"), 0);
@@ -59,16 +63,19 @@ private slots:
             std::map<std::string, std::unique_ptr<QProcess>> senders;
             for (std::uint64_t sender = 1; sender <= 8; ++sender) {
                 const std::string seed = std::to_string(10 * round + sender);
-                senders[seed] = startProgram(thawProgram(), {"send", "run", "reseed = " + seed}, scratch.path());
+                senders[seed] = startProgram(thawProgram(), {"send", "run", "reseed = " + seed},
+                                             scratch.path());
             }
-            const auto waited = std::next(senders.begin(), static_cast<int>(Random(round).below(0, 8)));
+            const auto waited =
+                std::next(senders.begin(), static_cast<int>(Random(round).below(0, 8)));
             waited->second->waitForFinished();
             senders.rbegin()->second->kill();
             job->kill();
             finish(*job);
             for (auto& [seed, sender] : senders) {
                 sender->waitForFinished();
-                statuses[seed] = sender->exitStatus() == QProcess::NormalExit ? sender->exitCode() : -1;
+                statuses[seed] =
+                    sender->exitStatus() == QProcess::NormalExit ? sender->exitCode() : -1;
             }
         }
         const auto job = startTraining(scratch);
@@ -78,7 +85,8 @@ private slots:
         const Names journal = journalOfRun(scratch / "run");
         for (const auto& [seed, status] : statuses) {
             const std::string ending = "the seed to " + seed;
-            const auto times = std::ranges::count_if(journal, [&](const std::string& line) { return line.ends_with(ending); });
+            const auto times = std::ranges::count_if(
+                journal, [&](const std::string& line) { return line.ends_with(ending); });
             QVERIFY2(status < 0 ? times <= 1 : times == (status == 0 ? 1 : 0), seed.c_str());
         }
     }

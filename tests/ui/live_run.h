@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/engine/train/trainer.h"
-#include "core/session/run_export.h"
 #include "core/experiment/examples.h"
+#include "core/session/run_export.h"
 #include "tests/support/scratch.h"
 #include "ui/document/controller.h"
 
@@ -102,7 +102,9 @@ struct LiveRun {
     /// Waits until the report on all that was sent has come.
     void settle() { ask(); }
 
-    TensorMap weights(const std::string& name = "*") { return ask({Request::Kind::Weights, name}).tensors; }
+    TensorMap weights(const std::string& name = "*") {
+        return ask({Request::Kind::Weights, name}).tensors;
+    }
 
     /// Waits while a run that is training takes at least that many more steps.
     bool passes(std::int64_t steps) {
@@ -124,7 +126,8 @@ struct LiveRun {
         QTimer timer;
 
         explicit OtherTrainer(const std::filesystem::path& folder)
-            : session(Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"), folder, {{.threads = 1}})) {
+            : session(Session::create(makeTrainer, parseExperiment(kSteerable, "other.toml"),
+                                      folder, {{.threads = 1}})) {
             timer.callOnTimeout([this] {
                 if (driver.attend() == 0) {
                     session->step();

@@ -48,12 +48,14 @@ Controller::Controller(std::filesystem::path runsFolder, CpuSettings cpu, QObjec
 
 QString Controller::whyNoEngine() const {
     if (!outline().framework.empty()) {
-        return tr("This needs Thaw's own engine, and a script (%1) computes this run").arg(qt(outline().framework));
+        return tr("This needs Thaw's own engine, and a script (%1) computes this run")
+            .arg(qt(outline().framework));
     }
     return run().abilities.rewinds ? QString() : qt(run().whyUntrainable);
 }
 
-void Controller::replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule, std::function<void()> then) {
+void Controller::replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule,
+                            std::function<void()> then) {
     m_afterReplacing.push_back(std::move(then));
     m_thread.replace(++m_lastNumber, std::move(host), holdSchedule);
 }
@@ -96,7 +98,8 @@ void Controller::show() {
     for (const auto& [ticket, request] : m_unanswered) {
         if (request.kind == Command) {
             try {
-                m_status.anticipate(apply(m_status.steering, outline(), thaw::Command(request.argument)));
+                m_status.anticipate(
+                    apply(m_status.steering, outline(), thaw::Command(request.argument)));
             } catch (const Error&) { // NOLINT(bugprone-empty-catch): the session refuses it too.
             }
         } else if (request.kind == Continue || request.kind == Pause || request.kind == Step) {
@@ -111,24 +114,26 @@ void Controller::show() {
     emit statusChanged();
 }
 
-void Controller::ask(Request request, const QString& failure, std::function<void(const Reply&)> done) {
+void Controller::ask(Request request, const QString& failure,
+                     std::function<void(const Reply&)> done) {
     if (!hasRun() || (request.changesRun() && !canSteer())) {
         return;
     }
     const std::int64_t ticket = ++m_requests;
     auto* watcher = new QFutureWatcher<Reply>(this);
-    connect(watcher, &QFutureWatcherBase::finished, this, [this, watcher, ticket, failure, then = std::move(done)] {
-        watcher->deleteLater();
-        if (m_unanswered.erase(ticket) == 0 || watcher->isCanceled()) {
-            return;
-        }
-        show();
-        if (const Reply reply = watcher->result(); !reply.error.empty()) {
-            emit failed(failure, qt(reply.error));
-        } else if (then) {
-            then(reply);
-        }
-    });
+    connect(watcher, &QFutureWatcherBase::finished, this,
+            [this, watcher, ticket, failure, then = std::move(done)] {
+                watcher->deleteLater();
+                if (m_unanswered.erase(ticket) == 0 || watcher->isCanceled()) {
+                    return;
+                }
+                show();
+                if (const Reply reply = watcher->result(); !reply.error.empty()) {
+                    emit failed(failure, qt(reply.error));
+                } else if (then) {
+                    then(reply);
+                }
+            });
     m_unanswered.emplace(ticket, request);
     watcher->setFuture(m_thread.ask(m_number, std::move(request)));
     show();
@@ -160,8 +165,10 @@ void Controller::send(const Command& command) {
     }
     try {
         const Steering& before = status().steering;
-        std::vector<Command> inverse = commandsBetween(apply(before, outline(), command), before, outline());
-        inverse.empty() ? sendOne(command) : m_undo.push(new SteeringStep(command, std::move(inverse), sendOne));
+        std::vector<Command> inverse =
+            commandsBetween(apply(before, outline(), command), before, outline());
+        inverse.empty() ? sendOne(command)
+                        : m_undo.push(new SteeringStep(command, std::move(inverse), sendOne));
     } catch (const Error& error) {
         emit failed(failure, qt(error.what()));
     }
@@ -189,11 +196,14 @@ void Controller::setPace(double stepsPerSecond) {
 }
 
 void Controller::setStepLimit(std::optional<std::int64_t> limit) {
-    ask({Request::Kind::Limit, limit ? Value(*limit) : Value(false)}, tr("The last step was not changed"));
+    ask({Request::Kind::Limit, limit ? Value(*limit) : Value(false)},
+        tr("The last step was not changed"));
 }
 
-void Controller::editSchedule(const std::vector<ScheduleEntry>& removed, const std::vector<ScheduleEntry>& added) {
-    ask({Request::Kind::Edit, Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}}},
+void Controller::editSchedule(const std::vector<ScheduleEntry>& removed,
+                              const std::vector<ScheduleEntry>& added) {
+    ask({Request::Kind::Edit,
+         Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}}},
         tr("The schedule was not changed"));
 }
 

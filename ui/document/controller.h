@@ -35,16 +35,19 @@ public:
     const std::vector<JournalRecord>& journal() const { return m_journal; }
 
     /// Whether the run can be trained and steered, by this process or by the one that has it.
-    bool canSteer() const { return hasRun() && (m_state.writtenElsewhere || run().whyUntrainable.empty()); }
+    bool canSteer() const {
+        return hasRun() && (m_state.writtenElsewhere || run().whyUntrainable.empty());
+    }
     bool isTraining() const { return m_state.training; }
     double pace() const { return m_state.pace; }
 
     /// Why the run cannot be branched, restarted or looked into. Empty if it can.
     QString whyNoEngine() const;
 
-    /// Closes the open run, and goes on with this one or with none. Ends in `runChanged` and `then`,
-    /// or without a host perhaps in `closeFailed`.
-    void replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule = false, std::function<void()> then = {});
+    /// Closes the open run, and goes on with this one or with none. Ends in `runChanged` and
+    /// `then`, or without a host perhaps in `closeFailed`.
+    void replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule = false,
+                    std::function<void()> then = {});
     bool isReplacing() const { return !m_afterReplacing.empty(); }
 
     /// Steers the run. The command is journalled and can be undone. Flags and switches show in
@@ -60,7 +63,8 @@ public:
     void setPace(double stepsPerSecond);
     void setStepLimit(std::optional<std::int64_t> limit);
     /// Takes `removed` out of the entries still to come, and puts `added` in.
-    void editSchedule(const std::vector<ScheduleEntry>& removed, const std::vector<ScheduleEntry>& added);
+    void editSchedule(const std::vector<ScheduleEntry>& removed,
+                      const std::vector<ScheduleEntry>& added);
     void addNote(const QString& text);
     void saveCheckpoint();
 
@@ -74,7 +78,8 @@ public:
 signals:
     /// Another run is open, or none. Everything has changed; `statusChanged` follows.
     void runChanged();
-    /// `status`, `state` and `journal`: after each command, and several times a second while training.
+    /// `status`, `state` and `journal`: after each command, and several times a second while
+    /// training.
     void statusChanged();
     /// `isTraining`, `pace`, or whether a run trains once it is open.
     void trainingChanged();

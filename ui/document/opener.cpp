@@ -27,7 +27,8 @@ QString keptText(const Outline& now, const Outline& before) {
 
 /// Sets in the open run what the clicks of the run `before` set, as far as that still fits and the
 /// experiment has not been changed to say otherwise.
-void repeatClicks(Controller& controller, const Experiment& before, const std::vector<JournalRecord>& journal) {
+void repeatClicks(Controller& controller, const Experiment& before,
+                  const std::vector<JournalRecord>& journal) {
     const Outline& outline = controller.outline();
     const Steering start = controller.status().steering;
     Steering steering = start;
@@ -57,7 +58,8 @@ std::shared_ptr<RunHost> hostOf(std::unique_ptr<Session> session, const RunOptio
 
 Opener::Opener(Controller& controller, fs::path runsFolder, CpuSettings cpu)
     : m_controller(controller),
-      m_runsFolder(runsFolder.empty() ? standardRunsFolder() : std::move(runsFolder)), m_cpu(std::move(cpu)) {}
+      m_runsFolder(runsFolder.empty() ? standardRunsFolder() : std::move(runsFolder)),
+      m_cpu(std::move(cpu)) {}
 
 std::function<fs::path(std::string_view)> Opener::placer(const OpenOptions& options) const {
     return [chosen = options.folder, runs = m_runsFolder](std::string_view name) {
@@ -70,18 +72,20 @@ void Opener::begin(const Opening& opening) {
         m_job->cancel();
     }
     m_trainsOnceOpen = opening.options.start;
-    const auto make = [host = opening.host, cpu = m_cpu, paths = opening.options.dataPaths](const Progress& progress) {
-        return host({cpu, paths, progress});
-    };
-    m_job = m_controller.tasks().run(opening.text, opening.failure, make, [this, opening](std::shared_ptr<RunHost> host) {
-        if (!opening.options.folder.empty()) {
-            host->keep();
-        }
-        m_source = opening.source;
-        const double pace = m_controller.state().writtenElsewhere ? 0 : m_controller.pace();
-        m_controller.replaceRun(std::move(host), opening.holdSchedule,
-                                [this, opening, pace, name = m_controller.experiment().name] { settleIn(opening, name, pace); });
-    });
+    const auto make = [host = opening.host, cpu = m_cpu, paths = opening.options.dataPaths](
+                          const Progress& progress) { return host({cpu, paths, progress}); };
+    m_job = m_controller.tasks().run(
+        opening.text, opening.failure, make, [this, opening](std::shared_ptr<RunHost> host) {
+            if (!opening.options.folder.empty()) {
+                host->keep();
+            }
+            m_source = opening.source;
+            const double pace = m_controller.state().writtenElsewhere ? 0 : m_controller.pace();
+            m_controller.replaceRun(std::move(host), opening.holdSchedule,
+                                    [this, opening, pace, name = m_controller.experiment().name] {
+                                        settleIn(opening, name, pace);
+                                    });
+        });
     emit m_controller.trainingChanged();
 }
 
@@ -89,7 +93,8 @@ void Opener::settleIn(const Opening& opening, const std::string& nameBefore, dou
     if (opening.then) {
         opening.then();
     }
-    const bool outlived = m_suggestedPace == paceBefore && m_controller.experiment().name != nameBefore;
+    const bool outlived =
+        m_suggestedPace == paceBefore && m_controller.experiment().name != nameBefore;
     if (opening.options.pace || outlived) {
         m_suggestedPace = opening.options.pace;
     }
@@ -101,23 +106,29 @@ void Opener::settleIn(const Opening& opening, const std::string& nameBefore, dou
     }
 }
 
-void Opener::create(const QString& name, const std::function<Experiment()>& read, const OpenOptions& options, Source source) {
+void Opener::create(const QString& name, const std::function<Experiment()>& read,
+                    const OpenOptions& options, Source source) {
     const bool keeps = options.keepWeights && m_controller.hasRun();
     const std::shared_ptr<const RunFacts> before = keeps ? m_controller.sharedRun() : nullptr;
     source.experimentAlone = !keeps;
-    const auto host = [read, before, ask = m_controller.asker(), place = placer(options)](const RunOptions& settings) {
+    const auto host = [read, before, ask = m_controller.asker(),
+                       place = placer(options)](const RunOptions& settings) {
         const Experiment experiment = read();
         KeptWeights kept;
         if (before) {
             Reply weights = ask({Request::Kind::Weights, "*"});
             kept.tensors = std::move(weights.tensors);
             if (before->data) {
-                kept.split = splitOf(before->experiment.document, before->data->info(), weights.step);
+                kept.split =
+                    splitOf(before->experiment.document, before->data->info(), weights.step);
             }
         }
-        return hostOf(Session::create(makeTrainer, experiment, place(experiment.name), settings, before ? &kept : nullptr), settings);
+        return hostOf(Session::create(makeTrainer, experiment, place(experiment.name), settings,
+                                      before ? &kept : nullptr),
+                      settings);
     };
-    Opening opening{tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), host, options, std::move(source)};
+    Opening opening{tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), host,
+                    options, std::move(source)};
     if (!keeps) {
         begin(opening);
         return;
@@ -133,17 +144,23 @@ void Opener::create(const QString& name, const std::function<Experiment()>& read
     });
 }
 
-void Opener::branch(const QString& text, std::int64_t step, bool holdSchedule, std::function<void()> then) {
+void Opener::branch(const QString& text, std::int64_t step, bool holdSchedule,
+                    std::function<void()> then) {
     const QString failure = tr("The new run could not be made");
     if (const QString why = m_controller.whyNoEngine(); !why.isEmpty()) {
         emit m_controller.failed(failure, why);
         return;
     }
-    const auto host = [step, place = placer({}), from = m_controller.sharedRun()](RunOptions settings) {
+    const auto host = [step, place = placer({}),
+                       from = m_controller.sharedRun()](RunOptions settings) {
         settings.data = from->data;
-        return hostOf(Session::branch(makeTrainer, from->folder, step, place(from->experiment.name), settings), settings);
+        return hostOf(Session::branch(makeTrainer, from->folder, step, place(from->experiment.name),
+                                      settings),
+                      settings);
     };
-    const Opening opening{text, failure, host, {}, {m_source.file, m_source.exampleText}, holdSchedule, std::move(then)};
+    const Opening opening{
+        text,         failure,        host, {}, {m_source.file, m_source.exampleText},
+        holdSchedule, std::move(then)};
     // The branch reads the folder, which has every step once this has been answered.
     m_controller.pauseOwnRun();
     m_controller.ask({}, failure, [this, opening](const Reply&) { begin(opening); });
@@ -156,25 +173,36 @@ void Opener::open(const fs::path& path, const OpenOptions& options) {
         create(name, [path] { return loadExperiment(path); }, options, {fs::absolute(path)});
         return;
     }
-    if (std::error_code ignored; m_controller.canSteer() && equivalent(path, m_controller.folder(), ignored)) {
+    if (std::error_code ignored;
+        m_controller.canSteer() && equivalent(path, m_controller.folder(), ignored)) {
         emit m_controller.notice(tr("That run is open already"));
         return;
     }
     const auto host = [place = placer(options), path, kind](const RunOptions& settings) {
         if (kind == PathKind::Checkpoint) {
-            return hostOf(Session::fromCheckpoint(makeTrainer, path, place(path.stem().string()), settings), settings);
+            return hostOf(
+                Session::fromCheckpoint(makeTrainer, path, place(path.stem().string()), settings),
+                settings);
         }
         // Only a resume stores where the data has moved to.
-        return settings.dataPaths.empty() ? std::make_shared<RunHost>(makeTrainer, path, settings)
-                                          : hostOf(Session::resume(makeTrainer, path, settings), settings);
+        return settings.dataPaths.empty()
+                   ? std::make_shared<RunHost>(makeTrainer, path, settings)
+                   : hostOf(Session::resume(makeTrainer, path, settings), settings);
     };
     const auto tell = [this, kind, unused = options.folder] {
         if (kind == PathKind::Run && !unused.empty()) {
             emit m_controller.warned(tr("This run goes on in its own folder, and %1 was not made. "
-                                        "For a copy there, use \"thaw branch\"").arg(shortPath(unused)));
+                                        "For a copy there, use \"thaw branch\"")
+                                         .arg(shortPath(unused)));
         }
     };
-    begin({tr("Opening %1").arg(name), tr("%1 could not be opened").arg(name), host, options, {}, false, tell});
+    begin({tr("Opening %1").arg(name),
+           tr("%1 could not be opened").arg(name),
+           host,
+           options,
+           {},
+           false,
+           tell});
 }
 
 void Opener::openExperiment(const Experiment& experiment, const OpenOptions& options) {
@@ -186,19 +214,22 @@ void Opener::openExperiment(const Experiment& experiment, const OpenOptions& opt
 
 void Opener::openExample(const Example& example, const OpenOptions& options) {
     if (!example.available()) {
-        emit m_controller.failed(tr("%1 needs its data").arg(qt(example.title)),
-                                 tr("Install it with: sudo apt install %1").arg(qt(example.package)));
+        emit m_controller.failed(
+            tr("%1 needs its data").arg(qt(example.title)),
+            tr("Install it with: sudo apt install %1").arg(qt(example.package)));
         return;
     }
     OpenOptions paced = options;
     paced.pace = example.pace;
-    create(qt(example.title), [example] { return loadExample(example); }, paced, {{}, std::string(example.text)});
+    create(qt(example.title), [example] { return loadExample(example); }, paced,
+           {{}, std::string(example.text)});
 }
 
 void Opener::branch(std::int64_t step) {
     const QString where = qt(grouped(step));
     branch(tr("Branching at step %1").arg(where), step, true, [this, where] {
-        emit m_controller.notice(tr("This is a new run from step %1. The original is under Runs").arg(where));
+        emit m_controller.notice(
+            tr("This is a new run from step %1. The original is under Runs").arg(where));
     });
 }
 
@@ -215,7 +246,8 @@ void Opener::rewindWithLowerRate(std::int64_t step) {
         for (const Command& command : commandsBetween(now, lowered, m_controller.outline())) {
             m_controller.send(command);
         }
-        emit m_controller.notice(tr("Rewound to step %1 as a new run, with a lower rate").arg(where));
+        emit m_controller.notice(
+            tr("Rewound to step %1 as a new run, with a lower rate").arg(where));
     };
     branch(tr("Rewinding to step %1").arg(where), step, false, lower);
 }
@@ -226,7 +258,9 @@ void Opener::restart() {
         return;
     }
     m_controller.pauseOwnRun();
-    create(qt(m_controller.experiment().name), [before = m_controller.experiment()] { return before; }, {}, m_source);
+    create(
+        qt(m_controller.experiment().name), [before = m_controller.experiment()] { return before; },
+        {}, m_source);
 }
 
 void Opener::closeRun() {

@@ -17,15 +17,16 @@ struct OpenOptions {
     /// the run is left untouched.
     std::filesystem::path folder;
     bool start = false; ///< Train as soon as it is open.
-    /// An experiment starts with the open run's weights that fit, and with what its clicks have set.
+    /// An experiment starts with the open run's weights that fit, and with what its clicks have
+    /// set.
     bool keepWeights = false;
     Names dataPaths; ///< As in RunOptions.
     /// A pace that suits this experiment. It lasts until another is opened.
     std::optional<double> pace;
 };
 
-/// Opens and makes the runs that a Controller shows. Each way ends in the controller's `runChanged`,
-/// or in its `failed` with the open run unharmed.
+/// Opens and makes the runs that a Controller shows. Each way ends in the controller's
+/// `runChanged`, or in its `failed` with the open run unharmed.
 class Opener {
     Q_DECLARE_TR_FUNCTIONS(Opener)
 
@@ -83,8 +84,10 @@ private:
     std::function<std::filesystem::path(std::string_view)> placer(const OpenOptions& options) const;
     void begin(const Opening& opening);
     void settleIn(const Opening& opening, const std::string& nameBefore, double paceBefore);
-    void create(const QString& name, const std::function<Experiment()>& read, const OpenOptions& options, Source source);
-    void branch(const QString& text, std::int64_t step, bool holdSchedule, std::function<void()> then = {});
+    void create(const QString& name, const std::function<Experiment()>& read,
+                const OpenOptions& options, Source source);
+    void branch(const QString& text, std::int64_t step, bool holdSchedule,
+                std::function<void()> then = {});
 
     Controller& m_controller;
     std::filesystem::path m_runsFolder;
@@ -92,7 +95,8 @@ private:
     Source m_source;
     QPointer<Job> m_job;
     bool m_trainsOnceOpen = false;
-    std::optional<double> m_suggestedPace; ///< By an example, and so not meant for other experiments.
+    std::optional<double>
+        m_suggestedPace; ///< By an example, and so not meant for other experiments.
 };
 
 } // namespace thaw

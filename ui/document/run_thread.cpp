@@ -29,17 +29,21 @@ RunThread::~RunThread() {
 
 void RunThread::post(std::function<void()> job) {
     ++m_waiting;
-    QMetaObject::invokeMethod(&m_timer, [this, run = std::move(job)] {
-        --m_waiting;
-        run();
-        endWork();
-        work();
-    }, Qt::QueuedConnection);
+    QMetaObject::invokeMethod(
+        &m_timer,
+        [this, run = std::move(job)] {
+            --m_waiting;
+            run();
+            endWork();
+            work();
+        },
+        Qt::QueuedConnection);
 }
 
 void RunThread::work() {
     if (m_host) {
-        const double wait = m_host->work([this] { return m_waiting.load(std::memory_order_relaxed) > 0; });
+        const double wait =
+            m_host->work([this] { return m_waiting.load(std::memory_order_relaxed) > 0; });
         m_timer.start(static_cast<int>(std::ceil(1000 * wait)));
     }
 }
@@ -57,7 +61,8 @@ void RunThread::replace(int number, std::shared_ptr<RunHost> host, bool holdSche
                 emit closeFailed(qt(error.what()));
                 return;
             }
-            m_news.warnings.push_back(std::string("The run before could not be saved in full: ") + error.what());
+            m_news.warnings.push_back(std::string("The run before could not be saved in full: ") +
+                                      error.what());
         }
         m_number = number;
         m_host = std::move(next);
@@ -95,13 +100,15 @@ RunHost::Listener RunThread::listener() {
         }
         emit reported(m_number, std::exchange(m_news, {}));
     };
-    return {hear, [this](RunHost::Halt why, const std::string& message) { emit halted(why, qt(message)); },
-            [this](RunFacts facts) {
-                m_journal.emplace(journalFile(facts.folder));
-                m_recordCount = -1;
-                m_news.facts = std::move(facts);
-            },
-            Progress([this](std::string_view task, double share) { return hearOfWork(task, share); })};
+    return {
+        hear,
+        [this](RunHost::Halt why, const std::string& message) { emit halted(why, qt(message)); },
+        [this](RunFacts facts) {
+            m_journal.emplace(journalFile(facts.folder));
+            m_recordCount = -1;
+            m_news.facts = std::move(facts);
+        },
+        Progress([this](std::string_view task, double share) { return hearOfWork(task, share); })};
 }
 
 bool RunThread::hearOfWork(std::string_view task, double share) {

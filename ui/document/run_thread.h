@@ -9,8 +9,8 @@
 namespace thaw {
 
 /// The thread on which the open run's host lives. Requests go in through its event queue, and
-/// replies and reports come out by value, in order. Each run that it takes has a number, and what is
-/// meant for an earlier one is dropped.
+/// replies and reports come out by value, in order. Each run that it takes has a number, and what
+/// is meant for an earlier one is dropped.
 class RunThread : public QObject {
     Q_OBJECT
 
@@ -29,8 +29,8 @@ public:
 
     // These can be called from any thread.
 
-    /// Closes the run, and goes on with `host`, or with none. If the run cannot be saved it is given
-    /// up all the same for a `host`, and else stays open.
+    /// Closes the run, and goes on with `host`, or with none. If the run cannot be saved it is
+    /// given up all the same for a `host`, and else stays open.
     void replace(int number, std::shared_ptr<RunHost> host, bool holdSchedule = false);
 
     /// The future is cancelled if that run has gone.

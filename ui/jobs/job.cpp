@@ -31,7 +31,8 @@ void Job::cancel() {
     }
 }
 
-void Job::enqueue(std::function<Ending(const Progress&)> work, std::function<void(const Error&)> onError) {
+void Job::enqueue(std::function<Ending(const Progress&)> work,
+                  std::function<void(const Error&)> onError) {
     cancel();
     auto* watcher = m_current = new QFutureWatcher<Ending>(this);
     connect(watcher, &QFutureWatcherBase::progressValueChanged, this, [this, watcher](int value) {
@@ -48,26 +49,28 @@ void Job::enqueue(std::function<Ending(const Progress&)> work, std::function<voi
             ending();
         }
     });
-    watcher->setFuture(QtConcurrent::run(&m_pool, [run = std::move(work), report = std::move(onError)](QPromise<Ending>& promise) {
-        std::atomic<int> reports = 0;
-        std::atomic<int> told = -1;
-        const Progress progress([&](std::string_view task, double share) {
-            if (const int percent = std::clamp(qRound(100 * share), 0, 100); told.exchange(percent) != percent) {
-                promise.setProgressValueAndText(++reports * kPercentages + percent, qt(task));
+    watcher->setFuture(QtConcurrent::run(
+        &m_pool, [run = std::move(work), report = std::move(onError)](QPromise<Ending>& promise) {
+            std::atomic<int> reports = 0;
+            std::atomic<int> told = -1;
+            const Progress progress([&](std::string_view task, double share) {
+                if (const int percent = std::clamp(qRound(100 * share), 0, 100);
+                    told.exchange(percent) != percent) {
+                    promise.setProgressValueAndText(++reports * kPercentages + percent, qt(task));
+                }
+                return !promise.isCanceled();
+            });
+            Ending ending;
+            try {
+                ending = run(progress);
+            } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): nothing follows.
+            } catch (const Error& error) {
+                ending = [report, error] { report(error); };
+            } catch (const std::exception& other) {
+                ending = [report, error = Error({}, other.what())] { report(error); };
             }
-            return !promise.isCanceled();
-        });
-        Ending ending;
-        try {
-            ending = run(progress);
-        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): nothing follows.
-        } catch (const Error& error) {
-            ending = [report, error] { report(error); };
-        } catch (const std::exception& other) {
-            ending = [report, error = Error({}, other.what())] { report(error); };
-        }
-        promise.addResult(std::move(ending));
-    }));
+            promise.addResult(std::move(ending));
+        }));
 }
 
 void inBackground(QObject* context, std::function<Job::Ending()> work) {

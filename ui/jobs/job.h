@@ -43,14 +43,15 @@ signals:
     void ended();
 
 private:
-    void enqueue(std::function<Ending(const Progress&)> work, std::function<void(const Error&)> onError);
+    void enqueue(std::function<Ending(const Progress&)> work,
+                 std::function<void(const Error&)> onError);
 
     QThreadPool m_pool;
     QFutureWatcher<Ending>* m_current = nullptr;
 };
 
-/// A Job for `work` alone. The function that it returns is called here, unless `context` has gone by
-/// then, which so never has to wait. `work` must not throw.
+/// A Job for `work` alone. The function that it returns is called here, unless `context` has gone
+/// by then, which so never has to wait. `work` must not throw.
 void inBackground(QObject* context, std::function<Job::Ending()> work);
 
 } // namespace thaw

@@ -17,7 +17,8 @@ Job* Tasks::add(const QString& text) {
     m_jobs.emplace_back(job, TaskState{text});
     const auto own = [job](const auto& entry) { return entry.first == job; };
     connect(job, &Job::progressed, this, [this, text, own](const QString& part, int percent) {
-        std::ranges::find_if(m_jobs, own)->second = {part.isEmpty() ? text : text + ": " + part, percent / 100.0};
+        std::ranges::find_if(m_jobs, own)->second = {part.isEmpty() ? text : text + ": " + part,
+                                                     percent / 100.0};
         emit changed();
     });
     connect(job, &Job::ended, this, [this, job, own] {

@@ -17,8 +17,8 @@ class Tasks : public QObject {
     Q_OBJECT
 
 public:
-    /// Runs `work(const Progress&)` in a Job of its own, and then `done(result)` here. If it throws,
-    /// `failed` is sent with `failure` as the title.
+    /// Runs `work(const Progress&)` in a Job of its own, and then `done(result)` here. If it
+    /// throws, `failed` is sent with `failure` as the title.
     template <typename Work, typename Done>
     Job* run(const QString& text, const QString& failure, Work work, Done done) {
         Job* job = add(text);
@@ -28,7 +28,8 @@ public:
         return job;
     }
 
-    /// Shows work that goes on elsewhere, such as a validation, in front of the rest. Nothing ends it.
+    /// Shows work that goes on elsewhere, such as a validation, in front of the rest. Nothing ends
+    /// it.
     void showOther(std::optional<TaskState> state);
 
     int count() const; ///< Of the jobs under way.

@@ -23,7 +23,8 @@ void enableUnless(QAction* action, const QString& obstacle) {
         action->setProperty(kUsualTip, action->toolTip());
     }
     action->setEnabled(obstacle.isEmpty());
-    action->setToolTip(obstacle.isEmpty() ? action->property(kUsualTip).toString() : plainTip(obstacle));
+    action->setToolTip(obstacle.isEmpty() ? action->property(kUsualTip).toString()
+                                          : plainTip(obstacle));
 }
 
 QAction* makeSeparator(QObject* parent) {

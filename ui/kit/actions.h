@@ -14,7 +14,8 @@ namespace thaw {
 QAction* makeAction(QObject* parent, const QString& text, const QString& tip,
                     const QKeySequence& shortcut, std::function<void()> triggered);
 
-/// Enables the action if `obstacle` is empty. Else it is greyed out, and its tooltip gives that reason.
+/// Enables the action if `obstacle` is empty. Else it is greyed out, and its tooltip gives that
+/// reason.
 void enableUnless(QAction* action, const QString& obstacle);
 
 QAction* makeSeparator(QObject* parent);

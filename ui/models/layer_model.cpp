@@ -161,8 +161,9 @@ QString LayerModel::text(const QModelIndex& index) const {
         return QString(state.probed ? "(%1)" : "%1")
             .arg(numberText(*state.gradient, *state.gradient < 1 ? 2 : 3));
     case Moved:
-        return item.variables.empty() || !m_controller.status().movementMeasured ? QString()
-                                                                  : movementText(state.moved);
+        return item.variables.empty() || !m_controller.status().movementMeasured
+                   ? QString()
+                   : movementText(state.moved);
     case Time:
         return shareText(state.timeShare);
     default:
@@ -195,8 +196,9 @@ QString LayerModel::shape(const LayerNode& node) const {
         return qt(shapeText(m_outline.variables[node.variables.front()].shape));
     }
     // A script does not tell the shapes of its outputs.
-    return node.layers.empty() || !m_outline.framework.empty() ? QString()
-                               : qt(shapeText(m_outline.layers[node.layers.back()].shape));
+    return node.layers.empty() || !m_outline.framework.empty()
+               ? QString()
+               : qt(shapeText(m_outline.layers[node.layers.back()].shape));
 }
 
 QString LayerModel::description(const QModelIndex& index) const {

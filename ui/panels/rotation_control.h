@@ -30,7 +30,7 @@ private:
     QPushButton* m_members;
     StepBox* m_every;
     bool m_possible = false; ///< The model has parts that could take turns.
-    Turns m_rotation; ///< The one under way, or else the one that a tick would start.
+    Turns m_rotation;        ///< The one under way, or else the one that a tick would start.
 };
 
 } // namespace thaw

@@ -15,7 +15,8 @@ namespace {
 
 using Path = std::filesystem::path;
 
-Exported writeMetricsOfRun(const Asker& ask, const Path& run, const Path& file, const Progress& progress) {
+Exported writeMetricsOfRun(const Asker& ask, const Path& run, const Path& file,
+                           const Progress& progress) {
     requireEnding(file, ".csv");
     requireSafeOutput(file, pathsReadByRun(run));
     ask({}); // The folder then has every step.
@@ -23,14 +24,17 @@ Exported writeMetricsOfRun(const Asker& ask, const Path& run, const Path& file, 
     return {last, exportMetricsCsv(metricsFile(run), file, last, progress)};
 }
 
-Exported writeExperimentOfRun(const Asker& ask, const Path& run, const Path& file, const Progress& progress) {
+Exported writeExperimentOfRun(const Asker& ask, const Path& run, const Path& file,
+                              const Progress& progress) {
     ask({});
     return exportExperiment(makeTrainer, {run}, file, {.progress = progress});
 }
 
 template <bool kCheckpoint>
-Exported writeTensorsOfRun(const Asker& ask, const Path& /*run*/, const Path& file, const Progress& /*progress*/) {
-    const Reply reply = ask({Request::Kind::Export, Value::Table{{"file", file.string()}, {"checkpoint", kCheckpoint}}});
+Exported writeTensorsOfRun(const Asker& ask, const Path& /*run*/, const Path& file,
+                           const Progress& /*progress*/) {
+    const Reply reply = ask({Request::Kind::Export,
+                             Value::Table{{"file", file.string()}, {"checkpoint", kCheckpoint}}});
     return {reply.step, reply.warnings};
 }
 
@@ -41,13 +45,15 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
     setToolTipsVisible(true);
     addAction(makeAction(this, tr("&Figure…"), tr("The plots as PNG, SVG or PDF"),
                          tr("Ctrl+Shift+E"), [&plots] { plots.openExportDialog(); }));
-    addExport(tr("&Metrics…"), tr("Every step's losses and norms as CSV"), "-metrics.csv", writeMetricsOfRun);
+    addExport(tr("&Metrics…"), tr("Every step's losses and norms as CSV"), "-metrics.csv",
+              writeMetricsOfRun);
     addExport(tr("&Weights…"), tr("A safetensors file that PyTorch's load_state_dict takes"),
               "-weights.safetensors", writeTensorsOfRun<false>);
     addExport(tr("&Checkpoint…"), tr("One file with all that it takes to go on from here"),
               "-checkpoint.safetensors", writeTensorsOfRun<true>);
-    addExport(tr("&Experiment…"), tr("Your commands as a schedule, in the experiment if there is one"),
-              "-steered.toml", writeExperimentOfRun);
+    addExport(tr("&Experiment…"),
+              tr("Your commands as a schedule, in the experiment if there is one"), "-steered.toml",
+              writeExperimentOfRun);
     const auto enable = [this] {
         for (QAction* action : actions()) {
             action->setEnabled(m_controller.hasRun());
@@ -57,7 +63,8 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
     connect(&controller, &Controller::runChanged, this, enable);
 }
 
-void ExportMenu::addExport(const QString& text, const QString& tip, const QString& ending, Writer writer) {
+void ExportMenu::addExport(const QString& text, const QString& tip, const QString& ending,
+                           Writer writer) {
     addAction(makeAction(this, text, tip, {}, [this, tip, ending, writer] {
         askWhereToSave(parentWidget(), tip, qtPath(m_controller.folder().filename()) + ending,
                        [this, writer](const Path& file) { write(file, writer); });
@@ -68,11 +75,11 @@ void ExportMenu::write(const Path& file, Writer writer) {
     const QString name = qtPath(file.filename());
     m_controller.tasks().run(
         tr("Writing %1").arg(name), tr("%1 was not written").arg(name),
-        [writer, file, ask = m_controller.asker(), run = m_controller.folder()](const Progress& progress) {
-            return writer(ask, run, file, progress);
-        },
+        [writer, file, ask = m_controller.asker(), run = m_controller.folder()](
+            const Progress& progress) { return writer(ask, run, file, progress); },
         [&controller = m_controller, file](const Exported& exported) {
-            emit controller.notice(tr("Saved step %1 as %2").arg(qt(grouped(exported.step)), shortPath(file)));
+            emit controller.notice(
+                tr("Saved step %1 as %2").arg(qt(grouped(exported.step)), shortPath(file)));
             for (const std::string& warning : exported.warnings) {
                 emit controller.warned(qt(warning));
             }

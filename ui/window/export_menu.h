@@ -20,10 +20,10 @@ public:
 
 private:
     /// Is called off the GUI thread.
-    using Writer = Exported (*)(const Asker& ask, const std::filesystem::path& run, const std::filesystem::path& file, const Progress& progress);
+    using Writer = Exported (*)(const Asker& ask, const std::filesystem::path& run,
+                                const std::filesystem::path& file, const Progress& progress);
 
-    void addExport(const QString& text, const QString& tip, const QString& ending,
-                   Writer writer);
+    void addExport(const QString& text, const QString& tip, const QString& ending, Writer writer);
     void write(const std::filesystem::path& file, Writer writer);
 
     Controller& m_controller;

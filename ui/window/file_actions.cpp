@@ -45,9 +45,9 @@ void FileActions::fill(QMenu& menu) {
     QMenu* builtIn = menu.addMenu(tr("Open ex&ample"));
     builtIn->setToolTipsVisible(true);
     for (const Example& example : examples()) {
-        builtIn->addAction(makeAction(this, plainCaption(qt(example.title)),
-                                      plainTip(qt(example.description)), {},
-                                      [this, &example] { m_controller.opener().openExample(example); }));
+        builtIn->addAction(
+            makeAction(this, plainCaption(qt(example.title)), plainTip(qt(example.description)), {},
+                       [this, &example] { m_controller.opener().openExample(example); }));
     }
     menu.addSeparator();
     QAction* edit = makeAction(this, tr("&Edit experiment…"),
@@ -111,7 +111,7 @@ void FileActions::importModel(const std::filesystem::path& model, const OpenOpti
         m_controller.opener().open(made.first, options);
     };
     m_controller.tasks().run(tr("Importing %1").arg(name), tr("%1 could not be imported").arg(name),
-                         convert, openIt);
+                             convert, openIt);
 }
 
 NewExperimentDialog& FileActions::createExperiment() {

@@ -189,7 +189,8 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     if (m_closing == Closing::No && !m_files->mayQuit()) {
         return;
     }
-    if (m_closing == Closing::Regardless || (!m_controller.opener().isWorking() && !m_controller.hasRun())) {
+    if (m_closing == Closing::Regardless ||
+        (!m_controller.opener().isWorking() && !m_controller.hasRun())) {
         event->accept();
         saveSettings();
     } else if (m_controller.opener().isWorking()) {

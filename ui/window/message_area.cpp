@@ -95,8 +95,9 @@ void MessageArea::tellOfAccess() {
                          [this] { m_controller.opener().branch(m_controller.state().stepsDone); });
     };
     if (!m_controller.outline().framework.empty()) {
-        m_access = post(Banner::Tone::Note, tr("The script has ended"),
-                        tr("Start it again with resume=True to go on; this window then steers it."));
+        m_access =
+            post(Banner::Tone::Note, tr("The script has ended"),
+                 tr("Start it again with resume=True to go on; this window then steers it."));
     } else if (m_controller.run().lacksData) {
         m_access = post(Banner::Tone::Warning, tr("This run can be viewed, but not trained"), why,
                         [this](Banner& banner) {
@@ -104,7 +105,9 @@ void MessageArea::tellOfAccess() {
                                              [this] { askForDataPaths(m_controller, window()); });
                         });
     } else {
-        m_access = post(Banner::Tone::Warning, tr("This run is read-only"), why, m_controller.run().abilities.rewinds ? offerBranch : std::function<void(Banner&)>());
+        m_access = post(Banner::Tone::Warning, tr("This run is read-only"), why,
+                        m_controller.run().abilities.rewinds ? offerBranch
+                                                             : std::function<void(Banner&)>());
     }
 }
 

@@ -93,7 +93,8 @@ void RunActions::askForBranch() {
                        "This run stays as it is. A right click on a plot does the same."));
     dialog->form().addRow(tr("From step"), step);
     connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
-    connect(dialog, &QDialog::accepted, this, [this, step] { m_controller.opener().branch(step->steps()); });
+    connect(dialog, &QDialog::accepted, this,
+            [this, step] { m_controller.opener().branch(step->steps()); });
     dialog->open();
     step->setFocus();
     step->selectAll();
@@ -107,11 +108,12 @@ void RunActions::update() {
     }
     m_folder->setEnabled(m_controller.hasRun());
     for (QAction* action : {m_restart, m_branch}) {
-        enableUnless(action, m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
+        enableUnless(action,
+                     m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
     }
     const QString idle = m_controller.state().finished() ? tr("&Train on") : tr("&Train");
-    m_train->setText(m_controller.isTraining() || m_controller.opener().trainsOnceOpen() ? tr("&Pause")
-                                                                                : idle);
+    m_train->setText(
+        m_controller.isTraining() || m_controller.opener().trainsOnceOpen() ? tr("&Pause") : idle);
 }
 
 } // namespace thaw

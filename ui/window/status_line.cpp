@@ -98,7 +98,8 @@ void StatusLine::showProgress() {
         parts.back() += tr(" of %1").arg(qt(grouped(*state.stepLimit)));
     }
     if (state.writtenElsewhere) {
-        parts.front() += outline.framework.empty() ? tr(" in another process") : tr(" in its script");
+        parts.front() +=
+            outline.framework.empty() ? tr(" in another process") : tr(" in its script");
     }
     if (m_controller.canSteer() && !m_controller.isTraining() && state.stepsDone == 0) {
         parts << tr("Press F5 to train");
@@ -126,8 +127,11 @@ void StatusLine::showProgress() {
     }
     m_progress->setText(parts.join("  ·  "));
     const CpuSettings& cpu = m_controller.run().cpu;
-    m_progress->setToolTip(plainTip(shortPath(m_controller.folder()) + '\n' +
-        (outline.framework.empty() ? tr("%1, %2 kernels").arg(countText(cpu.threads, "thread"), qt(cpu.kernels)) : qt(outline.framework))));
+    m_progress->setToolTip(
+        plainTip(shortPath(m_controller.folder()) + '\n' +
+                 (outline.framework.empty()
+                      ? tr("%1, %2 kernels").arg(countText(cpu.threads, "thread"), qt(cpu.kernels))
+                      : qt(outline.framework))));
 }
 
 void StatusLine::showTask() {

@@ -35,7 +35,8 @@ Workspace::Workspace(Controller& controller, QWidget* parent)
             m_plots->refresh();
         }
     });
-    connect(m_plots, &PlotsWidget::branchRequested, &controller, [&controller](std::int64_t step) { controller.opener().branch(step); });
+    connect(m_plots, &PlotsWidget::branchRequested, &controller,
+            [&controller](std::int64_t step) { controller.opener().branch(step); });
     connect(m_plots, &PlotsWidget::message, &controller, &Controller::notice);
     connect(m_model, &ModelPanel::wanted, m_panelActions.front(), &QAction::trigger);
     connect(m_model, &ModelPanel::heightWanted, this, &Workspace::setLeadHeight);
@@ -62,8 +63,9 @@ void Workspace::addPanels(Controller& controller) {
 
     connect(&controller, &Controller::runChanged, runs,
             [runs, &controller] { runs->setOpenRun(controller.folder()); });
-    connect(runs, &RunsPanel::openRequested, &controller,
-            [&controller](const std::filesystem::path& folder) { controller.opener().open(folder); });
+    connect(
+        runs, &RunsPanel::openRequested, &controller,
+        [&controller](const std::filesystem::path& folder) { controller.opener().open(folder); });
     connect(runs, &RunsPanel::overlaysChanged, m_plots, &PlotsWidget::setOverlays);
     connect(runs, &RunsPanel::message, &controller, &Controller::notice);
     connect(runs, &RunsPanel::failed, &controller, &Controller::failed);

@@ -1,7 +1,7 @@
 """The binding to Thaw's session. Lists "by variable" follow the outline's variables."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 __version__: str
 
@@ -31,6 +31,8 @@ class Outline(TypedDict):
     layers: Sequence[Layer]  # From the input to the output, as far as that is known.
     objectives: Sequence[Objective]
     losses: Sequence[str]  # Those known already. Others join when they are first recorded.
+    loss_weights: NotRequired[Mapping[str, float]]  # To start from, in place of 1.
+    steers_losses: NotRequired[bool]  # False: commands that would change a loss are refused.
 
 class ObjectivePlan(TypedDict):
     name: str

@@ -13,7 +13,9 @@ namespace {
 Graph graphOf(const Experiment& experiment, const DataInfo& fields, int threads,
               Registry& registry) {
     if (!experiment.framework.empty()) {
-        fail(experiment.place, "this is the record of a script ({}), whose model Thaw does not have", experiment.framework);
+        fail(experiment.place,
+             "this is the record of a script ({}), whose model Thaw does not have",
+             experiment.framework);
     }
     if (fields.empty()) {
         fail(experiment.place, "there is no data to train on: add fields under [data.train]");

@@ -128,7 +128,9 @@ std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
     try {
         data = Data::load(order.experiment.data, order.progress, order.cpu.threads);
     } catch (const Error& error) {
-        throw NoRunData(error.place(), error.cause() + "; if the data has moved, give its place with --data FIELD=PATH");
+        throw NoRunData(error.place(),
+                        error.cause() +
+                            "; if the data has moved, give its place with --data FIELD=PATH");
     }
     for (const FieldInfo& then : order.checkpoint->data) {
         const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
@@ -151,8 +153,9 @@ std::shared_ptr<const Data> dataFor(BackendOrder& order) {
     if (order.data != nullptr && order.data->loaded()) {
         return order.data;
     }
-    return order.checkpoint != nullptr ? loadRecordedData(order)
-                                       : loadKeepingSplit(order.experiment, order.progress, order.cpu.threads, order.split);
+    return order.checkpoint != nullptr
+               ? loadRecordedData(order)
+               : loadKeepingSplit(order.experiment, order.progress, order.cpu.threads, order.split);
 }
 
 } // namespace thaw

@@ -12,8 +12,8 @@ public:
         Restored, ///< `restore` follows, so the weights file is not read and need not exist.
     };
 
-    /// Checks the model, the losses and, if the data is loaded, its class numbers. With data that is
-    /// only described, all works but stepping, validating and probing.
+    /// Checks the model, the losses and, if the data is loaded, its class numbers. With data that
+    /// is only described, all works but stepping, validating and probing.
     Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu = {},
             Start start = Start::Fresh);
     ~Trainer() override;

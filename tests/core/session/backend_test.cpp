@@ -35,13 +35,16 @@ public:
     std::span<const float> row() const override { return m_row.values(); }
     Status status(bool /*movement*/) override { return {m_steps, m_steering}; }
     std::vector<Finding> findings() const override { return {}; }
-    TensorStreams streamedWeights(std::string_view /*name*/) const override { return streamsOf(m_counts); }
+    TensorStreams streamedWeights(std::string_view /*name*/) const override {
+        return streamsOf(m_counts);
+    }
 
     void step() override {
         m_row.start();
         for (const int variable : {0, 1}) {
             if (!m_steering.held(variable, m_steering.rotation.nextTurn())) {
-                m_row.addUpdate(0, variable, ++m_counts[m_outline.variables[variable].name].values[0]);
+                m_row.addUpdate(0, variable,
+                                ++m_counts[m_outline.variables[variable].name].values[0]);
             }
         }
         m_row.finish();
@@ -61,10 +64,11 @@ public:
 
 private:
     static Outline outlineOfTwo() {
-        Outline outline{{{"A", {1}}, {"B", {1}}},
-                        {{.name = "A", .bindings = {{"A", 0}}}, {.name = "B", .bindings = {{"B", 1}}}},
-                        {},
-                        {{"total"}}};
+        Outline outline{
+            {{"A", {1}}, {"B", {1}}},
+            {{.name = "A", .bindings = {{"A", 0}}}, {.name = "B", .bindings = {{"B", 1}}}},
+            {},
+            {{"total"}}};
         outline.index();
         return outline;
     }
@@ -87,12 +91,16 @@ struct CountingScript {
     TensorMap counts{{"A.w", Tensor::zeros({1})}, {"B.w", Tensor::zeros({1})}};
     ScriptRun run;
 
-    CountingScript(const Scratch& scratch, const std::string& folder, const std::string& schedule = {})
-        : run({scratch / folder, "Counting", parseToml(R"(framework = "Plain"
+    CountingScript(const Scratch& scratch, const std::string& folder,
+                   const std::string& schedule = {})
+        : run({scratch / folder, "Counting",
+               parseToml(R"(framework = "Plain"
               variables = [{ name = "A.w", shape = [1], frozen = false }, { name = "B.w", shape = [1], frozen = true }]
               layers = [{ name = "A", type = "t", summary = "", variables = { "A.w" = 0 } }, { name = "B", type = "t", summary = "", variables = { "B.w" = 1 } }]
               objectives = [{ name = "total", optimizer = "SGD", learning_rate = 1, variables = [0, 1] }]
-              losses = [])", ""), scratch.write("plan.toml", schedule), true},
+              losses = [])",
+                         ""),
+               scratch.write("plan.toml", schedule), true},
               [this] { return ScriptState{streamsOf(counts), {}, "text"}; }) {
         if (const std::optional<ScriptState> restored = run.takeRestored()) {
             counts = copyOf(restored->weights);
@@ -103,7 +111,8 @@ struct CountingScript {
         while (run.session().stepsDone() < until && !run.session().finished()) {
             std::vector<double> norms;
             for (auto& [name, count] : counts) {
-                norms.push_back(run.backend().steering().frozen[norms.size()] ? -1 : ++count.values[0]);
+                norms.push_back(run.backend().steering().frozen[norms.size()] ? -1
+                                                                              : ++count.values[0]);
             }
             run.finishStep({{"error", 0.5}}, std::array{0.5}, {norms});
             run.attend();
@@ -119,25 +128,30 @@ class BackendTest : public QObject {
 private slots:
     void aSecondBackEndResumesReplaysAndBranches() {
         const Scratch scratch;
-        const auto session = Session::create(
-            Counter::make,
-            parseExperiment("model.layers = [{}]\nschedule = [{ at = 2, rotate = ['A', 'B'], every = 3 }, { at = 20, stop = true }]", "e.toml"),
-            scratch / "run");
+        const auto session =
+            Session::create(Counter::make,
+                            parseExperiment("model.layers = [{}]\nschedule = [{ at = 2, rotate = "
+                                            "['A', 'B'], every = 3 }, { at = 20, stop = true }]",
+                                            "e.toml"),
+                            scratch / "run");
         while (session->stepsDone() < 11) {
             session->step();
         }
         session->apply(Command("freeze", "A"));
         session->step();
-        const auto resumed = Session::resume(Counter::make, crashedCopy(*session, scratch / "crashed"));
+        const auto resumed =
+            Session::resume(Counter::make, crashedCopy(*session, scratch / "crashed"));
         for (Session* each : {session.get(), resumed.get()}) {
             trainUnsteered(*each);
             QCOMPARE(each->stepsDone(), 20);
             QCOMPARE(countsOf(*each), std::pair(8.0F, 14.0F));
             each->close();
         }
-        QCOMPARE(countsOf(*Session::replay(Counter::make, scratch / "run", scratch / "replay")), std::pair(8.0F, 14.0F));
+        QCOMPARE(countsOf(*Session::replay(Counter::make, scratch / "run", scratch / "replay")),
+                 std::pair(8.0F, 14.0F));
         QCOMPARE(csvOfRun(scratch / "replay"), csvOfRun(scratch / "crashed"));
-        QCOMPARE(countsOf(*Session::branch(Counter::make, scratch / "run", 6, scratch / "branch")), std::pair(5.0F, 3.0F));
+        QCOMPARE(countsOf(*Session::branch(Counter::make, scratch / "run", 6, scratch / "branch")),
+                 std::pair(5.0F, 3.0F));
     }
 
     void aScriptNamesItsLossesAsItGoes() {
@@ -152,7 +166,8 @@ private slots:
         script.run.session().apply(Command("disable", "error"));
         script.run.close(true);
         const QString csv = csvOfRun(scratch / "run");
-        VERIFY_CONTAINS(csv, "step,loss/error,validation/score,objective/total,grad_norm/A,grad_norm/B");
+        VERIFY_CONTAINS(csv,
+                        "step,loss/error,validation/score,objective/total,grad_norm/A,grad_norm/B");
         for (const char* row : {"\n2,0.5,,0.5,2,,", "\n3,0.5,3,0.5,3,,", "\n5,0.5,5,0.5,5,,"}) {
             VERIFY_CONTAINS(csv, row);
         }
@@ -164,7 +179,8 @@ private slots:
 
     void aKilledScriptMeetsItsCommandsAgain() {
         const Scratch scratch;
-        CountingScript script(scratch, "run", "schedule = [{ at = 6, unfreeze = 'B' }, { at = 12, freeze = 'B' }]");
+        CountingScript script(scratch, "run",
+                              "schedule = [{ at = 6, unfreeze = 'B' }, { at = 12, freeze = 'B' }]");
         script.train(4);
         script.run.session().saveCheckpoint();
         script.train(8);
@@ -188,8 +204,16 @@ private slots:
 
     void aScriptsScheduleIsChecked() {
         const Scratch scratch;
-        VERIFY_CONTAINS(errorOf([&] { CountingScript(scratch, "a", "schedule = [{ at = 6, freeze = 'C' }]").train(0); }), "plan.toml:1");
-        VERIFY_CONTAINS(errorOf([&] { CountingScript(scratch, "b", "schedule = [{ at = 0, disable = 'eror' }]").train(1); }), "did you mean \"error\"");
+        VERIFY_CONTAINS(
+            errorOf([&] {
+                CountingScript(scratch, "a", "schedule = [{ at = 6, freeze = 'C' }]").train(0);
+            }),
+            "plan.toml:1");
+        VERIFY_CONTAINS(
+            errorOf([&] {
+                CountingScript(scratch, "b", "schedule = [{ at = 0, disable = 'eror' }]").train(1);
+            }),
+            "did you mean \"error\"");
     }
 };
 

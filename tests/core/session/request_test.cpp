@@ -30,9 +30,11 @@ Reply exchange(Driver& driver, const fs::path& run, const Request& request) {
 
 /// Each file's bytes and time.
 std::map<fs::path, std::pair<QByteArray, fs::file_time_type>> filesIn(const fs::path& folder) {
-    std::map<fs::path, std::pair<QByteArray, fs::file_time_type>> files{{folder, {{}, last_write_time(folder)}}};
+    std::map<fs::path, std::pair<QByteArray, fs::file_time_type>> files{
+        {folder, {{}, last_write_time(folder)}}};
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-        files[entry] = {entry.is_directory() ? QByteArray() : bytesOf(entry), entry.last_write_time()};
+        files[entry] = {entry.is_directory() ? QByteArray() : bytesOf(entry),
+                        entry.last_write_time()};
     }
     return files;
 }
@@ -58,7 +60,8 @@ private slots:
                     while (!(reply = sent.poll())) {
                         std::this_thread::sleep_for(std::chrono::milliseconds(2));
                     }
-                    told[sender].push_back(fmt::format("{}: {}{}", reply->step, describe(command), reply->error));
+                    told[sender].push_back(
+                        fmt::format("{}: {}{}", reply->step, describe(command), reply->error));
                 }
                 --left;
             });
@@ -77,7 +80,9 @@ private slots:
                 QVERIFY2(std::ranges::count(journal, line) == 1, line.c_str());
             }
         }
-        QVERIFY(Session::replay(makeTrainer, scratch / "run", scratch / "replay")->backend().state() == session->backend().state());
+        QVERIFY(
+            Session::replay(makeTrainer, scratch / "run", scratch / "replay")->backend().state() ==
+            session->backend().state());
     }
 
     void pausesSavesAndRefuses() {
@@ -89,7 +94,8 @@ private slots:
         QVERIFY(driver.attend() > 0);
         QVERIFY(!RunView(makeTrainer, run).report().state.training);
         QVERIFY(fs::exists(exchange(driver, run, {Request::Kind::Save}).file));
-        VERIFY_CONTAINS(exchange(driver, run, Request::of(Command("freeze", "B.mi"))).error.c_str(), "did you mean \"B.mid\"");
+        VERIFY_CONTAINS(exchange(driver, run, Request::of(Command("freeze", "B.mi"))).error.c_str(),
+                        "did you mean \"B.mid\"");
         exchange(driver, run, {Request::Kind::Continue});
         QCOMPARE(driver.attend(), 0.0);
     }
@@ -107,7 +113,8 @@ private slots:
         Driver driver(*session, true);
         QCOMPARE(exchange(driver, run, Request::of(Command("freeze", "C"))).error, "");
         QCOMPARE(session->takeWarnings().size(), 4U);
-        QCOMPARE(session->backend().outline().namesOf(session->backend().steering().frozen), (Names{"C.weight", "C.bias"}));
+        QCOMPARE(session->backend().outline().namesOf(session->backend().steering().frozen),
+                 (Names{"C.weight", "C.bias"}));
     }
 
     void aTrainerThatDiesAnywhereLeavesOnceOrNever_data() {
@@ -115,7 +122,9 @@ private slots:
         QTest::addColumn<bool>("resumed");
         for (const int stage : {0, 1, 2}) {
             for (const bool resumed : {false, true}) {
-                QTest::addRow("%s, %s", std::array{"sent", "taken", "journalled"}[stage], resumed ? "resumed" : "dead") << stage << resumed;
+                QTest::addRow("%s, %s", std::array{"sent", "taken", "journalled"}[stage],
+                              resumed ? "resumed" : "dead")
+                    << stage << resumed;
             }
         }
     }
@@ -127,7 +136,8 @@ private slots:
         const fs::path run = scratch / "run";
         auto session = endlessRun(run);
         SentRequest sent(run, Request::of(Command("freeze", "A")));
-        for (const TakenRequest& taken : stage > 0 ? takeRequests(run) : std::vector<TakenRequest>()) {
+        for (const TakenRequest& taken :
+             stage > 0 ? takeRequests(run) : std::vector<TakenRequest>()) {
             if (stage > 1) {
                 Driver(*session, true).serve(taken.request, taken.id);
             }
@@ -152,7 +162,8 @@ private slots:
         stopped->apply(Command("stop", true));
         QVERIFY(stopped->finished());
         stopped->close();
-        const auto straight = Session::create(makeTrainer, steeredExperiment({"training.steps=13"}), scratch / "straight", kOneThread);
+        const auto straight = Session::create(makeTrainer, steeredExperiment({"training.steps=13"}),
+                                              scratch / "straight", kOneThread);
         trainUnsteered(*straight);
         straight->close();
         Session::replay(makeTrainer, scratch / "stopped", scratch / "replay");
@@ -177,7 +188,9 @@ private slots:
         const auto other = run("other", 4);
         QVERIFY(other->backend().weights() != plain->backend().weights());
         QCOMPARE(other->backend().fields()[0].hash, plain->backend().fields()[0].hash);
-        QVERIFY(Session::resume(makeTrainer, crashedCopy(*other, scratch / "crashed"))->backend().state() == other->backend().state());
+        QVERIFY(Session::resume(makeTrainer, crashedCopy(*other, scratch / "crashed"))
+                    ->backend()
+                    .state() == other->backend().state());
     }
 
     void lookingChangesNoFileUntilARequestWould() {
@@ -195,7 +208,9 @@ private slots:
             host.work([] { return true; });
             return answer;
         };
-        for (const Request& request : {Request{Request::Kind::Gradients, "A"}, {Request::Kind::Pace, 10}, {Request::Kind::Pause}}) {
+        for (const Request& request : {Request{Request::Kind::Gradients, "A"},
+                                       {Request::Kind::Pace, 10},
+                                       {Request::Kind::Pause}}) {
             QCOMPARE(ask(request).error, "");
         }
         QCOMPARE(latest.state.stepsDone, 30);

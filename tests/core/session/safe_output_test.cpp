@@ -63,15 +63,18 @@ private slots:
         const Scratch scratch;
         const fs::path start = scratch / "w.safetensors";
         Session::create(makeTrainer, steeredExperiment(), scratch / "a", kOneThread)
-            ->sequencer().writeWeights(start);
+            ->sequencer()
+            .writeWeights(start);
         const auto session =
             Session::create(makeTrainer, steeredExperiment({"model.weights=" + start.string()}),
                             scratch / "b", kOneThread);
-        VERIFY_CONTAINS(errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, start); }), "never overwritten");
+        VERIFY_CONTAINS(errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, start); }),
+                        "never overwritten");
         VERIFY_CONTAINS(errorOf([&] { exportCheckpoint(makeTrainer, {scratch / "b"}, start); }),
                         "never");
-        VERIFY_CONTAINS(errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, scratch / "w.h5"); }),
-                        "ends in .safetensors");
+        VERIFY_CONTAINS(
+            errorOf([&] { exportWeights(makeTrainer, {scratch / "b"}, scratch / "w.h5"); }),
+            "ends in .safetensors");
     }
 
     void anExportedExperimentSparesItsNeighbour() {

@@ -203,12 +203,15 @@ private slots:
 
     void aKeyChangedSinceACheckpointIsMeant() {
         const Scratch scratch;
-        const auto first = Session::create(makeTrainer, steeredExperiment(), scratch / "a", kOneThread);
+        const auto first =
+            Session::create(makeTrainer, steeredExperiment(), scratch / "a", kOneThread);
         first->apply(Command("loss_weight", Value::Table{{"error", 2}}));
         first->apply(Command("learning_rate", 0.5));
         const std::string from = "training.from_checkpoint=" + first->saveCheckpoint().string();
         const auto steeringWith = [&](const Names& changes) {
-            return Sequencer::start(makeTrainer, steeredExperiment(changes), kOneThread).backend().steering();
+            return Sequencer::start(makeTrainer, steeredExperiment(changes), kOneThread)
+                .backend()
+                .steering();
         };
         QCOMPARE(steeringWith({from}).objectives[0].learningRate, 0.5);
         const Steering changed = steeringWith({from, "optimizer.learning_rate=0.25"});
@@ -217,7 +220,8 @@ private slots:
     }
 
     void aRateOfZeroIsTold() {
-        Sequencer run = Sequencer::start(makeTrainer, steeredExperiment({"optimizer.cosine_steps=2"}), kOneThread);
+        Sequencer run = Sequencer::start(
+            makeTrainer, steeredExperiment({"optimizer.cosine_steps=2"}), kOneThread);
         for (int step = 0; step < 3; ++step) {
             QVERIFY(run.backend().findings().empty());
             run.backend().step();

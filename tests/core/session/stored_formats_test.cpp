@@ -92,9 +92,10 @@ private slots:
     void aBatchNormThatTrainedOnOneNumberIsAMisread() {
         const Scratch scratch;
         const fs::path file = m_stored / "lone-batch-norm.safetensors";
-        VERIFY_CONTAINS(errorOf([&] { Session::fromCheckpoint(file, scratch / "run"); }),
-                        R"(experiment: the batch norm "late" trained on one number a channel)");
-        QCOMPARE(trainedModel({file}).step, 2);
+        VERIFY_CONTAINS(
+            errorOf([&] { Session::fromCheckpoint(makeTrainer, file, scratch / "run"); }),
+            R"(experiment: the batch norm "late" trained on one number a channel)");
+        QCOMPARE(trainedModel(makeTrainer, {file}).step, 2);
     }
 
     void aCheckpointGoesOnAlone() {

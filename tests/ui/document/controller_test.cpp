@@ -148,7 +148,8 @@ private slots:
         LiveRun two;
         std::optional<LiveRun::OtherTrainer> job(one.scratch / "other");
         for (LiveRun* live : {&one, &two}) {
-            QVERIFY(live->changesRun([&] { live->controller.opener().open(job->session->folder()); }));
+            QVERIFY(
+                live->changesRun([&] { live->controller.opener().open(job->session->folder()); }));
             QVERIFY(live->controller.canSteer() && live->controller.state().writtenElsewhere);
         }
         one.controller.send(Command("freeze", "A"));
@@ -156,12 +157,15 @@ private slots:
         QVERIFY(one.controller.status().steering.frozen.front());
         two.controller.setTraining(true);
         QVERIFY(waitUntil([&] {
-            return two.controller.status().steering.frozen.front() && two.controller.state().schedule.size() == 1 &&
-                   one.controller.isTraining() && one.controller.status().losses.front().value;
+            return two.controller.status().steering.frozen.front() &&
+                   two.controller.state().schedule.size() == 1 && one.controller.isTraining() &&
+                   one.controller.status().losses.front().value;
         }));
         one.controller.undoStack().undo();
         const auto file = one.scratch / "weights.safetensors";
-        QVERIFY(one.ask({Request::Kind::Export, Value::Table{{"file", file.string()}, {"checkpoint", false}}}).step > 0);
+        QVERIFY(one.ask({Request::Kind::Export,
+                         Value::Table{{"file", file.string()}, {"checkpoint", false}}})
+                    .step > 0);
         QVERIFY(exists(file) && !job->session->backend().steering().frozen.front());
         QVERIFY(two.changesRun([&] { two.controller.opener().closeRun(); }));
         QVERIFY(one.passes(5) && job->driver.training());
@@ -175,13 +179,16 @@ private slots:
     void keptWeightsKeepWhatWasClicked() {
         LiveRun live;
         QVERIFY(live.open());
-        for (const char* text : {"freeze = 'head'", "rotate = ['A', 'B']", "learning_rate = 0.5", "freeze = 'B.out.bias'"}) {
+        for (const char* text : {"freeze = 'head'", "rotate = ['A', 'B']", "learning_rate = 0.5",
+                                 "freeze = 'B.out.bias'"}) {
             live.controller.send(Command::parse(text));
         }
-        QVERIFY(live.open(steerableWith("learning_rate = 0.01", "learning_rate = 0.02"), {.keepWeights = true}));
+        QVERIFY(live.open(steerableWith("learning_rate = 0.01", "learning_rate = 0.02"),
+                          {.keepWeights = true}));
         live.settle();
         const Steering& steering = live.controller.status().steering;
-        QCOMPARE(live.controller.outline().names.namesOf(steering.frozen), (Names{"B.out.bias", "head"}));
+        QCOMPARE(live.controller.outline().names.namesOf(steering.frozen),
+                 (Names{"B.out.bias", "head"}));
         QCOMPARE(steering.rotation.turns().membersText(), "A, B");
         QCOMPARE(steering.objectives[0].learningRate, 0.02);
     }
@@ -251,8 +258,9 @@ private slots:
         const auto folder = live.controller.folder();
         QVERIFY(live.open());
         const QSignalSpy warnings(&live.controller, &Controller::warned);
-        QVERIFY(live.changesRun(
-            [&] { live.controller.opener().open(folder, {.folder = live.scratch / "elsewhere"}); }));
+        QVERIFY(live.changesRun([&] {
+            live.controller.opener().open(folder, {.folder = live.scratch / "elsewhere"});
+        }));
         QCOMPARE(live.controller.folder(), folder);
         VERIFY_CONTAINS(warnings.value(0).value(0).toString(), "elsewhere was not made");
     }

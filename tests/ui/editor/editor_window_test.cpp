@@ -186,7 +186,8 @@ private slots:
         bench.scratch.write("away/note.txt", "");
         const test::Answer answer(qtPath(bench.scratch / "away/copy.toml"));
         QVERIFY(test::press(bench.editor, "saveAs"));
-        QVERIFY(bench.changesRun([&] { bench.controller.opener().open(bench.scratch / "away/copy.toml"); }));
+        QVERIFY(bench.changesRun(
+            [&] { bench.controller.opener().open(bench.scratch / "away/copy.toml"); }));
     }
 
     void typingCompletesKeysAndValues() {

@@ -98,7 +98,9 @@ struct SlicedBench {
         QElapsedTimer clock;
         clock.start();
         TensorMap values = trainer.evaluate(request.tensors, request.argument.asNames());
-        return Reply{.step = trainer.stepsDone(), .tensors = std::move(values), .seconds = 1e-9 * static_cast<double>(clock.nsecsElapsed())};
+        return Reply{.step = trainer.stepsDone(),
+                     .tensors = std::move(values),
+                     .seconds = 1e-9 * static_cast<double>(clock.nsecsElapsed())};
     };
     int slices = 0;
 

@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/engine/train/trainer.h"
 #include "core/experiment/examples.h"
 #include "core/formats/safetensors.h"
 #include "tests/support/errors.h"
@@ -72,10 +73,14 @@ private slots:
 
     void anExportHoldsItsStepAndLeavesNothingIfCancelled() {
         const Scratch scratch;
-        RunHost host(makeTrainer, Session::create(makeTrainer, parseExperiment(kSteerable, "e.toml"), scratch / "run"), {});
+        RunHost host(
+            makeTrainer,
+            Session::create(makeTrainer, parseExperiment(kSteerable, "e.toml"), scratch / "run"),
+            {});
         double last = 0.5;
-        host.listen({.reported = [](const Report&, const Names&) {},
-                     .progress = Progress([&](std::string_view, double share) { return share < last; })});
+        host.listen(
+            {.reported = [](const Report&, const Names&) {},
+             .progress = Progress([&](std::string_view, double share) { return share < last; })});
         const auto folder = scratch / "exports";
         create_directory(folder);
         const auto ask = [&](const Request& request) {
@@ -84,14 +89,18 @@ private slots:
             return answer;
         };
         const auto write = [&](bool checkpoint) {
-            return ask({Request::Kind::Export, Value::Table{{"file", (folder / "w.safetensors").string()}, {"checkpoint", checkpoint}}}).error;
+            return ask({Request::Kind::Export,
+                        Value::Table{{"file", (folder / "w.safetensors").string()},
+                                     {"checkpoint", checkpoint}}})
+                .error;
         };
         QCOMPARE(write(false), "cancelled");
         QCOMPARE(write(true), "cancelled");
         QVERIFY(is_empty(folder));
         last = 2;
         QCOMPARE(write(false), "");
-        QVERIFY(readSafetensors(folder / "w.safetensors").tensors == ask({Request::Kind::Weights, "*"}).tensors);
+        QVERIFY(readSafetensors(folder / "w.safetensors").tensors ==
+                ask({Request::Kind::Weights, "*"}).tensors);
     }
 
     void aDroppedFileOpensOrSaysWhyNot() {

@@ -1,6 +1,7 @@
 #include "ui/panels/histograms/histogram.h"
 
 #include "core/data/data.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -56,8 +57,9 @@ Histogram histogramOf(const std::vector<Tensor>& tensors) {
     return histogram;
 }
 
-std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask, const std::string& name,
- const std::vector<bool>& training) {
+std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask,
+                                        const std::string& name,
+                                        const std::vector<bool>& training) {
     std::vector<const Outline::Slot*> selected;
     for (const auto& layer : outline.layers) {
         for (const auto& slot : layer.bindings) {

@@ -29,8 +29,9 @@ struct HistogramRow {
     bool held = false; ///< The gradients are probed, and would not be applied.
 };
 
-/// One for each variable that `name` selects, or one for them all if they are many. Call it in a Job.
-std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask, const std::string& name,
-                                        const std::vector<bool>& training);
+/// One for each variable that `name` selects, or one for them all if they are many. Call it in a
+/// Job.
+std::vector<HistogramRow> histogramRows(const Outline& outline, const Asker& ask,
+                                        const std::string& name, const std::vector<bool>& training);
 
 } // namespace thaw

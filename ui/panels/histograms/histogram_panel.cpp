@@ -69,7 +69,9 @@ void HistogramPanel::offerLayers() {
     m_layers->setCurrentText(names.contains(before) ? before : first);
     m_layers->setEnabled(!names.isEmpty());
     m_view->setRows({}, 0);
-    m_empty->setText(script ? "No histograms" : "No weights yet", script ? sentence(m_controller.whyNoEngine()) : "Open an experiment, and select a layer in the model tree.");
+    m_empty->setText(script ? "No histograms" : "No weights yet",
+                     script ? sentence(m_controller.whyNoEngine())
+                            : "Open an experiment, and select a layer in the model tree.");
     m_empty->setVisible(names.isEmpty());
 }
 
@@ -95,7 +97,9 @@ void HistogramPanel::refresh() {
     const auto submodel =
         static_cast<std::size_t>(std::ranges::find(submodels, topLevel(name)) - submodels.begin());
     m_refresh->run(
-        [name, training, run = m_controller.sharedRun()](const Asker& ask) { return histogramRows(run->outline, ask, name, training); },
+        [name, training, run = m_controller.sharedRun()](const Asker& ask) {
+            return histogramRows(run->outline, ask, name, training);
+        },
         [this, submodel](const std::vector<HistogramRow>& rows) {
             m_view->setRows(rows, submodel);
             m_empty->hide();

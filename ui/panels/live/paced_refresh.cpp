@@ -42,7 +42,8 @@ bool PacedRefresh::eventFilter(QObject* /*watched*/, QEvent* event) {
 void PacedRefresh::consider() {
     const std::int64_t step = m_controller.status().stepsDone;
     const bool resting = m_shownStep && m_controller.isTraining() && m_rest.isActive();
-    if (!m_job.busy() && !resting && m_shownStep != step && m_controller.hasRun() && inSight(*m_panel)) {
+    if (!m_job.busy() && !resting && m_shownStep != step && m_controller.hasRun() &&
+        inSight(*m_panel)) {
         m_shownStep = step;
         emit due();
     }

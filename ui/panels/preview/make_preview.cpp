@@ -345,7 +345,8 @@ private:
 
 } // namespace
 
-std::optional<PreviewContents> advancePreview(const RunFacts& run, const Asker& ask, PreviewJob& job) {
+std::optional<PreviewContents> advancePreview(const RunFacts& run, const Asker& ask,
+                                              PreviewJob& job) {
     PreviewMaker maker(run, ask, job);
     if (!maker.runModel()) {
         return std::nullopt;

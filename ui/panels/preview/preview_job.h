@@ -19,7 +19,7 @@ struct PreviewJob {
     Time slice{20};  ///< A slice runs one batch even if that takes longer.
 
     std::optional<std::int64_t> step; ///< At the first slice.
-    bool overtaken = false; ///< A later slice has met another step's weights.
+    bool overtaken = false;           ///< A later slice has met another step's weights.
     Time spent{};
     Time batchTime{};  ///< As last measured, perhaps by the job before.
     TensorMap values;  ///< Of the choice's predictions, targets and input, by name.

@@ -136,7 +136,9 @@ void PreviewPanel::refresh() {
         return;
     }
     m_count = pageSize();
-    const PreviewJob start{.choice = *choice(), .first = m_first, .count = m_count,
+    const PreviewJob start{.choice = *choice(),
+                           .first = m_first,
+                           .count = m_count,
                            .patience = m_controller.isTraining() ? kWhileTraining : kWhilePaused,
                            .batchTime = m_batchTime};
     const auto make = [start, run = m_controller.sharedRun()](const Asker& ask) {
@@ -146,16 +148,17 @@ void PreviewPanel::refresh() {
             }
         }
     };
-    m_refresh->run(make,
-                   [this](std::pair<PreviewContents, PreviewJob::Time> made) {
-                       m_batchTime = made.second;
-                       present(std::move(made.first));
-                       emit refreshed();
-                   },
-                   [this](const QString& message) {
-                       m_empty->setText("The preview could not be made", message);
-                       present({});
-                   });
+    m_refresh->run(
+        make,
+        [this](std::pair<PreviewContents, PreviewJob::Time> made) {
+            m_batchTime = made.second;
+            present(std::move(made.first));
+            emit refreshed();
+        },
+        [this](const QString& message) {
+            m_empty->setText("The preview could not be made", message);
+            present({});
+        });
 }
 
 void PreviewPanel::present(PreviewContents contents) {
