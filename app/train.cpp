@@ -1,6 +1,7 @@
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/training.h"
+#include "core/engine/train/trainer.h"
 
 namespace thaw::app {
 

@@ -3,7 +3,7 @@
 
 _thaw() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands='train resume replay branch check export import predict examples'
+    local commands='train resume replay branch send check export import predict examples'
     local engine='--threads --kernels' command='' options choices=''
     if ((COMP_CWORD > 1)); then
         command=${COMP_WORDS[1]}
@@ -19,6 +19,7 @@ _thaw() {
         resume) options="--out --steps --data --quiet $engine" ;;
         replay) options="--out --data --quiet $engine" ;;
         branch) options="--out --step --data --quiet $engine" ;;
+        send) options='--quiet' ;;
         check) options="--set $engine" ;;
         export)
             options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
@@ -42,6 +43,8 @@ _thaw() {
                 choices="--help $options"
             elif ((COMP_CWORD == 1)) || [[ $command == help ]]; then
                 choices=$commands
+            elif [[ $command == send ]] && ((COMP_CWORD == 3)); then
+                choices='pause continue save'
             elif [[ $command == examples ]]; then
                 choices=$("$1" examples 2>/dev/null | sed -n 's/^\([a-z0-9-]*\): .*/\1/p')
             fi

@@ -32,7 +32,6 @@ Backend& RunHost::backend() {
 
 RunFacts RunHost::facts() {
     const RunSummary summary = summarizeRun(m_view ? m_view->folder() : m_session->folder());
-    m_losses = backend().outline().losses.size();
     return {backend().experiment(),
             backend().outline(),
             backend().abilities(),
@@ -47,6 +46,7 @@ RunFacts RunHost::facts() {
 
 void RunHost::listen(Listener listener, bool holdSchedule) {
     m_listener = std::move(listener);
+    m_losses = backend().outline().losses.size();
     if (m_session) {
         drive(holdSchedule);
     }
@@ -207,7 +207,8 @@ double RunHost::follow() {
         }
         Report report = m_view->report();
         report.state.pace = report.state.writtenElsewhere ? report.state.pace : m_pace;
-        if (overtaken || backend().outline().losses.size() != m_losses) {
+        if (const std::size_t losses = backend().outline().losses.size();
+            std::exchange(m_losses, losses) != losses || overtaken) {
             m_listener.changed(facts());
             m_followed.reset();
         }

@@ -26,10 +26,10 @@ std::string Turns::membersText() const {
     return fmt::format("{}", fmt::join(texts, ", "));
 }
 
-Rotation::Rotation(Turns turns, const NameTree& names)
-    : m_turns(std::move(turns)), m_anyMember(names.select({})) {
+Rotation::Rotation(Turns turns, const NameTree& names) : m_turns(std::move(turns)) {
     for (const Names& member : m_turns.members) {
-        unite(m_anyMember, m_members.emplace_back(names.select(member)));
+        m_anyMember.resize(m_members.emplace_back(names.select(member)).size());
+        unite(m_anyMember, m_members.back());
     }
     if (const auto count = std::ssize(m_members); count > 0) {
         m_turn = static_cast<int>((m_turns.start % count + count - 1) % count);

@@ -4,6 +4,7 @@
 #include "core/experiment/experiment.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
+#include "core/steer/catalogue.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
 #include "tests/support/program.h"
@@ -80,6 +81,24 @@ QString catalogueTable(const std::vector<LayerType>& types) {
                              same ? "As above" : settings);
     }
     return QString::fromStdString(table).replace("*", "\\*");
+}
+
+QString commandTable() {
+    constexpr std::array kArguments{"names",  "members",         "a number",     "a whole number",
+                                    "`true`", "numbers by name", "words by name"};
+    std::string table = "| Command | Takes | Effect |\n|---|---|---|\n";
+    for (const CommandType& type : commandCatalogue()) {
+        table += fmt::format("| `{}` | {} | {}", type.key,
+                             kArguments.at(static_cast<std::size_t>(type.takes)), type.help);
+        for (const CommandType::Option& option : type.options) {
+            table += fmt::format(
+                ". `{}{}`: {}", option.key,
+                option.fallback.isString() ? "" : fmt::format(" = {}", option.fallback.asInteger()),
+                option.help);
+        }
+        table += type.needsEngine ? ". Not in a script |\n" : " |\n";
+    }
+    return QString::fromStdString(table);
 }
 
 } // namespace
@@ -237,12 +256,13 @@ private slots:
     void theTablesAreThoseOfTheCatalogues() {
         const QString page = "docs/experiment-file.md";
         QString wanted = sourceText(page);
-        for (const auto& [name, types] :
-             {std::pair("layers", layerCatalogue()), std::pair("losses", lossCatalogue())}) {
+        for (const auto& [name, table] : {std::pair("layers", catalogueTable(layerCatalogue())),
+                                          std::pair("losses", catalogueTable(lossCatalogue())),
+                                          std::pair("commands", commandTable())}) {
             const QString mark = QString("<!-- %1 -->\n\n").arg(name);
             QVERIFY(wanted.contains(mark));
             const qsizetype start = wanted.indexOf(mark) + mark.size();
-            wanted.replace(start, wanted.indexOf("\n\n", start) + 1 - start, catalogueTable(types));
+            wanted.replace(start, wanted.indexOf("\n\n", start) + 1 - start, table);
         }
         if (qEnvironmentVariableIsSet("THAW_UPDATE_DOCS")) {
             writeFile(sourceFolder() / page.toStdString(), wanted.toStdString());

@@ -1,6 +1,7 @@
 #include "ui/document/opener.h"
 
 #include "core/base/text.h"
+#include "core/data/data.h"
 #include "core/engine/train/trainer.h"
 #include "core/experiment/examples.h"
 #include "core/experiment/start_steering.h"

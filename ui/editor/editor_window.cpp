@@ -1,5 +1,6 @@
 #include "ui/editor/editor_window.h"
 
+#include "core/data/data.h"
 #include "ui/document/controller.h"
 #include "ui/editor/card_frame.h"
 #include "ui/editor/shape_tree.h"
@@ -141,21 +142,27 @@ void ExperimentEditor::openCurrent() {
         return;
     }
     // The run may change while a question waits for its answer.
-    const OpenRun run = m_controller.run();
+    const RunFacts run = m_controller.run();
+    const std::filesystem::path sourceFile = m_controller.opener().sourceFile();
+    const std::string exampleText = m_controller.opener().exampleText();
+    if (run.data == nullptr) {
+        emit m_controller.notice(m_controller.whyNoEngine());
+        return;
+    }
     m_checker.remember(run.experiment.data, run.data->info());
-    if (!run.sourceFile.empty() && QFileInfo::exists(qtPath(run.sourceFile))) {
-        open(run.sourceFile);
+    if (!sourceFile.empty() && QFileInfo::exists(qtPath(sourceFile))) {
+        open(sourceFile);
         return;
     }
     if (m_origin != run.experiment.document) {
         if (!mayClose()) {
             return;
         }
-        const bool example = !run.exampleText.empty();
+        const bool example = !exampleText.empty();
         m_file.forget();
         m_origin = run.experiment.document;
         m_home = std::filesystem::absolute(example ? run.experiment.place.file : "experiment.toml");
-        begin(qt(example ? run.exampleText : experimentText(run.experiment.document)));
+        begin(qt(example ? exampleText : experimentText(run.experiment.document)));
     }
     bringForward();
 }

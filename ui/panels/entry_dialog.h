@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/steer/schedule_entry.h"
 #include "ui/kit/form_dialog.h"
 #include "ui/models/command_form.h"
 

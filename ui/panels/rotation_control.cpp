@@ -16,7 +16,7 @@ namespace thaw {
 
 RotationControl::RotationControl(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_rotating(new QCheckBox(tr("Rotate"))),
-      m_members(new QPushButton), m_every(new StepBox(1, m_rotation.every)) {
+      m_members(new QPushButton), m_every(new StepBox(1, Turns().every)) {
     m_rotating->setObjectName("rotate");
     m_rotating->setToolTip(tr("Let parts of the model take turns to train"));
     m_rotating->setFocusPolicy(Qt::TabFocus);

@@ -172,13 +172,13 @@ void FileActions::listRecent(QMenu& menu) {
 }
 
 void FileActions::remember() {
-    const OpenRun& run = m_controller.run();
+    const RunFacts& run = m_controller.run();
     const bool elsewhere = run.folder.parent_path() != m_controller.opener().runsFolder();
     if (m_controller.hasRun() && (elsewhere || m_controller.state().stepsDone > 0)) {
         rememberFile(run.folder);
     }
-    if (!run.sourceFile.empty()) {
-        rememberFile(run.sourceFile);
+    if (const auto& source = m_controller.opener().sourceFile(); !source.empty()) {
+        rememberFile(source);
     }
 }
 

@@ -199,8 +199,8 @@ private slots:
         trainSteered(*session, 30);
         const fs::path run = crashedCopy(*session, scratch / "crashed");
         const auto before = filesIn(run);
-        RunHost host(makeTrainer, run, {});
         Report latest;
+        RunHost host(makeTrainer, run, {});
         host.listen({[&](const Report& report, const Names&) { latest = report; }});
         const auto ask = [&](const Request& request) {
             Reply answer{"none"};

@@ -31,7 +31,7 @@ Command randomSteering(const Random& random) {
         Command("loss_weight", Value::Table{{loss, number}}),
         Command("learning_rate", number),
         Command("trains", names),
-        Command("rate_scale", Value::Table{{names[0], number}, {names[1], 2}})};
+        Command("rate_scale", Value::Table{{names[0], number}, {"A.first.bias", 2}})};
     return commands[random.below(0, commands.size())];
 }
 

@@ -1,5 +1,6 @@
 #include "ui/panels/preview/preview_panel.h"
 
+#include "core/data/data.h"
 #include "core/record/safe_output.h"
 #include "ui/kit/question.h"
 #include "ui/kit/text.h"
