@@ -1,6 +1,6 @@
 #include "ui/plots/history.h"
 
-#include "core/session/run_folder.h"
+#include "core/record/run_folder.h"
 #include "ui/kit/text.h"
 
 #include <fmt/ranges.h>
@@ -138,7 +138,7 @@ std::optional<std::int64_t> History::read(std::int64_t limit) {
             m_stretches.back().after = record.step;
             m_stretches.back().change = Change::Rates;
         }
-        const Value table = toValue(record.command);
+        const Value table = record.command.table();
         for (const auto& [key, value] : table.asTable()) {
             if (Names labels = labelsFor(key, table, m_losses); !labels.empty()) {
                 m_events.back().labels = std::move(labels);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/journal.h"
+#include "core/record/journal.h"
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/metrics_reader.h"
+#include "core/record/metrics_reader.h"
 #include "ui/plots/history.h"
 
 namespace thaw {

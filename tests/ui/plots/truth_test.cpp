@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/random.h"
+#include "core/engine/train/trainer.h"
 #include "core/session/session.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
@@ -59,8 +60,8 @@ struct SteeredRun {
             step += static_cast<std::int64_t>(random.below(draw + 2, most));
         }
         commands.push_back(kSteps);
-        const auto session = Session::create(parseExperiment(text + "]", "truth.toml"), folder,
-                                             {.cpu = {.threads = 1}});
+        const auto session = Session::create(makeTrainer, parseExperiment(text + "]", "truth.toml"),
+                                             folder, {.cpu = {.threads = 1}});
         while (session->stepsDone() < kSteps) {
             session->step();
         }
@@ -209,8 +210,8 @@ private slots:
     void aLossIsPaleWhileItIsOffAndHasTheStripOfItsScale() {
         const std::string text = std::string(kExperiment) + R"(schedule = [
             { at = 30, disable = ["far"] }, { at = 60, enable = ["far"] }])";
-        const auto session = Session::create(parseExperiment(text, "off.toml"), m_scratch / "off",
-                                             {.cpu = {.threads = 1}});
+        const auto session = Session::create(makeTrainer, parseExperiment(text, "off.toml"),
+                                             m_scratch / "off", {.cpu = {.threads = 1}});
         while (session->stepsDone() < 65) {
             session->step();
         }
