@@ -33,8 +33,13 @@ endif()
 
 find_program(THAW_CCACHE ccache)
 if(THAW_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # These settings let ccache see through precompiled headers and moved checkouts.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+    # These settings let ccache see through precompiled headers, moved checkouts, and the new
+    # folder in which pip builds each time.
+    set(moving ${PROJECT_SOURCE_DIR})
+    if(SKBUILD)
+        set(moving ${PROJECT_BINARY_DIR})
+    endif()
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${moving} CCACHE_NOHASHDIR=1
         CCACHE_DEPEND=1 CCACHE_INODECACHE=1 CCACHE_COMPRESSLEVEL=-1
         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
         ${THAW_CCACHE})
@@ -45,6 +50,12 @@ if(THAW_MOLD)
     add_link_options(-fuse-ld=mold)
 endif()
 
+set(coreHeaders <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional>
+                <set> <span> <string> <variant> <vector> <fmt/format.h>)
+if(SKBUILD)
+    include(app/python/wheel.cmake)
+    return()
+endif()
 add_subdirectory(core)
 add_subdirectory(ui)
 add_subdirectory(app)

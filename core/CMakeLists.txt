@@ -24,9 +24,7 @@ foreach(folder IN LISTS folders)
         target_precompile_headers(thaw_${name} REUSE_FROM thaw_base)
     else()
         target_include_directories(thaw_base PUBLIC ${PROJECT_SOURCE_DIR})
-        target_precompile_headers(thaw_base PRIVATE <algorithm> <chrono> <cmath> <filesystem>
-            <functional> <map> <memory> <optional> <set> <span> <string> <variant> <vector>
-            <fmt/format.h>)
+        target_precompile_headers(thaw_base PRIVATE ${coreHeaders})
     endif()
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})

@@ -56,6 +56,17 @@ def passes(title: str, command: list[str], files: list[Path]) -> bool:
     return result.returncode == 0
 
 
+def mypy_units(files: list[Path]) -> dict[Path, list[Path]]:
+    """The package as a whole, and other folders one by one. The package's tests have no types."""
+    package = ROOT / "app" / "python"
+    units: dict[Path, list[Path]] = {}
+    for file in files:
+        if not file.is_relative_to(ROOT / "tests" / "python"):
+            folder = package if file.is_relative_to(package) else file.parent
+            units.setdefault(folder, []).append(file)
+    return units
+
+
 @cache
 def compile_commands() -> list[tuple[Path, list[str]]]:
     entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
@@ -159,16 +170,15 @@ def main() -> int:
 
     files = sorted({file for folder in folders for file in files_below(folder)})
     cpp = [file for suffix in (".cpp", ".h") for file in files if file.suffix == suffix]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     results = [
         passes("clang-format", ["clang-format-19", "--dry-run", "--Werror"], cpp),
         passes("shellcheck", ["shellcheck", "--external-sources"], list(filter(is_shell, files))),
         passes("flake8", ["flake8"], python),
     ]
-    for folder in sorted({file.parent for file in python}):
+    for folder, typed in mypy_units(python).items():
         results.append(passes(f"mypy {folder.relative_to(ROOT)}",
-                              ["mypy", f"--cache-dir={CACHE / 'mypy'}"],
-                              [file for file in python if file.parent == folder]))
+                              ["mypy", f"--cache-dir={CACHE / 'mypy'}"], typed))
 
     units: dict[Path, list[Path]] = {}
     for file in cpp:

@@ -1,0 +1,55 @@
+# What pip builds: the binding with the session and what lies above it, and nothing else.
+
+# pkg-config, because find_package would take the libraries of an active conda environment, which
+# were built for another compiler.
+set(modules eigen3 fmt libutf8proc libxxhash nlohmann_json tomlplusplus zlib)
+set(packages libeigen3-dev libfmt-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev
+             libtomlplusplus-dev zlib1g-dev)
+set(lacking "")
+find_package(PkgConfig)
+if(NOT PKG_CONFIG_FOUND)
+    set(lacking pkgconf ${packages})
+else()
+    foreach(module package IN ZIP_LISTS modules packages)
+        pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
+        if(NOT ${module}_FOUND)
+            list(APPEND lacking ${package})
+        endif()
+    endforeach()
+endif()
+find_package(Python COMPONENTS Interpreter Development.Module)
+if(NOT Python_Development.Module_FOUND)
+    list(APPEND lacking python3-dev)
+endif()
+if(lacking)
+    list(JOIN lacking " " lacking)
+    message(FATAL_ERROR "Thaw's Python package needs system packages that are lacking. On Debian:\n"
+                        "  sudo apt install ${lacking}\n")
+endif()
+find_package(pybind11 2.10 REQUIRED CONFIG)
+
+set(formats array byte_source cell_text csv_records element_type file_names hash json safetensors
+            saved_models text_encoding toml)
+list(TRANSFORM formats REPLACE ".+" "${PROJECT_SOURCE_DIR}/core/formats/\\0.cpp")
+set_source_files_properties(${formats} PROPERTIES UNITY_GROUP formats)
+# Apart from the binding, so that ccache serves every Python from one compilation.
+add_library(thaw_session STATIC ${formats} core/data/field_info.cpp)
+foreach(folder base steer experiment record session)
+    file(GLOB_RECURSE sources core/${folder}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "/(examples|version)\\.cpp$")
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+    target_sources(thaw_session PRIVATE ${sources})
+endforeach()
+set_target_properties(thaw_session PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_include_directories(thaw_session PUBLIC ${PROJECT_SOURCE_DIR})
+target_precompile_headers(thaw_session PRIVATE ${coreHeaders})
+list(TRANSFORM modules PREPEND PkgConfig::)
+target_link_libraries(thaw_session PUBLIC ${modules})
+# The linker then drops what only the engine calls, and with it what that refers to.
+target_compile_options(thaw_session PRIVATE -ffunction-sections -fdata-sections)
+target_link_options(thaw_session INTERFACE -Wl,--gc-sections)
+
+pybind11_add_module(_core NO_EXTRAS app/python/binding.cpp core/base/version.cpp)
+target_compile_definitions(_core PRIVATE THAW_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE thaw_session)
+install(TARGETS _core DESTINATION thaw)
