@@ -7,7 +7,7 @@ namespace thaw {
 /// One kind of command. The parser, the journal, undo, the window's forms and hints, and the
 /// manual's table all follow from it.
 struct CommandType {
-    enum class Takes { Names, Members, Number, Integer, True, NumberByName, WordByName };
+    enum class Takes { NameList, Members, Number, Integer, True, NumberByName, WordByName };
     /// What the names in its argument are.
     enum class Among { Nothing, Parts, Switches, Losses, Switchables };
 
@@ -24,7 +24,7 @@ struct CommandType {
     };
 
     std::string key;
-    Takes takes = Takes::Names;
+    Takes takes = Takes::NameList;
     Among among = Among::Parts;
     std::string title; ///< In a form, unless each of its `words` has its own.
     std::string help;

@@ -46,7 +46,7 @@ Value byNameFrom(const CommandType& type, const Value& given) {
 
 Value argumentFrom(const CommandType& type, const Value& given) {
     switch (type.takes) {
-    case CommandType::Takes::Names:
+    case CommandType::Takes::NameList:
         return given.asNames();
     case CommandType::Takes::Members:
         return membersFrom(given);

@@ -96,7 +96,7 @@ Command CommandForm::command() const {
         return number ? Value(*number) : *kept;
     };
     Value argument;
-    if (type.takes == Takes::Names || type.takes == Takes::Members) {
+    if (type.takes == Takes::NameList || type.takes == Takes::Members) {
         argument = Value::Array();
         for (const Names& row : form.ending ? std::vector<Names>() : rows) {
             argument.asArray().push_back(row.size() == 1 ? Value(row.front()) : Value(row));

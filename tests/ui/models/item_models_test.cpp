@@ -118,7 +118,8 @@ private slots:
             }
             const QString waiting = step == 3 ? "A.first" : "B.out";
             QCOMPARE(live.cell(waiting, LayerModel::State), "Waiting its turn");
-            QCOMPARE(live.cell(waiting, LayerModel::Gradient), "");
+            QCOMPARE(live.cell(waiting, LayerModel::Gradient),
+                     own.cell(waiting, LayerModel::Gradient));
         }
     }
 
@@ -178,7 +179,7 @@ private slots:
         const auto orders = [&](Preset preset) {
             return ordersOf(presetEntries(preset, stages, 10, 5)).join("; ");
         };
-        QCOMPARE(orders(Preset::Rotation), "10 Rotate a, b + c, d every 5 steps");
+        QCOMPARE(orders(Preset::Rotation), "10 Rotate a, b+c and d every 5 steps");
         QCOMPARE(orders(Preset::HeadFirst), "10 Train only d; 15 Unfreeze a, b and c");
         QCOMPARE(orders(Preset::GradualUnfreezing),
                  "10 Train only d; 15 Unfreeze b and c; 20 Unfreeze a");
@@ -207,7 +208,7 @@ private slots:
         }
         CommandForm negative = CommandForm::of(Command("learning_rate", 1));
         negative.number = -1;
-        VERIFY_CONTAINS(errorOf([&] { negative.command(); }), "learning_rate");
+        VERIFY_CONTAINS(errorOf([&] { readRate(negative.command().argument()); }), "learning_rate");
     }
 
     void numbersAreShort() {

@@ -181,10 +181,10 @@ private slots:
         live.press(Qt::Key_Z, Qt::ControlModifier);
         QCOMPARE(live.journal()[0].command, Command("freeze", Names{"A.first", "head"}));
         QCOMPARE(live.journal()[1].command, Command("train_only", Names{"A.first", "head"}));
-        const auto& variables = live.controller.status().variables;
-        QVERIFY(variables.front().frozen && !variables[2].frozen && variables.back().frozen);
+        const auto& frozen = live.controller.status().steering.frozen;
+        QVERIFY(frozen.front() && !frozen[2] && frozen.back());
         live.press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
-        QVERIFY(!live.controller.status().variables.front().frozen);
+        QVERIFY(!live.controller.status().steering.frozen.front());
     }
 
     void theFilterNarrowsTheTree() {
@@ -242,7 +242,7 @@ private slots:
         live.settle();
         QCOMPARE(schedule, (std::vector<ScheduleEntry>{{10, Command("unfreeze", Names{"B"})},
                                                        {20, Command("unfreeze", Names{"A"})}}));
-        QVERIFY(live.controller.status().variables.front().frozen);
+        QVERIFY(live.controller.status().steering.frozen.front());
     }
 
     void membersOfARotationCanShareATurn() {
@@ -255,7 +255,7 @@ private slots:
         live.click("Join");
         live.click("Up");
         live.accept();
-        QCOMPARE(live.journal().back().command, Turns{{{"B", "head"}, {"A"}}}.command());
+        QCOMPARE(live.journal().back().command, Command::parse("rotate = [['B', 'head'], 'A']"));
         QVERIFY(live.find<QAbstractButton>("rotate").isChecked());
     }
 
