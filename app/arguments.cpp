@@ -204,6 +204,15 @@ void declareTools(const Form& top, Arguments& a) {
     predict.storedRun();
     predict.quiet();
 
+    const Form evaluate = top.subcommand(
+        "evaluate", "Judge a run's model on its validation examples, or on others", runEvaluate);
+    evaluate.subject("RUN", "A run's folder, or a checkpoint file");
+    evaluate.list("--input", "FIELD=FILE", a.inputs, "The examples of a field, such as a test set");
+    evaluate.text("--to", "FILE", a.to, "A .csv file for the results")->required();
+    evaluate.whole("--step", a.step, 0, Value::kMost, "With the run's weights at this step");
+    evaluate.storedRun();
+    evaluate.quiet();
+
     const Form examples =
         top.subcommand("examples", "List the built-in examples, or write them out", runExamples);
     examples.list("NAME", "", a.examples, "Those to print or write")->allow_extra_args();

@@ -1,4 +1,5 @@
 #include "app/console.h"
+#include "app/data_text.h"
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
@@ -25,6 +26,8 @@ void printFields(const DataInfo& fields, const Outline& outline) {
     }
     say("Data");
     printTable(rows);
+    say("\nWhat was read");
+    printAccount(fields);
 }
 
 void printLayers(const Outline& outline) {
@@ -136,7 +139,7 @@ int runCheck(const Arguments& arguments) {
     const Outline& outline = sequencer.backend().outline();
     const Status status = sequencer.backend().status(false);
 
-    warn(sequencer.backend().notes());
+    warn(withoutAccounted(sequencer.backend().notes(), *data));
     printFields(data->info(), outline);
     printLayers(outline);
     printVariables(outline, status);

@@ -16,6 +16,7 @@ int runCheck(const Arguments& arguments);
 int runExport(const Arguments& arguments);
 int runImport(const Arguments& arguments);
 int runPredict(const Arguments& arguments);
+int runEvaluate(const Arguments& arguments);
 int runExamples(const Arguments& arguments);
 
 } // namespace thaw::app

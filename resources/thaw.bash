@@ -3,7 +3,7 @@
 
 _thaw() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands='train resume replay branch send check export import predict examples'
+    local commands='train resume replay branch send check export import predict evaluate examples'
     local engine='--threads --kernels' command='' options choices=''
     if ((COMP_CWORD > 1)); then
         command=${COMP_WORDS[1]}
@@ -27,6 +27,7 @@ _thaw() {
             ;;
         import) options='--to --quiet' ;;
         examples) options='--to' ;;
+        evaluate) options="--input --to --step --data --quiet $engine" ;;
         predict) options="--input --output --to --step --data --quiet $engine" ;;
         *) options="--out --start --version $engine" ;;
     esac

@@ -9,7 +9,9 @@ namespace {
 void appendValues(const Value& item, std::size_t axis, Array& array) {
     if (axis == array.shape.size()) {
         array.whole = array.whole && item.isInteger();
-        array.floats.push_back(static_cast<float>(item.asAnyNumber()));
+        array.storage == Array::Storage::Double
+            ? array.doubles.push_back(item.asAnyNumber())
+            : array.floats.push_back(static_cast<float>(item.asAnyNumber()));
         return;
     }
     if (!item.isArray() || std::ssize(item.asArray()) != array.shape[axis]) {
@@ -24,9 +26,11 @@ void appendValues(const Value& item, std::size_t axis, Array& array) {
 
 } // namespace
 
-Source readValues(const Value& keys, const SourceContext& /*context*/) {
+Source readValues(const Value& keys, const SourceContext& context) {
     const Value& values = keys.at("values");
-    Array array{.shape = {std::ssize(values.asArray())}, .whole = true};
+    Array array{.shape = {std::ssize(values.asArray())},
+                .storage = context.exact ? Array::Storage::Double : Array::Storage::Float,
+                .whole = true};
     for (const Value* list = &values; !list->asArray().empty() && list->asArray()[0].isArray();) {
         list = list->asArray().data();
         array.shape.push_back(std::ssize(list->asArray()));
@@ -43,11 +47,11 @@ Source readFileSource(const Value& keys, const SourceContext& context) {
     const std::filesystem::path file = keys.at("file").asString();
     const Value* key = keys.find("key");
     std::unique_ptr<ByteSource> bytes;
-    if (isNpz(file)) {
+    if (isZip(file)) {
         const Names arrays = npzKeys(file);
         if (arrays.empty()) {
-            fail({file.string()}, "is a ZIP archive without .npy arrays; if it is a spreadsheet, "
-                                  "save it as CSV");
+            fail({file.string()},
+                 "is a ZIP archive without .npy arrays, and no .xlsx or .ods workbook");
         }
         if (key == nullptr && arrays.size() > 1) {
             fail({file.string()}, "holds the arrays {}; choose one with \"key\"",
@@ -59,7 +63,11 @@ Source readFileSource(const Value& keys, const SourceContext& context) {
     } else {
         bytes = openBytes(file);
     }
-    return {readArray(*bytes, context.progress), bytes->place()};
+    ArrayHeader header = readArrayHeader(*bytes);
+    header.exact = context.exact;
+    Source source{readElements(*bytes, header, context.progress), bytes->place()};
+    requireEnd(*bytes);
+    return source;
 }
 
 } // namespace thaw

@@ -1,6 +1,7 @@
 #include "core/data/classes.h"
 
 #include "core/formats/cell_text.h"
+#include "core/formats/undecided.h"
 
 #include <algorithm>
 #include <charconv>
@@ -38,9 +39,9 @@ bool allNumbers(const Names& labels) {
 /// What orders labels and tells them apart. Among numbers, "1" and "1.0" are one class.
 using LabelKey = std::pair<long double, std::string>;
 
-LabelKey labelKey(const std::string& label, bool numeric) {
+LabelKey labelKey(const std::string& label, bool numeric, const Value& keys) {
     const std::optional<long double> number = numeric ? labelNumber(label) : std::nullopt;
-    return number ? LabelKey(*number, "") : LabelKey(0, label);
+    return number ? LabelKey(*number, "") : LabelKey(0, comparedLabel(label, keys));
 }
 
 void requireClassNumbers(const Source& source, std::string_view key, const Place& place) {
@@ -61,45 +62,48 @@ float classMeant(const Value& item, const Names& names) {
     return static_cast<float>(std::ranges::find(names, item.asChoice(names)) - names.begin());
 }
 
-/// Labels that differ only as a slip of the hand makes them differ.
-Names lookalikeNotes(const Names& names) {
-    std::map<std::string, std::string> firstOfForm;
-    for (const std::string& name : names) {
-        std::string form = foldedText(name);
-        form.erase(form.find_last_not_of('.') + 1);
-        const auto [first, isNew] = firstOfForm.emplace(form, name);
-        if (!isNew && form.size() > 1) {
-            return {fmt::format(
-                "{} and {} count as different classes; if they are one, spell them alike",
-                quotedCell(first->second), quotedCell(name))};
-        }
-    }
-    return {};
-}
-
-/// Numbers that are written differently, such as 1.1 and 1.10, and yet are one class.
-Names mergingNotes(const Names& labels) {
+/// Tells of labels that differ as a slip of the hand makes them differ, and of those that are
+/// written differently, such as 1.1 and 1.10, and yet are one class.
+void tellOfLookalikes(Source& source, const Names& labels, const Value& keys) {
     const bool numeric = allNumbers(labels);
     std::map<LabelKey, std::string> firstOfKey;
     for (const std::string& label : labels) {
+        const std::string form = label.substr(0, label.find_last_not_of('.') + 1);
         const std::string& first =
-            firstOfKey.emplace(labelKey(label, numeric), label).first->second;
-        if (first != label) {
-            return {fmt::format("{} and {} are the same number, and so count as one class",
-                                quotedCell(first), quotedCell(label))};
+            firstOfKey.emplace(labelKey(form, numeric, keys), label).first->second;
+        if (first != label &&
+            (numeric || comparedLabel(first, keys) != comparedLabel(label, keys))) {
+            source.remarks.push_back(
+                {fmt::format("{} and {} {}", quotedCell(first), quotedCell(label),
+                             numeric
+                                 ? "are the same number, and so count as one class"
+                                 : "count as different classes; if they are one, spell them alike"),
+                 true});
+            return;
         }
     }
-    return {};
+}
+
+void requireOneCase(const ExampleLabels& labels) {
+    if (const auto alike = firstDifferingInCase(labels.names)) {
+        const std::string both = fmt::format("{} and {}", quotedCell(labels.names[alike->first]),
+                                             quotedCell(labels.names[alike->second]));
+        throw Undecided(labels.places[alike->second],
+                        both + " differ only in letter case; say match_case = false if they are "
+                               "one class, or match_case = true if they are two",
+                        "match_case",
+                        {{both + " are one class", false}, {both + " are two classes", true}});
+    }
 }
 
 /// `values` holds indices into `labels` before, and class numbers after.
 Names numberClasses(const Names& labels, const std::vector<Place>& places, Floats& values,
-                    const Names* training) {
+                    const Value& keys, const Names* training) {
     const Names& known = training != nullptr ? *training : labels;
     const bool numeric = allNumbers(known);
     std::map<LabelKey, std::size_t> classOf;
     for (std::size_t i = 0; i < known.size(); ++i) {
-        classOf.emplace(labelKey(known[i], numeric), i);
+        classOf.emplace(labelKey(known[i], numeric, keys), i);
     }
     Names names = training != nullptr ? *training : Names();
     if (training == nullptr) {
@@ -109,7 +113,7 @@ Names numberClasses(const Names& labels, const std::vector<Place>& places, Float
     }
     std::vector<float> numbers;
     for (std::size_t i = 0; i < labels.size(); ++i) {
-        const auto found = classOf.find(labelKey(labels[i], numeric));
+        const auto found = classOf.find(labelKey(labels[i], numeric, keys));
         if (found == classOf.end()) {
             fail(places[i], "the class {} is not in the training data{}", quotedCell(labels[i]),
                  didYouMean(labels[i], names));
@@ -117,27 +121,65 @@ Names numberClasses(const Names& labels, const std::vector<Place>& places, Float
         numbers.push_back(static_cast<float>(found->second));
     }
     for (float& value : values) {
-        value = numbers[static_cast<std::size_t>(value)];
+        value = std::isnan(value) ? 0 : numbers[static_cast<std::size_t>(value)];
     }
     return names;
 }
 
 } // namespace
 
-Source classSource(ExampleLabels labels, const FieldInfo* training, Place place) {
+Source classSource(ExampleLabels labels, const Value& keys, const FieldInfo* training,
+                   Place place) {
     const bool known = training != nullptr && !training->classNames.empty();
     Source source{.array = {.shape = {std::ssize(labels.values)}, .whole = true},
                   .place = std::move(place),
                   .kind = FieldInfo::Kind::Classes};
-    source.classNames = numberClasses(labels.names, labels.places, labels.values,
+    if (!known && keys.find("match_case") == nullptr) {
+        requireOneCase(labels);
+    }
+    for (Index i = 0; i < std::ssize(labels.values); ++i) {
+        if (std::isnan(labels.values.begin()[i])) {
+            source.lacking.push_back(i);
+        }
+    }
+    source.classNames = numberClasses(labels.names, labels.places, labels.values, keys,
                                       known ? &training->classNames : nullptr);
     source.array.floats = std::move(labels.values);
     if (!known) {
-        source.notes = source.classNames.size() < labels.names.size()
-                           ? mergingNotes(labels.names)
-                           : lookalikeNotes(source.classNames);
+        tellOfLookalikes(source, labels.names, keys);
     }
     return source;
+}
+
+Source labelsOfSource(const Source& owner, const Value& keys, const FieldInfo* training,
+                      const std::string& name) {
+    if (owner.labels.values.empty()) {
+        throw Misarranged(fieldPlace(keys, name),
+                          fmt::format("\"{}\" has no classes: {}", keys.at("labels_of").asString(),
+                                      owner.labels.whyNone));
+    }
+    Source source = classSource(owner.labels, keys, training, owner.place);
+    source.files = owner.files;
+    source.clips = owner.clips;
+    source.found = owner.found;
+    source.derived = true;
+    return source;
+}
+
+std::string comparedLabel(const std::string& label, const Value& keys) {
+    const Value* matchCase = keys.find("match_case");
+    return matchCase == nullptr || matchCase->asBool() ? label : caseFoldedText(label);
+}
+
+std::optional<std::pair<std::size_t, std::size_t>> firstDifferingInCase(const Names& names) {
+    std::map<std::string, std::size_t> firstOfForm;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        const std::size_t first = firstOfForm.emplace(caseFoldedText(names[i]), i).first->second;
+        if (names[first] != names[i]) {
+            return std::pair(first, i);
+        }
+    }
+    return std::nullopt;
 }
 
 void nameClasses(Source& source, const Value& keys, const Place& place) {

@@ -1,7 +1,10 @@
 #include "core/data/data.h"
 
+#include "core/base/memory.h"
+#include "core/data/account.h"
 #include "core/data/field.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace thaw {
@@ -47,10 +50,32 @@ Data::~Data() = default;
 
 std::shared_ptr<const Data> Data::load(const DataSpec& spec, const Progress& progress,
                                        int threads) {
+    return of(loadFields(spec, progress, threads));
+}
+
+std::shared_ptr<const Data> Data::given(const DataSpec& spec, const DataInfo& trained,
+                                        const std::vector<GivenInput>& inputs, Purpose purpose,
+                                        const Progress& progress, int threads) {
+    std::vector<Field> fields = loadGivenFields(spec, trained, inputs, purpose, progress, threads);
+    std::ranges::stable_sort(fields, {}, [&](const Field& field) {
+        return std::ranges::find(spec.train, field.info.name, &FieldSpec::name);
+    });
+    for (Field& field : fields) {
+        field.info.account = accountOf(field);
+    }
+    return of(std::move(fields));
+}
+
+std::shared_ptr<const Data> Data::of(std::vector<Field> fields) {
     auto all = std::make_unique<Fields>();
-    all->fields = loadFields(spec, all->notes, progress, threads);
+    all->fields = std::move(fields);
     for (const Field& field : all->fields) {
         all->info.push_back(field.info);
+        for (const std::string& warning : warningsOf(field)) {
+            if (std::ranges::count(all->notes, warning) == 0) {
+                all->notes.push_back(warning);
+            }
+        }
     }
     all->loaded = true;
     return std::shared_ptr<const Data>(new Data(std::move(all)));
@@ -72,12 +97,51 @@ const Names& Data::notes() const {
     return m_fields->notes;
 }
 
+std::vector<Remark> Data::remarks() const {
+    std::vector<Remark> all;
+    for (const Field& field : m_fields->fields) {
+        for (const Selection* side : {&field.train, &field.validation}) {
+            if (side->source) {
+                std::ranges::copy(side->source->remarks, std::back_inserter(all));
+            }
+        }
+    }
+    return all;
+}
+
 void Data::gather(std::size_t field, Split split, std::span<const Index> rows, float* out) const {
     THAW_ASSERT(field < m_fields->fields.size());
     const Field& held = m_fields->fields[field];
     if (!rows.empty()) {
         gatherExamples(split == Split::Train ? held.train : held.validation, held.info, rows, out);
     }
+}
+
+void Data::gatherAugmented(std::size_t field, std::span<const Index> rows, const Random& random,
+                           Index first, float* out) const {
+    const Field& held = m_fields->fields[field];
+    const Random ofGroup =
+        random.derive(held.info.independent && held.info.pairedWith.empty() ? held.info.name
+                                                                            : held.info.pairedWith);
+    const Index size = elementCount(held.info.shape);
+    for (const Index row : rows) {
+        thaw::gatherAugmented(held, held.train.storedRow(row),
+                              ofGroup.derive(static_cast<std::uint64_t>(first++)), out);
+        out += size;
+    }
+}
+
+std::string Data::exampleName(Split split, Index row) const {
+    const auto side = split == Split::Train ? &Field::train : &Field::validation;
+    const Selection& examples =
+        *std::ranges::max_element(m_fields->fields, {},
+                                  [&](const Field& field) {
+                                      const Selection& own = field.*side;
+                                      return std::tuple(own.count(), !own.source->files.empty(),
+                                                        !own.source->sheetRows.empty());
+                                  }).*
+        side;
+    return examples.source->nameOf(examples.storedRow(row));
 }
 
 void Data::requireIndices(std::size_t field, Index count, std::string_view user) const {
@@ -107,6 +171,9 @@ TensorMap Data::examples(Split split, Index first, Index count) const {
         for (Index i = 0; i < count; ++i) {
             rows.push_back(((first + i) % length + length) % length);
         }
+        requireMemory(static_cast<double>(elementCount(withBatch(count, about.shape))) *
+                          sizeof(float),
+                      {}, fmt::format("the examples of field \"{}\"", about.name));
         Tensor& tensor = tensors[about.name] = Tensor::zeros(withBatch(count, about.shape));
         gather(field, split, rows, tensor.data());
     }

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/base/random.h"
 #include "core/base/tensor.h"
 #include "core/data/field_info.h"
+#include "core/data/given_fields.h"
+#include "core/data/remark.h"
 #include "core/experiment/data_spec.h"
 
 #include <memory>
@@ -19,6 +22,11 @@ public:
     static std::shared_ptr<const Data> load(const DataSpec& spec, const Progress& progress = {},
                                             int threads = 0);
 
+    /// Other examples in the place of the validation ones, and no training examples.
+    static std::shared_ptr<const Data> given(const DataSpec& spec, const DataInfo& trained,
+                                             const std::vector<GivenInput>& inputs, Purpose purpose,
+                                             const Progress& progress = {}, int threads = 0);
+
     /// Data that is known only by its description, and cannot be gathered.
     static std::shared_ptr<const Data> described(DataInfo info);
 
@@ -29,12 +37,23 @@ public:
     /// The fields, in file order. Other functions take an index into it.
     const DataInfo& info() const;
 
-    /// What the user should know of the loading, such as how many silent clips were left out.
+    /// The lines of the fields' accounts that tell of something left out or made up.
     const Names& notes() const;
+
+    /// All that was done to the examples of any field.
+    std::vector<Remark> remarks() const;
 
     /// Writes the examples `rows` of a field one after another, scaled and standardised.
     /// Allocates nothing.
     void gather(std::size_t field, Split split, std::span<const Index> rows, float* out) const;
+
+    /// As `gather`, for a field that is `augmented`. `random` must be the same for all fields of a
+    /// batch, and `first` is the place of the first of these rows in that batch.
+    void gatherAugmented(std::size_t field, std::span<const Index> rows, const Random& random,
+                         Index first, float* out) const;
+
+    /// The name of an example's file, its row as a spreadsheet counts it, or else its index.
+    std::string exampleName(Split split, Index row) const;
 
     /// Throws, naming the file and the example, unless every number in the field is a whole one
     /// from 0 up to, but without, `count`. `user` is who needs that: `loss "error"`.
@@ -45,6 +64,7 @@ public:
 
 private:
     struct Fields;
+    static std::shared_ptr<const Data> of(std::vector<Field> fields);
     explicit Data(std::unique_ptr<Fields> fields);
     std::unique_ptr<Fields> m_fields;
 };

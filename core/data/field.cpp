@@ -1,8 +1,11 @@
 #include "core/data/field.h"
 
+#include "core/data/account.h"
 #include "core/data/classes.h"
+#include "core/data/gaps.h"
 #include "core/data/hold_out.h"
 #include "core/data/line_up.h"
+#include "core/data/table_shelf.h"
 #include "core/data/treatment.h"
 #include "core/formats/hash.h"
 
@@ -30,6 +33,8 @@ void addExamples(Hasher& hasher, const Selection& examples) {
         const std::size_t first = static_cast<std::size_t>(examples.storedRow(example)) * size;
         if (array.storage == Array::Storage::Float) {
             hasher.addNumbers(std::span(array.floats).subspan(first, size));
+        } else if (array.storage == Array::Storage::Double) {
+            hasher.addNumbers(std::span(array.doubles).subspan(first, size));
         } else {
             hasher.addNumbers(std::span(array.bytes).subspan(first, size));
         }
@@ -42,6 +47,11 @@ std::string hashOf(const Field& field) {
     for (const std::string& name : field.info.classNames) {
         hasher.addText(name);
     }
+    for (const ColumnInfo& column : field.info.columns) {
+        for (const std::string& value : column.values) {
+            hasher.addText(value);
+        }
+    }
     addExamples(hasher, field.train);
     addExamples(hasher, field.validation);
     return hasher.digest();
@@ -49,8 +59,8 @@ std::string hashOf(const Field& field) {
 
 class FieldLoader {
 public:
-    FieldLoader(const DataSpec& spec, Names& notes, const Progress& progress, int threads)
-        : m_spec(spec), m_notes(notes), m_progress(progress), m_threads(threads) {}
+    FieldLoader(const DataSpec& spec, const Progress& progress, int threads)
+        : m_spec(spec), m_progress(progress), m_threads(threads) {}
 
     std::vector<Field> load() && {
         declareFields();
@@ -62,9 +72,12 @@ public:
             readSplit(validationKeys, &Field::validation);
         } else if (m_spec.validationSplit > 0) {
             for (const auto& [name, group] : m_groups) {
-                holdOut(group, m_spec.validationSplit,
+                holdOut(group, m_spec.validationSplit, stratumOf(name),
                         Random(m_spec.splitSeed).derive("validation").derive(name));
             }
+        }
+        for (const auto& [name, group] : m_groups) {
+            planAugmentation(group);
         }
         for (Field& field : m_fields) {
             finish(field);
@@ -78,6 +91,12 @@ private:
     std::size_t indexOf(const Value& name) const {
         return static_cast<std::size_t>(std::ranges::find(m_names, name.asChoice(m_names)) -
                                         m_names.begin());
+    }
+
+    /// The field by whose classes a group's examples are held out, if any.
+    const Field* stratumOf(const std::string& group) const {
+        const Field* field = m_spec.stratify ? &m_fields[indexOf(*m_spec.stratify)] : nullptr;
+        return field != nullptr && field->info.drawGroup() == group ? field : nullptr;
     }
 
     /// The field whose rows this one must share, if it names one.
@@ -140,32 +159,47 @@ private:
                      "[data.validation] lacks the field \"{}\"", field.info.name);
             }
             Value& keys = all.emplace_back(match->source);
-            for (const std::string& key : treatmentKeys()) {
-                const Value* inherited = field.keys.find(key);
-                if (inherited != nullptr && keys.find(key) == nullptr) {
-                    keys.set(key, *inherited);
+            Names inherited = treatmentKeys();
+            const Value* file = keys.find("file");
+            std::error_code ignored;
+            if (file != nullptr && std::filesystem::exists(file->asString(), ignored) &&
+                isTableFile(file->asString())) {
+                inherited.insert(inherited.end(), {"missing", "match_case", "date", "encoding"});
+                inherited.resize(inherited.size() + (keys.find("columns") == nullptr ? 1 : 0),
+                                 "labels");
+            } else if (keys.find("labels_of") != nullptr) {
+                inherited.emplace_back("match_case");
+            }
+            for (const std::string& key : inherited) {
+                if (field.keys.find(key) != nullptr && keys.find(key) == nullptr) {
+                    keys.set(key, field.keys.at(key));
                 }
             }
         }
         return all;
     }
 
-    Source labelsOf(const Value& keys, std::size_t field, const std::vector<Source>& sources,
-                    const FieldInfo* training) const {
-        const Value& name = keys.at("labels_of");
-        const Source& owner = sources[indexOf(name)];
-        if (owner.labels.values.empty()) {
-            fail(fieldPlace(keys, m_names[field]), "\"{}\" has no classes: {}", name.asString(),
-                 owner.labels.whyNone);
+    bool isTarget(std::size_t field) const {
+        return std::ranges::count(m_spec.targets, m_names[field]) > 0;
+    }
+
+    /// The columns that targets take from the table of a field that is none.
+    Names targetColumnsFor(std::size_t field, const std::vector<Value>& keys) const {
+        const Value* file = keys[field].find("file");
+        Names columns;
+        for (std::size_t i = 0; i < keys.size() && file != nullptr && !isTarget(field); ++i) {
+            for (const char* key : {"columns", "labels"}) {
+                if (isTarget(i) && keys[i].find(key) != nullptr && keys[i].at("file") == *file) {
+                    std::ranges::copy(keys[i].at(key).asNames(), std::back_inserter(columns));
+                }
+            }
         }
-        Source source = classSource(owner.labels, training, owner.place);
-        source.clips = owner.clips;
-        source.clipsCut = owner.clipsCut;
-        return source;
+        return columns;
     }
 
     std::vector<Source> readSources(const std::vector<Value>& keys, bool training) {
         std::vector<Source> sources(m_fields.size());
+        TableShelf tables;
         m_asRead.resize(m_fields.size());
         std::vector<std::size_t> order(m_fields.size());
         std::iota(order.begin(), order.end(), 0);
@@ -178,10 +212,20 @@ private:
             const SourceContext context{
                 .random = random.derive(training ? "train" : "held").derive(m_names[i]),
                 .training = training ? nullptr : &m_asRead[i],
+                .learning = training,
+                .target = isTarget(i),
+                .exact = wantsExactNumbers(keys[i]),
+                .borrowed = !training &&
+                            std::ranges::find(m_spec.validation, m_names[i], &FieldSpec::name)
+                                    ->source.find("encoding") == nullptr &&
+                            keys[i].find("encoding") != nullptr,
+                .targetColumns = targetColumnsFor(i, keys),
+                .tables = &tables,
                 .sampleRate = m_sampleRate,
                 .threads = m_threads,
                 .progress = m_progress};
-            sources[i] = isDerived(i) ? labelsOf(keys[i], i, sources, context.training)
+            sources[i] = isDerived(i) ? labelsOfSource(sources[indexOf(keys[i].at("labels_of"))],
+                                                       keys[i], context.training, m_names[i])
                                       : readSource(keys[i], m_names[i], context);
             m_sampleRate = m_sampleRate != 0 ? m_sampleRate : sources[i].sampleRate;
             if (training) {
@@ -207,11 +251,11 @@ private:
                     fail(place, "only one of the fields drawn together can have \"keep_classes\"");
                 }
             }
-            for (const std::string& note : sources[i].notes) {
-                m_notes.push_back(fmt::format("{}: {}", sources[i].place.text(), note));
-            }
             const FieldInfo found = describeField(m_names[i], keys[i], sources[i]);
             training ? adopt(field.info, found) : requireAlike(field, found, keys[i]);
+            if (training && field.info.classNames != m_asRead[i].classNames) {
+                field.info.labelNames = m_asRead[i].classNames;
+            }
             (field.*side).source = std::make_shared<Source>(std::move(sources[i]));
         }
         for (const auto& [name, group] : m_groups) {
@@ -246,18 +290,21 @@ private:
     void finish(Field& field) const {
         field.info.trainCount = field.train.count();
         field.info.validationCount = field.validation.count();
+        measureMedians(field.info, field.train, m_progress);
+        fillGaps(*field.train.source, field.info);
         if (wantsMeasuring(field.keys)) {
             measureStatistics(field.info, field.train, m_progress);
         }
         requireFiniteResults(field.info, *field.train.source, field.place());
         if (field.validation.source && field.validation.source != field.train.source) {
+            fillGaps(*field.validation.source, field.info);
             requireFiniteResults(field.info, *field.validation.source, field.place());
         }
         field.info.hash = hashOf(field);
+        field.info.account = accountOf(field);
     }
 
     const DataSpec& m_spec;
-    Names& m_notes;
     const Progress& m_progress;
     int m_threads;
     Names m_names;
@@ -273,9 +320,8 @@ Place Field::place() const {
     return fieldPlace(keys, info.name);
 }
 
-std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress,
-                              int threads) {
-    return FieldLoader(spec, notes, progress, threads).load();
+std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads) {
+    return FieldLoader(spec, progress, threads).load();
 }
 
 } // namespace thaw

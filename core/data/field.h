@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/data/augmentation.h"
 #include "core/data/selection.h"
 #include "core/experiment/data_spec.h"
 
@@ -11,13 +12,13 @@ struct Field {
     Value keys; ///< As written under `[data.train]`.
     Selection train;
     Selection validation;
+    std::optional<Augmentation> augmentation;
 
     /// The line of the experiment, with the field's name.
     Place place() const;
 };
 
-/// Reads and checks every field, and adds to `notes` what the user should know.
-std::vector<Field> loadFields(const DataSpec& spec, Names& notes, const Progress& progress,
-                              int threads);
+/// Reads and checks every field.
+std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads);
 
 } // namespace thaw

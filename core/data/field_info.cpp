@@ -13,23 +13,46 @@ const Names& kindNames() {
     return kNames;
 }
 
-Value floatList(const std::vector<float>& numbers) {
-    Value::Array items;
-    for (const float number : numbers) {
-        items.emplace_back(static_cast<double>(number));
-    }
-    return items;
+const Names& columnKindNames() {
+    static const Names kNames{"numbers", "dates", "text", "labels", "unused"};
+    return kNames;
 }
 
-float storedFloat(const Value& number) {
+Value floatList(const std::vector<double>& numbers) {
+    return Value::Array(numbers.begin(), numbers.end());
+}
+
+double storedFloat(const Value& number) {
     constexpr double kLargest = std::numeric_limits<float>::max();
-    return static_cast<float>(number.asNumber(-kLargest, kLargest));
+    return number.asNumber(-kLargest, kLargest);
 }
 
-std::vector<float> storedFloats(const Value& list) {
-    std::vector<float> numbers;
+std::vector<double> storedFloats(const Value& list) {
+    std::vector<double> numbers;
     std::ranges::transform(list.asArray(), std::back_inserter(numbers), storedFloat);
     return numbers;
+}
+
+Value columnAsValue(const ColumnInfo& column) {
+    Value stored(Value::Table{{"heading", column.heading},
+                              {"kind", columnKindNames()[static_cast<std::size_t>(column.kind)]},
+                              {"format", column.format},
+                              {"values", column.values}});
+    if (column.median) {
+        stored.set("median", *column.median);
+    }
+    return stored;
+}
+
+ColumnInfo columnInfoFrom(const Value& stored) {
+    const Names& kinds = columnKindNames();
+    const Value* median = stored.find("median");
+    return {stored.at("heading").asString(),
+            static_cast<ColumnInfo::Kind>(
+                std::ranges::find(kinds, stored.at("kind").asChoice(kinds)) - kinds.begin()),
+            stored.at("values").asNames(),
+            median != nullptr ? std::optional(storedFloat(*median)) : std::nullopt,
+            stored.at("format").asString()};
 }
 
 FieldInfo fieldInfoFrom(const Value& stored) {
@@ -52,6 +75,17 @@ FieldInfo fieldInfoFrom(const Value& stored) {
     field.statisticRun = stored.at("statistic_run").asInteger(1, kMostStoredCount);
     field.sampleRate = static_cast<int>(stored.at("sample_rate").asInteger(0, 1 << 30));
     field.hash = stored.at("hash").asString();
+    // Format 1 has none of these.
+    const auto later = [&](std::string_view key, const Value& otherwise) {
+        return stored.find(key) != nullptr ? stored.at(key) : otherwise;
+    };
+    field.singlePrecision = later("single_precision", !field.mean.empty()).asBool();
+    std::ranges::transform(later("columns", Names()).asArray(), std::back_inserter(field.columns),
+                           columnInfoFrom);
+    field.augmented = later("augmented", false).asBool();
+    field.labelNames = later("label_names", Names()).asNames();
+    field.levels = storedFloats(later("levels", Names()));
+    field.account = later("account", Names()).asNames();
 
     const Index size = elementCount(field.shape);
     const Index period = elementCount({field.statisticRun, std::ssize(field.mean)});
@@ -85,7 +119,7 @@ Value toValue(const DataInfo& info) {
         stored.set("independent", field.independent);
         stored.set("paired_with", field.pairedWith);
         stored.set("rescaled", field.rescaled);
-        stored.set("scale", static_cast<double>(field.scale));
+        stored.set("scale", field.scale);
         stored.set("class_names", field.classNames);
         stored.set("picture", field.picture);
         stored.set("channels_last", field.channelsLast);
@@ -94,6 +128,14 @@ Value toValue(const DataInfo& info) {
         stored.set("statistic_run", field.statisticRun);
         stored.set("sample_rate", field.sampleRate);
         stored.set("hash", field.hash);
+        stored.set("single_precision", field.singlePrecision);
+        std::ranges::transform(field.columns,
+                               std::back_inserter(stored.set("columns", Names()).asArray()),
+                               columnAsValue);
+        stored.set("augmented", field.augmented);
+        stored.set("label_names", field.labelNames);
+        stored.set("levels", floatList(field.levels));
+        stored.set("account", field.account);
     }
     return fields;
 }

@@ -3,10 +3,29 @@
 #include "core/base/shape.h"
 #include "core/base/value.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace thaw {
+
+/// What training has learnt of a column of its table.
+struct ColumnInfo {
+    enum class Kind { Numbers, Dates, Text, Labels, Unused };
+
+    std::string heading;
+    Kind kind = Kind::Numbers;
+    Names values;                 ///< Of text: each has a 0-or-1 column.
+    std::optional<double> median; ///< Fills the gaps among numbers and dates.
+    std::string format;           ///< How those were written.
+
+    /// How many of an example's numbers it gives.
+    Index width() const {
+        return kind == Kind::Text ? std::ssize(values) : kind == Kind::Unused ? 0 : 1;
+    }
+
+    bool operator==(const ColumnInfo&) const = default;
+};
 
 /// All that is known of a field but its numbers. A run stores it, and so opens without its data.
 struct FieldInfo {
@@ -20,15 +39,23 @@ struct FieldInfo {
     bool independent = false;
     std::string pairedWith; ///< The independent field whose rows this one shares, if any.
     bool rescaled = false;  ///< By `scale` or `standardize`, and so unfit to be class numbers.
-    float scale = 1;
+    double scale = 1;
     Names classNames;          ///< By class number. Empty if the data does not name them.
     Shape picture;             ///< Of an image: channels, height and width, whatever its `shape`.
     bool channelsLast = false; ///< Whether an image's numbers lie as height, width, channels.
-    std::vector<float> mean;   ///< With `standardize`: one a column or channel.
-    std::vector<float> deviation;
+    std::vector<double> mean;  ///< With `standardize`: one a column or channel.
+    std::vector<double> deviation;
     Index statisticRun = 1; ///< Number i of an example uses `mean[i / statisticRun % mean.size()]`.
     int sampleRate = 0;     ///< Of sound.
     std::string hash;       ///< Of its training and validation examples.
+    bool augmented = false; ///< Whether its training examples differ at each draw.
+    bool singlePrecision = false;    ///< Whether statistics are taken and applied in float32.
+    std::vector<ColumnInfo> columns; ///< Of a table.
+    Names
+        labelNames; ///< The classes before `class_names` or `keep_classes`, if those changed them.
+    std::vector<double> levels; ///< Of masks without a palette: the colour of each class.
+    /// What became of every file or row. A line that starts with "- " belongs to the one above.
+    Names account;
 
     /// Fields that are drawn together have the same one. Empty for those that are not independent.
     std::string drawGroup() const;

@@ -1,6 +1,8 @@
+#include "core/data/account.h"
 #include "core/data/folder_files.h"
+#include "core/data/image_files.h"
 #include "core/data/sources.h"
-#include "core/formats/image.h"
+#include "core/formats/file_names.h"
 
 #include <algorithm>
 #include <atomic>
@@ -31,8 +33,62 @@ Index channelsFor(const Value& keys, const FolderFiles& folder, const SourceCont
     return colour ? 3 : 1;
 }
 
-/// Height and width, unless the images are to keep their own.
-std::optional<Shape> sizeFor(const Value& keys, const SourceContext& context) {
+struct ImageTraits {
+    bool deep = false;
+    bool several = false;
+};
+
+/// Stops once it meets an image that is too deep for the array's storage.
+void readPixelsInto(Array& array, std::vector<ImageTraits>& traits, const FolderFiles& found,
+                    bool resized, const std::string& task, const SourceContext& context) {
+    const Shape shape = exampleShape(array.shape);
+    const auto each = static_cast<std::size_t>(elementCount(shape));
+    std::atomic<bool> tooDeep = false;
+    forEachFile(traits.size(), context.threads, task, context.progress, [&](std::size_t i) {
+        if (tooDeep) {
+            return;
+        }
+        const Image image = readImage(found.files[i]);
+        traits[i] = {!image.deep.empty(), image.several};
+        if (!resized) {
+            requireSize(image, exampleShape(shape), found.files[i]);
+        }
+        if (array.storage == Array::Storage::Float) {
+            resizeImage(image, shape, array.floats.data() + i * each);
+        } else if (image.deep.empty()) {
+            resizeImage(image, shape, array.bytes.data() + i * each);
+        } else {
+            tooDeep = true;
+        }
+    });
+}
+
+void tellOfImages(Source& source, const std::vector<ImageTraits>& traits) {
+    Names several;
+    Index others = 0;
+    for (std::size_t i = 0; i < traits.size(); ++i) {
+        const std::string ending = endingOf(source.files[i].shown);
+        others += ending == ".png" || ending.starts_with(".j") ? 0 : 1;
+        if (traits[i].several) {
+            several.push_back(source.files[i].shown);
+        }
+    }
+    if (others > 0) {
+        source.remarks.push_back(
+            {fmt::format("read {} in BMP, GIF, TIFF or WebP", countOfThings(others, "file")), false,
+             Remark::Topic::ImageFormats});
+    }
+    if (const Index deep = std::ranges::count(traits, true, &ImageTraits::deep); deep > 0) {
+        source.remarks.push_back(
+            {fmt::format("read {} with more than 8 bits a channel", countOfThings(deep, "file")),
+             false, Remark::Topic::Depth});
+    }
+    tellOfFurtherPictures(source, several);
+}
+
+} // namespace
+
+std::optional<Shape> sizeAskedFor(const Value& keys, const Shape& trained) {
     if (const Value* given = keys.find("size")) {
         const Shape size = given->asIntegers(1, kLongestImageSide);
         if (size.empty() || size.size() > 2) {
@@ -40,39 +96,52 @@ std::optional<Shape> sizeFor(const Value& keys, const SourceContext& context) {
         }
         return Shape{size.front(), size.back()};
     }
-    if (context.training != nullptr && !context.training->picture.empty()) {
-        return exampleShape(context.training->picture);
-    }
-    return std::nullopt;
+    return trained.empty() ? std::nullopt : std::optional(trained);
 }
 
-} // namespace
+Shape sizeOfImage(const Image& image) {
+    return {image.height, image.width};
+}
+
+void requireSize(const Image& image, const Shape& first, const std::filesystem::path& file) {
+    if (sizeOfImage(image) != first) {
+        fail({file.string()},
+             "is {} and the first image is {}; give the field a size = [height, width]",
+             shapeText(sizeOfImage(image)), shapeText(first));
+    }
+}
+
+void tellOfFurtherPictures(Source& source, const Names& files) {
+    if (!files.empty()) {
+        source.remarks.push_back(
+            {fmt::format("left out all but the first page or frame of {}: {}",
+                         countOfThings(std::ssize(files), "file"), listNames(files, 4)),
+             true});
+    }
+}
 
 Source readImages(const Value& keys, const SourceContext& context) {
     const std::filesystem::path folder = keys.at("images").asString();
-    const Place place{folder.string()};
     const FolderFiles found = listImages(folder, context.progress);
-    const std::optional<Shape> size = sizeFor(keys, context);
-    const auto sizeOf = [](const Image& image) { return Shape{image.height, image.width}; };
+    const bool trained = context.training != nullptr && !context.training->picture.empty();
+    const std::optional<Shape> size =
+        sizeAskedFor(keys, trained ? exampleShape(context.training->picture) : Shape());
     const Shape shape = withBatch(channelsFor(keys, found, context),
-                                  size ? *size : sizeOf(readImage(found.files.front())));
-    Source source{
-        Array::zeros(withBatch(std::ssize(found.files), shape), Array::Storage::Byte, place), place,
-        FieldInfo::Kind::Image};
-    const auto each = static_cast<std::size_t>(elementCount(shape));
-    forEachFile(
-        found.files.size(), context.threads, readingTask(folder), context.progress,
-        [&](std::size_t i) {
-            const Image image = readImage(found.files[i]);
-            if (!size && sizeOf(image) != exampleShape(shape)) {
-                fail({found.files[i].string()},
-                     "is {} and the first image is {}; give the field a size = [height, width]",
-                     shapeText(sizeOf(image)), shapeText(exampleShape(shape)));
-            }
-            resizeImage(image, shape, source.array.bytes.data() + i * each);
-        });
+                                  size ? *size : sizeOfImage(readImage(found.files.front())));
+    Source source = found.source(folder, "images");
+    source.kind = FieldInfo::Kind::Image;
+    std::vector<ImageTraits> traits(found.files.size());
+    for (const Array::Storage storage : {Array::Storage::Byte, Array::Storage::Float}) {
+        source.array = {};
+        source.array =
+            Array::zeros(withBatch(std::ssize(found.files), shape), storage, source.place);
+        readPixelsInto(source.array, traits, found, size.has_value(), readingTask(folder), context);
+        if (std::ranges::none_of(traits, &ImageTraits::deep)) {
+            break;
+        }
+    }
     source.labels = labelsOfSubfolders(folder, found);
-    source.notes = found.notes("PNG and JPEG images");
+    tellOfImages(source, traits);
     return source;
 }
 

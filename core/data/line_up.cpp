@@ -1,6 +1,8 @@
 #include "core/data/line_up.h"
 
 #include "core/base/text.h"
+#include "core/data/account.h"
+#include "core/data/pairing.h"
 
 #include <algorithm>
 
@@ -8,70 +10,62 @@ namespace thaw {
 
 namespace {
 
-/// Folders of sound that are drawn together, such as a noisy and a clean one, stay in step only
-/// if a clip that is silent in one is left out of all.
-void alignClips(const std::vector<Selection*>& sounds) {
-    const auto cutAlike = [&](const Selection* sound) {
-        return sound->source->clipsCut == sounds.front()->source->clipsCut;
-    };
-    if (sounds.size() < 2 || !std::ranges::all_of(sounds, cutAlike)) {
-        return;
-    }
-    std::vector<std::size_t> audibleIn(static_cast<std::size_t>(sounds.front()->source->clipsCut));
-    for (const Selection* sound : sounds) {
-        for (const Source::Clip& clip : sound->source->clips) {
-            ++audibleIn.begin()[clip.number];
+/// Leaves out of all the fields the examples whose stored row in `cause` is not `fit`.
+void keepFit(const std::vector<Field*>& group, Selection Field::* side, const Field& cause,
+             const std::vector<bool>& fit, bool forGaps) {
+    const Selection& examples = cause.*side;
+    const Index count = examples.count();
+    std::vector<Index> kept;
+    for (Index example = 0; example < count; ++example) {
+        if (fit.begin()[examples.storedRow(example)]) {
+            kept.push_back(example);
         }
     }
-    for (Selection* sound : sounds) {
-        std::vector<Index> kept;
-        for (Index i = 0; i < sound->count(); ++i) {
-            if (audibleIn.begin()[sound->source->clips.begin()[i].number] == sounds.size()) {
-                kept.push_back(i);
-            }
+    if (kept.empty()) {
+        fail(cause.place(), "{}",
+             forGaps ? "it has a gap in every example"
+                     : "no example has one of the classes in \"keep_classes\"");
+    }
+    for (Field* field : group) {
+        (field->*side).narrowTo(kept);
+        if (std::ssize(kept) < count && (field != &cause || !forGaps)) {
+            (field->*side)
+                .source->remarks.push_back({fmt::format(
+                    "left out {} {} \"{}\"", countOfThings(count - std::ssize(kept), "example"),
+                    forGaps ? "for a gap in" : "by the keep_classes of", cause.info.name)});
         }
-        if (kept.empty()) {
-            fail(sound->source->place, "each clip is silent in it or in a field drawn with it");
-        }
-        sound->narrowTo(kept);
     }
 }
 
 } // namespace
 
 void lineUp(const std::vector<Field*>& group, Selection Field::* side, const ChosenRows* chosen) {
-    std::vector<Selection*> sounds;
-    for (Field* field : group) {
-        if ((field->*side).source->clipsCut > 0) {
-            sounds.push_back(&(field->*side));
-        }
-    }
-    alignClips(sounds);
+    pairByName(group, side);
     const Field& first = *group.front();
     for (const Field* field : group) {
+        (field->*side).source->table.reset();
         if ((field->*side).count() != (first.*side).count()) {
             fail(field->place(),
-                 "it has {} {} examples and \"{}\" has {}; fields that are drawn together need "
+                 "it has {} {}examples and \"{}\" has {}; fields that are drawn together need "
                  "as many, unless one has independent = true",
-                 grouped((field->*side).count()), side == &Field::train ? "training" : "validation",
+                 grouped((field->*side).count()),
+                 side == &Field::train ? "training "
+                 : field->train.source ? "validation "
+                                       : "",
                  first.info.name, grouped((first.*side).count()));
         }
     }
-    if (chosen == nullptr) {
-        return;
-    }
-    const Selection& labels = chosen->field->*side;
-    std::vector<Index> kept;
-    for (Index example = 0; example < labels.count(); ++example) {
-        if (chosen->rows.begin()[labels.storedRow(example)]) {
-            kept.push_back(example);
+    for (const Field* field : group) {
+        if (const Source& source = *(field->*side).source; !source.lacking.empty()) {
+            std::vector<bool> whole(static_cast<std::size_t>(source.array.shape[0]), true);
+            for (const Index row : source.lacking) {
+                whole.begin()[row] = false;
+            }
+            keepFit(group, side, *field, whole, true);
         }
     }
-    if (kept.empty()) {
-        fail(chosen->field->place(), "no example has one of the classes in \"keep_classes\"");
-    }
-    for (Field* field : group) {
-        (field->*side).narrowTo(kept);
+    if (chosen != nullptr) {
+        keepFit(group, side, *chosen->field, chosen->rows, false);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "core/data/selection.h"
 
 #include <algorithm>
+#include <array>
 
 namespace thaw {
 
@@ -9,47 +10,57 @@ namespace {
 /// Inner loops of a fixed length become vector code without a remainder loop of their own.
 constexpr Index kLanes = 16;
 
-template <typename Stored>
-void scaleInto(const Stored* __restrict from, Index count, float scale, float* __restrict out) {
+/// `from` may be `out`.
+template <typename Stored, typename Treat>
+void treatEach(const Stored* from, Index count, float* out, Treat treat) {
     Index i = 0;
     for (; i + kLanes <= count; i += kLanes) {
+        std::array<float, kLanes> results{};
         for (Index lane = 0; lane < kLanes; ++lane) {
-            out[i + lane] = static_cast<float>(from[i + lane]) * scale;
+            results.begin()[lane] = static_cast<float>(treat(from[i + lane], i + lane));
         }
+        std::ranges::copy(results, out + i);
     }
     for (; i < count; ++i) {
-        out[i] = static_cast<float>(from[i]) * scale;
+        out[i] = static_cast<float>(treat(from[i], i));
     }
 }
 
-/// `Step` is 1 where each number has its own statistics, and 0 where all share the first.
-template <Index Step>
-void standardizeRun(float* __restrict numbers, Index count, const float* __restrict mean,
-                    const float* __restrict deviation) {
-    Index i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-        for (Index lane = 0; lane < kLanes; ++lane) {
-            const Index at = i + lane;
-            numbers[at] = (numbers[at] - mean[at * Step]) / deviation[at * Step];
-        }
-    }
-    for (; i < count; ++i) {
-        numbers[i] = (numbers[i] - mean[i * Step]) / deviation[i * Step];
-    }
-}
-
-void standardize(float* numbers, Index count, const FieldInfo& info) {
+/// `Real` is the precision in which statistics are applied.
+template <typename Real, typename Stored>
+void standardizeInto(const Stored* from, Index count, const FieldInfo& info, float* out) {
+    const auto scale = static_cast<Real>(info.scale);
+    const double* means = info.mean.data();
+    const double* deviations = info.deviation.data();
     const Index statistics = std::ssize(info.mean);
     const Index run = info.statisticRun;
-    for (const float* end = numbers + count; numbers < end; numbers += statistics * run) {
-        if (run == 1) {
-            standardizeRun<1>(numbers, statistics, info.mean.data(), info.deviation.data());
-            continue;
-        }
-        for (Index i = 0; i < statistics; ++i) {
-            standardizeRun<0>(numbers + i * run, run, info.mean.data() + i,
-                              info.deviation.data() + i);
-        }
+    for (Index at = 0; at < count && run == 1; at += statistics) {
+        treatEach(from + at, statistics, out + at, [=](Stored x, Index i) {
+            return (static_cast<Real>(x) * scale - static_cast<Real>(means[i])) /
+                   static_cast<Real>(deviations[i]);
+        });
+    }
+    for (Index at = 0; at < count && run > 1; at += run) {
+        const auto mean = static_cast<Real>(means[at / run % statistics]);
+        const auto deviation = static_cast<Real>(deviations[at / run % statistics]);
+        // A product is quicker than a quotient, and in double precision as good.
+        treatEach(from + at, run, out + at, [=, factor = 1 / deviation](Stored x, Index) {
+            const Real centred = static_cast<Real>(x) * scale - mean;
+            return std::is_same_v<Real, double> ? centred * factor : centred / deviation;
+        });
+    }
+}
+
+template <typename Stored>
+void treatInto(const Stored* from, Index count, const FieldInfo& info, float* out) {
+    if (info.mean.empty()) {
+        treatEach(from, count, out, [scale = static_cast<float>(info.scale)](Stored x, Index) {
+            return static_cast<float>(x) * scale;
+        });
+    } else if (info.singlePrecision) {
+        standardizeInto<float>(from, count, info, out);
+    } else {
+        standardizeInto<double>(from, count, info, out);
     }
 }
 
@@ -71,10 +82,7 @@ void gatherFrom(const Stored* stored, const Selection& selection, const FieldInf
                 __builtin_prefetch(coming + at);
             }
         }
-        scaleInto(stored + selection.storedRow(examples[i]) * size, size, info.scale, out);
-        if (!info.mean.empty()) {
-            standardize(out, size, info);
-        }
+        treatInto(stored + selection.storedRow(examples[i]) * size, size, info, out);
     }
 }
 
@@ -95,19 +103,13 @@ void Selection::narrowTo(const std::vector<Index>& examples) {
 
 void gatherExamples(const Selection& selection, const FieldInfo& info,
                     std::span<const Index> examples, float* out) {
-    const Array& array = selection.source->array;
-    switch (array.storage) {
-    case Array::Storage::Float:
-        gatherFrom(array.floats.data(), selection, info, examples, out);
-        break;
-    case Array::Storage::Byte:
-        gatherFrom(array.bytes.data(), selection, info, examples, out);
-        break;
-    case Array::Storage::SignedByte:
-        gatherFrom(reinterpret_cast<const std::int8_t*>(array.bytes.data()), selection, info,
-                   examples, out);
-        break;
-    }
+    withStoredNumbers(selection.source->array, [&](const auto* stored) {
+        gatherFrom(stored, selection, info, examples, out);
+    });
+}
+
+void treatInPlace(const FieldInfo& info, Index count, float* numbers) {
+    treatInto(numbers, count, info, numbers);
 }
 
 } // namespace thaw

@@ -1,5 +1,6 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
+#include "core/data/account.h"
 #include "core/data/folder_files.h"
 #include "core/data/sources.h"
 #include "core/formats/file_names.h"
@@ -18,7 +19,7 @@ constexpr double kSilentRms = 0.001;
 
 bool isSilentClip(std::span<const float> clip) {
     const double energy = std::inner_product(clip.begin(), clip.end(), clip.begin(), 0.0);
-    return energy < kSilentRms * kSilentRms * static_cast<double>(clip.size());
+    return clip.empty() || energy < kSilentRms * kSilentRms * static_cast<double>(clip.size());
 }
 
 class ClipCutter {
@@ -27,7 +28,7 @@ public:
         : m_keys(keys), m_context(context), m_folder(keys.at("audio").asString()),
           m_samples(keys.at("samples").asInteger(1, Index{1} << 30)),
           m_found(listFolder(m_folder, isSoundName, context.progress)),
-          m_source{.place = {m_folder.string()}, .kind = FieldInfo::Kind::Sound} {}
+          m_source(m_found.source(m_folder, "sound files")) {}
 
     Source read() && {
         if (m_found.files.empty()) {
@@ -35,7 +36,7 @@ public:
                  "has no sound files, such as WAV, FLAC, Ogg or MP3, in or below it{}",
                  m_found.othersInWords());
         }
-        m_source.notes = m_found.notes("sound files");
+        m_source.kind = FieldInfo::Kind::Sound;
         readHeaders();
         // A few files at a time, so that little is held beside the clips.
         constexpr std::size_t kFilesAtOnce = 32;
@@ -60,12 +61,19 @@ private:
     /// Settles the sample rate, and checks the memory before any sound is read.
     void readHeaders() {
         std::map<int, double> secondsAtRate;
-        double seconds = 0;
+        std::vector<double> seconds;
+        Index chained = 0;
         for (const std::filesystem::path& file : m_found.files) {
             m_context.progress.report(readingTask(m_folder), 0);
             const SoundHeader header = readSoundHeader(file);
             secondsAtRate[header.sampleRate] += header.seconds;
-            seconds += header.seconds;
+            seconds.push_back(header.seconds);
+            chained += header.chained ? 1 : 0;
+        }
+        if (chained > 0) {
+            m_source.remarks.push_back({fmt::format("read all the parts of {}",
+                                                    countOfThings(chained, "chained Ogg file")),
+                                        false, Remark::Topic::OggParts});
         }
         int& rate = m_source.sampleRate;
         rate = m_context.training != nullptr ? m_context.training->sampleRate : 0;
@@ -78,37 +86,64 @@ private:
                    })->first;
         }
         if (secondsAtRate.size() > 1 || !secondsAtRate.contains(rate)) {
-            m_source.notes.push_back(
-                fmt::format("sound at other rates is resampled to {} Hz", rate));
+            m_source.remarks.push_back(
+                {fmt::format("sound at other rates is resampled to {} Hz", rate)});
         }
-        requireMemory(seconds * rate * sizeof(float), m_source.place, "reading its sound");
-        m_source.array.floats.reserve(static_cast<std::size_t>(seconds * rate) + 1);
+        double samples = 0;
+        for (const double length : seconds) {
+            samples += std::max(length * rate, static_cast<double>(m_samples));
+        }
+        requireMemory(samples * sizeof(float), m_source.place, "reading its sound");
+        m_source.array.floats.reserve(static_cast<std::size_t>(samples) + 1);
     }
 
-    void cut(const std::vector<float>& sound, Index file) {
-        m_longest = std::max(m_longest, std::ssize(sound));
-        for (auto clip = sound.begin(); sound.end() - clip >= m_samples; clip += m_samples) {
-            if (m_context.keepSilence || !isSilentClip({clip, clip + m_samples})) {
-                m_source.array.floats.insert(m_source.array.floats.end(), clip, clip + m_samples);
-                m_source.clips.push_back({file, m_source.clipsCut});
+    void cut(std::span<const float> sound, Index file) {
+        Floats& numbers = m_source.array.floats;
+        const Index length = m_source.files.begin()[file].length = std::ssize(sound);
+        const Index count = std::max<Index>(length / m_samples, 1);
+        const std::size_t before = m_source.clips.size();
+        for (Index number = 0; number < count; ++number) {
+            // The padding does not count towards silence.
+            const auto clip = sound.subspan(static_cast<std::size_t>(number * m_samples),
+                                            static_cast<std::size_t>(std::min(length, m_samples)));
+            if (m_context.keepSilence || !isSilentClip(clip)) {
+                numbers.insert(numbers.end(), clip.begin(), clip.end());
+                numbers.resize(numbers.size() + static_cast<std::size_t>(m_samples) - clip.size());
+                m_source.clips.push_back({file, number});
             }
-            ++m_source.clipsCut;
+        }
+        m_cut += count;
+        m_ends += std::max<Index>(length - count * m_samples, 0);
+        if (m_source.clips.size() == before) {
+            m_silentFiles.push_back(m_source.files.begin()[file].shown);
+        } else if (length < m_samples) {
+            m_source.filled.push_back(file);
         }
     }
 
     void countClips() {
         const Index kept = std::ssize(m_source.clips);
-        if (m_source.clipsCut == 0) {
-            fail(m_source.place, "no file has the {} samples of a clip; the longest has {}",
-                 grouped(m_samples), grouped(m_longest));
-        }
         if (kept == 0) {
             fail(m_source.place, "all its clips are silent (RMS below {})", kSilentRms);
         }
-        if (const Index silent = m_source.clipsCut - kept; silent > 0) {
-            m_source.notes.push_back(fmt::format("left out {} silent clip{} of {}", grouped(silent),
-                                                 silent > 1 ? "s" : "",
-                                                 grouped(m_source.clipsCut)));
+        std::vector<Remark>& remarks = m_source.remarks;
+        if (!m_source.filled.empty()) {
+            remarks.push_back(
+                {fmt::format("padded {} with silence to the length of a clip",
+                             countOfThings(std::ssize(m_source.filled), "short file")),
+                 false, Remark::Topic::Padding});
+        }
+        if (kept < m_cut) {
+            remarks.push_back(
+                {fmt::format("left out {} of {}{}{}", countOfThings(m_cut - kept, "silent clip"),
+                             grouped(m_cut), m_silentFiles.empty() ? "" : ", and so all of ",
+                             listNames(m_silentFiles, 4)),
+                 true});
+        }
+        if (m_ends > 0) {
+            remarks.push_back({fmt::format("left out {} at the ends of files, which fill no clip",
+                                           countOfThings(m_ends, "sample")),
+                               m_context.keepSilence});
         }
         m_source.array.shape = {kept, m_samples};
     }
@@ -126,7 +161,9 @@ private:
     const SourceContext& m_context;
     std::filesystem::path m_folder;
     Index m_samples;
-    Index m_longest = 0;
+    Index m_cut = 0;  ///< Clips, with the silent ones.
+    Index m_ends = 0; ///< Samples after the last whole clips.
+    Names m_silentFiles;
     FolderFiles m_found;
     Source m_source;
 };

@@ -1,8 +1,10 @@
 #include "core/data/source.h"
 
+#include "core/data/folder_files.h"
 #include "core/data/sources.h"
 #include "core/experiment/packages.h"
-#include "core/formats/file_names.h"
+#include "core/experiment/paths.h"
+#include "core/formats/table.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,10 +17,17 @@ namespace {
 
 /// The keys of a field with one of these sources.
 Names keysTakenWith(const Names& sources, const Value* generator) {
-    static const std::multimap<std::string, std::string> kOwnKeys{
-        {"file", "key"},        {"audio", "samples"},  {"audio", "sample_rate"}, {"images", "size"},
-        {"images", "channels"}, {"generate", "count"}, {"generate", "seed"}};
+    static const std::multimap<std::string, std::string> kOwnKeys{{"file", "key"},
+                                                                  {"audio", "samples"},
+                                                                  {"audio", "sample_rate"},
+                                                                  {"images", "size"},
+                                                                  {"images", "channels"},
+                                                                  {"masks", "size"},
+                                                                  {"labels_of", "match_case"},
+                                                                  {"generate", "count"},
+                                                                  {"generate", "seed"}};
     std::set<std::string> keys(treatmentKeys().begin(), treatmentKeys().end());
+    keys.insert("augment");
     for (const std::string& source : sources) {
         keys.insert(source);
         for (auto [own, end] = kOwnKeys.equal_range(source); own != end; ++own) {
@@ -35,7 +44,8 @@ Names keysTakenWith(const Names& sources, const Value* generator) {
 /// A missing file is the experiment's fault, and so is reported at its line.
 void requirePresent(const Value& path, const Place& place) {
     std::error_code problem;
-    if (std::filesystem::exists(path.asString(), problem) || problem) {
+    if (std::filesystem::exists(path.asString(), problem) || problem ||
+        isPattern(path.asString())) {
         return;
     }
     const std::string package = packageOf(path.asString());
@@ -54,17 +64,32 @@ void requireExamples(const Source& source) {
     if (elementCount(shape) == 0) {
         fail(source.place, "expected examples, found an empty array of shape {}", shapeText(shape));
     }
-    const Floats& numbers = source.array.floats;
-    const auto bad = std::ranges::find_if(numbers, [](float x) { return !std::isfinite(x); });
-    if (bad != numbers.end()) {
+    const Array& array = source.array;
+    const Index count = source.table ? 0 : std::ssize(array.floats) + std::ssize(array.doubles);
+    const auto isBad = [](auto x) { return !std::isfinite(static_cast<float>(x)); };
+    const Index bad = count == 0 ? 0
+                      : array.floats.empty()
+                          ? std::ranges::find_if(array.doubles, isBad) - array.doubles.begin()
+                          : std::ranges::find_if(array.floats, isBad) - array.floats.begin();
+    if (bad < count) {
         Shape position(shape.size());
-        Index rest = bad - numbers.begin();
+        Index rest = bad;
         for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
             position[axis] = rest % shape[axis];
         }
         fail(source.place, "expected finite numbers, found {} at index {}",
-             std::isnan(*bad) ? "NaN" : "one that is infinite or too large for float32",
+             std::isnan(array.at(bad)) ? "NaN" : "one that is infinite or too large for float32",
              shapeText(position));
+    }
+}
+
+/// Half the memory holds whole numbers and the like as well.
+void narrowIfExact(Array& array) {
+    const auto fits = [](double x) { return static_cast<float>(x) == x; };
+    if (array.storage == Array::Storage::Double && std::ranges::all_of(array.doubles, fits)) {
+        array.floats.assign(array.doubles.begin(), array.doubles.end());
+        array.doubles = std::vector<double>();
+        array.storage = Array::Storage::Float;
     }
 }
 
@@ -78,10 +103,13 @@ Source readByKey(const std::string& key, const Value& keys, const SourceContext&
     if (key == "images") {
         return readImages(keys, context);
     }
+    if (key == "masks") {
+        return readMasks(keys, context);
+    }
     if (key == "audio") {
         return readAudio(keys, context);
     }
-    const bool table = isTableName(keys.at("file").asString()) ||
+    const bool table = isTableFile(keys.at("file").asString()) ||
                        std::ranges::any_of(tableKeys(), [&](const auto& name) {
                            return keys.find(name) != nullptr;
                        });
@@ -93,18 +121,27 @@ Source readByKey(const std::string& key, const Value& keys, const SourceContext&
 
 } // namespace
 
+std::string Source::nameOf(Index example) const {
+    if (files.empty()) {
+        return std::to_string(sheetRows.empty() ? example : sheetRows.begin()[example]);
+    }
+    return files.begin()[originOf(example)].shown;
+}
+
 Place fieldPlace(const Value& keys, std::string_view name) {
     return keys.place().in(fmt::format("field \"{}\"", name));
 }
 
 const Names& tableKeys() {
-    static const Names kKeys{"columns", "labels", "separator", "decimal", "header"};
+    static const Names kKeys{"columns", "labels",  "separator",  "decimal", "header", "encoding",
+                             "sheet",   "missing", "match_case", "date",    "text",   "totals"};
     return kKeys;
 }
 
 const Names& treatmentKeys() {
-    static const Names kKeys{"scale",       "shape",       "standardize", "mean",        "std",
-                             "independent", "paired_with", "class_names", "keep_classes"};
+    static const Names kKeys{"scale",        "shape",       "standardize", "mean",
+                             "std",          "independent", "paired_with", "class_names",
+                             "keep_classes", "precision"};
     return kKeys;
 }
 
@@ -131,7 +168,7 @@ std::string sourceKey(const Value& field, std::string_view name) {
 Source readSource(const Value& field, std::string_view name, const SourceContext& context) {
     const std::string key = sourceKey(field, name);
     const Place place = fieldPlace(field, name);
-    if (key == "file" || key == "audio" || key == "images") {
+    if (pathOfField(field) != nullptr) {
         requirePresent(field.at(key), place);
     }
     Source source = readByKey(key, field, context);
@@ -139,6 +176,7 @@ Source readSource(const Value& field, std::string_view name, const SourceContext
         source.place = place;
     }
     requireExamples(source);
+    narrowIfExact(source.array);
     return source;
 }
 

@@ -11,6 +11,7 @@ Source readValues(const Value& keys, const SourceContext& context);
 Source readFileSource(const Value& keys, const SourceContext& context);
 Source readTableSource(const Value& keys, const SourceContext& context);
 Source readImages(const Value& keys, const SourceContext& context);
+Source readMasks(const Value& keys, const SourceContext& context);
 Source readAudio(const Value& keys, const SourceContext& context);
 Source generate(const Value& keys, const SourceContext& context);
 

@@ -1,15 +1,15 @@
 #include "core/data/survey.h"
 
 #include "core/data/classes.h"
-#include "core/data/folder_files.h"
+#include "core/data/column_kinds.h"
+#include "core/data/table_shelf.h"
 #include "core/formats/array_file.h"
+#include "core/formats/cell_date.h"
 #include "core/formats/cell_text.h"
-#include "core/formats/image.h"
 #include "core/formats/npz.h"
-#include "core/formats/table.h"
 
 #include <cmath>
-#include <set>
+#include <map>
 
 namespace thaw {
 
@@ -23,50 +23,78 @@ ArraySurvey surveyArray(const std::string& key, const Array& array) {
         survey.least = i == 0 ? number : std::min(survey.least, number);
         survey.most = i == 0 ? number : std::max(survey.most, number);
     }
+    std::map<float, Index> counts;
+    const Index examples = array.shape.empty() ? 0 : array.shape[0];
+    for (Index i = 0; i < examples && survey.whole && examples == elementCount(array.shape); ++i) {
+        survey.commonest = std::max(survey.commonest, ++counts[array.at(i)]);
+    }
+    survey.rarest = survey.commonest;
+    for (const auto& entry : counts) {
+        survey.rarest = std::min(survey.rarest, entry.second);
+    }
     return survey;
 }
 
-struct ColumnTally {
-    Index empty = 0;
-    Index numbers = 0;
-    std::set<std::string, std::less<>> distinct;
-
-    void add(std::string_view cell) {
-        empty += cell.empty() ? 1 : 0;
-        numbers += readCellNumber(cell).isNumber() ? 1 : 0;
-        if (!cell.empty() && std::ssize(distinct) < TableSurvey::kMostDistinct &&
-            !distinct.contains(cell)) {
-            distinct.emplace(cell);
+TableSurvey::Column surveyColumn(const Table& table, std::size_t index, const Value& keys) {
+    constexpr Index kRowsTriedAsDates = 100;
+    const CellOptions options = cellOptionsFrom(keys);
+    TableSurvey::Column column{.name = table.header()[index],
+                               .rowNumbers = holdsRowNumbers(table, index)};
+    std::map<std::string, Index> rowsOf;
+    std::array<Index, 2> counts{}; // Of words, and of numbers.
+    std::array<std::string, 2> firsts;
+    Index dates = 0;
+    for (Index row = 0; row < table.rowCount(); ++row) {
+        const std::string_view cell = table.cell(row, index);
+        const bool gap = isGap(cell) || options.isListedGap(cell);
+        if (!gap && std::ssize(rowsOf) < TableSurvey::kMostDistinct &&
+            (options.missing || !isGapWord(cell))) {
+            ++rowsOf[comparedLabel(composedText(cell), keys)];
         }
+        if (gap || isGapAmongNumbers(cell)) {
+            ++column.gaps;
+            continue;
+        }
+        const std::size_t kind = readCellNumber(cell).isNumber() ? 1 : 0;
+        if (++counts.at(kind) == 1) {
+            firsts.at(kind) = cell;
+        }
+        dates += kind == 0 && counts[0] <= kRowsTriedAsDates && isDateCell(cell) ? 1 : 0;
     }
-};
+    column.numeric = counts[1] > counts[0];
+    column.dates = counts[1] == 0 && 2 * dates > std::min(counts[0], kRowsTriedAsDates);
+    column.strays = counts.at(column.numeric ? 0 : 1);
+    column.stray = firsts.at(column.numeric ? 0 : 1);
+    column.distinct = std::ssize(rowsOf);
+    for (const auto& [value, rows] : rowsOf) {
+        column.rarest = column.rarest == 0 ? rows : std::min(column.rarest, rows);
+        column.commonest = std::max(column.commonest, rows);
+    }
+    return column;
+}
 
 } // namespace
 
-TableSurvey surveyTable(const std::filesystem::path& file, Index rows, const Progress& progress) {
-    const Table table(*openBytes(file), {}, progress);
-    TableSurvey survey{.rowCount = table.rowCount()};
-    std::vector<ColumnTally> tallies(table.header().size());
-    table.forEachRow([&](const CsvRecords& record) {
-        if (std::ssize(survey.firstRows) < rows) {
-            survey.firstRows.emplace_back(record.cells().begin(),
-                                          record.cells().begin() + std::ssize(tallies));
+TableSurvey surveyTable(const std::filesystem::path& file, Index rows, const Value& keys,
+                        const Progress& progress) {
+    const Table table(file, tableOptionsFrom(keys), progress);
+    TableSurvey survey{
+        .firstRows = std::vector<Names>(static_cast<std::size_t>(std::min(rows, table.rowCount()))),
+        .rowCount = table.rowCount(),
+        .hasHeader = table.hasHeader()};
+    for (std::size_t i = 0; i < table.header().size(); ++i) {
+        progress.report("Looking at the columns",
+                        static_cast<double>(i) / static_cast<double>(table.header().size()));
+        survey.columns.push_back(surveyColumn(table, i, keys));
+        for (Index row = 0; row < std::ssize(survey.firstRows); ++row) {
+            survey.firstRows.begin()[row].emplace_back(table.cell(row, i));
         }
-        for (std::size_t i = 0; i < tallies.size(); ++i) {
-            tallies[i].add(record.cells()[i]);
-        }
-    });
-    for (std::size_t i = 0; i < tallies.size(); ++i) {
-        const ColumnTally& tally = tallies[i];
-        const bool numeric = 2 * tally.numbers > survey.rowCount - tally.empty;
-        survey.columns.push_back({table.header()[i], numeric, std::ssize(tally.distinct),
-                                  numeric ? survey.rowCount - tally.numbers : tally.empty});
     }
     return survey;
 }
 
 std::vector<ArraySurvey> surveyArrays(const std::filesystem::path& file, const Progress& progress) {
-    if (!isNpz(file)) {
+    if (!isZip(file)) {
         return {surveyArray("", readArray(file, progress))};
     }
     std::vector<ArraySurvey> surveys;
@@ -78,16 +106,6 @@ std::vector<ArraySurvey> surveyArrays(const std::filesystem::path& file, const P
         }
     }
     return surveys;
-}
-
-ImageSurvey surveyImages(const std::filesystem::path& folder, const Progress& progress) {
-    const FolderFiles found = listImages(folder, progress);
-    const Source classes = classSource(labelsOfSubfolders(folder, found), nullptr, {});
-    const Image first = readImage(found.files.front());
-    return {classes.classNames,
-            found.files,
-            std::vector<Index>(classes.array.floats.begin(), classes.array.floats.end()),
-            {first.channels, first.height, first.width}};
 }
 
 } // namespace thaw

@@ -1,62 +1,148 @@
+#include "core/base/text.h"
+#include "core/data/account.h"
 #include "core/data/classes.h"
+#include "core/data/column_kinds.h"
 #include "core/data/sources.h"
-#include "core/formats/table.h"
+#include "core/data/table_columns.h"
+#include "core/data/table_shelf.h"
+#include "core/formats/cell_text.h"
+#include "core/formats/undecided.h"
 
-#include <numeric>
+#include <algorithm>
+#include <cmath>
 
 namespace thaw {
 
 namespace {
 
-TableOptions tableOptionsFrom(const Value& keys) {
-    TableOptions options;
-    if (const Value* separator = keys.find("separator")) {
-        const std::string& text = separator->asString();
-        if (text.size() != 1 || text.find_first_of(",;\t|: ") != 0) {
-            separator->reject(R"(",", ";", "\t", "|", ":" or " ")");
-        }
-        options.separator = text.front();
-    }
-    if (const Value* decimal = keys.find("decimal")) {
-        options.decimal = decimal->asChoice({".", ","}).front();
-    }
-    if (const Value* header = keys.find("header")) {
-        options.header = header->asBool();
-    }
+/// The headings that the table must have.
+Names wantedHeadings(const Value& keys, const FieldInfo* training) {
     const Value* columns = keys.find("columns");
     if (const Value* labels = keys.find("labels")) {
         if (columns != nullptr) {
             fail(labels->place(),
                  R"(a field takes "columns" or "labels"; use two fields for both)");
         }
-        options.wanted = {labels->asString()};
-    } else if (columns != nullptr) {
-        options.wanted = columns->asNames();
-        if (options.wanted.empty()) {
-            columns->reject("the names of one or more columns");
+        return {labels->asString()};
+    }
+    if (columns != nullptr && columns->asNames().empty()) {
+        columns->reject("the names of one or more columns");
+    }
+    if (columns != nullptr || training == nullptr) {
+        return columns != nullptr ? columns->asNames() : Names();
+    }
+    Names headings = headingsLike(training->columns, keys);
+    std::map<std::string, int> uses;
+    for (const ColumnInfo& column : training->columns) {
+        ++uses[column.heading];
+    }
+    std::erase_if(headings,
+                  [&](const std::string& name) { return name.empty() || uses[name] > 1; });
+    return headings;
+}
+
+/// "row 5", "rows 5, 7 and 9".
+std::string rowsInWords(const std::vector<Index>& rows) {
+    Names numbers;
+    std::ranges::transform(rows, std::back_inserter(numbers),
+                           [](Index row) { return std::to_string(row); });
+    return (rows.size() == 1 ? "row " : "rows ") + listNames(numbers, 4);
+}
+
+void tellOfTable(Source& source, const Table& table) {
+    const auto tell = [&](const std::vector<Index>& rows, std::string_view what, bool warns,
+                          Remark::Topic topic = Remark::Topic::Other) {
+        if (!rows.empty()) {
+            source.remarks.push_back(
+                {fmt::format("{} ({})", what, rowsInWords(rows)), warns, topic});
+        }
+    };
+    const Table::PassedOver& others = table.passedOver();
+    if (table.sheets().size() > 1) {
+        source.remarks.push_back({fmt::format(
+            "read the sheet {}, of {}", quotedCell(table.sheets()[0]), table.sheets().size())});
+    }
+    if (!table.hasHeader()) {
+        source.remarks.push_back({"it has no header, so its first row is an example"});
+    }
+    tell(others.titles, "passed over a title above the table", false);
+    tell(others.empty, "passed over what is empty", false);
+    tell(others.headers, "left out repeats of the header", false);
+    tell(others.totals, "left out totals of the rows above", true, Remark::Topic::Totals);
+    tell(others.notes, "left out remarks", true);
+    tell(others.overlong, "passed over cells to the right of the last heading", true);
+    source.found = table.rowCount() + std::ssize(others.headers) + std::ssize(others.totals) +
+                   std::ssize(others.notes);
+    source.sheetRows.reserve(static_cast<std::size_t>(table.rowCount()));
+    for (Index row = 0; row < table.rowCount(); ++row) {
+        source.sheetRows.push_back(table.sheetRow(row));
+    }
+}
+
+void requireNoGapWords(const ExampleLabels& labels, const FieldInfo* training) {
+    Names words;
+    for (const std::string& name : labels.names) {
+        if (isGapWord(name) &&
+            (training == nullptr || std::ranges::count(training->classNames, name) == 0)) {
+            words.push_back(name);
         }
     }
-    return options;
+    if (!words.empty()) {
+        const auto first = std::ranges::find(labels.names, words[0]) - labels.names.begin();
+        throw Undecided(labels.places.begin()[first],
+                        fmt::format("the label \"{}\" may be a class or a gap; say missing = "
+                                    "[\"{}\"] to leave such rows out, or missing = [] to keep them",
+                                    words[0], fmt::join(words, "\", \"")),
+                        "missing",
+                        {{listNames(words) + " means that there is no label", words},
+                         {listNames(words) + " is a class", Names()}});
+    }
+}
+
+Source readLabels(const Table& table, const Value& keys, const SourceContext& context) {
+    const std::size_t column = table.column(keys.at("labels").asString());
+    const CellOptions options = cellOptionsFrom(keys);
+    ColumnTexts texts = readTexts(table, column, options, false);
+    ExampleLabels labels{std::move(texts.values), {}, std::move(texts.ofRow)};
+    for (const Index row : texts.firstRows) {
+        labels.places.push_back(table.placeOf(row, column));
+    }
+    if (!options.missing) {
+        requireNoGapWords(labels, context.training);
+    }
+    Source source = classSource(std::move(labels), keys, context.training, table.place());
+    source.columns = {{table.header()[column], ColumnInfo::Kind::Labels}};
+    std::vector<Index> rows;
+    for (const Index row : source.lacking) {
+        rows.push_back(table.sheetRow(row));
+    }
+    if (!rows.empty()) {
+        source.remarks.push_back(
+            {fmt::format("left out {} without a label ({})", countOfThings(std::ssize(rows), "row"),
+                         rowsInWords(rows)),
+             true, table.header().size() == 1 ? Remark::Topic::EmptyCells : Remark::Topic::Other});
+    }
+    return source;
 }
 
 } // namespace
 
 Source readTableSource(const Value& keys, const SourceContext& context) {
-    const TableOptions options = tableOptionsFrom(keys);
-    const std::unique_ptr<ByteSource> bytes = openBytes(keys.at("file").asString());
-    const Table table(*bytes, options, context.progress);
-    if (keys.find("labels") != nullptr) {
-        Table::Labels labels = table.labels(table.column(options.wanted.front()));
-        return classSource(
-            {std::move(labels.names), std::move(labels.firstSeen), std::move(labels.values)},
-            context.training, bytes->place());
+    TableOptions options = tableOptionsFrom(keys);
+    options.borrowed = context.borrowed;
+    options.wanted = wantedHeadings(keys, context.training);
+    TableShelf own;
+    const std::shared_ptr<const Table> table =
+        (context.tables != nullptr ? *context.tables : own)
+            .open(keys.at("file").asString(), options, context.progress);
+    const bool labels = keys.find("labels") != nullptr;
+    Source source = labels ? readLabels(*table, keys, context) : Source{.place = table->place()};
+    source.table = table;
+    tellOfTable(source, *table);
+    if (!labels) {
+        readColumns(source, keys, context);
     }
-    std::vector<std::size_t> columns(options.wanted.empty() ? table.header().size() : 0);
-    std::iota(columns.begin(), columns.end(), 0);
-    for (const std::string& name : options.wanted) {
-        columns.push_back(table.column(name));
-    }
-    return {Array::of(table.numbers(columns)), bytes->place()};
+    return source;
 }
 
 } // namespace thaw

@@ -82,8 +82,13 @@ Index layOutStatistics(FieldInfo& info) {
     return count;
 }
 
-std::vector<float> givenStatistic(const Value* given, float fallback, double least, Index count) {
-    std::vector<float> numbers(static_cast<std::size_t>(count), fallback);
+bool wantsSinglePrecision(const Value& keys) {
+    const Value* precision = keys.find("precision");
+    return precision != nullptr && precision->asChoice({"single", "double"}) == "single";
+}
+
+std::vector<double> givenStatistic(const Value* given, double fallback, double least, Index count) {
+    std::vector<double> numbers(static_cast<std::size_t>(count), fallback);
     if (given == nullptr) {
         return numbers;
     }
@@ -93,7 +98,7 @@ std::vector<float> givenStatistic(const Value* given, float fallback, double lea
     }
     for (std::size_t i = 0; i < numbers.size(); ++i) {
         const Value& item = items[i % items.size()];
-        numbers[i] = static_cast<float>(item.asNumber(-kLargestFloat, kLargestFloat));
+        numbers[i] = item.asNumber(-kLargestFloat, kLargestFloat);
         if (numbers[i] < least) {
             item.reject("above 0");
         }
@@ -105,23 +110,26 @@ std::vector<float> givenStatistic(const Value* given, float fallback, double lea
 template <typename Visit>
 void forEachScaled(const FieldInfo& info, const Selection& examples, std::size_t statistics,
                    const Progress& progress, Visit visit) {
-    FieldInfo scaling = info;
-    scaling.mean.clear();
     const std::string task = fmt::format("Measuring {}", info.name);
-    std::vector<float> numbers(static_cast<std::size_t>(elementCount(info.shape)));
-    for (Index example = 0, count = examples.count(); example < count; ++example) {
-        if (example % 4096 == 0) {
-            progress.report(task, static_cast<double>(example) / static_cast<double>(count));
-        }
-        gatherExamples(examples, scaling, {&example, 1}, numbers.data());
-        for (auto next = numbers.begin(); next != numbers.end();) {
-            for (std::size_t statistic = 0; statistic < statistics; ++statistic) {
-                for (Index i = 0; i < info.statisticRun; ++i) {
-                    visit(statistic, static_cast<double>(*next++));
+    const Index size = elementCount(info.shape);
+    const auto scaled = [single = info.singlePrecision, scale = info.scale](auto x) -> double {
+        return single ? static_cast<float>(x) * static_cast<float>(scale) : x * scale;
+    };
+    withStoredNumbers(examples.source->array, [&](const auto* stored) {
+        for (Index example = 0, count = examples.count(); example < count; ++example) {
+            if (example % 4096 == 0) {
+                progress.report(task, static_cast<double>(example) / static_cast<double>(count));
+            }
+            const auto* next = stored + examples.storedRow(example) * size;
+            for (const auto* end = next + size; next != end;) {
+                for (std::size_t statistic = 0; statistic < statistics; ++statistic) {
+                    for (Index i = 0; i < info.statisticRun; ++i) {
+                        visit(statistic, scaled(*next++));
+                    }
                 }
             }
         }
-    }
+    });
 }
 
 } // namespace
@@ -129,6 +137,10 @@ void forEachScaled(const FieldInfo& info, const Selection& examples, std::size_t
 bool wantsMeasuring(const Value& keys) {
     const Value* flag = keys.find("standardize");
     return flag != nullptr && flag->asBool();
+}
+
+bool wantsExactNumbers(const Value& keys) {
+    return (wantsMeasuring(keys) || keys.find("mean") != nullptr) && !wantsSinglePrecision(keys);
 }
 
 FieldInfo describeField(const std::string& name, const Value& keys, const Source& source) {
@@ -143,7 +155,7 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
         info.scale = 1.0F / 255;
     }
     if (const Value* scale = keys.find("scale")) {
-        info.scale = static_cast<float>(scale->asNumber(-kLargestFloat, kLargestFloat));
+        info.scale = scale->asNumber(-kLargestFloat, kLargestFloat);
     }
     const Value* mean = keys.find("mean");
     const Value* deviation = keys.find("std");
@@ -159,6 +171,9 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
     settleKind(info, source);
     info.sampleRate = source.sampleRate;
     info.classNames = source.classNames;
+    info.singlePrecision = wantsSinglePrecision(keys);
+    info.columns = source.columns;
+    info.levels = source.levels;
     if (given) {
         const Index count = layOutStatistics(info);
         info.mean = givenStatistic(mean, 0, -kLargestFloat, count);
@@ -173,7 +188,13 @@ void measureStatistics(FieldInfo& info, const Selection& train, const Progress& 
                            static_cast<double>(elementCount(info.shape)) /
                            static_cast<double>(count);
     std::vector<double> mean(count);
-    forEachScaled(info, train, count, progress, [&](std::size_t i, double x) { mean[i] += x; });
+    std::vector<double> least(count, INFINITY);
+    std::vector<double> most(count, -INFINITY);
+    forEachScaled(info, train, count, progress, [&](std::size_t i, double x) {
+        mean[i] += x;
+        least[i] = std::min(least[i], x);
+        most[i] = std::max(most[i], x);
+    });
     for (double& sum : mean) {
         sum /= samples;
     }
@@ -182,10 +203,14 @@ void measureStatistics(FieldInfo& info, const Selection& train, const Progress& 
                   [&](std::size_t i, double x) { squares[i] += (x - mean[i]) * (x - mean[i]); });
     for (std::size_t i = 0; i < count; ++i) {
         // A column that never varies becomes zeros, and not a division by zero.
-        const auto deviation = static_cast<float>(std::sqrt(squares[i] / samples));
-        const bool varies = deviation > std::abs(mean[i]) * 1e-9 && std::isnormal(deviation);
-        info.mean.push_back(static_cast<float>(mean[i]));
-        info.deviation.push_back(varies ? deviation : 1);
+        const double deviation = std::sqrt(squares[i] / samples);
+        const auto rounded = static_cast<float>(deviation);
+        const bool varies =
+            std::isnormal(rounded) &&
+            (info.singlePrecision ? rounded > std::abs(mean[i]) * 1e-9 : least[i] < most[i]);
+        info.mean.push_back(info.singlePrecision ? static_cast<float>(mean[i])
+                                                 : std::clamp(mean[i], least[i], most[i]));
+        info.deviation.push_back(!varies ? 1 : info.singlePrecision ? rounded : deviation);
     }
 }
 
@@ -194,22 +219,26 @@ void requireFiniteResults(const FieldInfo& info, const Source& source, const Pla
         return;
     }
     const Index size = elementCount(info.shape);
-    const bool narrow = source.array.storage != Array::Storage::Float;
     // The largest magnitude under each statistic bounds the results.
-    std::vector<float> largest(std::max<std::size_t>(info.mean.size(), 1), narrow ? 255 : 0);
+    std::vector<double> largest(std::max<std::size_t>(info.mean.size(), 1),
+                                source.array.bytes.empty() ? 0 : 255);
     const Index run = info.mean.empty() ? size : info.statisticRun;
-    for (auto next = source.array.floats.begin(); next != source.array.floats.end();) {
-        for (float& bound : largest) {
-            for (Index i = 0; i < run; ++i) {
-                bound = std::max(bound, std::abs(*next++));
+    const auto bound = [&](const auto& numbers) {
+        for (auto next = numbers.begin(); next != numbers.end();) {
+            for (double& most : largest) {
+                for (Index i = 0; i < run; ++i) {
+                    most = std::max<double>(most, std::abs(*next++));
+                }
             }
         }
-    }
+    };
+    bound(source.array.floats);
+    bound(source.array.doubles);
     for (std::size_t i = 0; i < largest.size(); ++i) {
-        const float scaled = largest[i] * std::abs(info.scale);
-        if (!std::isfinite(info.mean.empty()
-                               ? scaled
-                               : (scaled + std::abs(info.mean[i])) / info.deviation[i])) {
+        const double scaled = largest[i] * std::abs(info.scale);
+        if (scaled > kLargestFloat ||
+            (!info.mean.empty() &&
+             (scaled + std::abs(info.mean[i])) / info.deviation[i] > kLargestFloat)) {
             fail(place, "scaling takes its numbers past the range of float32");
         }
     }

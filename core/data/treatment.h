@@ -11,6 +11,10 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
 /// Whether the keys say `standardize = true`.
 bool wantsMeasuring(const Value& keys);
 
+/// Whether the keys take a mean off in double precision, which brings out digits that float32
+/// lacks.
+bool wantsExactNumbers(const Value& keys);
+
 /// Sets the mean and the deviation from the training examples.
 void measureStatistics(FieldInfo& info, const Selection& train, const Progress& progress);
 

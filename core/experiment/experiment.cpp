@@ -99,7 +99,38 @@ DataSpec readDataSection(const Value& document, std::uint64_t seed) {
             fail(split->place(), "give either validation_split or [data.validation], not both");
         }
     }
+    if (const Value* field = sectionOf(document, "training").find("stratify")) {
+        if (spec.validationSplit == 0) {
+            fail(field->place(),
+                 R"("stratify" says how "validation_split" holds examples out, so it needs that)");
+        }
+        spec.stratify = *field;
+    }
     return spec;
+}
+
+bool namesField(const Value& table, std::string_view key, const std::string& field) {
+    const Value* value = table.find(key);
+    return value != nullptr &&
+           std::ranges::count(value->isArray() ? value->asArray() : Value::Array{*value},
+                              Value(field)) > 0;
+}
+
+Names targetFields(const Experiment& experiment) {
+    Names targets;
+    for (const FieldSpec& field : experiment.data.train) {
+        const auto isInput = [&](const Value& layer) {
+            return namesField(layer, "input", field.name);
+        };
+        const auto isTarget = [&](const LossSpec& loss) {
+            return namesField(loss.table, "target", field.name);
+        };
+        if (std::ranges::any_of(experiment.losses, isTarget) &&
+            std::ranges::none_of(experiment.model.layers, isInput)) {
+            targets.push_back(field.name);
+        }
+    }
+    return targets;
 }
 
 ModelSpec readModelSection(const Value& model) {
@@ -233,8 +264,8 @@ const Names& experimentKeys(std::string_view table) {
         {"model", {"layers", "weights", "fresh", "tie", "shapes"}},
         {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
         {"training",
-         {"steps", "batch_size", "shuffle", "validation_split", "split_seed", "validate_every",
-          "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
+         {"steps", "batch_size", "shuffle", "validation_split", "stratify", "split_seed",
+          "validate_every", "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
     };
     return kKeys.at(table);
 }
@@ -278,6 +309,7 @@ Experiment experimentFrom(Value document, const std::filesystem::path& file) {
     experiment.data = readDataSection(document, experiment.seed);
     experiment.model = readModelSection(sectionOf(document, "model"));
     experiment.losses = readLosses(tablesOf(document, "loss"));
+    experiment.data.targets = targetFields(experiment);
     experiment.objectives = readObjectives(document, experiment.losses);
     experiment.schedule = scheduleFrom(tablesOf(document, "schedule"));
     experiment.place = {file.string()};

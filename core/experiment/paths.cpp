@@ -82,7 +82,7 @@ void collectFields(Value& group, const std::string& prefix, const Value& documen
 } // namespace
 
 const Value* pathOfField(const Value& source) {
-    for (const char* key : {"file", "audio", "images"}) {
+    for (const char* key : {"file", "audio", "images", "masks"}) {
         if (const Value* path = source.find(key)) {
             return path;
         }

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace thaw {
 
@@ -11,7 +12,10 @@ namespace {
 
 constexpr std::size_t kElementsAtOnce = 1U << 18;
 
-Array::Storage storageFor(ElementType type) {
+Array::Storage storageFor(ElementType type, bool exact) {
+    if (exact && type.size > (type.whole() ? 2 : 4)) {
+        return Array::Storage::Double;
+    }
     if (type.size > 1) {
         return Array::Storage::Float;
     }
@@ -20,7 +24,9 @@ Array::Storage storageFor(ElementType type) {
 }
 
 void requireRoom(const Shape& shape, Array::Storage storage, int copies, const Place& place) {
-    const double each = storage == Array::Storage::Float ? sizeof(float) : 1;
+    const double each = storage == Array::Storage::Double  ? sizeof(double)
+                        : storage == Array::Storage::Float ? sizeof(float)
+                                                           : 1;
     requireMemory(static_cast<double>(elementCount(shape)) * each * copies, place,
                   fmt::format("an array of shape {}", shapeText(shape)));
 }
@@ -55,11 +61,25 @@ void toRowMajor(Elements& elements, const Shape& shape) {
          grouped(static_cast<Index>(bytesFound / header.type.size)));
 }
 
+double wideNumber(ElementType type, std::string_view bytes) {
+    const std::uint64_t bits = type.bigEndian ? bigEndian(bytes) : littleEndian(bytes);
+    if (type.kind == ElementType::Kind::Signed) {
+        return type.size == 4 ? static_cast<std::int32_t>(bits)
+                              : static_cast<double>(static_cast<std::int64_t>(bits));
+    }
+    return type.whole() ? static_cast<double>(bits) : std::bit_cast<double>(bits);
+}
+
 void append(Array& array, ElementType type, const std::string& piece) {
     if (array.storage == Array::Storage::Float) {
         const std::size_t held = array.floats.size();
         array.floats.resize(held + piece.size() / type.size);
         convertToFloats(type, piece.data(), piece.size() / type.size, array.floats.data() + held);
+    } else if (array.storage == Array::Storage::Double) {
+        for (std::size_t at = 0; at < piece.size(); at += type.size) {
+            array.doubles.push_back(
+                wideNumber(type, std::string_view(piece).substr(at, type.size)));
+        }
     } else if (type.kind == ElementType::Kind::Bool) {
         std::ranges::transform(piece, std::back_inserter(array.bytes),
                                [](char flag) { return flag != 0; });
@@ -78,15 +98,22 @@ Array Array::of(Tensor tensor) {
 Array Array::zeros(const Shape& shape, Storage storage, const Place& place) {
     requireRoom(shape, storage, 1, place);
     const auto count = static_cast<std::size_t>(elementCount(shape));
-    const bool narrow = storage != Storage::Float;
-    return {shape, storage, narrow, Floats(narrow ? 0 : count),
-            std::vector<std::uint8_t>(narrow ? count : 0)};
+    const bool narrow = storage == Storage::Byte || storage == Storage::SignedByte;
+    return {shape,
+            storage,
+            narrow,
+            Floats(storage == Storage::Float ? count : 0),
+            std::vector<std::uint8_t>(narrow ? count : 0),
+            std::vector<double>(storage == Storage::Double ? count : 0)};
 }
 
 float Array::at(Index position) const {
     const auto i = static_cast<std::size_t>(position);
     if (storage == Storage::Float) {
         return floats[i];
+    }
+    if (storage == Storage::Double) {
+        return static_cast<float>(doubles[i]);
     }
     return storage == Storage::Byte ? static_cast<float>(bytes[i])
                                     : static_cast<float>(static_cast<std::int8_t>(bytes[i]));
@@ -95,8 +122,8 @@ float Array::at(Index position) const {
 Tensor Array::toTensor() && {
     if (storage != Storage::Float) {
         requireRoom(shape, Storage::Float, 1, {});
-        floats.resize(bytes.size());
-        for (std::size_t i = 0; i < bytes.size(); ++i) {
+        floats.resize(bytes.size() + doubles.size());
+        for (std::size_t i = 0; i < floats.size(); ++i) {
             floats[i] = at(static_cast<Index>(i));
         }
     }
@@ -109,11 +136,15 @@ Array readElements(ByteSource& source, const ArrayHeader& header, const Progress
     if (const auto left = source.left(); left && *left / type.size < count) {
         failCutOff(source, header, *left);
     }
-    Array array{header.shape, storageFor(type), type.whole()};
-    const bool narrow = array.storage != Array::Storage::Float;
+    Array array{header.shape, storageFor(type, header.exact), type.whole()};
+    const auto withElements = [&](const auto& use) {
+        array.storage == Array::Storage::Float    ? use(array.floats)
+        : array.storage == Array::Storage::Double ? use(array.doubles)
+                                                  : use(array.bytes);
+    };
     const bool reordered = header.columnMajor && header.shape.size() > 1 && count > 0;
     requireRoom(array.shape, array.storage, reordered ? 2 : 1, source.place());
-    narrow ? array.bytes.reserve(count) : array.floats.reserve(count);
+    withElements([&](auto& elements) { elements.reserve(count); });
 
     const std::string task = readingTask(source.place().file);
     std::string piece;
@@ -126,7 +157,7 @@ Array readElements(ByteSource& source, const ArrayHeader& header, const Progress
         append(array, type, piece);
     }
     if (reordered) {
-        narrow ? toRowMajor(array.bytes, array.shape) : toRowMajor(array.floats, array.shape);
+        withElements([&](auto& elements) { toRowMajor(elements, array.shape); });
     }
     return array;
 }

@@ -12,13 +12,14 @@ namespace thaw {
 
 /// Numbers from a file, in row-major order. Those that took a byte there take a byte here.
 struct Array {
-    enum class Storage { Float, Byte, SignedByte };
+    enum class Storage { Float, Byte, SignedByte, Double };
 
     Shape shape;
     Storage storage = Storage::Float;
     bool whole = false; ///< Whether the file's type was an integer.
     Floats floats;
     std::vector<std::uint8_t> bytes;
+    std::vector<double> doubles;
 
     static Array of(Tensor tensor);
 
@@ -36,6 +37,7 @@ struct ArrayHeader {
     ElementType type;
     Shape shape;
     bool columnMajor = false;
+    bool exact = false; ///< Set by the reader: keep what float32 would round, as doubles.
 };
 
 /// Reads the numbers that follow a header. Their size is checked against the file and the free

@@ -4,6 +4,9 @@
 
 namespace thaw {
 
+/// Whether a file begins as a .npy or IDX array does, or is named as one and so should.
+bool isArrayFile(const std::filesystem::path& file);
+
 /// Reads the header of a .npy or IDX array, whichever the first bytes say.
 ArrayHeader readArrayHeader(ByteSource& source);
 

@@ -1,6 +1,7 @@
 #include "core/formats/byte_source.h"
 
 #include "core/base/files.h"
+#include "core/base/memory.h"
 #include "core/base/text.h"
 
 #include <zlib.h>
@@ -114,6 +115,21 @@ std::unique_ptr<ByteSource> openBytes(const std::filesystem::path& file) {
         return std::make_unique<GzipSource>(file);
     }
     return plain;
+}
+
+std::string readToEnd(ByteSource& source) {
+    constexpr std::uint64_t kBeyondAnyMemory = std::uint64_t{1} << 50;
+    std::string bytes;
+    for (std::size_t room = std::min(source.left().value_or(1U << 16), kBeyondAnyMemory) + 1;;
+         room *= 2) {
+        requireMemory(static_cast<double>(room), source.place(), "reading it");
+        const std::size_t held = bytes.size();
+        bytes.resize(room);
+        bytes.resize(held + source.read(bytes.data() + held, room - held));
+        if (bytes.size() < room) {
+            return bytes;
+        }
+    }
 }
 
 std::uint64_t littleEndian(std::string_view bytes) {

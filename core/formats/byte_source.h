@@ -61,6 +61,9 @@ private:
 /// A file, unpacked on the way if it is gzipped.
 std::unique_ptr<ByteSource> openBytes(const std::filesystem::path& file);
 
+/// All that is left. Throws if it would not fit in memory.
+std::string readToEnd(ByteSource& source);
+
 /// The number that up to eight bytes spell.
 std::uint64_t littleEndian(std::string_view bytes);
 std::uint64_t bigEndian(std::string_view bytes);

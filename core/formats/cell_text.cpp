@@ -6,24 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <cstdlib>
 #include <memory>
 
 namespace thaw {
 
 namespace {
-
-std::optional<double> plainNumber(std::string_view text) {
-    double number = 0;
-    const char* end = text.data() + text.size();
-    const auto read = std::from_chars(text.data(), end, number);
-    if (read.ptr != end || read.ec != std::errc{} || !std::isfinite(number)) {
-        return std::nullopt;
-    }
-    return number;
-}
 
 /// Whether `digits` is parted into thousands by one mark: 1,234,567.
 bool isWellGrouped(std::string_view digits, char mark) {
@@ -40,11 +28,10 @@ bool isWellGrouped(std::string_view digits, char mark) {
     return true;
 }
 
-std::optional<double> numberWithMark(std::string text, char decimal, bool& grouped) {
-    const std::size_t sign = text.starts_with('-') ? 1 : 0;
+std::optional<double> numberWithMark(std::string text, char decimal) {
     const std::size_t wholeEnd = std::min(text.find(decimal), text.size());
     const char other = decimal == '.' ? ',' : '.';
-    const std::string_view whole = std::string_view(text).substr(sign, wholeEnd - sign);
+    const std::string_view whole = std::string_view(text).substr(0, wholeEnd);
     const std::size_t groupAt = whole.find_first_of(std::string{other, ' ', '\''});
     const char group = groupAt != std::string_view::npos ? whole[groupAt] : '\0';
     if (text.find(other, wholeEnd) != std::string::npos ||
@@ -54,9 +41,7 @@ std::optional<double> numberWithMark(std::string text, char decimal, bool& group
     const auto wholeLast = text.begin() + static_cast<std::ptrdiff_t>(wholeEnd);
     text.erase(std::remove(text.begin(), wholeLast, group), wholeLast);
     std::ranges::replace(text, decimal, '.');
-    const std::optional<double> number = plainNumber(text);
-    grouped = grouped || (number && group == other);
-    return number;
+    return plainNumber(text);
 }
 
 bool isAscii(std::string_view text) {
@@ -94,13 +79,75 @@ std::string withPlainSigns(std::string_view cell) {
     return text;
 }
 
+/// Takes off what a spreadsheet's formats put around a number. Returns what to multiply it by.
+double takeOffDress(std::string_view& text) {
+    const auto takeFront = [&](std::string_view part) {
+        const bool found = text.starts_with(part);
+        text = found ? trimmedCell(text.substr(part.size())) : text;
+        return found;
+    };
+    const auto takeBack = [&](std::string_view part) {
+        const bool found = text.ends_with(part);
+        text = found ? trimmedCell(text.substr(0, text.size() - part.size())) : text;
+        return found;
+    };
+    const auto takeCurrency = [&] {
+        for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "₽", "₩", "R$", "US$"}) {
+            if (takeFront(sign) || takeBack(sign)) {
+                return true;
+            }
+        }
+        return false;
+    };
+    const bool outside = takeCurrency();
+    const bool negative =
+        (text.ends_with(')') && takeFront("(") && takeBack(")")) || takeFront("-") || takeBack("-");
+    const bool percent = !outside && !takeCurrency() && takeBack("%");
+    if (text.starts_with('-')) {
+        text = {};
+    }
+    return (negative ? -1 : 1) * (percent ? 0.01 : 1);
+}
+
+bool isAmong(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, text) != words.end();
+}
+
 } // namespace
 
+bool mayPartThousands(std::string_view plain) {
+    plain.remove_prefix(plain.starts_with('-') ? 1 : 0);
+    return plain.size() > 4 && plain[plain.size() - 4] == '.' && isWellGrouped(plain, '.');
+}
+
+bool isGap(std::string_view cell) {
+    return cell.empty() ||
+           (cell[0] == '#' &&
+            isAmong(cell, {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!",
+                           "#SPILL!", "#CALC!", "#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!",
+                           "#VALEUR!", "#NOMBRE!", "#N/D", "#¡DIV/0!", "#¡VALOR!"})) ||
+           (cell.size() == 7 && cell.starts_with("Err:5"));
+}
+
+bool isGapWord(std::string_view cell) {
+    return isAmong(cell, {"NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "<NA>"});
+}
+
+bool isGapAmongNumbers(std::string_view cell) {
+    if (cell.empty() || cell.size() > 4) {
+        return isGap(cell);
+    }
+    std::string lower(cell);
+    for (char& letter : lower) {
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    }
+    return isGap(cell) ||
+           isAmong(lower, {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "?", "<na>"});
+}
+
 CellNumber readCellNumber(std::string_view text) {
-    if (text.size() < 4 || text[text.size() - 4] != '.') {
-        if (const std::optional<double> plain = plainNumber(text)) {
-            return {plain, text.find('.') == std::string_view::npos ? plain : std::nullopt};
-        }
+    if (const auto plain = plainNumber(text); plain && !mayPartThousands(text)) {
+        return {plain, text.find('.') == std::string_view::npos ? plain : std::nullopt};
     }
     for (const std::string_view flag : {"true", "True", "TRUE", "false", "False", "FALSE"}) {
         if (text == flag) {
@@ -109,19 +156,27 @@ CellNumber readCellNumber(std::string_view text) {
         }
     }
     constexpr std::size_t kLongestNumber = 400;
-    if (text.empty() || text.size() > kLongestNumber) {
+    const auto isDigit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    if (text.size() > kLongestNumber || std::ranges::none_of(text, isDigit)) {
         return {};
     }
     const std::string plain =
         isAscii(text) && text[0] != '+' ? std::string(text) : withPlainSigns(text);
-    CellNumber number;
-    number.withPoint = numberWithMark(plain, '.', number.grouped);
-    number.withComma = numberWithMark(plain, ',', number.grouped);
-    return number;
+    std::string_view bare = plain;
+    const double factor = takeOffDress(bare);
+    const auto withMark = [&](char mark) {
+        const std::optional<double> number = numberWithMark(std::string(bare), mark);
+        return number ? std::optional(*number * factor) : std::nullopt;
+    };
+    return {withMark('.'), withMark(',')};
 }
 
 std::string composedText(std::string_view text) {
     return isAscii(text) ? std::string(text) : mappedText(text, 0);
+}
+
+std::string caseFoldedText(std::string_view text) {
+    return mappedText(text, UTF8PROC_CASEFOLD);
 }
 
 std::string foldedText(std::string_view text) {

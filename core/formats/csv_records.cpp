@@ -24,8 +24,7 @@ std::string_view trimmedCell(std::string_view text) {
 }
 
 bool CsvRecords::next() {
-    while (m_at < m_text.size()) {
-        readRow();
+    while (nextOrEmpty()) {
         if (m_badQuote || filledWidth() > 0) {
             return true;
         }
@@ -41,10 +40,14 @@ std::size_t CsvRecords::filledWidth() const {
     return width;
 }
 
-void CsvRecords::readRow() {
+bool CsvRecords::nextOrEmpty() {
+    if (m_at >= m_text.size()) {
+        return false;
+    }
     m_cells.clear();
     m_unescaped.clear();
     m_badQuote = false;
+    m_quoted = false;
     ++m_row;
     for (bool more = true; more; ++m_at) {
         while (m_at < m_text.size() && m_text[m_at] == ' ') {
@@ -58,17 +61,21 @@ void CsvRecords::readRow() {
         }
         more = m_at < m_text.size() && m_text[m_at] != '\n';
     }
+    return true;
 }
 
 std::string_view CsvRecords::readBare() {
     const std::size_t first = m_at;
-    while (m_at < m_text.size() && m_text[m_at] != m_separator && m_text[m_at] != '\n') {
-        ++m_at;
+    std::size_t end = first;
+    while (end < m_text.size() && m_text[end] != m_separator && m_text[end] != '\n') {
+        ++end;
     }
-    return m_text.substr(first, m_at - first);
+    m_at = end;
+    return {m_text.data() + first, end - first};
 }
 
 std::string_view CsvRecords::readQuoted() {
+    m_quoted = true;
     const std::size_t first = m_at + 1;
     std::size_t close = m_text.find('"', first);
     bool doubled = false;

@@ -20,6 +20,9 @@ public:
     /// Moves to the next row that has something in it. False at the end.
     bool next();
 
+    /// Moves to the next row. False at the end.
+    bool nextOrEmpty();
+
     /// Without quotes and surrounding spaces. Valid until `next`.
     const std::vector<std::string_view>& cells() const { return m_cells; }
 
@@ -32,12 +35,14 @@ public:
     /// Whether a quote in this row is not closed where its cell ends.
     bool badQuote() const { return m_badQuote; }
 
+    /// Whether a cell of this row is in quotes.
+    bool quoted() const { return m_quoted; }
+
     double shareRead() const {
         return static_cast<double>(m_at) / static_cast<double>(m_text.size() + 1);
     }
 
 private:
-    void readRow();
     std::string_view readQuoted();
     std::string_view readBare();
 
@@ -46,6 +51,7 @@ private:
     std::size_t m_at = 0;
     Index m_row = 0;
     bool m_badQuote = false;
+    bool m_quoted = false;
     std::vector<std::string_view> m_cells;
     std::deque<std::string> m_unescaped;
 };

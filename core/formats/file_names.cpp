@@ -20,13 +20,9 @@ std::string endingOf(const std::filesystem::path& file) {
     return ending;
 }
 
-bool isTableName(const std::filesystem::path& file) {
-    return endsInAny(endingOf(file) == ".gz" ? file.stem() : file,
-                     {".csv", ".tsv", ".tab", ".txt"});
-}
-
 bool isImageName(const std::filesystem::path& file) {
-    return endsInAny(file, {".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
+    return endsInAny(file, {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".dib", ".gif",
+                            ".tif", ".tiff", ".webp"});
 }
 
 bool isSoundName(const std::filesystem::path& file) {

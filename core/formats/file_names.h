@@ -10,10 +10,7 @@ namespace thaw {
 /// In lower case, such as ".png".
 std::string endingOf(const std::filesystem::path& file);
 
-/// .csv, .tsv, .tab or .txt, gzipped or not.
-bool isTableName(const std::filesystem::path& file);
-
-/// PNG or JPEG.
+/// PNG, JPEG, BMP, GIF, TIFF or WebP.
 bool isImageName(const std::filesystem::path& file);
 
 /// WAV, FLAC, Ogg, Opus, MP3, AIFF and the like.

@@ -14,16 +14,24 @@ struct Image {
     Index width = 0;
     Index channels = 0;
     std::vector<std::uint8_t> pixels;
+    /// In place of `pixels`, if the file has more than 8 bits a channel. Full scale is 255 still.
+    std::vector<float> deep;
+    std::vector<std::uint8_t> indices; ///< Of each pixel in the file's palette, if it has one.
+    bool lossy = false;                ///< Whether its format blurs edges.
+    bool several = false;              ///< Whether the file has further pages or frames.
 };
 
-/// A PNG or JPEG file, turned upright as its EXIF data says. Transparent parts lie on white.
+/// A PNG, JPEG, BMP, GIF, TIFF or WebP file, turned upright as its EXIF data says. Transparent
+/// parts lie on white.
 Image readImage(const std::filesystem::path& file);
 
-/// Whether the file is stored in colour. It decodes only the header.
+/// Whether the file is stored in colour.
 bool isColourImage(const std::filesystem::path& file);
 
 /// Writes the image stretched to `shape` (channels, height, width), channels first. The filter is
-/// bilinear, and widens when it shrinks so that fine patterns do not alias.
+/// bilinear, and widens when it shrinks so that fine patterns do not alias. An image of 8 bits
+/// gives whole numbers.
 void resizeImage(const Image& image, const Shape& shape, std::uint8_t* out);
+void resizeImage(const Image& image, const Shape& shape, float* out);
 
 } // namespace thaw

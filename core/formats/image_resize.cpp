@@ -35,7 +35,8 @@ std::vector<FilterTaps> triangleFilter(Index from, Index to) {
     return filter;
 }
 
-void addWeightedRow(const std::uint8_t* __restrict row, float weight, Index count,
+template <typename Number>
+void addWeightedRow(const Number* __restrict row, float weight, Index count,
                     float* __restrict sums) {
     constexpr Index kAtOnce = 16; // A fixed length becomes vector code.
     Index i = 0;
@@ -61,9 +62,9 @@ std::array<float, 3> filteredColour(const float* row, const FilterTaps& taps, In
     return colour;
 }
 
-} // namespace
-
-void resizeImage(const Image& image, const Shape& shape, std::uint8_t* out) {
+template <typename Number>
+void resizeInto(const Image& image, const Shape& shape, Number* out) {
+    const bool rounded = std::is_integral_v<Number> || image.deep.empty();
     const Index plane = shape[1] * shape[2];
     const Index rowSize = image.width * image.channels;
     const std::vector<FilterTaps> across = triangleFilter(image.width, shape[2]);
@@ -72,7 +73,10 @@ void resizeImage(const Image& image, const Shape& shape, std::uint8_t* out) {
         row.assign(static_cast<std::size_t>(rowSize), 0);
         Index y = down.first;
         for (const float weight : down.weights) {
-            addWeightedRow(image.pixels.data() + y++ * rowSize, weight, rowSize, row.data());
+            const Index first = y++ * rowSize;
+            image.deep.empty()
+                ? addWeightedRow(image.pixels.data() + first, weight, rowSize, row.data())
+                : addWeightedRow(image.deep.data() + first, weight, rowSize, row.data());
         }
         for (const FilterTaps& taps : across) {
             std::array<float, 3> colour = filteredColour(row.data(), taps, image.channels);
@@ -80,12 +84,24 @@ void resizeImage(const Image& image, const Shape& shape, std::uint8_t* out) {
                 colour[0] = 0.299F * colour[0] + 0.587F * colour[1] + 0.114F * colour[2];
             }
             for (Index channel = 0; channel < shape[0]; ++channel) {
+                const float value = colour.begin()[channel];
                 out[channel * plane] =
-                    static_cast<std::uint8_t>(std::min(std::lrint(colour.begin()[channel]), 255L));
+                    rounded ? static_cast<Number>(std::clamp(std::lrint(value), 0L, 255L))
+                            : static_cast<Number>(value);
             }
             ++out;
         }
     }
+}
+
+} // namespace
+
+void resizeImage(const Image& image, const Shape& shape, std::uint8_t* out) {
+    resizeInto(image, shape, out);
+}
+
+void resizeImage(const Image& image, const Shape& shape, float* out) {
+    resizeInto(image, shape, out);
 }
 
 } // namespace thaw

@@ -62,6 +62,7 @@ private:
                 m_stored.exif = text;
             }
         }
+        m_stored.image.lossy = true;
         m_stored.image.height = m_jpeg.image_height;
         m_stored.image.width = m_jpeg.image_width;
         m_stored.image.channels = m_jpeg.num_components == 1 ? 1 : 3;

@@ -1,71 +1,18 @@
 #include "core/formats/npz.h"
 
-#include "core/base/files.h"
-
-#include <zip.h>
-
 namespace thaw {
 
 namespace {
 
 constexpr std::string_view kMemberEnding = ".npy";
 
-using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
-
-Archive openArchive(const std::filesystem::path& file) {
-    requireReadable(file);
-    int code = 0;
-    Archive archive(zip_open(file.c_str(), ZIP_RDONLY, &code), zip_discard);
-    if (!archive) {
-        zip_error_t error;
-        zip_error_init_with_code(&error, code);
-        const std::string reason = zip_error_strerror(&error);
-        zip_error_fini(&error);
-        fail({file.string()}, "is cut off or damaged as a .npz archive: {}", reason);
-    }
-    return archive;
-}
-
-class MemberSource : public ByteSource {
-public:
-    MemberSource(Place place, Archive archive, const zip_stat_t& member)
-        : ByteSource(std::move(place), member.size), m_archive(std::move(archive)),
-          m_member(zip_fopen_index(m_archive.get(), member.index, 0), zip_fclose) {
-        if (!m_member) {
-            fail(this->place(), "cannot be read: {}", zip_strerror(m_archive.get()));
-        }
-    }
-
-protected:
-    std::size_t fetch(char* out, std::size_t count) override {
-        const zip_int64_t got = zip_fread(m_member.get(), out, count);
-        if (got < 0) {
-            fail(place(), "is damaged: {}", zip_file_strerror(m_member.get()));
-        }
-        return static_cast<std::size_t>(got);
-    }
-
-private:
-    Archive m_archive;
-    std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> m_member;
-};
-
 } // namespace
 
-bool isNpz(const std::filesystem::path& file) {
-    const auto source = openBytes(file);
-    return source->peek(4) == "PK\x03\x04" || source->peek(4) == "PK\x05\x06";
-}
-
 Names npzKeys(const std::filesystem::path& file) {
-    const Archive archive = openArchive(file);
     Names keys;
-    const zip_int64_t count = zip_get_num_entries(archive.get(), 0);
-    for (zip_int64_t i = 0; i < count; ++i) {
-        const char* entry = zip_get_name(archive.get(), static_cast<zip_uint64_t>(i), 0);
-        const std::string_view name = entry != nullptr ? entry : "";
+    for (const std::string& name : zipMembers(file)) {
         if (name.ends_with(kMemberEnding) && !name.starts_with("__MACOSX/")) {
-            keys.emplace_back(name.substr(0, name.size() - kMemberEnding.size()));
+            keys.push_back(name.substr(0, name.size() - kMemberEnding.size()));
         }
     }
     return keys;
@@ -73,13 +20,12 @@ Names npzKeys(const std::filesystem::path& file) {
 
 std::unique_ptr<ByteSource> openNpzArray(const std::filesystem::path& file,
                                          const std::string& key) {
-    Archive archive = openArchive(file);
-    zip_stat_t member;
-    if (zip_stat(archive.get(), (key + std::string(kMemberEnding)).c_str(), 0, &member) != 0) {
+    auto member =
+        openZipMember(file, key + std::string(kMemberEnding), fmt::format("array \"{}\"", key));
+    if (!member) {
         fail({file.string()}, "has no array \"{}\"{}", key, didYouMean(key, npzKeys(file)));
     }
-    return std::make_unique<MemberSource>(Place{file.string(), 0, fmt::format("array \"{}\"", key)},
-                                          std::move(archive), member);
+    return member;
 }
 
 } // namespace thaw

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "core/base/names.h"
-#include "core/formats/byte_source.h"
+#include "core/formats/zip_archive.h"
 
 namespace thaw {
-
-/// Whether a file begins as a ZIP archive does. Throws if it cannot be read.
-bool isNpz(const std::filesystem::path& file);
 
 /// The names of an archive's arrays, in its own order.
 Names npzKeys(const std::filesystem::path& file);

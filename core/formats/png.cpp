@@ -2,7 +2,6 @@
 
 #include <png.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace thaw {
@@ -50,37 +49,40 @@ private:
         rest.remove_prefix(rest.copy(reinterpret_cast<char*>(out), count));
     }
 
-    bool paletteIsGrey() const {
-        png_colorp colours = nullptr;
-        int count = 0;
-        return png_get_color_type(m_png, m_info) == PNG_COLOR_TYPE_PALETTE &&
-               png_get_PLTE(m_png, m_info, &colours, &count) != 0 &&
-               std::all_of(colours, colours + count, [](const png_color& colour) {
-                   return colour.red == colour.green && colour.red == colour.blue;
-               });
-    }
-
     void readHeader() {
         png_set_read_fn(m_png, this, onRead);
         png_read_info(m_png, m_info);
-        const bool colour = (png_get_color_type(m_png, m_info) & PNG_COLOR_MASK_COLOR) != 0;
         m_stored.image.height = png_get_image_height(m_png, m_info);
         m_stored.image.width = png_get_image_width(m_png, m_info);
-        m_stored.image.channels = colour && !paletteIsGrey() ? 3 : 1;
+        m_stored.image.channels = png_get_channels(m_png, m_info);
+        png_colorp colours = nullptr;
+        int count = 0;
+        if (png_get_color_type(m_png, m_info) != PNG_COLOR_TYPE_PALETTE ||
+            png_get_PLTE(m_png, m_info, &colours, &count) == 0) {
+            return;
+        }
+        png_bytep opacities = nullptr;
+        int stated = 0;
+        png_get_tRNS(m_png, m_info, &opacities, &stated, nullptr);
+        for (int i = 0; i < count; ++i) {
+            m_stored.palette.push_back({colours[i].red, colours[i].green, colours[i].blue,
+                                        i < stated ? opacities[i] : png_byte{255}});
+        }
     }
 
     void readPixels(const Place& place) {
         Image& image = m_stored.image;
-        png_set_expand(m_png);
-        png_set_scale_16(m_png);
+        m_stored.palette.empty() ? png_set_expand(m_png) : png_set_packing(m_png);
         const int passes = png_set_interlace_handling(m_png);
         png_read_update_info(m_png, m_info);
-        const Index kept = std::exchange(image.channels, png_get_channels(m_png, m_info));
-        allocatePixels(image, place);
+        const bool deep = png_get_bit_depth(m_png, m_info) == 16;
+        image.channels = png_get_channels(m_png, m_info);
+        allocatePixels(image, place, deep);
+        const Index rowSize = image.width * image.channels * (deep ? 2 : 1);
+        image.pixels.resize(static_cast<std::size_t>(image.height * rowSize));
         for (int pass = 0; pass < passes; ++pass) {
             for (Index y = 0; y < image.height; ++y) {
-                png_read_row(m_png, image.pixels.data() + y * image.width * image.channels,
-                             nullptr);
+                png_read_row(m_png, image.pixels.data() + y * rowSize, nullptr);
             }
         }
         png_read_end(m_png, m_info);
@@ -88,24 +90,11 @@ private:
         if (png_uint_32 size = 0; png_get_eXIf_1(m_png, m_info, &size, &exif) != 0) {
             m_stored.exif.assign(kExifMark).append(exif, exif + size);
         }
-        flatten(image, kept);
-    }
-
-    /// Keeps the first channels, laid on white if there is an alpha channel.
-    static void flatten(Image& image, Index kept) {
-        const Index stored = std::exchange(image.channels, kept);
-        if (stored == kept) {
-            return;
+        for (std::size_t i = 0; i < image.deep.size(); ++i) {
+            image.deep[i] =
+                static_cast<float>(image.pixels[2 * i] << 8 | image.pixels[2 * i + 1]) / 257;
         }
-        std::uint8_t* pixels = image.pixels.data();
-        for (Index i = 0; i < image.height * image.width; ++i) {
-            const int alpha = stored % 2 == 0 ? pixels[i * stored + stored - 1] : 255;
-            for (Index channel = 0; channel < kept; ++channel) {
-                const int blend = pixels[i * stored + channel] * alpha + 255 * (255 - alpha);
-                pixels[i * kept + channel] = static_cast<std::uint8_t>((blend + 127) / 255);
-            }
-        }
-        image.pixels.resize(static_cast<std::size_t>(image.height * image.width * kept));
+        image.pixels.resize(deep ? 0 : image.pixels.size());
     }
 
     std::string_view m_rest;

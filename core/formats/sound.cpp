@@ -11,18 +11,55 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 namespace thaw {
 
 namespace {
 
-std::unique_ptr<SoundDecoder> openSound(const std::filesystem::path& file) {
+/// Where each part of an Ogg file starts. Streams that are recorded or joined have several, and
+/// libsndfile reads only the first.
+std::vector<std::size_t> oggPartStarts(std::string_view bytes) {
+    constexpr std::size_t kPageHeader = 27;
+    constexpr unsigned kBeginsStream = 2;
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
+    std::vector<std::size_t> starts{0};
+    bool opening = true;
+    for (std::size_t at = 0; (at = bytes.find("OggS", at)) != std::string_view::npos &&
+                             at + kPageHeader <= bytes.size();) {
+        const bool begins = (byte(at + 5) & kBeginsStream) != 0;
+        if (!std::exchange(opening, begins) && begins) {
+            starts.push_back(at);
+        }
+        const std::string_view sizes = bytes.substr(at + kPageHeader, byte(at + kPageHeader - 1));
+        at += kPageHeader + sizes.size();
+        for (const char size : sizes) {
+            at += static_cast<unsigned char>(size);
+        }
+    }
+    return starts;
+}
+
+void forEachSoundPart(const std::filesystem::path& file,
+                      const std::function<void(SoundDecoder&)>& visit) {
     // Files often have another format's ending, so their first bytes count for more.
-    const std::string start(openBytes(file)->peek(4));
-    const bool other = start == "RIFF" || start == "fLaC" || start == "OggS" || start == "FORM";
-    auto decoder = endingOf(file) == ".mp3" && !other ? nullptr : openWithSndfile(file);
-    return decoder ? std::move(decoder) : openMp3(file);
+    const std::unique_ptr<ByteSource> source = openBytes(file);
+    const std::string start(source->peek(4));
+    if (start == "OggS") {
+        const std::string bytes = readToEnd(*source);
+        std::vector<std::size_t> starts = oggPartStarts(bytes);
+        starts.push_back(bytes.size());
+        for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+            visit(
+                *openOggPart(bytes.substr(starts[i], starts[i + 1] - starts[i]), source->place()));
+        }
+        return;
+    }
+    const bool other = start == "RIFF" || start == "fLaC" || start == "FORM";
+    const auto decoder = endingOf(file) == ".mp3" && !other ? nullptr : openWithSndfile(file);
+    decoder ? visit(*decoder) : visit(*openMp3(file));
 }
 
 std::vector<float> readMono(SoundDecoder& decoder, const Place& place) {
@@ -34,6 +71,10 @@ std::vector<float> readMono(SoundDecoder& decoder, const Place& place) {
     const auto channels = static_cast<std::size_t>(layout.channels);
     std::vector<float> frames(kFramesAtOnce * channels);
     while (const std::size_t got = decoder.read(frames)) {
+        if (mono.size() + got > mono.capacity()) {
+            requireMemory(2.0 * sizeof(float) * static_cast<double>(mono.size()), place,
+                          "reading it");
+        }
         for (const float* at = frames.data(); at < frames.data() + got * channels; at += channels) {
             mono.push_back(std::accumulate(at, at + channels, 0.0F) / static_cast<float>(channels));
             if (!std::isfinite(mono.back())) {
@@ -71,16 +112,34 @@ std::vector<float> resampled(const std::vector<float>& samples, int from, int to
 } // namespace
 
 SoundHeader readSoundHeader(const std::filesystem::path& file) {
-    const SoundDecoder::Layout layout = openSound(file)->layout();
-    return {layout.sampleRate, static_cast<double>(layout.frames) / layout.sampleRate};
+    SoundHeader header;
+    forEachSoundPart(file, [&](SoundDecoder& part) {
+        const SoundDecoder::Layout layout = part.layout();
+        const std::int64_t frames =
+            layout.frames > 0 ? layout.frames : std::ssize(readMono(part, {file.string()}));
+        header.chained = header.sampleRate != 0;
+        header.sampleRate = header.chained ? header.sampleRate : layout.sampleRate;
+        header.seconds += static_cast<double>(frames) / layout.sampleRate;
+    });
+    return header;
 }
 
 std::vector<float> readSound(const std::filesystem::path& file, int sampleRate) {
     const Place place{file.string()};
-    const std::unique_ptr<SoundDecoder> decoder = openSound(file);
-    const int ownRate = decoder->layout().sampleRate;
-    std::vector<float> mono = readMono(*decoder, place);
-    return ownRate == sampleRate ? std::move(mono) : resampled(mono, ownRate, sampleRate, place);
+    std::vector<float> sound;
+    forEachSoundPart(file, [&](SoundDecoder& part) {
+        const int ownRate = part.layout().sampleRate;
+        std::vector<float> mono = readMono(part, place);
+        if (ownRate != sampleRate) {
+            mono = resampled(mono, ownRate, sampleRate, place);
+        }
+        if (sound.empty()) {
+            sound = std::move(mono);
+        } else {
+            sound.insert(sound.end(), mono.begin(), mono.end());
+        }
+    });
+    return sound;
 }
 
 void writeWav(const std::filesystem::path& file, std::span<const float> samples, int sampleRate) {

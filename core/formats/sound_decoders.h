@@ -15,7 +15,7 @@ public:
     struct Layout {
         int sampleRate = 0;
         int channels = 0;
-        std::int64_t frames = 0;
+        std::int64_t frames = 0; ///< 0 if the file does not say.
     };
 
     virtual ~SoundDecoder() = default;
@@ -28,6 +28,9 @@ public:
 
 /// Null for MPEG audio, of which libsndfile reads only as much as it guesses that there is.
 std::unique_ptr<SoundDecoder> openWithSndfile(const std::filesystem::path& file);
+
+/// One part of a chained Ogg file, from its bytes.
+std::unique_ptr<SoundDecoder> openOggPart(std::string bytes, const Place& place);
 
 std::unique_ptr<SoundDecoder> openMp3(const std::filesystem::path& file);
 

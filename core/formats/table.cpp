@@ -1,139 +1,69 @@
 #include "core/formats/table.h"
 
 #include "core/base/memory.h"
-#include "core/formats/array.h"
+#include "core/formats/array_file.h"
 #include "core/formats/cell_text.h"
+#include "core/formats/csv_records.h"
+#include "core/formats/table_totals.h"
 #include "core/formats/text_encoding.h"
+#include "core/formats/workbook.h"
+#include "core/formats/zip_archive.h"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <cstring>
 
 namespace thaw {
 
 namespace {
 
-std::string readTableText(ByteSource& source, const Progress& progress) {
-    if (source.peek(4) == "PK\x03\x04" || source.peek(4) == "\xD0\xCF\x11\xE0") {
-        fail(source.place(), "is a workbook or an archive, not text; save the sheet as CSV");
+std::string readTableText(ByteSource& source, const TableOptions& options,
+                          const Progress& progress) {
+    if (source.peek(4) == "\xD0\xCF\x11\xE0") {
+        fail(source.place(), "is an .xls workbook or one with a password; save it as .xlsx or CSV");
     }
-    constexpr std::size_t kPiece = 1U << 16;
-    std::string bytes;
-    constexpr std::uint64_t kBeyondAnyMemory = std::uint64_t{1} << 50;
-    const std::size_t first = std::min(source.left().value_or(kPiece), kBeyondAnyMemory) + 1;
-    for (std::size_t room = first;; room = std::min(2 * room, kBeyondAnyMemory)) {
-        progress.report(readingTask(source.place().file), 0);
-        requireMemory(2 * static_cast<double>(room), source.place(), "reading it");
-        const std::size_t held = bytes.size();
-        bytes.resize(room);
-        bytes.resize(held + source.read(bytes.data() + held, room - held));
-        if (bytes.size() < room) {
-            return decodeText(bytes, source.place());
-        }
+    if (source.peek(4) == "PK\x03\x04" || source.peek(4) == "PAR1" || source.peek(4) == "\x89HDF" ||
+        source.peek(4) == "\x89PNG" || source.peek(3) == "\xFF\xD8\xFF") {
+        fail(source.place(), "expected an array, text, or an .xlsx or .ods workbook, found another "
+                             "kind of file");
     }
-}
-
-bool namesATotal(std::string_view cell) {
-    static const std::set<std::string_view> kWords{"total", "totals", "grand total", "sum",
-                                                   "average"};
-    return cell.size() < 16 && !cell.empty() && cell[0] >= 'A' && kWords.contains(foldedText(cell));
+    progress.report(readingTask(source.place().file), 0);
+    std::string bytes = readToEnd(source);
+    const bool plain = options.encoding.empty() || (options.borrowed && isUtf8(bytes));
+    return decodeText(std::move(bytes), source.place(), plain ? "UTF-8" : options.encoding);
 }
 
 } // namespace
 
-/// What the cells that can be read in only one way show of a decimal mark.
-struct MarkEvidence {
-    bool decimal = false;
-    bool partsThousands = false;
-};
-
-/// Reads cells as numbers. Where "1,234" could be either, the other cells must settle it.
-class Table::NumberReader {
-public:
-    explicit NumberReader(const Table& table)
-        : m_table(table),
-          // Without quotes, no cell of a comma-separated table can hold a comma.
-          m_onlyPoints(table.m_layout.separator == ',' &&
-                       table.m_text.find('"') == std::string::npos) {}
-
-    float read(const CsvRecords& record, std::size_t column) {
-        const std::string_view cell = record.cells()[column];
-        const CellNumber number = readCellNumber(cell);
-        char mark = m_table.m_decimal;
-        if (mark == 0 && number.ambiguous()) {
-            mark = decimalMarkFor(record, column);
+Table::Table(const std::filesystem::path& file, const TableOptions& options,
+             const Progress& progress)
+    : m_place{file.string()} {
+    if (!isWorkbook(file)) {
+        if (!options.sheet.empty() && !options.borrowed) {
+            fail(m_place, "is no workbook, so it has no sheet {}", quotedCell(options.sheet));
         }
-        const bool comma = mark == ',' || (mark == 0 && !number.withPoint);
-        const std::optional<double> value = comma ? number.withComma : number.withPoint;
-        if (!value) {
-            fail(m_table.placeOf(record, column), "expected a number{}, found {}",
-                 number.isNumber() ? fmt::format(" with the decimal mark \"{}\"", mark) : "",
-                 cell.empty() ? "an empty cell" : quotedCell(cell));
-        }
-        const auto rounded = static_cast<float>(*value);
-        if (!std::isfinite(rounded)) {
-            fail(m_table.placeOf(record, column), "{} is too large for float32", quotedCell(cell));
-        }
-        return rounded;
+        m_text = readTableText(*openBytes(file), options, progress);
+        read(options, progress);
+        return;
     }
-
-private:
-    using Evidence = std::array<MarkEvidence, 2>; ///< Of the point and the comma.
-
-    void gatherEvidence() {
-        m_ofColumn.resize(m_table.header().size());
-        m_table.forEachRow([&](const CsvRecords& record) {
-            for (std::size_t column = 0; column < m_ofColumn.size(); ++column) {
-                const CellNumber number = readCellNumber(record.cells()[column]);
-                if (number.withPoint.has_value() == number.withComma.has_value()) {
-                    continue;
-                }
-                const std::size_t mark = number.withPoint ? 0 : 1;
-                for (Evidence* evidence : {&m_ofColumn[column], &m_ofTable}) {
-                    (*evidence)[mark].decimal = true;
-                    (*evidence)[1 - mark].partsThousands |= number.grouped;
-                }
-            }
-        });
+    m_sheets = sheetNames(file);
+    if (const auto named = std::ranges::find(m_sheets, options.sheet); named != m_sheets.end()) {
+        std::rotate(m_sheets.begin(), named, named + 1);
+    } else if (!options.sheet.empty() && !(options.borrowed && m_sheets.size() == 1)) {
+        fail(m_place, "has no sheet {} among {}", quotedCell(options.sheet), listNames(m_sheets));
     }
+    m_text = decodeText(sheetAsText(file, m_sheets.front(), progress), m_place);
+    TableOptions asWritten = options;
+    asWritten.separator = ',';
+    read(asWritten, progress);
+}
 
-    char decimalMarkFor(const CsvRecords& record, std::size_t column) {
-        if (m_onlyPoints) {
-            return '.';
-        }
-        if (m_ofColumn.empty()) {
-            gatherEvidence();
-        }
-        const std::string_view cell = record.cells()[column];
-        const std::size_t mark = cell.find('.') != std::string_view::npos ? 0 : 1;
-        for (const Evidence& evidence : {m_ofColumn[column], m_ofTable}) {
-            if (evidence[mark].decimal && !evidence[mark].partsThousands) {
-                return ".,"[mark];
-            }
-            if (evidence[mark].partsThousands && !evidence[mark].decimal) {
-                return ".,"[1 - mark];
-            }
-        }
-        const char separator = m_table.m_layout.separator;
-        if (mark == 0 && !m_ofTable[1].decimal && (separator == ',' || separator == ' ')) {
-            return '.';
-        }
-        const CellNumber number = readCellNumber(cell);
-        fail(m_table.placeOf(record, column),
-             R"({} may mean {} or {}; say which with decimal = "." or decimal = ",")",
-             quotedCell(cell), *number.withPoint, *number.withComma);
-    }
+Table::Table(ByteSource& source, const TableOptions& options, const Progress& progress)
+    : m_place(source.place()), m_text(readTableText(source, options, progress)) {
+    read(options, progress);
+}
 
-    const Table& m_table;
-    bool m_onlyPoints;
-    std::vector<Evidence> m_ofColumn;
-    Evidence m_ofTable;
-};
-
-Table::Table(ByteSource& source, const TableOptions& options, Progress progress)
-    : m_place(source.place()), m_progress(std::move(progress)),
-      m_text(readTableText(source, m_progress)), m_decimal(options.decimal),
-      m_layout(findTableLayout(m_text, options, m_place)) {
+void Table::read(const TableOptions& options, const Progress& progress) {
+    m_layout = findTableLayout(m_text, options, m_place);
     for (std::size_t i = 0; i < header().size(); ++i) {
         m_columnsByFoldedName.emplace(foldedText(header()[i]), i);
     }
@@ -141,33 +71,123 @@ Table::Table(ByteSource& source, const TableOptions& options, Progress progress)
     for (const std::string& name : options.wanted) {
         column(name);
     }
-    countRows();
-}
-
-void Table::countRows() {
-    Index totals = 0;
-    std::optional<Place> lastIsTotal;
-    forEachRow([&](const CsvRecords& record) {
-        ++m_rowCount;
-        const bool total = namesATotal(record.cells()[0]);
-        totals += total ? 1 : 0;
-        lastIsTotal = total ? std::optional(placeOf(record)) : std::nullopt;
-    });
-    if (m_rowCount == 0) {
+    readRows(progress);
+    leaveOutClosingRows(options);
+    if (m_shortRow && m_shortRow->first < rowCount()) {
+        fail(placeOf(m_shortRow->first, m_shortRow->second),
+             "the row ends before it: expected {} cells, found {}", header().size(),
+             m_shortRow->second);
+    }
+    if (m_rows.empty()) {
         fail(m_place, "has a header and no rows below it");
     }
-    if (lastIsTotal && totals == 1 && m_rowCount > 2) {
-        fail(*lastIsTotal,
-             "it sums up the rows above it, and would be read as an example; remove it");
+    std::erase_if(m_passedOver.empty, [&](Index row) { return row > m_rows.back().number; });
+}
+
+void Table::readRows(const Progress& progress) {
+    const std::size_t width = header().size();
+    // A row has a separator or a line end for each of its cells.
+    std::size_t lines = 1;
+    for (std::size_t at = 0; (at = m_text.find('\n', at)) != std::string::npos; ++at) {
+        ++lines;
+    }
+    lines = std::min(lines, m_text.size() / width + 1);
+    requireMemory(static_cast<double>(lines * (sizeof(Row) + width * sizeof(std::uint32_t))),
+                  m_place, "reading it");
+    m_rows.reserve(lines);
+    m_ends.reserve(lines * width);
+
+    const std::string task = readingTask(m_place.file);
+    double reported = 0;
+    Index lastWritten = 0;
+    for (CsvRecords record(m_text, m_layout.separator); record.nextOrEmpty();) {
+        const std::vector<std::string_view>& cells = record.cells();
+        const bool empty = record.filledWidth() == 0;
+        if (record.row() < m_layout.firstRow) {
+            if (!empty && record.row() + (hasHeader() ? 1 : 0) < m_layout.firstRow) {
+                m_passedOver.titles.push_back(record.row());
+            }
+        } else if (record.badQuote()) {
+            fail(placeOfRow(record.row()),
+                 "a cell starts with a quote that is not closed at its end");
+        } else if (empty && width > 1) {
+            m_passedOver.empty.push_back(record.row());
+        } else if (cells.size() < width &&
+                   (cells[0].starts_with("# ") || cells[0].starts_with("```"))) {
+            m_passedOver.notes.push_back(record.row());
+        } else if (hasHeader() && width > 1 && cells.size() >= width &&
+                   std::equal(header().begin() + 1, header().end(), cells.begin() + 1) &&
+                   (cells[0].empty() || cells[0] == header()[0]) &&
+                   !readCellNumber(cells[1]).isNumber()) {
+            m_passedOver.headers.push_back(record.row());
+        } else {
+            append(record);
+            lastWritten = !empty || record.quoted() ? rowCount() : lastWritten;
+        }
+        if (m_shortRow && rowCount() > m_shortRow->first + 2 * kMostClosingRows) {
+            break;
+        }
+        if (record.shareRead() > reported + 0.01) {
+            progress.report(task, reported = record.shareRead());
+        }
+    }
+    // In a table of one column an empty line is an empty cell, but not after the last that is not.
+    m_rows.resize(static_cast<std::size_t>(lastWritten));
+}
+
+void Table::append(const CsvRecords& record) {
+    const std::vector<std::string_view>& cells = record.cells();
+    const std::size_t width = header().size();
+    if (cells.size() < width && !m_shortRow) {
+        m_shortRow = {rowCount(), cells.size()};
+    }
+    if (record.filledWidth() > width) {
+        if (cells.size() != m_layout.headerCells || !hasHeader()) {
+            fail(placeOfRow(record.row()), "it has {} cells and the table {}{}",
+                 record.filledWidth(), width,
+                 separator() == ',' ? "; a cell with a comma in it needs quotes" : "");
+        }
+        m_passedOver.overlong.push_back(record.row());
+    }
+    // A cell only ever moves towards the start, over text that has been read.
+    const std::size_t start = m_textUsed;
+    for (std::size_t i = 0; i < width; ++i) {
+        if (i < cells.size()) {
+            std::memmove(m_text.data() + m_textUsed, cells[i].data(), cells[i].size());
+            m_textUsed += cells[i].size();
+        }
+        m_ends.push_back(static_cast<std::uint32_t>(m_textUsed - start));
+    }
+    if (m_textUsed - start > std::numeric_limits<std::uint32_t>::max()) {
+        fail(placeOfRow(record.row()), "it has more than 4 GiB, which is the limit");
+    }
+    m_rows.push_back({start, record.row()});
+}
+
+void Table::leaveOutClosingRows(const TableOptions& options) {
+    const auto keepUpTo = [&](Index count, std::vector<Index>& leftOut) {
+        for (Index row = count; row < rowCount(); ++row) {
+            leftOut.push_back(sheetRow(row));
+        }
+        m_rows.resize(static_cast<std::size_t>(count));
+    };
+    keepUpTo(rowsAboveFootnotes(*this), m_passedOver.notes);
+    if (options.totals.value_or(true)) {
+        keepUpTo(rowsAboveTotals(*this, options), m_passedOver.totals);
     }
 }
 
-Place Table::placeOf(const CsvRecords& record) const {
-    return m_place.in(fmt::format("row {}", record.row()));
+Place Table::placeOfRow(Index number) const {
+    return m_place.in(fmt::format("row {}", number));
 }
 
-Place Table::placeOf(const CsvRecords& record, std::size_t column) const {
-    return m_place.in(fmt::format("row {}, column {}", record.row(), quotedCell(header()[column])));
+Place Table::placeOf(Index row, std::size_t column) const {
+    return m_place.in(
+        fmt::format("row {}, column {}", sheetRow(row), quotedCell(header()[column])));
+}
+
+bool Table::hasColumn(std::string_view name) const {
+    return m_columnsByFoldedName.contains(foldedText(name));
 }
 
 std::size_t Table::column(std::string_view name) const {
@@ -177,7 +197,7 @@ std::size_t Table::column(std::string_view name) const {
                    [](const auto& entry) { return entry.second; });
     if (found.empty()) {
         fail(m_place, "has no column {} among {}{}", quotedCell(name), listNames(header(), 12),
-             didYouMean(name, header()));
+             hasHeader() ? didYouMean(name, header()) : "; its first row holds no headings");
     }
     const auto exact = [&](std::size_t i) { return header()[i] == name; };
     if (found.size() > 1 && std::ranges::count_if(found, exact) != 1) {
@@ -187,74 +207,8 @@ std::size_t Table::column(std::string_view name) const {
     return found.size() > 1 ? *std::ranges::find_if(found, exact) : found[0];
 }
 
-void Table::checkWidth(const CsvRecords& record) const {
-    const std::size_t cells = record.cells().size();
-    const std::size_t width = header().size();
-    if (record.badQuote()) {
-        fail(placeOf(record), "a cell starts with a quote that is not closed at its end");
-    }
-    if (cells < width) {
-        fail(placeOf(record, cells), "the row ends before it: expected {} cells, found {}", width,
-             cells);
-    }
-    if (record.filledWidth() > width && cells != m_layout.headerCells) {
-        fail(placeOf(record), "it has {} cells and the table {}{}", record.filledWidth(), width,
-             m_layout.separator == ',' ? "; a cell with a comma in it needs quotes" : "");
-    }
-}
-
-void Table::forEachRow(const std::function<void(const CsvRecords&)>& visit) const {
-    const std::string task = readingTask(m_place.file);
-    double reported = 0;
-    for (CsvRecords record(m_text, m_layout.separator); record.next();) {
-        const std::string_view first = record.cells()[0];
-        const bool remark = record.cells().size() < header().size() &&
-                            (first.starts_with("# ") || first.starts_with("```"));
-        if (record.row() < m_layout.firstRow || remark) {
-            continue;
-        }
-        if (record.shareRead() > reported + 0.01) {
-            m_progress.report(task, reported = record.shareRead());
-        }
-        checkWidth(record);
-        visit(record);
-    }
-}
-
-Tensor Table::numbers(const std::vector<std::size_t>& columns) const {
-    Tensor tensor =
-        Array::zeros({m_rowCount, std::ssize(columns)}, Array::Storage::Float, m_place).toTensor();
-    NumberReader reader(*this);
-    float* out = tensor.data();
-    forEachRow([&](const CsvRecords& record) {
-        for (const std::size_t column : columns) {
-            *out++ = reader.read(record, column);
-        }
-    });
-    return tensor;
-}
-
-Table::Labels Table::labels(std::size_t column) const {
-    Labels labels;
-    std::map<std::string, float> indexOf;
-    forEachRow([&](const CsvRecords& record) {
-        const std::string_view cell = record.cells()[column];
-        if (cell.empty() || cell == "NaN" || cell == "nan" || cell == "#N/A") {
-            fail(placeOf(record, column), "expected a label, found {}",
-                 cell.empty() ? "an empty cell" : quotedCell(cell));
-        }
-        const auto [entry, isNew] =
-            indexOf.try_emplace(composedText(cell), static_cast<float>(labels.names.size()));
-        if (isNew) {
-            if (std::ssize(labels.names) == kLargestExactIndex) {
-                fail(placeOf(record, column), "the limit is {} classes", kLargestExactIndex);
-            }
-            labels.names.push_back(entry->first);
-            labels.firstSeen.push_back(placeOf(record, column));
-        }
-        labels.values.push_back(entry->second);
-    });
-    return labels;
+bool isTableFile(const std::filesystem::path& file) {
+    return isZip(file) ? isWorkbook(file) : !isArrayFile(file);
 }
 
 } // namespace thaw

@@ -1,57 +1,86 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/base/tensor.h"
 #include "core/formats/byte_source.h"
-#include "core/formats/csv_records.h"
 #include "core/formats/table_layout.h"
 
 #include <map>
 
 namespace thaw {
 
-/// A table as a spreadsheet saves it: any common encoding, separator, decimal mark and line end,
-/// with a title above it and empty rows within. What could be read in two ways is refused. Errors
+class CsvRecords;
+
+/// The cells of a table as a spreadsheet saves it: with any common separator and line end, a title
+/// above it, empty rows within and totals below. Its rows are the examples alone, from 0. Errors
 /// count rows as a spreadsheet shows them.
 class Table {
 public:
-    struct Labels {
-        Names names;                  ///< Each label once, in the order of first appearance.
-        std::vector<Place> firstSeen; ///< Of each name.
-        Floats values;                ///< For each row, an index into `names`.
+    /// The rows that are no examples, as a spreadsheet counts them.
+    struct PassedOver {
+        std::vector<Index> titles;
+        std::vector<Index> empty;   ///< Between examples.
+        std::vector<Index> headers; ///< That repeat the first.
+        std::vector<Index> totals;
+        std::vector<Index> notes;
+        std::vector<Index> overlong; ///< Examples with cells to the right of the last heading.
     };
 
-    Table(ByteSource& source, const TableOptions& options, Progress progress = {});
+    /// Text, gzipped or not, or a workbook.
+    Table(const std::filesystem::path& file, const TableOptions& options,
+          const Progress& progress = {});
+    /// Text.
+    Table(ByteSource& source, const TableOptions& options, const Progress& progress = {});
 
+    const Place& place() const { return m_place; }
     const Names& header() const { return m_layout.header; }
-    Index rowCount() const { return m_rowCount; }
+    bool hasHeader() const { return m_layout.hasHeader; }
+    char separator() const { return m_layout.separator; }
+    /// Of a workbook, with the one that was read first.
+    const Names& sheets() const { return m_sheets; }
+    const PassedOver& passedOver() const { return m_passedOver; }
+    Index rowCount() const { return std::ssize(m_rows); }
 
+    bool hasColumn(std::string_view name) const;
     /// The column of that name, whatever its letter case and spacing.
     std::size_t column(std::string_view name) const;
 
-    /// Visits each row of examples. It has at least as many cells as the header.
-    void forEachRow(const std::function<void(const CsvRecords&)>& visit) const;
+    /// Without quotes and surrounding spaces.
+    std::string_view cell(Index row, std::size_t column) const {
+        const std::uint32_t* ends = m_ends.data() + static_cast<std::size_t>(row) * header().size();
+        const std::uint32_t first = column == 0 ? 0 : ends[column - 1];
+        return {m_text.data() + m_rows.begin()[row].start + first, ends[column] - first};
+    }
 
-    /// Rows by columns.
-    Tensor numbers(const std::vector<std::size_t>& columns) const;
-
-    Labels labels(std::size_t column) const;
+    /// The row as a spreadsheet counts it.
+    Index sheetRow(Index row) const { return m_rows.begin()[row].number; }
+    Place placeOf(Index row, std::size_t column) const;
 
 private:
-    class NumberReader;
+    struct Row {
+        std::size_t start = 0;
+        Index number = 0;
+    };
 
-    void checkWidth(const CsvRecords& record) const;
-    void countRows();
-    Place placeOf(const CsvRecords& record) const;
-    Place placeOf(const CsvRecords& record, std::size_t column) const;
+    void read(const TableOptions& options, const Progress& progress);
+    void readRows(const Progress& progress);
+    void append(const CsvRecords& record);
+    void leaveOutClosingRows(const TableOptions& options);
+    Place placeOfRow(Index number) const;
 
     Place m_place;
-    Progress m_progress;
-    std::string m_text;
-    char m_decimal;
+    Names m_sheets;
+    std::string m_text; ///< Once it is read: the cells, one straight after another.
+    std::size_t m_textUsed = 0;
     TableLayout m_layout;
     std::multimap<std::string, std::size_t> m_columnsByFoldedName;
-    Index m_rowCount = 0;
+    std::vector<Row> m_rows;
+    std::vector<std::uint32_t> m_ends; ///< Of each cell, from the start of its row.
+    PassedOver m_passedOver;
+    /// The first row that ends early, and its cells. Only a closing row may.
+    std::optional<std::pair<Index, std::size_t>> m_shortRow;
 };
+
+/// Whether a file is a table, which is any that is not an array. Its ending does not count.
+bool isTableFile(const std::filesystem::path& file);
 
 } // namespace thaw

@@ -1,8 +1,10 @@
 #include "core/formats/table_layout.h"
 
 #include "core/base/text.h"
+#include "core/formats/cell_date.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/csv_records.h"
+#include "core/formats/table_header.h"
 
 #include <algorithm>
 #include <map>
@@ -20,7 +22,7 @@ struct SampledRow {
     Names cells;
     std::size_t width = 0; ///< Up to the last cell that is filled.
     std::size_t filled = 0;
-    std::size_t numbers = 0;
+    std::size_t numbers = 0; ///< Dates too.
     std::size_t wanted = 0;
 
     bool allNumbers() const { return numbers == filled; }
@@ -72,7 +74,7 @@ std::vector<SampledRow> sampleRows(std::string_view text, char separator,
         std::set<std::string> matched;
         for (const std::string& cell : row.cells) {
             row.filled += cell.empty() ? 0 : 1;
-            row.numbers += readCellNumber(cell).isNumber() ? 1 : 0;
+            row.numbers += readCellNumber(cell).isNumber() || isDateCell(cell) ? 1 : 0;
             if (!wanted.empty() && wanted.contains(foldedText(cell))) {
                 matched.insert(foldedText(cell));
             }
@@ -102,8 +104,14 @@ std::size_t findTop(const std::vector<SampledRow>& rows, std::size_t width) {
         return static_cast<std::size_t>(named - rows.begin());
     }
     // A short row of numbers is no title: it is kept, and so refused later instead of lost.
+    const auto isTitle = [&](std::size_t i) {
+        const bool endsInGaps = rows[i].cells.size() >= width && rows[i].numbers > 0 &&
+                                rows[i].filled > 1 && i + 1 < rows.size() &&
+                                rows[i + 1].numbers > 0;
+        return rows[i].width < width && !rows[i].allNumbers() && !endsInGaps;
+    };
     std::size_t top = 0;
-    while (rows[top].width < width && !rows[top].allNumbers()) {
+    while (isTitle(top)) {
         ++top;
     }
     // A title may be as wide as the table, but then an empty row parts it from the header.
@@ -143,19 +151,21 @@ SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, con
     return std::move(*best);
 }
 
-bool isHeader(const SampledRow& top, const Place& place) {
-    if (top.wanted > 0 || !top.allNumbers()) {
-        return true;
+bool findHeader(const SeparatorTrial& trial, const TableOptions& options, const Place& place) {
+    std::vector<Names> rows;
+    for (std::size_t i = trial.top; i < trial.rows.size(); ++i) {
+        rows.push_back(trial.rows[i].cells);
     }
-    // Unnamed columns are written as 0, 1, 2 by pandas.
-    for (std::size_t i = 0, next = 0; i < top.width; ++i) {
-        if (!top.cells[i].empty() && top.cells[i] != std::to_string(next++)) {
-            return false;
-        }
-    }
-    fail(place.in(fmt::format("row {}", top.row)),
-         "it counts from 0, so it may be the header or the first example; say which with "
-         "header = true or header = false");
+    const bool byPosition =
+        !options.wanted.empty() && std::ranges::all_of(options.wanted, [](const std::string& name) {
+            return name.starts_with("column ");
+        });
+    const SampledRow& top = trial.rows[trial.top];
+    return startsWithHeader(rows,
+                            top.wanted > 0 ? NamedColumns::Headings
+                            : byPosition   ? NamedColumns::Positions
+                                           : NamedColumns::Nothing,
+                            place.in(fmt::format("row {}", top.row)));
 }
 
 } // namespace
@@ -168,13 +178,23 @@ TableLayout findTableLayout(std::string_view text, const TableOptions& options,
         fail(place, "has more than {} columns, which is the limit",
              grouped(CsvRecords::kMostColumns));
     }
-    const bool hasHeader = options.header ? *options.header : isHeader(top, place);
-    TableLayout layout{trial.separator, top.row + (hasHeader ? 1 : 0), {}, top.cells.size()};
-    for (std::size_t i = 0; i < top.width; ++i) {
-        layout.header.push_back(
-            hasHeader && !top.cells[i].empty() ? top.cells[i] : fmt::format("column {}", i + 1));
+    const bool hasHeader = options.header ? *options.header : findHeader(trial, options, place);
+    TableLayout layout{
+        trial.separator, top.row + (hasHeader ? 1 : 0), hasHeader, {}, top.cells.size()};
+    std::size_t width = top.width;
+    // A first example may end in gaps.
+    for (std::size_t i = trial.top; i < trial.rows.size() && !hasHeader; ++i) {
+        width = std::max(width, std::min(trial.rows[i].width, top.cells.size()));
+    }
+    for (std::size_t i = 0; i < std::max<std::size_t>(width, 1); ++i) {
+        layout.header.push_back(hasHeader && !top.cells[i].empty() ? top.cells[i]
+                                                                   : namelessHeading(i));
     }
     return layout;
+}
+
+std::string namelessHeading(std::size_t column) {
+    return fmt::format("column {}", column + 1);
 }
 
 } // namespace thaw

@@ -11,7 +11,7 @@ namespace thaw {
 constexpr std::size_t kMostTomlBytes = std::size_t{64} << 20;
 constexpr int kMostNesting = 64;
 
-/// Reads TOML as it was saved: with a byte-order mark, in UTF-16 or Windows-1252, with any line
+/// Reads TOML as it was saved: in UTF-8 or what its byte-order mark says, with any line
 /// end. Each value knows its line in `file`. Dates and times become strings.
 Value parseToml(std::string_view bytes, const std::string& file);
 

@@ -153,4 +153,13 @@ Names migrateFormat1(Value& document, const DataInfo& data, const Value& steerin
     return misread;
 }
 
+std::string whyMisreadCannotGoOn(const Names& misread, std::string_view run) {
+    return fmt::format(
+        "cannot be trained on as it was, since the version of Thaw that made it misread the "
+        "experiment: {}. To go on from its weights, write them with \"thaw export {} --to "
+        "weights.safetensors\", name that file as \"weights\" under the experiment's [model], "
+        "and train a new run",
+        fmt::join(misread, "; "), run);
+}
+
 } // namespace thaw

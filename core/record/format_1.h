@@ -3,7 +3,8 @@
 #include "core/data/field_info.h"
 #include "core/record/journal.h"
 
-// All that Thaw knows of format 1. It works on what a run has stored, and builds no model.
+// All that Thaw knows of format 1, but for what takes the readers of data (format_1_data.h). It
+// works on what a run has stored, and builds no model.
 
 namespace thaw {
 
@@ -15,5 +16,8 @@ constexpr std::int64_t kStoredFormat = 2;
 /// that the run misread, and because of which it cannot be trained on as it was.
 Names migrateFormat1(Value& document, const DataInfo& data, const Value& steering,
                      const std::vector<JournalRecord>& journal);
+
+/// The cause of an error that names what `run` misread, and says how to go on.
+std::string whyMisreadCannotGoOn(const Names& misread, std::string_view run);
 
 } // namespace thaw

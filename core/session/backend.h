@@ -115,6 +115,18 @@ public:
 };
 
 /// A kind of back end, such as `makeTrainer`.
-using BackendMaker = std::unique_ptr<Backend> (*)(BackendOrder order);
+struct BackendMaker {
+    using Make = std::unique_ptr<Backend> (*)(BackendOrder order);
+    /// The part of `migrateFormat1` that needs the readers of data, which only the engine has.
+    using MigrateData = void (*)(Value& document, const DataInfo& data, Names& misread);
+
+    constexpr BackendMaker(Make how, MigrateData migration = nullptr)
+        : make(how), migrateData(migration) {}
+
+    std::unique_ptr<Backend> operator()(BackendOrder order) const { return make(std::move(order)); }
+
+    Make make;
+    MigrateData migrateData;
+};
 
 } // namespace thaw

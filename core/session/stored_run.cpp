@@ -108,6 +108,9 @@ void StoredRun::readExperiment() {
     // A resume stores the migrated experiment before it writes a checkpoint of the new format.
     if (newest.format < kStoredFormat) {
         newest.misread = migrateFormat1(document, newest.data, newest.state.steering, m_journal);
+        if (m_make.migrateData != nullptr) {
+            m_make.migrateData(document, newest.data, newest.misread);
+        }
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
@@ -196,12 +199,7 @@ void StoredRun::requireTrainable() const {
              m_experiment.framework);
     }
     if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
-        fail({m_path.string()},
-             "cannot be trained on as it was, since the version of Thaw that made it misread the "
-             "experiment: {}. To go on from its weights, write them with \"thaw export {} --to "
-             "weights.safetensors\", name that file as \"weights\" under the experiment's [model], "
-             "and train a new run",
-             fmt::join(misread, "; "), m_path.string());
+        fail({m_path.string()}, "{}", whyMisreadCannotGoOn(misread, m_path.string()));
     }
 }
 

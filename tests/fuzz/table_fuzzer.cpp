@@ -1,4 +1,4 @@
-#include "core/formats/table.h"
+#include "core/formats/table_numbers.h"
 #include "tests/fuzz/support.h"
 
 #include <algorithm>
@@ -9,9 +9,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return fuzz::tryReading(data, size, [](std::string_view bytes) {
         MemorySource source(bytes);
         const Table table(source, {.wanted = bytes.size() % 2 == 0 ? Names{"a"} : Names{}});
-        const Tensor numbers = table.numbers({0, table.header().size() / 2});
-        THAW_ASSERT(std::ranges::all_of(numbers.values, [](float x) { return std::isfinite(x); }));
-        const Table::Labels labels = table.labels(table.column(table.header().back()));
-        THAW_ASSERT(std::ssize(labels.values) == table.rowCount());
+        std::vector<NumberColumn> columns{{0}, {table.header().size() / 2}};
+        readNumbers(table, columns, {});
+        for (const NumberColumn& column : columns) {
+            THAW_ASSERT(std::ssize(column.values) == table.rowCount());
+            THAW_ASSERT(std::ranges::count_if(column.values, [](double x) {
+                            return std::isfinite(x);
+                        }) == column.numbers());
+        }
     });
 }

@@ -17,8 +17,8 @@ bool sameFields(const DataSpec& one, const DataSpec& other) {
     const auto same = [](const FieldSpec& a, const FieldSpec& b) {
         return a.name == b.name && a.source == b.source;
     };
-    return one.validationSplit == other.validationSplit &&
-           std::ranges::equal(one.train, other.train, same) &&
+    return one.validationSplit == other.validationSplit && one.targets == other.targets &&
+           one.stratify == other.stratify && std::ranges::equal(one.train, other.train, same) &&
            std::ranges::equal(one.validation, other.validation, same);
 }
 

@@ -1,8 +1,9 @@
 #include "ui/editor/new_experiment_dialog.h"
 
-#include "core/formats/file_names.h"
+#include "core/formats/array_file.h"
 #include "ui/editor/card_frame.h"
 #include "ui/editor/wizard/data_preview.h"
+#include "ui/editor/wizard/questions.h"
 #include "ui/editor/wizard/recipe_form.h"
 #include "ui/editor/wizard/thumbnails.h"
 #include "ui/kit/banner.h"
@@ -17,6 +18,8 @@
 #include <QPushButton>
 #include <QStandardPaths>
 
+#include <variant>
+
 namespace thaw {
 
 namespace {
@@ -27,7 +30,8 @@ constexpr double kSteerableSeconds = 40;
 QString freeFileBeside(const DataOffer& offer) {
     const QFileInfo source(qtPath(offer.source));
     QDir folder = source.dir();
-    if (!QFileInfo(folder.path()).isWritable() || folder.path().startsWith("/usr/")) {
+    if (offer.items.empty() || !QFileInfo(folder.path()).isWritable() ||
+        folder.path().startsWith("/usr/")) {
         folder.setPath(QStandardPaths::writableLocation(QStandardPaths::DocumentsLocation));
         folder = folder.exists() ? folder : QDir::home();
     }
@@ -48,18 +52,43 @@ QString validationText(const DataOffer& offer, const Recipe& recipe, const Value
         return QString("%1% of the examples are held out for validation.")
             .arg(100 * split->asNumber());
     }
-    const std::optional<std::size_t> twin = offer.items[recipe.inputs[0]].twin;
-    return twin && document.at("data").find("validation") != nullptr
-               ? "It validates on the " + countText(offer.items[*twin].count, "example") + " of " +
-                     qt(offer.items[*twin].name) + '.'
-               : QString();
+    const DataOffer::Item& input = offer.items[recipe.inputs[0]];
+    if (document.at("data").find("validation") == nullptr) {
+        return {};
+    }
+    const std::filesystem::path held =
+        input.heldFile.lexically_relative(offer.source.parent_path());
+    return "It validates on the " +
+           countText(input.twin ? offer.items[*input.twin].count : input.heldCount, "example") +
+           " of " + (input.twin ? qt(offer.items[*input.twin].name) : qtPath(held)) + '.';
+}
+
+/// What `work` gives, or the question that keeps it from that.
+template <typename Work>
+auto resultOrQuestion(Work work) {
+    return [work](const Progress& progress) -> std::variant<decltype(work(progress)), Undecided> {
+        try {
+            return work(progress);
+        } catch (const Undecided& question) {
+            return question;
+        }
+    };
+}
+
+bool holdsAnArray(const std::filesystem::path& file) {
+    try {
+        return isArrayFile(file);
+    } catch (const Error&) {
+        return false; // Picking it alone tells why.
+    }
 }
 
 } // namespace
 
 NewExperimentDialog::NewExperimentDialog(QWidget* parent)
     : QDialog(parent), m_preview(new DataPreview), m_form(new RecipeForm(m_offer)),
-      m_source(new ElidedLabel), m_message(new Banner), m_destination(new QLineEdit) {
+      m_source(new ElidedLabel), m_message(new Banner), m_questions(new Questions),
+      m_destination(new QLineEdit) {
     setWindowTitle("New Experiment");
     setAcceptDrops(true);
     m_message->setObjectName("verdict");
@@ -72,10 +101,12 @@ NewExperimentDialog::NewExperimentDialog(QWidget* parent)
     middle->addWidget(new CardFrame(m_preview), 1);
     middle->addWidget(new CardFrame(m_form, 12));
     layout->addWidget(m_message);
+    layout->addWidget(m_questions);
     layout->addLayout(makeFinishRow());
     resize(1000, 580);
 
     connect(m_form, &RecipeForm::changed, this, &NewExperimentDialog::review);
+    connect(m_questions, &Questions::answered, this, [this] { readData(true); });
     connect(m_destination, &QLineEdit::textChanged, this, &NewExperimentDialog::review);
     connect(m_form, &RecipeForm::importRequested, this, [this] {
         const QString picked = QFileDialog::getOpenFileName(
@@ -102,30 +133,39 @@ QPushButton* NewExperimentDialog::makeButton(const char* name, const QString& te
 }
 
 QBoxLayout* NewExperimentDialog::makeSourceRow() {
-    QPushButton* files =
-        makeButton("pickFiles", "Table or array &file…",
-                   "A table, a .npz archive, or one of the .npy or IDX files of a data set");
-    QPushButton* folder = makeButton("pickFolder", "&Image folder…",
-                                     "PNG and JPEG files, in a subfolder for each class");
+    QPushButton* files = makeButton(
+        "pickFiles", "Table or array &file…",
+        "A table or workbook, a .npz archive, or one of the .npy or IDX files of a data set");
+    QPushButton* folder = makeButton(
+        "pickFolder", "&Image or sound folder…",
+        "With a subfolder for each class, or with partners: images and masks, noisy and clean");
+    QPushButton* blank = makeButton(
+        "blank", "&Blank", "Start from a small experiment without data of your own, and edit that");
+    connect(blank, &QPushButton::clicked, this, &NewExperimentDialog::startBlank);
     connect(files, &QPushButton::clicked, this, [this] {
-        const std::filesystem::path picked = toPath(QFileDialog::getOpenFileName(
-            this, "Pick Data", qtPath(m_offer.source.parent_path()),
-            "Tables and arrays (*.csv *.tsv *.tab *.txt *.npy *.npz *.gz *.idx *ubyte);;"
-            "All files (*)"));
+        const std::filesystem::path picked = toPath(
+            QFileDialog::getOpenFileName(this, "Pick Data", qtPath(m_offer.source.parent_path()),
+                                         "Tables and arrays (*.csv *.tsv *.tab *.txt *.data *.xlsx "
+                                         "*.ods *.npy *.npz *.gz *.idx *ubyte);;"
+                                         "All files (*)"));
         // An array that is alone waits for its other half.
         const bool half =
             m_offer.kind == DataOffer::Kind::Arrays &&
             std::ranges::count(m_offer.items, false, &DataOffer::Item::validates) == 1 &&
-            picked != m_offer.source && !isTableName(picked);
+            picked != m_offer.source && holdsAnArray(picked);
         if (!picked.empty()) {
             pickData(half ? std::vector{m_offer.source, picked} : std::vector{picked});
         }
     });
     connect(folder, &QPushButton::clicked, this, [this] {
         const QString picked = QFileDialog::getExistingDirectory(
-            this, "Pick a Folder of Images", qtPath(m_offer.source.parent_path()));
+            this, "Pick a Folder of Images or Sounds", qtPath(m_offer.source.parent_path()));
+        // So does a folder without classes or partners.
+        const bool half = m_offer.kind == DataOffer::Kind::Folders && m_offer.items.size() == 1 &&
+                          toPath(picked) != m_offer.source;
         if (!picked.isEmpty()) {
-            pickData({toPath(picked)});
+            pickData(half ? std::vector{m_offer.source, toPath(picked)}
+                          : std::vector{toPath(picked)});
         }
     });
     files->setFocus();
@@ -134,6 +174,7 @@ QBoxLayout* NewExperimentDialog::makeSourceRow() {
     row->addWidget(folder);
     row->addSpacing(6);
     row->addWidget(m_source, 1);
+    row->addWidget(blank);
     return row;
 }
 
@@ -175,16 +216,28 @@ void NewExperimentDialog::pickData(const std::vector<std::filesystem::path>& pat
     if (paths.empty()) {
         return;
     }
+    m_picked = paths;
+    m_offerIsOfPicked = false;
+    m_questions->clear();
+    readData(false);
+}
+
+void NewExperimentDialog::readData(bool again) {
     m_writeJob.cancel();
     m_dataJob.start(
-        [paths](const Progress& progress) {
-            const DataOffer offer = offerData(paths, progress);
-            return std::pair(offer, thumbnailsOf(offer, progress));
-        },
-        [this](std::pair<DataOffer, PictureContents> found) {
-            m_offer = std::move(found.first);
-            m_preview->showOffer(m_offer, std::move(found.second));
-            m_form->offerChanged();
+        resultOrQuestion(
+            [paths = m_picked, keys = m_questions->answers()](const Progress& progress) {
+                const DataOffer offer = offerData(paths, keys, progress);
+                return std::pair(offer, thumbnailsOf(offer, progress));
+            }),
+        [this, again](auto result) {
+            if (result.index() == 1) {
+                askQuestion(std::get<1>(result));
+                return;
+            }
+            m_offer = std::move(std::get<0>(result).first);
+            m_preview->showOffer(m_offer, std::move(std::get<0>(result).second));
+            m_form->offerChanged(std::exchange(m_offerIsOfPicked, true) && again);
             m_source->setText(qtPath(m_offer.source.filename()) + ": " + qt(m_offer.summary));
             if (!m_destination->isModified()) {
                 m_destination->setText(freeFileBeside(m_offer));
@@ -256,6 +309,33 @@ void NewExperimentDialog::showProblem(const Error& error) {
         qt(own ? Error({{}, 0, error.place().within}, error.cause()).what() : error.what()));
 }
 
+void NewExperimentDialog::askQuestion(const Undecided& question) {
+    review();
+    m_create->setEnabled(false);
+    m_start->setEnabled(false);
+    // The rest of the cause is for those who write the keys by hand.
+    const std::string& cause = question.cause();
+    const Place place{std::filesystem::path(question.place().file).filename(), 0,
+                      question.place().within};
+    m_message->say(Banner::Tone::Warning,
+                   qt(Error(place, cause.substr(0, cause.rfind("; "))).what()) +
+                       ". Say below how to read it.");
+    m_questions->ask(question);
+}
+
+void NewExperimentDialog::startBlank() {
+    const QString picked = QFileDialog::getSaveFileName(this, "Save Experiment", freeFileBeside({}),
+                                                        "Experiments (*.toml)", nullptr,
+                                                        QFileDialog::DontConfirmOverwrite);
+    if (!picked.isEmpty()) {
+        m_dataJob.cancel();
+        m_offer = {};
+        m_form->offerChanged();
+        m_destination->setText(picked);
+        finish(false);
+    }
+}
+
 void NewExperimentDialog::finish(bool train) {
     const std::filesystem::path file = destination();
     const Recipe recipe = m_form->recipe();
@@ -264,10 +344,15 @@ void NewExperimentDialog::finish(bool train) {
         return;
     }
     m_writeJob.start(
-        [offer = m_offer, recipe, file](const Progress& progress) {
+        resultOrQuestion([offer = m_offer, recipe, file](const Progress& progress) {
             return writeExperiment(offer, recipe, file, progress);
-        },
-        [this, file, train](std::int64_t steps) {
+        }),
+        [this, file, train](const std::variant<std::int64_t, Undecided>& result) {
+            if (const auto* question = std::get_if<Undecided>(&result)) {
+                askQuestion(*question);
+                return;
+            }
+            const std::int64_t steps = std::get<std::int64_t>(result);
             m_file = file;
             m_train = train;
             m_pace = std::ceil(static_cast<double>(steps) / kSteerableSeconds / 50) * 50;

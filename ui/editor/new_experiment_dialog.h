@@ -13,7 +13,9 @@ namespace thaw {
 class Banner;
 class DataPreview;
 class ElidedLabel;
+class Questions;
 class RecipeForm;
+class Undecided;
 
 /// Takes a user from their data to an experiment file. Once it is accepted, the file is written.
 class NewExperimentDialog : public QDialog {
@@ -22,7 +24,7 @@ class NewExperimentDialog : public QDialog {
 public:
     explicit NewExperimentDialog(QWidget* parent = nullptr);
 
-    /// As if the user had picked them: a table, a folder of images, or files of arrays.
+    /// As if the user had picked them: a table, folders of images or sounds, or files of arrays.
     void pickData(const std::vector<std::filesystem::path>& paths);
     void pickModel(const std::filesystem::path& onnxFile);
 
@@ -43,11 +45,16 @@ private:
     QBoxLayout* makeFinishRow();
     QPushButton* makeButton(const char* name, const QString& text, const QString& tip);
     std::filesystem::path destination() const;
+    void readData(bool again);
     void review();
+    void askQuestion(const Undecided& question);
     void showProblem(const Error& error);
     void finish(bool train);
+    void startBlank();
 
+    std::vector<std::filesystem::path> m_picked;
     DataOffer m_offer;
+    bool m_offerIsOfPicked = false;
     std::filesystem::path m_file;
     bool m_train = false;
     double m_pace = 0;
@@ -55,6 +62,7 @@ private:
     RecipeForm* m_form;
     ElidedLabel* m_source;
     Banner* m_message;
+    Questions* m_questions;
     QLineEdit* m_destination;
     QPushButton* m_create = nullptr;
     QPushButton* m_start = nullptr;

@@ -67,7 +67,8 @@ void ShapeTree::setOutline(const Outline& outline, const DataInfo& fields) {
         auto* item = new QTreeWidgetItem(this, {qt(field.name), qt(shapeText(field.shape))});
         item->setFont(NameColumn, slanted);
         item->setToolTip(NameColumn, plainTip("The field " + qt(field.name) + " has " +
-                                              countText(field.trainCount, "training example")));
+                                              countText(field.trainCount, "training example") +
+                                              '\n' + qtList(field.account).join('\n')));
     }
     for (const auto& layer : outline.layers) {
         QTreeWidgetItem* own = itemNamed(layer.name, layer.line);

@@ -15,7 +15,7 @@ namespace thaw {
 namespace {
 
 void addPathRow(FormDialog& dialog, const QString& field, const Value& source) {
-    for (const char* key : {"file", "audio", "images"}) {
+    for (const char* key : {"file", "audio", "images", "masks"}) {
         const Value* path = source.find(key);
         if (path == nullptr) {
             continue;

@@ -6,6 +6,7 @@
 #include "ui/kit/fields.h"
 #include "ui/kit/form_dialog.h"
 #include "ui/kit/text.h"
+#include "ui/window/account_dialog.h"
 
 #include <QCheckBox>
 #include <QDesktopServices>
@@ -34,9 +35,10 @@ RunActions::RunActions(Controller& controller, QWidget* window)
               emit controller.notice(qtPath(controller.folder()));
               QDesktopServices::openUrl(QUrl::fromLocalFile(qtPath(controller.folder())));
           })),
-      m_all{m_train,      m_step,   m_lastStep, makeSeparator(this),
-            m_checkpoint, m_branch, m_restart,  makeSeparator(this),
-            m_folder} {
+      m_account(makeAction(this, tr("&Data…"), tr("What became of every file and row"), {},
+                           [this] { showAccount(m_controller.run().data->info(), m_window); })),
+      m_all{m_train,  m_step,    m_lastStep,          makeSeparator(this), m_checkpoint,
+            m_branch, m_restart, makeSeparator(this), m_account,           m_folder} {
     m_train->setAutoRepeat(false);
     m_checkpoint->setAutoRepeat(false);
     connect(&controller, &Controller::statusChanged, this, &RunActions::update);
@@ -106,6 +108,7 @@ void RunActions::update() {
     for (QAction* action : {m_step, m_checkpoint, m_lastStep}) {
         action->setEnabled(steerable);
     }
+    m_account->setEnabled(m_controller.hasRun() && m_controller.run().data != nullptr);
     m_folder->setEnabled(m_controller.hasRun());
     for (QAction* action : {m_restart, m_branch}) {
         enableUnless(action,

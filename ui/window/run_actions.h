@@ -36,6 +36,7 @@ private:
     QAction* m_lastStep;
     QAction* m_branch;
     QAction* m_folder;
+    QAction* m_account;
     QList<QAction*> m_all;
 };
 

@@ -38,7 +38,15 @@ bool BatchFeed::canFeed(const Plan& plan) {
 }
 
 void BatchFeed::load(int node, float* out) {
-    if (isField(node)) {
+    if (isField(node) && m_data.info()[node].augmented) {
+        const std::span<const Index> rows = rowsOf(node);
+        const Random random = Random(m_seed).derive("augment").derive(m_stepsDone);
+        const Index width = elementCount(m_data.info()[node].shape);
+        m_cpu.split(std::ssize(rows), 16 * kTouchCost * width, [&](Part part) {
+            m_data.gatherAugmented(node, rows.subspan(part.begin, part.size()), random, part.begin,
+                                   out + part.begin * width);
+        });
+    } else if (isField(node)) {
         gatherRows(m_cpu, m_data, node, Split::Train, rowsOf(node), out);
     } else {
         m_cache.load(node, rowsOf(node), out);

@@ -23,7 +23,9 @@ std::vector<int> PrefixCache::findSources(const Routing& routing) const {
         if (node.kind == Node::Kind::Field) {
             const auto together = std::ranges::find(m_fields, m_fields[node.origin].drawGroup(),
                                                     &FieldInfo::drawGroup);
-            source = static_cast<int>(together - m_fields.begin());
+            source = m_fields[node.origin].augmented
+                         ? kVaries
+                         : static_cast<int>(together - m_fields.begin());
         } else if (signature.random || signature.mixesExamples ||
                    !routing.whollyFrozen(signature)) {
             source = kVaries; // A batch norm that is wholly frozen uses no batch statistics.

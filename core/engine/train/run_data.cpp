@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/data/data.h"
+#include "core/engine/train/format_1_data.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 
@@ -124,9 +125,18 @@ Place placeOfField(const Experiment& experiment, const std::string& name) {
 }
 
 std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
+    const bool earlier = order.checkpoint->format < kStoredFormat;
+    const auto asMisread = [&](const Names& misread) {
+        const std::filesystem::path file = order.experiment.place.file;
+        const std::string run = file.extension() == ".toml" ? file.parent_path() : file;
+        return NoRunData({run}, whyMisreadCannotGoOn(misread, run));
+    };
     std::shared_ptr<const Data> data;
     try {
         data = Data::load(order.experiment.data, order.progress, order.cpu.threads);
+    } catch (const Misarranged& error) {
+        throw earlier ? asMisread({fmt::format("it overlooked that {}", error.what())})
+                      : NoRunData(error.place(), error.cause());
     } catch (const Error& error) {
         throw NoRunData(error.place(),
                         error.cause() +
@@ -136,6 +146,11 @@ std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
         const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
         const std::string change =
             now == data->info().end() ? "it is gone" : changeOfField(then, *now);
+        if (Names misread = earlier && !change.empty() ? misreadByFormat1(*data) : Names();
+            !misread.empty()) {
+            misread.push_back(fmt::format("so field \"{}\" differs now: {}", then.name, change));
+            throw asMisread(misread);
+        }
         if (!change.empty()) {
             throw NoRunData(placeOfField(order.experiment, then.name),
                             "the data has changed since the run began: " + change);

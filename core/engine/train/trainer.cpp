@@ -2,6 +2,7 @@
 
 #include "core/engine/train/diagnosis.h"
 #include "core/engine/train/evaluation.h"
+#include "core/engine/train/format_1_data.h"
 #include "core/engine/train/run_data.h"
 #include "core/engine/train/start_weights.h"
 #include "core/engine/train/status_meter.h"
@@ -192,11 +193,17 @@ void Trainer::finishStep() {
     m_parts->stepper.finishStep();
 }
 
-std::unique_ptr<Backend> makeTrainer(BackendOrder order) {
+namespace {
+
+std::unique_ptr<Backend> trainerForOrder(BackendOrder order) {
     const bool restored = order.checkpoint != nullptr || order.experiment.training.fromCheckpoint;
     std::shared_ptr<const Data> data = dataFor(order);
     return std::make_unique<Trainer>(std::move(order.experiment), std::move(data), order.cpu,
                                      restored ? Trainer::Start::Restored : Trainer::Start::Fresh);
 }
+
+} // namespace
+
+constinit const BackendMaker makeTrainer(trainerForOrder, migrateFormat1Data);
 
 } // namespace thaw

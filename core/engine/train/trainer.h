@@ -61,6 +61,6 @@ private:
 };
 
 /// The BackendMaker of the engine.
-std::unique_ptr<Backend> makeTrainer(BackendOrder order);
+extern const BackendMaker makeTrainer; // NOLINT(readability-identifier-naming): it is called.
 
 } // namespace thaw

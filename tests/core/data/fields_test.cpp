@@ -1,5 +1,3 @@
-#include "core/base/files.h"
-#include "core/data/prediction_files.h"
 #include "core/data/sampler.h"
 #include "core/data/survey.h"
 #include "tests/core/data/loading.h"
@@ -96,7 +94,7 @@ private slots:
         Floats all = numbersOf(*data, "y", Split::Validation);
         QCOMPARE(all.size(), 2U);
         QCOMPARE(numbersOf(*data, "z", Split::Validation), all);
-        QCOMPARE(data->info()[0].mean[0], std::accumulate(train.begin(), train.end(), 0.0F) / 6);
+        QCOMPARE(data->info()[0].mean[0], std::accumulate(train.begin(), train.end(), 0.0) / 6);
         QVERIFY(numbersOf(*Loading().load(fields, "", 0.25, 1), "y", Split::Validation) != all);
         all.insert(all.end(), train.begin(), train.end());
         QCOMPARE(std::set(all.begin(), all.end()).size(), 8U);
@@ -106,15 +104,15 @@ private slots:
         const Loading files;
         files.write("t.csv", "n,kind\n10,b\n9,B\n10.0,a\n");
         files.write("v.csv", "n,kind\n10,b\n9,c\n");
-        const auto data = files.load(
-            "n = { file = '@/t.csv', labels = 'n' }\nk = { file = '@/t.csv', labels = 'kind' }");
+        const auto data = files.load("n = { file = '@/t.csv', labels = 'n' }\nk = { file = "
+                                     "'@/t.csv', labels = 'kind', match_case = true }");
         QCOMPARE(numbersOf(*data, "n"), Floats({1, 0, 1}));
         QCOMPARE(data->info()[1].classNames, Names({"B", "a", "b"}));
         VERIFY_CONTAINS(data->notes().at(0).c_str(), R"("10" and "10.0" are the same number)");
         VERIFY_CONTAINS(errorOf([&] { data->requireIndices(1, 2, "the loss"); }),
                         "its 3 classes are B, a and b");
         VERIFY_CONTAINS(
-            files.problem("k = { file = '@/t.csv', labels = 'kind' }",
+            files.problem("k = { file = '@/t.csv', labels = 'kind', match_case = true }",
                           "k = { file = '@/v.csv', labels = 'kind' }"),
             R"(v.csv: row 3, column "kind": the class "c" is not in the training data)");
         VERIFY_CONTAINS(files.problem("k = { file = '@/t.csv', labels = 'n', scale = 2 }"),
@@ -227,27 +225,51 @@ private slots:
             files.spec("x = { file = '@/t.csv', columns = ['a', 'b'], standardize = true }");
         const auto table = files.write("new.csv", "B;A\n40;2\n");
         const Tensor expected{{1, 2}, {0, 2}};
-        QVERIFY(loadPredictionInput(spec, {}, "x", table) == expected);
-
         const DataInfo stored = Data::load(spec)->info();
+        QVERIFY(givenAsX(spec, stored, table) == expected);
         remove(files / "t.csv");
         const auto one = files.write("one.npy", npyBytes("<f4", "(2,)", bytesOf<float>({2, 40})));
-        QVERIFY(loadPredictionInput(spec, stored, "x", one) == expected);
+        QVERIFY(givenAsX(spec, stored, one) == expected);
         const auto wide = files.write("wide.npy", npyBytes("|u1", "(1, 3)", "abc"));
-        VERIFY_CONTAINS(errorOf([&] { loadPredictionInput(spec, stored, "x", wide); }),
-                        "of shape [2], found [3]");
-        QCOMPARE(loadPredictionInput(files.spec("x = { generate = 'normal', shape = [5] }"), {},
-                                     "x", wide)
-                     .shape,
+        VERIFY_CONTAINS(errorOf([&] { givenAsX(spec, stored, wide); }), "of shape [2], found [3]");
+        QCOMPARE(givenAsX(files.spec("x = { generate = 'normal', shape = [5] }"), {}, wide).shape,
                  Shape({1, 3}));
     }
 
-    void predictionsAreWrittenByTheirEnding() {
+    void largeOffsetsKeepTheirDigits() {
         const Loading files;
-        writePrediction(files / "p.CSV", "=out", {{2, 2}, {0.1F, 2, 3, -4}});
-        QCOMPARE(readFile(files / "p.CSV", 100), "'=out_0,'=out_1\n0.1,2\n3,-4\n");
-        VERIFY_CONTAINS(errorOf([] { checkPredictionFile("p.txt"); }),
-                        ".npy, .csv or .safetensors");
+        files.write("t.csv", "t\n1700000001\n1700000003\n");
+        files.write("f.npy", npyBytes("<f8", "(2,)", bytesOf<double>({1.7e9 + 1, 1.7e9 + 3})));
+        files.write("i.npy", npyBytes("<i8", "(2,)",
+                                      bytesOf<std::int64_t>({-1'700'000'003, -1'700'000'001})));
+        for (const char* source : {"file = '@/t.csv'", "file = '@/f.npy'", "file = '@/i.npy'",
+                                   "values = [1700000001, 1700000003]"}) {
+            QCOMPARE(numbersOf(*files.load(fmt::format("x = {{ {}, standardize = true }}", source)),
+                               "x"),
+                     Floats({-1, 1}));
+        }
+        const DataSpec spec = files.spec("x = { file = '@/t.csv', mean = 1700000002 }");
+        const DataInfo stored = dataInfoFrom(toValue(Data::load(spec)->info()));
+        QCOMPARE(givenAsX(spec, stored, files.write("n.csv", "t\n1700000004.5\n")).values,
+                 Floats({2.5}));
+    }
+
+    void aStratifiedSplitTakesItsShareOfEachClass() {
+        std::vector<int> labels(46, 0);
+        std::fill_n(labels.begin() + 20, 5, 1);
+        labels.back() = 2;
+        for (std::uint64_t seed = 0; seed < 20; ++seed) {
+            DataSpec spec = Loading().spec(
+                fmt::format("y = {{ values = [{}] }}", fmt::join(labels, ",")), "", 0.2, seed);
+            spec.stratify = "y";
+            const Floats held = numbersOf(*Data::load(spec), "y", Split::Validation);
+            QCOMPARE(std::ranges::count(held, 0), 8);
+            QCOMPARE(std::ranges::count(held, 1), 1);
+            QCOMPARE(held.size(), 9U);
+        }
+        DataSpec spec = Loading().spec("y = { values = [0.5, 1.5] }", "", 0.5);
+        spec.stratify = "y";
+        VERIFY_CONTAINS(errorOf([&] { Data::load(spec); }), "needs one class for each example");
     }
 
     void surveysTellWhatATableOffers() {

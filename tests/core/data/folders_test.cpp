@@ -1,6 +1,5 @@
 #include "core/base/files.h"
 #include "core/data/folder_files.h"
-#include "core/data/prediction_files.h"
 #include "core/formats/image.h"
 #include "core/formats/sound.h"
 #include "tests/core/data/loading.h"
@@ -68,6 +67,12 @@ private slots:
         const auto firstPixel = [&](const QColor& colour, QImage::Format format) {
             saveImage(scratch / "a.png", flatImage(colour, format));
             const Image image = readImage(scratch / "a.png");
+            if (!image.deep.empty()) {
+                std::vector<int> rounded;
+                std::transform(image.deep.end() - image.channels, image.deep.end(),
+                               std::back_inserter(rounded), [](float x) { return qRound(x); });
+                return rounded;
+            }
             return std::vector<int>(image.pixels.end() - image.channels, image.pixels.end());
         };
         for (const auto format :
@@ -123,7 +128,7 @@ private slots:
         saveImage(files / "train/cat/b.jpg", flatImage(Qt::red, QImage::Format_RGB888), "png");
         saveImage(files / "held/dog/c.png", flatImage(Qt::white, QImage::Format_Grayscale8));
         files.write("train/cat/._b.jpg", "not an image");
-        files.write("train/cat/c.webp", "");
+        files.write("train/cat/c.heic", "");
         create_directory_symlink(files / "train", files / "train/cat/loop");
         const char* train = "x = { images = '@/train', size = [1, 2] }\ny = { labels_of = 'x' }";
         const auto data = files.load(train, "x = { images = '@/held' }\ny = { labels_of = 'x' }");
@@ -133,10 +138,9 @@ private slots:
                  Floats({1, 1, 0, 0, 0, 0, grey, grey, grey, grey, grey, grey}));
         QCOMPARE(data->info()[1].classNames, Names({"cat", "dog"}));
         QCOMPARE(numbersOf(*data, "y", Split::Validation), Floats({1}));
-        VERIFY_CONTAINS(QString::fromStdString(data->notes().at(0)), "c.webp");
-        QVERIFY(
-            loadPredictionInput(files.spec(train), data->info(), "x", files / "held/dog/c.png") ==
-            (Tensor{{1, 3, 1, 2}, Floats(6, 1)}));
+        VERIFY_CONTAINS(QString::fromStdString(data->notes().at(0)), "c.heic");
+        QVERIFY(givenAsX(files.spec(train), data->info(), files / "held/dog/c.png") ==
+                (Tensor{{1, 3, 1, 2}, Floats(6, 1)}));
         QCOMPARE(
             numbersOf(*files.load("x = { images = '@/train', size = 1, channels = 1, scale = 1 }"),
                       "x"),
@@ -241,8 +245,78 @@ private slots:
         QCOMPARE(data->info()[0].trainCount, 3);
         QCOMPARE(numbersOf(*data, "noisy"), numbersOf(*data, "clean"));
         VERIFY_CONTAINS(QString::fromStdString(data->notes().at(0)), "left out 1 silent clip of 4");
-        VERIFY_CONTAINS(files.problem("x = { audio = '@/clean', samples = 999 }"),
-                        "the longest has 450");
+        VERIFY_CONTAINS(accountOf(*data, 1), "left out 1 clip where a partner is silent");
+    }
+
+    void aShortSoundIsPaddedAndKeepsItsClass() {
+        const Loading files;
+        saveSound(files / "s/long/a.wav", std::vector(5, 0.5F));
+        saveSound(files / "s/short/a.wav", {0.25F});
+        saveSound(files / "s/short/empty.wav", {});
+        const auto data = files.load("x = { audio = '@/s', samples = 2 }\ny = { labels_of = 'x' }");
+        QCOMPARE(numbersOf(*data, "x"), Floats({0.5, 0.5, 0.5, 0.5, 0.25, 0}));
+        VERIFY_CONTAINS(accountOf(*data, 0),
+                        "s: 3 files found, 2 used as 3 clips, 1 filled in, 1 left out");
+        VERIFY_CONTAINS(accountOf(*data, 0), "short/empty.wav");
+        VERIFY_CONTAINS(accountOf(*data, 1), "long (2) and short (1)");
+    }
+
+    void partnersOfUnequalLengthStayInLine() {
+        const Loading files;
+        for (const auto& [name, length, level] : {std::tuple("noisy/a_n.wav", 6, 0.5F),
+                                                  {"clean/a.flac", 4, 0.5F},
+                                                  {"noisy/b_n.wav", 2, 0.25F},
+                                                  {"clean/b.wav", 4, 0.25F},
+                                                  {"noisy/c_n.wav", 3, 0.125F},
+                                                  {"clean/c.wav", 1, 0.125F}}) {
+            saveSound(files / name, std::vector(length, level));
+        }
+        const char* fields =
+            "x = { audio = '@/noisy', samples = 2 }\ny = { audio = '@/clean', samples = 2 }";
+        const auto data = files.load(fields);
+        QCOMPARE(numbersOf(*data, "x"), Floats({0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.125, 0}));
+        QCOMPARE(numbersOf(*data, "y"), numbersOf(*data, "x"));
+        rename(files / "clean/b.wav", files / "clean/d.wav");
+        VERIFY_CONTAINS(files.problem(fields), "b_n.wav has no partner");
+    }
+
+    void aPatternFindsTheStemsOfEachSong() {
+        const Loading files;
+        for (const auto& [song, level] : {std::pair("Mr. B [live]", 0.5F), {"Mr. A", 0.25F}}) {
+            saveSound(files / "songs" / song / "mixture.wav", {level});
+            saveSound(files / "songs" / song / "vocals.wav", {-level});
+        }
+        const char* fields =
+            "x = { audio = '@/songs/*/mixture.wav', samples = 1 }\n"
+            "y = { audio = '@/songs/*/vocals.wav', samples = 1 }\nz = { labels_of = 'x' }";
+        const auto data = files.load(fields);
+        QCOMPARE(numbersOf(*data, "x"), Floats({0.25, 0.5}));
+        QCOMPARE(numbersOf(*data, "y"), Floats({-0.25, -0.5}));
+        QCOMPARE(data->info()[2].classNames, Names({"Mr. A", "Mr. B [live]"}));
+        remove(files / "songs/Mr. A/vocals.wav");
+        VERIFY_CONTAINS(files.problem(fields), "Mr. A/mixture.wav has no partner");
+    }
+
+    void everyPartOfAChainedOggFileIsRead() {
+        const Scratch scratch;
+        saveSound(scratch / "a", tone(8000, 4000), 8000, SF_FORMAT_OGG | SF_FORMAT_VORBIS);
+        saveSound(scratch / "b", tone(16000, 4000), 16000, SF_FORMAT_OGG | SF_FORMAT_VORBIS, 2);
+        const fs::path file = scratch.write("c.ogg", readFile(scratch / "a", 100000) +
+                                                         readFile(scratch / "b", 100000));
+        const std::vector<float> sound = readSound(file, 8000);
+        QCOMPARE(sound.size(), 6000U);
+        QVERIFY(std::abs(sound[5010] - 0.25F) < 0.02F);
+        QCOMPARE(readSoundHeader(file).seconds, 0.75);
+    }
+
+    void aFlacFileNeedNotStateItsLength() {
+        const Scratch scratch;
+        saveSound(scratch / "a.flac", tone(8000, 10000), 8000, SF_FORMAT_FLAC | SF_FORMAT_PCM_16);
+        std::string bytes = readFile(scratch / "a.flac", 100000);
+        std::fill_n(bytes.begin() + 22, 20, '\0'); // The count of samples, and their checksum.
+        const fs::path piped = scratch.write("piped.flac", bytes);
+        QCOMPARE(readSound(piped, 8000), readSound(scratch / "a.flac", 8000));
+        QCOMPARE(readSoundHeader(piped).seconds, 1.25);
     }
 
     void splitHoldsOutWholeFiles() {

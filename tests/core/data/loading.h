@@ -11,7 +11,7 @@ namespace thaw::test {
 struct Loading : Scratch {
     DataSpec spec(std::string_view train, std::string_view validation = "", double split = 0,
                   std::uint64_t seed = 0) const {
-        return {fields(train), fields(validation), split, seed};
+        return {fields(train), fields(validation), split, seed, seed};
     }
 
     template <typename... Arguments>
@@ -41,6 +41,18 @@ inline Floats numbersOf(const Data& data, const std::string& name, Split split =
     return data.examples(split, 0, split == Split::Train ? field.trainCount : field.validationCount)
         .at(name)
         .values;
+}
+
+/// The examples that `predict` makes of a file for the field "x".
+inline Tensor givenAsX(const DataSpec& spec, const DataInfo& trained,
+                       const std::filesystem::path& file) {
+    const auto data = Data::given(spec, trained, {{"x", file}}, Purpose::Predicting);
+    return data->examples(Split::Validation, 0, data->info()[0].validationCount).at("x");
+}
+
+inline QString accountOf(const Data& data, std::size_t field) {
+    return QString::fromStdString(
+        fmt::format("{}", fmt::join(data.info().at(field).account, "\n")));
 }
 
 } // namespace thaw::test

@@ -1,6 +1,7 @@
 #include "core/base/random.h"
+#include "core/base/tensor.h"
 #include "core/formats/cell_text.h"
-#include "core/formats/table.h"
+#include "core/formats/table_numbers.h"
 #include "tests/support/errors.h"
 
 #include <QTest>
@@ -10,14 +11,29 @@ using thaw::test::errorOf;
 
 namespace {
 
-Floats tableNumbers(const QByteArray& bytes, const TableOptions& options) {
+/// Row by row. A gap or a word is -7.
+Floats tableNumbers(const QByteArray& bytes, const TableOptions& options,
+                    const CellOptions& cells = {}) {
     MemorySource source({bytes.data(), static_cast<std::size_t>(bytes.size())}, {"t.csv"});
     const Table table(source, options);
-    std::vector<std::size_t> columns;
+    std::vector<NumberColumn> columns;
     for (const std::string& name : options.wanted.empty() ? table.header() : options.wanted) {
-        columns.push_back(table.column(name));
+        columns.push_back({table.column(name)});
     }
-    return table.numbers(columns).values;
+    readNumbers(table, columns, cells);
+    Floats numbers;
+    for (Index row = 0; row < table.rowCount(); ++row) {
+        for (const NumberColumn& column : columns) {
+            const double value = column.values.begin()[row];
+            numbers.push_back(std::isnan(value) ? -7 : static_cast<float>(value));
+        }
+    }
+    return numbers;
+}
+
+Index rowsOf(std::string_view text, const TableOptions& options = {}) {
+    MemorySource source(text, {"t.csv"});
+    return Table(source, options).rowCount();
 }
 
 void addTable(const char* name, const QByteArray& bytes) {
@@ -35,9 +51,12 @@ private slots:
         addTable("clean", "größe,b\n1.5,-2\n1234.25,4\n");
         addTable("mark and CRLF", "\xEF\xBB\xBFgröße,b\r\n1.5,-2\r\n1234.25,4");
         addTable("CR", "größe,b\r1.5,-2\r1234.25,4\r");
-        addTable("Windows-1252", "gr\xF6\xDF"
-                                 "e;b\n1,5;-2\n1234,25;4\n");
-        const QString wide = QString::fromUtf8("\uFEFFgröße\tb\r\n1,5\t-2\r\n1234,25\t4\r\n");
+        addTable("accounts", "größe,b\n$1.50,(2)\n\"$1,234.25\",400%\n");
+        addTable("euros", "größe;b\n1,50 €;2-\n1.234,25 €;4\n");
+        addTable("totals", "größe,b\n1.5,-2\n1234.25,4\n,\nSumme,2\nSource: own count\n");
+        addTable("header again", "größe,b\n1.5,-2\ngröße,b\n1234.25,4\n");
+        const QString wide =
+            QChar(0xFEFF) + QString::fromUtf8("größe\tb\r\n1,5\t-2\r\n1234,25\t4\r\n");
         addTable("UTF-16",
                  QByteArray(reinterpret_cast<const char*>(wide.utf16()), wide.size() * 2));
         addTable("decomposed accents", "gro\u0308ße,b\n1.5,-2\n1234.25,4\n");
@@ -64,11 +83,11 @@ private slots:
         const auto add = [](const char* bytes, const char* message) {
             QTest::newRow(message) << QByteArray(bytes) << QString(message);
         };
-        add("a,b\n\n1,\n", R"(t.csv: row 3, column "b": expected a number, found an empty cell)");
-        add("a,b\n1,2\nn/a,3\n", R"(row 3, column "a": expected a number, found "n/a")");
-        add("a,b\n1,NaN\n", R"(found "NaN")");
-        add("a,b\n1,1e60\n", "too large for float32");
-        add("a;b\n1;12,34,5\n", R"(found "12,34,5")");
+        add("a,b\n1,2\n\xF6,3\n", R"(t.csv: row 3: expected text in UTF-8, found other bytes)");
+        add("a,b\n\xEA,1\n", R"(encoding = "windows-1252")");
+        add("a,b\n01/02/2020,1\n", R"(date = "%d/%m/%Y" or date = "%m/%d/%Y")");
+        add("a,b\n13/02/2020,1\n14/02/2020,1\n02/13/2020,1\n",
+            R"(row 4, column "a": expected a date)");
         add("a;b\n950;1\n1,200;2\n", R"(row 3, column "a": "1,200" may mean 1200 or 1.2)");
         add("a,b\n0.5,1\n\"3,125\",2\n", R"("3,125" may mean)");
         add("a,b\n1,2\n1,5,2\n", "row 3: it has 3 cells and the table 2");
@@ -76,7 +95,7 @@ private slots:
         add("a,b,c\n1,2,\"x\n3,4,y\n5,6,\"z\"\n", "row 2: a cell starts with a quote");
         add("a,b,a\n1,2,3\n", "columns 1 and 3 are both called");
         add("aa,b\n1,2\n", R"(has no column "a" among aa and b)");
-        add("n,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "row 4: it sums up");
+        add("a,b\n1,10\n2,20\n3,30\n6,60\n", "row 5: its numbers sum up");
         add("a,b\n", "no rows");
         add(" \n", "is empty");
     }
@@ -87,12 +106,92 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { tableNumbers(bytes, {.wanted = {"a", "b"}}); }), message);
     }
 
-    void otherCellsSettleAnAmbiguousNumber() {
+    void onlyTheCellsThatAreUsedSettleAnAmbiguousNumber() {
         const TableOptions first{.wanted = {"a"}};
-        QCOMPARE(tableNumbers("a;b\n1,250;0,5\n", first), Floats({1.25}));
-        QCOMPARE(tableNumbers("a;b\n1.250;1.000,5\n", first), Floats({1250}));
-        QCOMPARE(tableNumbers("a,b\n1.250,\"x\"\n", first), Floats({1.25}));
-        QCOMPARE(tableNumbers("a;b\n1.250;1\n", {.decimal = ',', .wanted = {"a"}}), Floats({1250}));
+        QCOMPARE(tableNumbers("a;b\n1,250;0,5\n", {}), Floats({1.25, 0.5}));
+        QCOMPARE(tableNumbers("a;b\n1.250;1.000,5\n", {}), Floats({1250, 1000.5}));
+        QCOMPARE(tableNumbers("a,b\n1.250,\"1,5\"\n", first), Floats({1.25}));
+        QCOMPARE(tableNumbers("a;b\n1.250;1\n", first, {.decimal = ','}), Floats({1250}));
+        const char* lists = "a,b\n\"1,000\",\"1,2\"\n950,3\n";
+        VERIFY_CONTAINS(errorOf([&] { tableNumbers(lists, first); }), "may mean 1000 or 1");
+        QCOMPARE(tableNumbers(lists, first, {.decimal = '.'}), Floats({1000, 950}));
+    }
+
+    void aStatedEncodingYieldsOnlyToAMark() {
+        const TableOptions cyrillic{.encoding = "windows-1251", .wanted = {"кот"}};
+        QCOMPARE(tableNumbers("\xEA\xEE\xF2\n1\n", cyrillic), Floats({1}));
+        QCOMPARE(tableNumbers("\xEF\xBB\xBFкот\n1\n", cyrillic), Floats({1}));
+        VERIFY_CONTAINS(errorOf([] { rowsOf({"a\0\n\0", 4}); }), "encoding");
+    }
+
+    void gapsAreNoNumbers() {
+        QCOMPARE(tableNumbers("a,b\n,NA\nn/a,#DIV/0!\nnull,?\n1,NaN\n", {}),
+                 Floats({-7, -7, -7, -7, -7, -7, 1, -7}));
+        QCOMPARE(tableNumbers("a\n1\n\n5\n\"\"\n\n", {}), Floats({1, -7, 5, -7}));
+        QCOMPARE(tableNumbers("a\n1\n-999\n", {}, {.missing = Names{"-999"}}), Floats({1, -7}));
+    }
+
+    void datesAreDaysSince1970() {
+        for (const char* day : {"1970-02-14", "1970/2/14", "14.02.1970", "2/14/1970", "14/02/70",
+                                "14 Feb 1970", "February 14, 1970", "14-Feb-70",
+                                "1970-02-14T01:00:00+01:00", "2/14/1970 12:00:00 AM"}) {
+            QVERIFY2(tableNumbers("a;b\n" + QByteArray(day) + ";1\n", {}) == Floats({44, 1}), day);
+        }
+        QCOMPARE(tableNumbers("a\n1969-12-31 18:00\n", {}), Floats({-0.25}));
+        QCOMPARE(tableNumbers("a\n01/02/1970\n13/01/1970\n", {}), Floats({31, 12}));
+        QCOMPARE(tableNumbers("a\n01/02/1970\n", {}, {.date = "%m/%d/%Y"}), Floats({1}));
+        QCOMPARE(tableNumbers("a,b\n19700103,250000\n", {}, {.date = "%Y%m%d"}),
+                 Floats({2, 250000}));
+    }
+
+    void totalsAreToldByTheirNumbers() {
+        const std::string towns = "town,a,b\nUlm,12,1.5\nBonn,30,2.25\nKiel,7,4\n";
+        for (const char* closing :
+             {"Total,49,7.75\n", "Yhteensä,49,7.75\n", ",49,7.75\n", "Keski,16.33,2.58\n",
+              "Sum,49,\nMean,16.3,2.6\nMax,30,4\n", "Min,7,1.5\nTotal,49,7.75\n"}) {
+            QVERIFY2(rowsOf(towns + closing) == 3, closing);
+        }
+        QCOMPARE(rowsOf(towns + "Total,5,3\n"), 4);
+        QCOMPARE(rowsOf(towns + "Total,49,7.75\n", {.totals = false}), 4);
+        QCOMPARE(rowsOf("a,b\n12.5,301\n7.25,17\n3.5,44\n23.25,362\n"), 3);
+        QCOMPARE(rowsOf("grade,score\nGood,9\nPoor,1\nGood,8\nAverage,4\n"), 4);
+        QCOMPARE(rowsOf("rooms,price\n1,100000\n2,200000\n3,300000\n"), 3);
+        QCOMPARE(rowsOf("name,a\nx,1\ny,3\nz,2\n"), 3);
+    }
+
+    void ordinaryTablesKeepEveryRow() {
+        for (std::uint64_t seed = 0; seed < 300; ++seed) {
+            const Random random(seed);
+            const Index rows = 12 + static_cast<Index>(random.below(0, 30));
+            const std::uint64_t width = 1 + random.below(1, 4);
+            std::string text =
+                seed % 2 == 0 ? "name" + std::string(",a,b,c,d", 2 * width) + '\n' : "";
+            for (std::uint64_t row = 0; row < static_cast<std::uint64_t>(rows); ++row) {
+                text += fmt::format("n{}", row);
+                for (std::uint64_t i = 0; i < width; ++i) {
+                    text += fmt::format(",{:.{}f}", random.uniform(9 + 5 * row + i) * 9,
+                                        i % 2 + seed % 3);
+                }
+                text += '\n';
+            }
+            QVERIFY2(rowsOf(text, {.header = seed % 2 == 0}) == rows, text.c_str());
+        }
+    }
+
+    void aFirstRowIsAHeaderOnlyIfItIsUnlikeTheRest() {
+        QCOMPARE(rowsOf("5.1,3.5,short\n7.0,3.2,long\n6.3,3.3,long\n"), 3);
+        QCOMPARE(rowsOf("5.1,red,\n7.0,blue,2\n6.3,red,4\n"), 3);
+        QCOMPARE(rowsOf("p,x\ne,x\np,b\n"), 3);
+        QCOMPARE(rowsOf("kind,cap\ne,x\np,b\n"), 2);
+        QCOMPARE(rowsOf("2020-01-01,5\n2020-01-02,6\n"), 2);
+        QCOMPARE(rowsOf(",0,1\n0,0.5,2\n1,0.7,3\n"), 2);
+        for (const char* text :
+             {"400,450,500\n0.12,0.31,0.27\n0.43,0.22,0.18\n0.35,0.29,0.41\n",
+              "town,2019,2020\nUlm,1500,2700\nBonn,2300,1900\n", "1,2,3\n7,5,9\n4,8,1\n"}) {
+            VERIFY_CONTAINS(errorOf([&] { rowsOf(text); }), "header = true or header = false");
+        }
+        QCOMPARE(rowsOf("town,2019,2020\nUlm,1500,2700\nBonn,2300,1900\n", {.wanted = {"2019"}}),
+                 2);
     }
 
     void oneColumnMayHaveDecimalCommas() {
@@ -109,12 +208,12 @@ private slots:
                         "row 2");
     }
 
-    void labelsKeepTheirText() {
-        MemorySource source("n,kind\n1,\"a, \"\"b\"\"\nc\"\n2, é \n3,e\u0301\n");
+    void cellsKeepTheirText() {
+        MemorySource source("n,kind\n1,\"a, \"\"b\"\"\nc\"\n\n2, é \n");
         const Table table(source, {});
-        const Table::Labels labels = table.labels(table.column("Kind"));
-        QCOMPARE(labels.names, Names({"a, \"b\"\nc", "é"}));
-        QCOMPARE(labels.values, Floats({0, 1, 1}));
+        QCOMPARE(table.cell(0, table.column("Kind")), "a, \"b\"\nc");
+        QCOMPARE(table.cell(1, 1), "é");
+        QCOMPARE(table.sheetRow(1), 4);
     }
 
     void wideCharactersFillTwoColumns() {

@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
 #include "core/formats/npy.h"
+#include "core/formats/sound.h"
 #include "tests/support/errors.h"
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
@@ -11,6 +12,7 @@
 #include "ui/kit/theme.h"
 #include "ui/panels/preview/picture_view.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QTreeWidget>
 
@@ -26,21 +28,41 @@ Path writeHouses(const test::Scratch& scratch) {
     for (int row = 0; row < 120; ++row) {
         const int size = row * 37 % 100;
         text += fmt::format("{};{},5;{};{};{};{}\r\n", row, size, row % 2 == 0 ? "Ulm" : "Köln",
-                            row == 7 ? "" : "3", 1000 * size + 50'000 * (row % 2),
+                            row == 7       ? ""
+                            : row % 3 == 0 ? "3"
+                                           : "4",
+                            1000 * size + 50'000 * (row % 2),
                             size + 50 * (row % 2) > 75 ? "dear" : "cheap");
     }
     return scratch.write("houses.csv", text);
 }
 
-Path writePictures(const test::Scratch& scratch) {
-    for (int index = 0; index < 36; ++index) {
+Path writePictures(const test::Scratch& scratch, const std::string& split = "", int count = 36) {
+    for (int index = 0; index < count; ++index) {
         const Path file =
-            scratch.write(fmt::format("pictures/{}/{}.png", "rgb"[index % 3], index), "");
+            scratch.write(fmt::format("pictures/{}{}/{}.png", split, "rgb"[index % 3], index), "");
         QImage image(12 + index % 2, 12, QImage::Format_RGB32);
         image.fill(QColor::fromHsv(index % 3 * 120, 255, 150 + index));
         image.save(qtPath(file));
     }
     return scratch / "pictures";
+}
+
+/// A tone, in noise if `noisy`.
+void writeTone(const test::Scratch& scratch, const std::string& name, int index, bool noisy) {
+    std::vector<float> sound(1024);
+    for (std::size_t i = 0; i < sound.size(); ++i) {
+        sound[i] = 0.3F * std::sin(static_cast<float>(i) * (index % 2 == 0 ? 0.2F : 0.5F)) +
+                   (noisy ? 0.2F * Random(index).normal(i) : 0);
+    }
+    writeWav(scratch.write(name, ""), sound, 8000);
+}
+
+void choose(QDialog& dialog, const char* menu, const QString& start) {
+    auto* box = dialog.findChild<QComboBox*>(menu);
+    box->showPopup();
+    box->view()->setCurrentIndex(box->model()->index(box->findText(start, Qt::MatchStartsWith), 0));
+    QTest::keyClick(box->view(), Qt::Key_Return);
 }
 
 Path writeArrays(const test::Scratch& scratch, const Shape& example) {
@@ -133,7 +155,7 @@ private slots:
         const test::Scratch scratch;
         const DataOffer offer = offerData({writeHouses(scratch)});
         Recipe recipe = suggestRecipe(offer);
-        QCOMPARE(recipe.inputs, (std::vector<std::size_t>{1, 2, 4}));
+        QCOMPARE(recipe.inputs, (std::vector<std::size_t>{1, 2, 3, 4}));
         QVERIFY(recipe.target == 5 && recipe.classify);
         writeExperiment(offer, recipe, scratch / "kind.toml");
         VERIFY_CONTAINS(qt(readFile(scratch / "kind.toml", 10'000)), R"(file = "houses.csv")");
@@ -143,9 +165,9 @@ private slots:
             writeExperiment(offer, {{1, 2}, 4, false, model}, scratch / "away/price.toml");
             QVERIFY(lossLeft(*trainerOf(scratch / "away/price.toml"), 200) < 0.2);
         }
-        recipe.inputs = {3};
+        recipe.inputs = {};
         VERIFY_CONTAINS(test::errorOf([&] { writeExperiment(offer, recipe, scratch / "no.toml"); }),
-                        "age");
+                        "at least one input");
         QVERIFY(!std::filesystem::exists(scratch / "no.toml"));
     }
 
@@ -229,6 +251,146 @@ private slots:
         QCOMPARE(trainer->weights().at("fc.weight").shape, (Shape{3, 32}));
     }
 
+    void splitFoldersAreUsedAsSuch() {
+        const test::Scratch scratch;
+        writePictures(scratch, "train/");
+        writePictures(scratch, "test/", 9);
+        for (const Index held : {9, 6}) {
+            const DataOffer offer = offerData({scratch / "pictures"});
+            Recipe recipe = suggestRecipe(offer);
+            recipe.augment = true;
+            writeExperiment(offer, recipe, scratch / "e.toml");
+            const DataInfo fields = trainerOf(scratch / "e.toml")->data()->info();
+            QVERIFY(fields[0].augmented);
+            QCOMPARE(fields[1].classNames, Names({"b", "g", "r"}));
+            QCOMPARE(fields[1].validationCount, held);
+            writePictures(scratch, "val/", 6);
+        }
+    }
+
+    void imagesWithMasksTrain() {
+        const test::Scratch scratch;
+        for (int index = 0; index < 12; ++index) {
+            QImage mask(9, 8, QImage::Format_Indexed8);
+            mask.setColorTable({qRgb(0, 0, 0), qRgb(200, 0, 0), qRgb(0, 200, 0)});
+            for (int i = 0; i < 72; ++i) {
+                mask.setPixel(i % 9, i / 9, static_cast<uint>((i / 18 + index) % 3));
+            }
+            mask.save(qtPath(scratch.write(fmt::format("cells/masks/{}_mask.png", index), "")));
+            mask.convertToFormat(QImage::Format_RGB32)
+                .save(qtPath(scratch.write(fmt::format("cells/images/{}.png", index), "")));
+        }
+        for (const char* picked : {"cells", "cells/images"}) {
+            const DataOffer offer = offerData({scratch / picked});
+            QCOMPARE(offer.items.at(1).classes, 3);
+            writeExperiment(offer, suggestRecipe(offer), scratch / "e.toml");
+        }
+        QVERIFY(lossLeft(*trainerOf(scratch / "e.toml"), 25) < 0.9);
+    }
+
+    void foldersOfSoundTrain() {
+        const test::Scratch scratch;
+        for (int index = 0; index < 10; ++index) {
+            writeTone(scratch, fmt::format("pairs/noisy/{}.wav", index), index, true);
+            writeTone(scratch, fmt::format("pairs/clean/{}.wav", index), index, false);
+            writeTone(scratch, fmt::format("songs/{}/mixture.wav", index), index, true);
+            writeTone(scratch, fmt::format("songs/{}/vocals.wav", index), index, false);
+            writeTone(scratch, fmt::format("notes/{}/{}.wav", index % 2, index), index, true);
+        }
+        for (const auto& [folder, target] :
+             {std::pair("pairs", "clean"), {"songs", "vocals"}, {"notes", "subfolder"}}) {
+            const DataOffer offer = offerData({scratch / folder});
+            Recipe recipe = suggestRecipe(offer);
+            QCOMPARE(offer.items[recipe.target].name, target);
+            for (const Recipe::Model model : startersFor(offer, recipe)) {
+                recipe.model = model;
+                writeExperiment(offer, recipe, scratch / "e.toml");
+                // An SI-SDR loss is below zero, and so grows in size as it falls.
+                const float left = lossLeft(*trainerOf(scratch / "e.toml"), 12);
+                QVERIFY2(recipe.classify ? left < 1 : left > 1.2F, folder);
+            }
+        }
+    }
+
+    void eachOutputGetsItsOwnTarget() {
+        const test::Scratch scratch;
+        auto model = std::make_shared<ImportedModel>(*pretrained());
+        const Experiment two = parseExperiment(R"(format = 1
+[data.train]
+input = { generate = "normal", shape = [2] }
+[model]
+layers = [
+  { name = "body", type = "dense", units = 8, input = "input" },
+  { name = "sort", type = "dense", units = 2 },
+  { name = "price", type = "dense", units = 1, input = "body" },
+]
+[[loss]]
+name = "error"
+type = "mse"
+prediction = "sort"
+target = 0
+)",
+                                               "/model.toml");
+        *model = {two.document,
+                  Trainer(two, Data::load(two.data), {.threads = 1}).weights(),
+                  {{"input", {2}}},
+                  {{"sort", {2}, "sort"}, {"price", {1}, "price"}}};
+        const DataOffer offer = offerData({writeHouses(scratch)});
+        Recipe recipe{{1, 3}, 5, true, Recipe::Model::Imported, Recipe::Scaling::Standardize,
+                      model};
+        recipe.otherTargets = otherTargetsFor(offer, recipe);
+        writeExperiment(offer, recipe, scratch / "e.toml");
+        const Experiment written = loadExperiment(scratch / "e.toml");
+        QCOMPARE(written.losses.size(), 2U);
+        QCOMPARE(written.losses[1].table.at("prediction").asString(), "price");
+        QCOMPARE(written.data.train.back().source.at("columns").asNames(), Names{"price"});
+    }
+
+    void theDialogAsksWhatTheTableLeavesOpen() {
+        const test::Scratch scratch;
+        std::string text = "day,size,kind\n";
+        for (int row = 0; row < 40; ++row) {
+            text +=
+                fmt::format("0{}/02/2020,{},{}\n", 1 + row % 9, row == 3 ? "" : std::to_string(row),
+                            row < 2   ? "NA"
+                            : row < 7 ? "\xEF\xB8\xF1"
+                                      : "\xEA\xEE\xF2");
+        }
+        NewExperimentDialog dialog;
+        dialog.show();
+        dialog.pickData({scratch.write("pets.data", text)});
+        const auto* verdict = dialog.findChild<Banner*>("verdict");
+        for (const auto& [key, answer] : {std::pair("encoding", "Cyrillic"),
+                                          {"date", "Dates give the day"},
+                                          {"missing", "NA means"}}) {
+            EVENTUALLY_EQUAL(dialog.findChild<QComboBox*>(key) != nullptr, true);
+            QVERIFY(!test::press(dialog, "create"));
+            choose(dialog, key, answer);
+            EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
+            if (auto* balance = dialog.findChild<QCheckBox*>("balance"); !balance->isChecked()) {
+                QVERIFY(balance->isVisible());
+                QTest::keyClick(balance, Qt::Key_Space);
+            }
+            QVERIFY(test::press(dialog, "create"));
+        }
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
+        const auto trainer = trainerOf(dialog.file());
+        QCOMPARE(trainer->data()->info()[1].classNames, Names({"кот", "пёс"}));
+        QCOMPARE(trainer->data()->info()[1].validationCount, 8);
+        QVERIFY(trainer->experiment().data.stratify);
+        QCOMPARE(trainer->experiment().losses[0].table.at("class_weights").asString(), "balanced");
+    }
+
+    void aBlankExperimentNeedsNoData() {
+        const test::Scratch scratch;
+        NewExperimentDialog dialog;
+        dialog.show();
+        const test::Answer file(qtPath(scratch / "mine.toml"));
+        QVERIFY(test::press(dialog, "blank"));
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
+        QVERIFY(lossLeft(*trainerOf(scratch / "mine.toml"), 200) < 0.9);
+    }
+
     void theDialogLeadsFromDataToARun() {
         test::Bench bench;
         NewExperimentDialog dialog;
@@ -258,7 +420,7 @@ private slots:
         QVERIFY(dialog.startTraining());
         QVERIFY(bench.changesRun([&] { bench.controller.opener().open(dialog.file()); }));
         QCOMPARE(bench.controller.outline().losses[0].type, "mse");
-        QCOMPARE(bench.controller.run().data->info().size(), 3U);
+        QCOMPARE(bench.controller.run().data->info().size(), 2U);
         QVERIFY(bench.trainTo(3));
     }
 };

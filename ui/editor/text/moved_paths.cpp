@@ -12,7 +12,7 @@ namespace {
 
 bool holdsPath(const TomlWalk::Frame& frame) {
     static const QRegularExpression kKeys(R"(^(model\.weights|training\.from_checkpoint|)"
-                                          R"(data\.\w+\.([^.]+|.+\.(file|audio|images)))$)");
+                                          R"(data\.\w+\.([^.]+|.+\.(file|audio|images|masks)))$)");
     const bool fields = frame.table == "data.train" || frame.table == "data.validation";
     const QString key = frame.table.isEmpty() ? frame.key : frame.table + '.' + frame.key;
     return !frame.list && (fields || kKeys.match(key).hasMatch());

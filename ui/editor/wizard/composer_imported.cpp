@@ -7,7 +7,7 @@ namespace thaw {
 void Composer::addImportedColumns(const ImportedModel::Input& wanted) {
     Names columns;
     for (const std::size_t index : m_recipe.inputs) {
-        if (!item(index).numeric) {
+        if (!item(index).numeric && item(index).classes > 0) {
             fail({}, "The model takes numbers, and {} is text", item(index).name);
         }
         columns.push_back(item(index).name);
@@ -26,7 +26,11 @@ void Composer::addImportedInput(const ImportedModel::Input& wanted, const DataOf
     bool wantsLast = false;
     bool givenLast = false;
     const Shape picture = pictureOf({.shape = wanted.shape, .bytes = true}, &wantsLast);
-    const bool folder = m_offer.kind == DataOffer::Kind::Images;
+    if (given.form == Form::Sound) {
+        addArrayField(wanted.field, given, wanted.shape);
+        return;
+    }
+    const bool folder = given.form == Form::Images;
     const bool turned = pictureOf(given, &givenLast) == picture && !picture.empty() &&
                         picture[0] > 1 && wantsLast != givenLast;
     if (folder ? picture.empty() : elementCount(given.shape) != elementCount(wanted.shape)) {
@@ -48,10 +52,23 @@ void Composer::addImportedInput(const ImportedModel::Input& wanted, const DataOf
     }
 }
 
-bool Composer::fitHead() {
-    const ImportedModel::Output& output = m_recipe.imported->outputs[0];
-    const bool fresh = m_recipe.newHead || needsNewHead(m_offer, m_recipe);
+bool Composer::fitHead(const ImportedModel::Output& output, bool fresh) {
     m_head = output.head;
+    if (m_offer.kind == DataOffer::Kind::Folders && target().form != Form::Subfolders) {
+        m_prediction = output.layer;
+        if (!fresh && !m_recipe.freezeBody) {
+            return false;
+        }
+        if (output.shape.size() != 3) {
+            fail({}, "A new head needs a model that gives channels, height and width");
+        }
+        m_next = {output.layer};
+        m_prediction = m_head = freeName("head");
+        addLayer(
+            m_head, "conv2d",
+            {{"channels", m_recipe.classify ? target().classes : output.shape[0]}, {"kernel", 1}});
+        return true;
+    }
     m_prediction = fresh || m_recipe.classify ? m_head : output.layer;
     if (m_head.empty()) {
         m_prediction = output.layer;
@@ -100,15 +117,34 @@ Value Composer::importedModel() {
         }
     }
     m_layers.insert(m_layers.end(), layers.begin(), layers.end());
-    const bool fresh = fitHead();
-    addTarget(fresh);
-    if (m_recipe.classify && !fresh && elementCount(imported.outputs[0].shape) == 1) {
-        m_lossType = "binary_cross_entropy";
+    const Recipe whole = m_recipe;
+    Names fresh;
+    for (std::size_t i = 0; i < imported.outputs.size() && i <= whole.otherTargets.size(); ++i) {
+        if (i > 0 && !whole.otherTargets[i - 1]) {
+            continue;
+        }
+        if (i > 0) {
+            m_recipe.target = *whole.otherTargets[i - 1];
+            m_recipe.classify = target().likelyClasses;
+        }
+        const bool anew =
+            fitHead(imported.outputs[i], m_recipe.newHead || needsNewHead(m_offer, m_recipe, i));
+        Shape shape = imported.outputs[i].shape;
+        if (anew && target().form == Form::Masks) {
+            shape[0] = target().classes;
+        }
+        addTarget(anew,
+                  anew && (target().form == Form::Numbers || target().form == Form::Subfolders)
+                      ? Shape()
+                      : shape);
+        m_heads.resize(m_heads.size() + (m_head.empty() ? 0 : 1), m_head);
+        fresh.resize(fresh.size() + (anew ? 1 : 0), m_head);
     }
+    m_recipe = whole;
     model.erase("layers");
     model.set("weights", weightsFileFor(m_file).filename().string());
-    if (fresh) {
-        model.set("fresh", Names{m_head});
+    if (!fresh.empty()) {
+        model.set("fresh", fresh);
     }
     return model;
 }

@@ -9,24 +9,15 @@ void Composer::addFlatInputs() {
     Names parts;
     for (const std::size_t index : m_recipe.inputs) {
         const DataOffer::Item& input = item(index);
-        if (isTable() && input.numeric) {
+        if (isTable()) {
             columns.push_back(input.name);
             continue;
         }
-        const std::string field =
-            freeName(isTable() || !input.key.empty()           ? input.name
-                     : m_offer.kind == DataOffer::Kind::Images ? "image"
-                                                               : input.file.stem().string());
-        parts.push_back(isTable() || input.shape.size() > 1 ? "prepare." + field : field);
+        const std::string field = freeName(input.form != Form::Numbers || !input.key.empty()
+                                               ? input.name
+                                               : input.file.stem().string());
+        parts.push_back(input.shape.size() > 1 ? "prepare." + field : field);
         m_next = {field};
-        if (isTable()) {
-            addField(field, input, sourceOf(input).asTable());
-            m_train.back().second.set("labels", input.name);
-            addLayer(
-                parts.back(), "embedding",
-                {{"count", input.classes}, {"units", std::clamp<Index>(input.classes / 2, 2, 16)}});
-            continue;
-        }
         addArrayField(field, input, input.shape.empty() ? Shape{1} : starterShape(input));
         if (input.shape.size() > 1) {
             addLayer(parts.back(), "flatten");
@@ -44,7 +35,7 @@ void Composer::addFlatInputs() {
 
 Shape Composer::starterShape(const DataOffer::Item& input) const {
     Shape shape = input.shape;
-    if (m_offer.kind == DataOffer::Kind::Images) {
+    if (input.form == Form::Images) {
         const Index longest = std::max({shape[1], shape[2], kLargestStarterSide});
         shape[1] = std::max<Index>(1, shape[1] * kLargestStarterSide / longest);
         shape[2] = std::max<Index>(1, shape[2] * kLargestStarterSide / longest);
@@ -56,7 +47,7 @@ void Composer::addConvolutions() {
     const DataOffer::Item& input = item(m_recipe.inputs[0]);
     bool channelsLast = false;
     Shape picture = pictureOf(input, &channelsLast);
-    picture = m_offer.kind == DataOffer::Kind::Images ? starterShape(input) : picture;
+    picture = input.form == Form::Images ? starterShape(input) : picture;
     m_next = {freeName("image")};
     addArrayField(m_next[0], input, channelsLast ? input.shape : picture);
     if (channelsLast) {
@@ -76,9 +67,78 @@ void Composer::addConvolutions() {
     addLayer("head.hidden", "dense", {{"units", 64}, {"activation", "relu"}});
 }
 
+void Composer::addSoundClassifier() {
+    const DataOffer::Item& input = item(m_recipe.inputs[0]);
+    m_next = {freeName("sound")};
+    addArrayField(m_next[0], input, input.shape);
+    addLayer("prepare.spectrum", "spectrogram", {{"window", 256}, {"hop", 128}});
+    if (m_recipe.model == Starter::Recurrent) {
+        addLayer("body.rnn", "gru", {{"units", 64}, {"output", "last"}});
+        return;
+    }
+    addLayer("prepare.turn", "transpose", {{"axes", Shape{0, 2, 1}}});
+    for (const std::string block : {"block1.", "block2."}) {
+        addLayer(block + "conv", "conv1d",
+                 {{"channels", 64}, {"kernel", 5}, {"stride", 2}, {"padding", 2}, {"bias", false}});
+        addLayer(block + "norm", "batch_norm", {{"activation", "relu"}});
+    }
+    addLayer("head.pool", "global_avg_pool");
+}
+
+Shape Composer::addUNet() {
+    const DataOffer::Item& input = item(m_recipe.inputs[0]);
+    Shape shape = starterShape(input);
+    // It is halved twice.
+    shape = {shape[0], roundUp(shape[1], 4), roundUp(shape[2], 4)};
+    m_next = {freeName("image")};
+    addArrayField(m_next[0], input, shape);
+    const auto addBlock = [&](const std::string& block, Index channels) {
+        addLayer(block + ".conv", "conv2d",
+                 {{"channels", channels}, {"kernel", 3}, {"padding", 1}, {"bias", false}});
+        addLayer(block + ".norm", "batch_norm", {{"activation", "relu"}});
+    };
+    addBlock("down1", 16);
+    addLayer("down2.pool", "max_pool2d", {{"kernel", 2}});
+    addBlock("down2", 32);
+    addLayer("middle.pool", "max_pool2d", {{"kernel", 2}});
+    addBlock("middle", 64);
+    for (const int level : {2, 1}) {
+        const std::string block = fmt::format("up{}", level);
+        addLayer(block + ".grow", "conv_transpose2d",
+                 {{"channels", 16 * level}, {"kernel", 2}, {"stride", 2}});
+        m_next = {block + ".grow", fmt::format("down{}", level)};
+        addLayer(block + ".join", "concat", {{"axis", 1}});
+        addBlock(block, Index{16} * level);
+    }
+    shape[0] = m_recipe.classify ? target().classes : target().shape[0];
+    addLayer("head", "conv2d", {{"channels", shape[0]}, {"kernel", 1}});
+    return shape;
+}
+
+Shape Composer::addMasking() {
+    const DataOffer::Item& input = item(m_recipe.inputs[0]);
+    const std::string field = freeName("sound");
+    const Entries frames{{"window", 256}, {"hop", 128}};
+    m_next = {field};
+    addArrayField(field, input, input.shape);
+    addLayer("prepare", "spectrogram", frames);
+    addLayer("body", "gru", {{"units", 128}});
+    addLayer("head.mask", "dense", {{"units", 129}, {"activation", "sigmoid"}});
+    m_next = {field, "head.mask"};
+    addLayer("head.out", "spectral_mask", frames);
+    return input.shape;
+}
+
 Value Composer::starterModel() {
     m_taken = {"prepare", "body", "head"};
-    if (m_recipe.model == Starter::Convolutional) {
+    m_prediction = "head";
+    if (m_recipe.model == Starter::UNet || m_recipe.model == Starter::Masking) {
+        addTarget(false, m_recipe.model == Starter::UNet ? addUNet() : addMasking());
+        return {};
+    }
+    if (item(m_recipe.inputs[0]).form == Form::Sound) {
+        addSoundClassifier();
+    } else if (m_recipe.model == Starter::Convolutional) {
         addConvolutions();
     } else if (m_recipe.model == Starter::Recurrent) {
         m_next = {freeName("sequence")};
@@ -97,7 +157,6 @@ Value Composer::starterModel() {
     }
     addLayer(m_recipe.model == Starter::Convolutional ? "head.out" : "head", "dense",
              {{"units", outputWidth(m_offer, m_recipe)}});
-    m_prediction = "head";
     addTarget(true);
     return {};
 }

@@ -1,11 +1,13 @@
 #include "ui/editor/wizard/data_offer.h"
 
 #include "core/base/text.h"
+#include "core/data/account.h"
 #include "core/data/survey.h"
 #include "core/formats/array_file.h"
 #include "core/formats/file_names.h"
-#include "core/formats/image.h"
 #include "core/formats/npz.h"
+#include "core/formats/table.h"
+#include "ui/editor/wizard/folder_offer.h"
 
 #include <fmt/ranges.h>
 
@@ -20,7 +22,6 @@ using Item = DataOffer::Item;
 
 constexpr Index kRowsShown = 50;
 constexpr Index kMostLikelyClasses = 20;
-constexpr std::size_t kImagesShown = 48;
 constexpr std::size_t kMostNeighbours = 7;
 
 Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
@@ -30,24 +31,35 @@ Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
         return row[index].find_first_of(".,eE") == std::string::npos;
     });
     const bool many = column.distinct >= TableSurvey::kMostDistinct;
-    const bool unique = survey.rowCount > 10 && (many || column.distinct == survey.rowCount);
+    const bool unique = survey.rowCount > 10 && (many || column.commonest == 1);
     std::string lower = column.name;
     std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
     const bool idName = lower == "id" || lower.ends_with("_id") || lower.ends_with(" id") ||
                         column.name.ends_with("Id") || column.name.ends_with("ID") ||
-                        lower == "index" || lower == "column 1" || lower.starts_with("unnamed");
-    item.identifier = unique && (!column.numeric || (whole && idName));
-    item.classes = many || column.distinct < 2 ? 0 : column.distinct;
+                        lower == "index" || lower == "rownames";
+    const bool text = !column.numeric && !column.dates;
+    item.identifier = column.rowNumbers || (unique && (text || (whole && idName)));
+    item.statedText = text && column.strays > 0;
+    item.uneven = areUneven(column.rarest, column.commonest);
+    item.classes = many || column.dates || column.distinct < 2 ? 0 : column.distinct;
     item.likelyClasses =
         item.classes > 0 && (!column.numeric || item.classes == 2 ||
                              (whole && item.classes <= kMostLikelyClasses && !unique));
-    item.summary = column.numeric ? "numbers" : fmt::format("{} labels", column.distinct);
+    item.summary = column.numeric ? "numbers"
+                   : column.dates ? "dates"
+                                  : countOfThings(column.distinct, "label");
     if (column.gaps > 0) {
-        item.summary = fmt::format("{} missing", grouped(column.gaps));
-        item.problem =
-            fmt::format("It is empty{} in {} of its rows. Fill those in to use it.",
-                        column.numeric ? ", or not a number," : "", grouped(column.gaps));
-    } else if (!column.numeric && item.classes == 0) {
+        item.summary += ", " + countOfThings(column.gaps, "gap");
+    }
+    if (column.gaps == survey.rowCount) {
+        item.summary = "empty";
+        item.problem = "It has nothing but gaps.";
+    } else if (column.numeric && column.strays > 0) {
+        item.summary = "numbers and words";
+        item.problem = fmt::format(
+            "It has words among its numbers, such as \"{}\". Empty those cells to use it.",
+            column.stray);
+    } else if (text && item.classes == 0) {
         item.summary = "text";
         item.problem = many ? "It is text, with too many different values to be classes."
                             : "It is the same in every row.";
@@ -55,54 +67,7 @@ Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
     return item;
 }
 
-DataOffer offerTable(const std::filesystem::path& file, const Progress& progress) {
-    const TableSurvey survey = surveyTable(file, kRowsShown, progress);
-    DataOffer offer{
-        DataOffer::Kind::Table, file,
-        fmt::format("{} rows, {} columns", grouped(survey.rowCount), survey.columns.size())};
-    for (std::size_t index = 0; index < survey.columns.size(); ++index) {
-        offer.items.push_back(itemOfColumn(survey, index));
-        offer.items.back().file = file;
-    }
-    offer.firstRows = survey.firstRows;
-    return offer;
-}
-
-DataOffer offerImages(const std::filesystem::path& folder, const Progress& progress) {
-    const ImageSurvey survey = surveyImages(folder, progress);
-    const Index count = std::ssize(survey.files);
-    const Index classes = std::ssize(survey.classNames);
-    if (classes < 2) {
-        fail(
-            {folder.string()},
-            "expected every image in a subfolder named after its class, and at least two of those");
-    }
-    DataOffer offer{DataOffer::Kind::Images, folder,
-                    fmt::format("{} images in {} classes", grouped(count), classes)};
-    Shape shape = survey.first;
-    const std::size_t shown = std::min(kImagesShown, survey.files.size());
-    for (std::size_t i = 0; i < shown; ++i) {
-        const std::size_t at = i * survey.files.size() / shown;
-        offer.samples.emplace_back(survey.files[at], survey.classNames[survey.classOfFile[at]]);
-        shape[0] = isColourImage(survey.files[at]) ? 3 : shape[0];
-    }
-    offer.items = {{.name = "image",
-                    .file = folder,
-                    .shape = shape,
-                    .count = count,
-                    .bytes = true,
-                    .summary = fmt::format("{} × {}, {}", shape[2], shape[1],
-                                           shape[0] == 1 ? "grey" : "colour")},
-                   {.name = "subfolder",
-                    .count = count,
-                    .numeric = false,
-                    .classes = classes,
-                    .likelyClasses = true,
-                    .summary = fmt::format("{} classes", classes)}};
-    return offer;
-}
-
-/// What the validation examples of an array may be called.
+/// What the validation examples of an array or a table may be called.
 Names validationNames(const std::string& name) {
     constexpr std::string_view kTrain = "train";
     Names names;
@@ -112,6 +77,42 @@ Names validationNames(const std::string& name) {
         }
     }
     return names;
+}
+
+/// A table beside `file` that is named as its validation table, and has all its columns.
+void findHeldTable(DataOffer& offer, const Progress& progress) {
+    for (const std::string& name : validationNames(offer.source.filename().string())) {
+        try {
+            const std::filesystem::path file = offer.source.parent_path() / name;
+            const TableSurvey held = surveyTable(file, 0, offer.keys, progress);
+            if (std::ranges::is_permutation(held.columns, offer.items, {},
+                                            &TableSurvey::Column::name, &Item::name)) {
+                for (Item& item : offer.items) {
+                    item.heldFile = file;
+                    item.heldCount = held.rowCount;
+                }
+                return;
+            }
+        } catch (const Error&) {
+            continue; // There is none of that name.
+        }
+    }
+}
+
+DataOffer offerTable(const std::filesystem::path& file, const Value& keys,
+                     const Progress& progress) {
+    const TableSurvey survey = surveyTable(file, kRowsShown, keys, progress);
+    DataOffer offer{DataOffer::Kind::Table, file,
+                    countOfThings(survey.rowCount, "row") + ", " +
+                        countOfThings(std::ssize(survey.columns), "column")};
+    for (std::size_t index = 0; index < survey.columns.size(); ++index) {
+        offer.items.push_back(itemOfColumn(survey, index));
+        offer.items.back().file = file;
+    }
+    offer.firstRows = survey.firstRows;
+    offer.keys = keys;
+    findHeldTable(offer, progress);
+    return offer;
 }
 
 /// 0 for a file that is not an array.
@@ -169,6 +170,7 @@ Item itemOfArray(const std::filesystem::path& file, const ArraySurvey& array) {
     if (natural && elementCount(item.shape) == 1 && array.most >= 1 && array.most < 100'000) {
         item.classes = static_cast<Index>(array.most) + 1;
         item.likelyClasses = item.classes <= std::max(kMostLikelyClasses, item.count / 20);
+        item.uneven = areUneven(array.rarest, array.commonest);
     }
     item.summary = item.shape.empty() ? "numbers" : fmt::format("{}", fmt::join(item.shape, " × "));
     item.range = fmt::format("{:.3g} to {:.3g}", array.least, array.most);
@@ -193,20 +195,30 @@ void findTwins(std::vector<Item>& items) {
 
 } // namespace
 
-DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress) {
-    const std::filesystem::path first = std::filesystem::absolute(paths.at(0)).lexically_normal();
+bool areUneven(Index rarest, Index commonest) {
+    return commonest >= 2 * rarest;
+}
+
+DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Value& keys,
+                    const Progress& progress) {
+    std::vector<std::filesystem::path> whole;
+    for (const std::filesystem::path& path : paths) {
+        const std::filesystem::path normal = std::filesystem::absolute(path).lexically_normal();
+        whole.push_back(normal.has_filename() ? normal : normal.parent_path());
+    }
+    const std::filesystem::path& first = whole.at(0);
     if (std::filesystem::is_directory(first)) {
-        return offerImages(first.has_filename() ? first : first.parent_path(), progress);
+        return offerFolders(whole, keys, progress);
     }
-    if (isTableName(first)) {
-        return offerTable(first, progress);
+    if (isImageName(first) || isSoundName(first)) {
+        fail({first.string()}, "expected a table or arrays; for images and sounds, pick the folder "
+                               "that holds them all");
     }
-    if (isImageName(first)) {
-        fail({first.string()}, "expected a table or arrays; for images, pick the folder that holds "
-                               "a subfolder for each class");
+    if (isTableFile(first)) {
+        return offerTable(first, keys, progress);
     }
     DataOffer offer{DataOffer::Kind::Arrays, first};
-    for (const auto& file : paths.size() > 1 || isNpz(first) ? paths : withNeighbours(first)) {
+    for (const auto& file : paths.size() > 1 || isZip(first) ? paths : withNeighbours(first)) {
         for (const ArraySurvey& array : surveyArrays(file, progress)) {
             offer.items.push_back(itemOfArray(file, array));
         }

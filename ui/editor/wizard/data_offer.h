@@ -3,6 +3,7 @@
 #include "core/base/names.h"
 #include "core/base/progress.h"
 #include "core/base/shape.h"
+#include "core/base/value.h"
 
 #include <filesystem>
 #include <optional>
@@ -11,9 +12,10 @@ namespace thaw {
 
 /// What the files that a user has picked hold, as things that can be an input or the target.
 struct DataOffer {
-    enum class Kind { Table, Arrays, Images };
+    enum class Kind { Table, Arrays, Folders };
+    enum class Form { Numbers, Images, Masks, Sound, Subfolders };
 
-    /// A column, an array, the images or their classes.
+    /// A column, an array, a folder's files or their classes.
     struct Item {
         std::string name;
         std::filesystem::path file;
@@ -31,6 +33,13 @@ struct DataOffer {
         std::string summary;
         std::string range;   ///< Of an array's numbers: "0 to 255".
         std::string problem; ///< Why it cannot be used, if so.
+        Form form = Form::Numbers;
+        bool likelyTarget = false;
+        bool uneven = false;            ///< Whether some of its classes are much rarer than others.
+        bool statedText = false;        ///< A column of categories, some of which are numbers.
+        int sampleRate = 0;             ///< At which its sound is best read.
+        std::filesystem::path heldFile; ///< The table or folder with its validation examples.
+        Index heldCount = 0;
     };
 
     Kind kind = Kind::Table;
@@ -39,11 +48,16 @@ struct DataOffer {
     std::vector<Item> items;
     std::vector<Names> firstRows;                                       ///< Of a table.
     std::vector<std::pair<std::filesystem::path, std::string>> samples; ///< Images and classes.
+    Value keys; ///< What the user has said of how to read it.
 };
 
-/// Looks at a table, a folder of images, or files of arrays. A single array comes with those beside
-/// it that have as many examples. Throws on bad input.
-DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Progress& progress = {});
+/// Looks at a table, folders of images or sounds, or files of arrays. A single array comes with
+/// those beside it that have as many examples. Throws on bad input.
+DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Value& keys = {},
+                    const Progress& progress = {});
+
+/// Whether classes of these sizes call for weights.
+bool areUneven(Index rarest, Index commonest);
 
 /// Channels, height and width, if the item holds images. `channelsLast` tells how they are stored.
 Shape pictureOf(const DataOffer::Item& item, bool* channelsLast = nullptr);

@@ -34,8 +34,8 @@ DataPreview::DataPreview(QWidget* parent)
     : QWidget(parent), m_table(new QTableWidget), m_pictures(new PictureView) {
     m_empty = new EmptyState(
         this, "Pick your data, or drop it here",
-        "A table (.csv, .tsv), arrays (.npy, .npz, IDX), or a folder of images with a "
-        "subfolder for each class.");
+        "A table or workbook (.csv, .xlsx, .ods), arrays (.npy, .npz, IDX), or a folder of images "
+        "or sounds: with a subfolder for each class, or one of inputs and one of their targets.");
     m_table->setFrameShape(QFrame::NoFrame);
     m_table->setAccessibleName("The first rows of the data");
     m_table->setEditTriggers(QAbstractItemView::NoEditTriggers);
@@ -63,13 +63,19 @@ void DataPreview::showOffer(const DataOffer& offer, PictureContents thumbnails) 
         fillTable(headings, offer.firstRows);
     } else if (offer.kind == DataOffer::Kind::Arrays) {
         fillTable({"Array", "Examples", "Each is", "Range"}, arrayRows(offer));
+    } else {
+        std::vector<Names> rows;
+        for (const DataOffer::Item& item : offer.items) {
+            rows.push_back({item.name, grouped(item.count), item.summary});
+        }
+        fillTable({"Item", "Files", "Each is"}, rows);
     }
     const bool pictured = !thumbnails.galleries.empty();
     const int listHeight = m_table->horizontalHeader()->sizeHint().height() +
                            std::min(m_table->rowCount(), kMostRowsAbovePictures) *
                                m_table->verticalHeader()->defaultSectionSize();
     m_table->setMaximumHeight(pictured ? listHeight + 4 : QWIDGETSIZE_MAX);
-    m_table->setVisible(offer.kind != DataOffer::Kind::Images);
+    m_table->setVisible(offer.kind != DataOffer::Kind::Folders || !pictured);
     m_pictures->setContents(std::move(thumbnails));
     m_pictures->setVisible(pictured);
     m_empty->hide();

@@ -9,7 +9,7 @@ namespace thaw {
 
 /// All that a user chooses for a new experiment.
 struct Recipe {
-    enum class Model { Linear, Small, Large, Convolutional, Recurrent, Imported };
+    enum class Model { Linear, Small, Large, Convolutional, Recurrent, UNet, Masking, Imported };
 
     /// Fitting: image bytes from 0 to 1, and all else standardised.
     enum class Scaling { Fitting, None, Unit, ImageNet, Standardize };
@@ -23,7 +23,19 @@ struct Recipe {
     std::shared_ptr<const ImportedModel> imported;
     bool newHead = false; ///< Even if the old one has the right width.
     bool freezeBody = false;
+
+    bool balance = false; ///< Weighs classes by their rarity.
+    bool augment = false;
+    /// For each further output of the imported model, its target, if it is to have one.
+    std::vector<std::optional<std::size_t>> otherTargets;
 };
+
+/// Whether the recipe's input is pictures, which can be augmented.
+bool takesPictures(const DataOffer& offer, const Recipe& recipe);
+
+/// A target for each further output of the imported model, where an item that is free fits it.
+std::vector<std::optional<std::size_t>> otherTargetsFor(const DataOffer& offer,
+                                                        const Recipe& recipe);
 
 /// The likeliest inputs, target and starter model.
 Recipe suggestRecipe(const DataOffer& offer);
@@ -38,9 +50,10 @@ Recipe::Scaling scalingFor(const DataOffer& offer, const Recipe& recipe);
 Index outputWidth(const DataOffer& offer, const Recipe& recipe);
 
 /// Whether the imported model's last layer cannot stay as it is.
-bool needsNewHead(const DataOffer& offer, const Recipe& recipe);
+bool needsNewHead(const DataOffer& offer, const Recipe& recipe, std::size_t output = 0);
 
-/// The experiment, with paths as seen from `file`. Throws if the choices do not go together.
+/// The experiment, with paths as seen from `file`. An empty offer gives a blank one. Throws if
+/// the choices do not go together.
 Value composeExperiment(const DataOffer& offer, const Recipe& recipe,
                         const std::filesystem::path& file);
 

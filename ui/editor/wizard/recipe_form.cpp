@@ -25,6 +25,10 @@ QString starterName(Recipe::Model model) {
         return "Large dense network";
     case Recipe::Model::Convolutional:
         return "Convolutional network";
+    case Recipe::Model::UNet:
+        return "U-Net: a picture for a picture";
+    case Recipe::Model::Masking:
+        return "Recurrent mask on the spectrum";
     case Recipe::Model::Recurrent:
     case Recipe::Model::Imported:
         break;
@@ -38,7 +42,9 @@ RecipeForm::RecipeForm(const DataOffer& offer, QWidget* parent)
     : QWidget(parent), m_offer(offer), m_form(new QFormLayout(this)), m_target(new QComboBox),
       m_task(new QComboBox), m_inputs(new QTreeWidget), m_model(new QComboBox),
       m_scaling(new QComboBox), m_newHead(new QCheckBox("Put a new head on it")),
-      m_freeze(new QCheckBox("Start with the body frozen")) {
+      m_freeze(new QCheckBox("Start with the body frozen")),
+      m_balance(new QCheckBox("Give rare classes more weight")),
+      m_augment(new QCheckBox("Augment the training images")) {
     auto* importButton = new QPushButton("ONNX…");
     importButton->setToolTip("Start from a model of your own, exported from PyTorch or Keras");
     importButton->setAutoDefault(false);
@@ -81,6 +87,10 @@ RecipeForm::RecipeForm(const DataOffer& offer, QWidget* parent)
     addRow("scaling", "&Scale", m_scaling, "Give the model its inputs as it had them in training");
     addRow("newHead", {}, m_newHead, "Its last layer starts afresh, as wide as the target needs");
     addRow("freezeBody", {}, m_freeze, "Only the head trains, until you thaw more");
+    addRow("balance", {}, m_balance,
+           "The classes are uneven. With this, each counts as much in the loss.");
+    addRow("augment", {}, m_augment,
+           "Shifts, turns, zooms and brightens them a little, and mirrors those in colour");
     connectControls();
     offerChanged();
 }
@@ -111,18 +121,23 @@ void RecipeForm::connectControls() {
         m_recipe.scaling = static_cast<Recipe::Scaling>(m_scaling->currentData().toInt());
         present();
     });
-    for (QCheckBox* box : {m_newHead, m_freeze}) {
-        connect(box, &QCheckBox::clicked, this, [this, box](bool on) {
-            (box == m_freeze ? m_recipe.freezeBody : m_recipe.newHead) = on;
+    for (const auto& [box, flag] : {std::pair(m_newHead, &Recipe::newHead),
+                                    {m_freeze, &Recipe::freezeBody},
+                                    {m_balance, &Recipe::balance},
+                                    {m_augment, &Recipe::augment}}) {
+        connect(box, &QCheckBox::clicked, this, [this, chosen = flag](bool on) {
+            m_recipe.*chosen = on;
             present();
         });
     }
 }
 
-void RecipeForm::offerChanged() {
+void RecipeForm::offerChanged(bool sameData) {
     const QSignalBlocker quiet(m_inputs);
-    const auto imported = m_recipe.model == Recipe::Model::Imported ? m_recipe.imported : nullptr;
-    m_recipe = suggestRecipe(m_offer);
+    const bool kept = sameData && m_inputs->topLevelItemCount() == std::ssize(m_offer.items);
+    const auto imported =
+        m_recipe.model == Recipe::Model::Imported && !kept ? m_recipe.imported : nullptr;
+    m_recipe = kept ? m_recipe : suggestRecipe(m_offer);
     m_target->clear();
     m_inputs->clear();
     for (std::size_t index = 0; index < m_offer.items.size(); ++index) {
@@ -133,8 +148,8 @@ void RecipeForm::offerChanged() {
         for (const int column : {0, 1}) {
             row->setToolTip(column, plainTip(qt(item.name + '\n' + item.problem).trimmed()));
         }
-        if (item.problem.empty() && !item.validates &&
-            (m_offer.kind != DataOffer::Kind::Images || !item.numeric)) {
+        if (item.problem.empty() && !item.validates && (item.numeric || item.classes > 0) &&
+            (index > 0 || m_offer.items.back().form != DataOffer::Form::Subfolders)) {
             m_target->addItem(qt(item.name), QVariant::fromValue<qulonglong>(index));
         }
     }
@@ -152,6 +167,10 @@ void RecipeForm::setImported(std::shared_ptr<const ImportedModel> model, const Q
     m_recipe.model = Recipe::Model::Imported;
     m_recipe.scaling = scalingFor(m_offer, m_recipe);
     m_recipe.freezeBody = !m_offer.items.empty() && needsNewHead(m_offer, m_recipe);
+    m_recipe.otherTargets = otherTargetsFor(m_offer, m_recipe);
+    std::erase_if(m_recipe.inputs, [&](std::size_t input) {
+        return std::ranges::count(m_recipe.otherTargets, input) > 0;
+    });
     present();
 }
 
@@ -161,6 +180,11 @@ void RecipeForm::chooseTarget(std::size_t target) {
         m_recipe.inputs.push_back(m_recipe.target);
         std::ranges::sort(m_recipe.inputs);
     }
+    std::ranges::replace(m_recipe.otherTargets, std::optional(target),
+                         std::optional(m_recipe.target));
+    std::erase_if(m_recipe.inputs, [&](std::size_t input) {
+        return std::ranges::count(m_recipe.otherTargets, input) > 0;
+    });
     m_recipe.target = target;
     m_recipe.classify = m_offer.items[target].likelyClasses;
     present();
@@ -184,16 +208,26 @@ void RecipeForm::present() {
         QTreeWidgetItem* row = m_inputs->topLevelItem(static_cast<int>(index));
         row->setCheckState(0, std::ranges::binary_search(m_recipe.inputs, index) ? Qt::Checked
                                                                                  : Qt::Unchecked);
-        row->setHidden(index == m_recipe.target || m_offer.items[index].validates);
+        row->setHidden(index == m_recipe.target || m_offer.items[index].validates ||
+                       (m_recipe.model == Recipe::Model::Imported &&
+                        std::ranges::count(m_recipe.otherTargets, index) > 0));
     }
     if (!m_offer.items.empty()) {
         const DataOffer::Item& target = m_offer.items[m_recipe.target];
         if (target.classes > 0) {
-            m_task->addItem(QString("One of %1 classes").arg(target.classes), true);
+            m_task->addItem(QString(target.form == DataOffer::Form::Masks
+                                        ? "One of %1 classes a pixel"
+                                        : "One of %1 classes")
+                                .arg(target.classes),
+                            true);
         }
         if (target.numeric) {
             const Index count = elementCount(target.shape);
-            m_task->addItem(count == 1 ? "A number" : countText(count, "number"), false);
+            m_task->addItem(target.form == DataOffer::Form::Sound    ? "A sound"
+                            : target.form == DataOffer::Form::Images ? "A picture"
+                            : count == 1                             ? "A number"
+                                                                     : countText(count, "number"),
+                            false);
         }
     }
     m_target->setCurrentIndex(m_target->findData(QVariant::fromValue<qulonglong>(m_recipe.target)));
@@ -221,8 +255,59 @@ void RecipeForm::presentModels() {
     m_newHead->setChecked(needed || m_recipe.newHead);
     m_newHead->setEnabled(!needed);
     m_freeze->setChecked(m_recipe.freezeBody);
-    for (int row = m_form->rowCount() - 3; row < m_form->rowCount(); ++row) {
-        m_form->setRowVisible(row, imported);
+    m_balance->setChecked(m_recipe.balance);
+    m_augment->setChecked(m_recipe.augment);
+    for (QWidget* control : std::initializer_list<QWidget*>{m_scaling, m_newHead, m_freeze}) {
+        showRowOf(control, imported);
+    }
+    showRowOf(m_balance,
+              !m_offer.items.empty() && m_recipe.classify && m_offer.items[m_recipe.target].uneven);
+    showRowOf(m_augment, takesPictures(m_offer, m_recipe));
+    presentOtherTargets();
+}
+
+void RecipeForm::showRowOf(QWidget* control, bool shown) {
+    for (int row = 0; row < m_form->rowCount(); ++row) {
+        const QLayout* line = m_form->itemAt(row, QFormLayout::FieldRole)->layout();
+        if (line != nullptr && line->indexOf(control) >= 0) {
+            m_form->setRowVisible(row, shown);
+        }
+    }
+}
+
+void RecipeForm::presentOtherTargets() {
+    const std::size_t count =
+        m_recipe.model == Recipe::Model::Imported ? m_recipe.otherTargets.size() : 0;
+    for (std::size_t i = m_otherTargets.size(); i < count; ++i) {
+        QComboBox* menu = m_otherTargets.emplace_back(new QComboBox);
+        menu->setObjectName(QString("target%1").arg(i + 2));
+        menu->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+        m_form->insertRow(static_cast<int>(i) + 2, mutedLabel(QString("Output %1").arg(i + 2)),
+                          menu);
+        connect(menu, &QComboBox::activated, this, [this, menu, i] {
+            const QVariant chosen = menu->currentData();
+            m_recipe.otherTargets[i] =
+                chosen.isValid() ? std::optional(chosen.toULongLong()) : std::nullopt;
+            std::erase(m_recipe.inputs, m_recipe.otherTargets[i]);
+            present();
+        });
+    }
+    for (std::size_t i = 0; i < m_otherTargets.size(); ++i) {
+        QComboBox* menu = m_otherTargets[i];
+        m_form->setRowVisible(menu, i < count);
+        if (i >= count) {
+            continue;
+        }
+        menu->setToolTip(plainTip("The target of the model's output " +
+                                  qt(m_recipe.imported->outputs[i + 1].layer)));
+        menu->clear();
+        menu->addItem("No target");
+        for (int entry = 0; entry < m_target->count(); ++entry) {
+            menu->addItem(m_target->itemText(entry), m_target->itemData(entry));
+            if (m_target->itemData(entry).toULongLong() == m_recipe.otherTargets[i]) {
+                menu->setCurrentIndex(entry + 1);
+            }
+        }
     }
 }
 

@@ -19,8 +19,9 @@ public:
     /// `offer` must outlive it.
     explicit RecipeForm(const DataOffer& offer, QWidget* parent = nullptr);
 
-    /// The offer has changed: starts again from the likeliest choices.
-    void offerChanged();
+    /// The offer has changed: starts again from the likeliest choices, unless it is the same data
+    /// read in another way and they still fit.
+    void offerChanged(bool sameData = false);
     void setImported(std::shared_ptr<const ImportedModel> model, const QString& name);
 
     const Recipe& recipe() const { return m_recipe; }
@@ -35,6 +36,8 @@ private:
     void readInputs();
     void present();
     void presentModels();
+    void presentOtherTargets();
+    void showRowOf(QWidget* control, bool shown);
 
     const DataOffer& m_offer;
     Recipe m_recipe;
@@ -47,6 +50,9 @@ private:
     QComboBox* m_scaling;
     QCheckBox* m_newHead;
     QCheckBox* m_freeze;
+    QCheckBox* m_balance;
+    QCheckBox* m_augment;
+    std::vector<QComboBox*> m_otherTargets;
 };
 
 } // namespace thaw

@@ -26,8 +26,12 @@ Pictures folderThumbnails(const DataOffer& offer, const Progress& progress) {
         progress.report("Reading images", static_cast<double>(i) / static_cast<double>(count));
         const auto& [file, label] = offer.samples[i * stride % count];
         const Image read = readImage(file);
-        QImage image(read.pixels.data(), static_cast<int>(read.width),
-                     static_cast<int>(read.height), read.width * read.channels,
+        std::vector<std::uint8_t> bytes = read.pixels;
+        for (const float level : read.deep) {
+            bytes.push_back(static_cast<std::uint8_t>(std::clamp(level, 0.0F, 255.0F)));
+        }
+        QImage image(bytes.data(), static_cast<int>(read.width), static_cast<int>(read.height),
+                     read.width * read.channels,
                      read.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
         image = std::max(image.width(), image.height()) <= kThumbnailSide
                     ? image.copy()

@@ -1,0 +1,234 @@
+#include "core/data/answers.h"
+
+#include "core/base/files.h"
+#include "core/formats/cell_text.h"
+#include "core/formats/file_names.h"
+#include "core/formats/npy.h"
+#include "core/formats/safetensors.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace thaw {
+
+namespace {
+
+std::string textOfKey(const Value& table, std::string_view key) {
+    const Value* value = table.find(key);
+    if (value != nullptr && value->isArray() && value->asArray().size() == 1) {
+        value = value->asArray().data();
+    }
+    return value != nullptr && value->isString() ? value->asString() : "";
+}
+
+/// The place of a layer, or of a submodel's last one. -1 if the name is neither.
+Index layerPlace(const ModelSpec& model, const std::string& name) {
+    Index place = std::ssize(model.layers) - 1;
+    while (place >= 0 && !selects(name, textOfKey(model.layers.begin()[place], "name"))) {
+        --place;
+    }
+    return place;
+}
+
+Index inputPlace(const ModelSpec& model, Index place) {
+    const Value& layer = model.layers.begin()[place];
+    const Index input =
+        layer.find("input") == nullptr ? place - 1 : layerPlace(model, textOfKey(layer, "input"));
+    return input < place ? input : -1;
+}
+
+/// Whether the layer gives what `function` gave, at most moved about.
+bool endsInFunction(const ModelSpec& model, Index place, std::string_view function) {
+    static const Names kMovers{"identity", "stop_gradient", "reshape", "flatten", "transpose"};
+    for (; place >= 0; place = inputPlace(model, place)) {
+        const Value& layer = model.layers.begin()[place];
+        if (layer.find("activation") != nullptr) {
+            return textOfKey(layer, "activation") == function;
+        }
+        if (std::ranges::count(kMovers, textOfKey(layer, "type")) == 0) {
+            return textOfKey(layer, "type") == function;
+        }
+    }
+    return false;
+}
+
+const char* functionFor(const OutputMeaning& meaning) {
+    return meaning.kind == OutputMeaning::Kind::Classes ? "softmax" : "sigmoid";
+}
+
+const Value* keysOfField(const DataSpec& spec, const std::string& name) {
+    const auto field = std::ranges::find(spec.train, name, &FieldSpec::name);
+    return field != spec.train.end() ? &field->source : nullptr;
+}
+
+std::string answersAsCsv(const Answers& answers) {
+    const Index count = answers.numbers.shape.empty() ? 1 : answers.numbers.shape[0];
+    const Index width = answers.numbers.size() / count;
+    const Index classes = std::ssize(answers.classes);
+    Names cells;
+    // A layer may have the name of a column that follows its own.
+    const bool numbered = width > 1 || answers.layer == "example" || answers.layer == "class";
+    for (Index i = 0; i < width; ++i) {
+        cells.push_back(csvCell(numbered ? fmt::format("{}_{}", answers.layer, i) : answers.layer));
+    }
+    cells.resize(cells.size() + (answers.examples.empty() ? 0 : 1), "example");
+    cells.resize(cells.size() + (classes == 0 ? 0 : 1), "class");
+    for (const std::string& name : answers.classes) {
+        cells.push_back(csvCell("probability/" + name));
+    }
+    std::string text = fmt::format("{}\n", fmt::join(cells, ","));
+    const auto out = std::back_inserter(text);
+    for (Index row = 0; row < count; ++row) {
+        const float* numbers = answers.numbers.data() + row * width;
+        fmt::format_to(out, "{}", fmt::join(numbers, numbers + width, ","));
+        if (!answers.examples.empty()) {
+            text += ',' + nameAsCell(answers.examples.begin()[row]);
+        }
+        if (classes > 0) {
+            const std::span shares(answers.probabilities.data() + row * classes,
+                                   answers.classes.size());
+            const Index best = std::ranges::max_element(shares) - shares.begin();
+            fmt::format_to(out, ",{},{}", nameAsCell(answers.classes.begin()[best]),
+                           fmt::join(shares, ","));
+        }
+        text += '\n';
+    }
+    return text;
+}
+
+} // namespace
+
+OutputMeaning meaningForLoss(const Experiment& experiment, const LossSpec& loss) {
+    const std::string type = textOfKey(loss.table, "type");
+    OutputMeaning meaning{type == "cross_entropy"          ? OutputMeaning::Kind::Classes
+                          : type == "binary_cross_entropy" ? OutputMeaning::Kind::TwoClasses
+                                                           : OutputMeaning::Kind::Numbers};
+    const Index place = layerPlace(experiment.model, textOfKey(loss.table, "prediction"));
+    meaning.probabilities = endsInFunction(experiment.model, place, functionFor(meaning));
+    if (const std::string target = textOfKey(loss.table, "target");
+        keysOfField(experiment.data, target) != nullptr) {
+        meaning.target = target;
+    }
+    if (const Value* axis = loss.table.find("axis")) {
+        meaning.axis = axis->asInteger();
+    }
+    return meaning;
+}
+
+OutputMeaning meaningOfOutput(const Experiment& experiment, const std::string& output) {
+    const ModelSpec& model = experiment.model;
+    const Index place = layerPlace(model, output);
+    OutputMeaning best;
+    for (const LossSpec& loss : place >= 0 ? experiment.losses : std::vector<LossSpec>()) {
+        OutputMeaning meaning = meaningForLoss(experiment, loss);
+        const Index judged = layerPlace(model, textOfKey(loss.table, "prediction"));
+        const std::string type = textOfKey(model.layers.begin()[place], "type");
+        // A model may end in a softmax of the logits that its loss takes.
+        const bool after = meaning.kind != OutputMeaning::Kind::Numbers &&
+                           type == functionFor(meaning) && inputPlace(model, place) == judged;
+        meaning.probabilities |= after;
+        if ((judged == place || after) && best.target.empty() && !meaning.target.empty()) {
+            best = meaning;
+        }
+    }
+    return best;
+}
+
+bool isGivenUnits(const DataSpec& spec, const std::string& field) {
+    const Value* keys = keysOfField(spec, field);
+    return keys != nullptr &&
+           (keys->find("scale") != nullptr || keys->find("mean") != nullptr ||
+            keys->find("std") != nullptr ||
+            (keys->find("standardize") != nullptr && keys->at("standardize").asBool()));
+}
+
+void restoreUnits(Tensor& output, const DataSpec& spec, const FieldInfo& target) {
+    const bool scaled =
+        keysOfField(spec, target.name)->find("scale") != nullptr && target.scale != 0;
+    const Index size = elementCount(exampleShape(output.shape));
+    const Index statistics = std::ssize(target.mean);
+    // A channel of an image has as many numbers as the image that was given.
+    const Index run =
+        target.statisticRun == 1 || statistics == 0 ? 1 : std::max<Index>(size / statistics, 1);
+    for (Index i = 0; i < output.size(); ++i) {
+        double number = output.data()[i];
+        if (statistics > 0) {
+            const auto statistic = static_cast<std::size_t>(i / run % statistics);
+            number = number * target.deviation[statistic] + target.mean[statistic];
+        }
+        output.data()[i] = static_cast<float>(scaled ? number / target.scale : number);
+    }
+}
+
+Tensor probabilitiesOf(const Tensor& output, const OutputMeaning& meaning) {
+    Tensor shares{output.shape, {}};
+    if (meaning.kind == OutputMeaning::Kind::TwoClasses) {
+        shares.shape.push_back(2);
+        for (const double x : output.values) {
+            const double second = meaning.probabilities ? x : 1 / (1 + std::exp(-x));
+            shares.values.push_back(static_cast<float>(1 - second));
+            shares.values.push_back(static_cast<float>(second));
+        }
+        return shares;
+    }
+    const Index rank = std::ssize(output.shape);
+    const auto axis = static_cast<std::size_t>((meaning.axis % rank + rank) % rank);
+    const Index classes = output.shape[axis];
+    const Index inner = elementCount(output.shape, axis + 1, output.shape.size());
+    shares.shape.erase(shares.shape.begin() + static_cast<Index>(axis));
+    shares.shape.push_back(classes);
+    std::vector<double> row(static_cast<std::size_t>(classes));
+    for (Index at = 0; at < output.size() / classes; ++at) {
+        for (Index i = 0; i < classes; ++i) {
+            row.begin()[i] = output.data()[(at / inner * classes + i) * inner + at % inner];
+        }
+        const double most = std::ranges::max(row);
+        double sum = 0;
+        for (double& x : row) {
+            sum += x = meaning.probabilities ? x : std::exp(x - most);
+        }
+        for (const double x : row) {
+            shares.values.push_back(static_cast<float>(x / sum));
+        }
+    }
+    return shares;
+}
+
+Names namesOfClasses(const DataInfo& data, const std::string& target, Index count) {
+    const auto field = std::ranges::find(data, target, &FieldInfo::name);
+    Names names = field != data.end() ? field->classNames : Names();
+    // A text column as a target has a 0-or-1 column for each class.
+    if (field != data.end() && field->columns.size() == 1 && field->columns[0].width() == count &&
+        names.empty()) {
+        names = field->columns[0].values;
+    }
+    names.resize(std::min(names.size(), static_cast<std::size_t>(count)));
+    while (std::ssize(names) < count) {
+        names.push_back(std::to_string(names.size()));
+    }
+    return names;
+}
+
+void checkPredictionFile(const std::filesystem::path& file) {
+    const std::string ending = endingOf(file);
+    if (ending != ".npy" && ending != ".csv" && ending != ".safetensors") {
+        fail({file.string()}, "expected a name that ends in .npy, .csv or .safetensors");
+    }
+}
+
+void writeAnswers(const std::filesystem::path& file, const Answers& answers) {
+    checkPredictionFile(file);
+    if (endingOf(file) == ".npy") {
+        writeNpy(file, answers.numbers);
+    } else if (endingOf(file) == ".csv") {
+        writeFile(file, answersAsCsv(answers));
+    } else {
+        writeSafetensors(file, {{{answers.layer, answers.numbers}}});
+    }
+}
+
+std::string nameAsCell(const std::string& name) {
+    return plainNumber(name) ? name : csvCell(name);
+}
+
+} // namespace thaw

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/base/tensor.h"
+#include "core/data/field_info.h"
+#include "core/experiment/experiment.h"
+
+#include <filesystem>
+
+namespace thaw {
+
+/// What a layer's numbers stand for, by the loss that trains them.
+struct OutputMeaning {
+    enum class Kind { Numbers, Classes, TwoClasses };
+
+    Kind kind = Kind::Numbers;
+    bool probabilities = false; ///< Whether a softmax or a sigmoid has been applied already.
+    std::string target;         ///< The field that they are compared with, if any.
+    Index axis = -1;            ///< Of the classes.
+};
+
+/// What the prediction of one loss means.
+OutputMeaning meaningForLoss(const Experiment& experiment, const LossSpec& loss);
+
+/// What a layer or a submodel gives.
+OutputMeaning meaningOfOutput(const Experiment& experiment, const std::string& output);
+
+/// Whether the experiment gives that field a `scale`, `standardize`, `mean` or `std`.
+bool isGivenUnits(const DataSpec& spec, const std::string& field);
+
+/// Undoes those keys of `target`.
+void restoreUnits(Tensor& output, const DataSpec& spec, const FieldInfo& target);
+
+/// The probability of each class, on the last axis. The other axes keep their order.
+Tensor probabilitiesOf(const Tensor& output, const OutputMeaning& meaning);
+
+/// `count` of them: the field's own, and then numbers.
+Names namesOfClasses(const DataInfo& data, const std::string& target, Index count);
+
+/// A model's output for some examples.
+struct Answers {
+    std::string layer;
+    Tensor numbers;
+    Names examples;       ///< The name of each, or none.
+    Names classes;        ///< Of a classifier of whole examples.
+    Tensor probabilities; ///< Examples by those classes.
+    Names warnings;
+};
+
+/// Throws unless the file's ending is .npy, .csv or .safetensors.
+void checkPredictionFile(const std::filesystem::path& file);
+
+/// Atomically. Only a CSV has more than the numbers.
+void writeAnswers(const std::filesystem::path& file, const Answers& answers);
+
+/// A name as a cell of a CSV. A number stays one, and no other name can start a formula.
+std::string nameAsCell(const std::string& name);
+
+} // namespace thaw

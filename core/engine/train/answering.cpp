@@ -1,0 +1,116 @@
+#include "core/engine/train/answering.h"
+
+#include "core/data/data.h"
+#include "core/data/treatment.h"
+#include "core/engine/train/predictor.h"
+#include "core/experiment/paths.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+/// The training data's description, as far as the inputs or the output depend on it.
+DataInfo learntFromTraining(const Experiment& experiment, const std::vector<GivenInput>& inputs,
+                            const std::string& target, bool restoring, const Progress& progress,
+                            int threads) {
+    bool needed = false;
+    bool helpful = false;
+    for (const FieldSpec& field : experiment.data.train) {
+        const Value& keys = field.source;
+        if (std::ranges::count(inputs, field.name, &GivenInput::field) > 0) {
+            needed = needed || wantsMeasuring(keys) || keys.find("labels") != nullptr ||
+                     keys.find("masks") != nullptr;
+            helpful = helpful || keys.find("file") != nullptr;
+        }
+        if (field.name == target) {
+            needed = needed || (restoring && wantsMeasuring(keys));
+            helpful = helpful || restoring || pathOfField(keys) != nullptr ||
+                      keys.find("labels_of") != nullptr || keys.find("class_names") != nullptr;
+        }
+    }
+    try {
+        return needed || helpful ? Data::load(experiment.data, progress, threads)->info()
+                                 : DataInfo();
+    } catch (const Error&) {
+        // A model that needs nothing of its training data predicts without it.
+        if (needed) {
+            throw;
+        }
+        return {};
+    }
+}
+
+/// As the run knows it, or else as its keys alone describe it.
+FieldInfo targetOf(const DataSpec& spec, const DataInfo& data, const std::string& name,
+                   const Tensor& output) {
+    if (const auto known = std::ranges::find(data, name, &FieldInfo::name); known != data.end()) {
+        return *known;
+    }
+    const Value& keys = std::ranges::find(spec.train, name, &FieldSpec::name)->source;
+    return describeField(name, keys, {.array = {.shape = output.shape}});
+}
+
+} // namespace
+
+Names inputFields(const Experiment& experiment) {
+    Names fields;
+    Names layers;
+    for (const Value& layer : experiment.model.layers) {
+        const Value* input = layer.find("input");
+        for (const std::string& read : input != nullptr ? input->asNames() : Names()) {
+            if (std::ranges::none_of(layers, [&](auto& each) { return selects(read, each); }) &&
+                std::ranges::count(fields, read) == 0) {
+                fields.push_back(read);
+            }
+        }
+        layers.push_back(layer.at("name").asString());
+    }
+    return fields;
+}
+
+Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
+               const std::string& output, const CpuSettings& cpu, const Progress& progress) {
+    const Experiment& experiment = model.experiment;
+    Answers answers{output.empty() ? experiment.model.layers.back().at("name").asString() : output};
+    const OutputMeaning meaning = meaningOfOutput(experiment, answers.layer);
+    const bool numbers = meaning.kind == OutputMeaning::Kind::Numbers;
+    const bool restoring =
+        output.empty() && numbers && isGivenUnits(experiment.data, meaning.target);
+    const DataInfo trained =
+        !model.data.empty()
+            ? model.data
+            : learntFromTraining(experiment, inputs, restoring || !numbers ? meaning.target : "",
+                                 restoring, progress, cpu.threads);
+    const auto data =
+        Data::given(experiment.data, trained, inputs, Purpose::Predicting, progress, cpu.threads);
+    const Index count = inputs.empty() ? 0 : data->info()[0].validationCount;
+    for (const FieldInfo& field : data->info()) {
+        if (field.validationCount != count) {
+            fail({.within = fmt::format("field \"{}\"", field.name)},
+                 "it has {} examples, and another input has {}", field.validationCount, count);
+        }
+    }
+    answers.numbers = predict(experiment, model.weights,
+                              data->examples(Split::Validation, 0, count), output, cpu, progress);
+    answers.warnings = data->notes();
+    const Shape& shape = answers.numbers.shape;
+    for (Index i = 0; i < count && !shape.empty() && shape[0] == count; ++i) {
+        answers.examples.push_back(data->exampleName(Split::Validation, i));
+    }
+    if (restoring) {
+        restoreUnits(answers.numbers, experiment.data,
+                     targetOf(experiment.data, trained, meaning.target, answers.numbers));
+    }
+    if (!numbers && !shape.empty()) {
+        Tensor shares = probabilitiesOf(answers.numbers, meaning);
+        if (shares.size() == shape[0] * shares.shape.back()) {
+            answers.classes = namesOfClasses(trained, meaning.target, shares.shape.back());
+            answers.probabilities = std::move(shares);
+        }
+    }
+    return answers;
+}
+
+} // namespace thaw

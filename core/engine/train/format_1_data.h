@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/data/data.h"
+
+// The part of format_1.h that is about data.
+
+namespace thaw {
+
+/// Writes out the keys under which each field is read as it was, and adds to `misread`. It looks
+/// into the tables, where they are still there.
+void migrateFormat1Data(Value& document, const DataInfo& data, Names& misread);
+
+/// For data that no longer gives what a format-1 run recorded: a clause for each thing in it that
+/// was misread then.
+Names misreadByFormat1(const Data& data);
+
+} // namespace thaw

@@ -1,0 +1,157 @@
+#include "core/base/files.h"
+#include "tests/core/data/loading.h"
+#include "tests/support/paths.h"
+
+#include <QTest>
+
+using namespace thaw;
+using namespace thaw::test;
+
+class TablesTest : public QObject {
+    Q_OBJECT
+
+    Loading m_files;
+
+    /// The numbers of a field on a table with these further keys.
+    Floats read(std::string_view table, std::string_view keys = "") const {
+        m_files.write("t.data", table);
+        return numbersOf(*m_files.load(fmt::format("x = {{ file = '@/t.data'{} }}", keys)), "x");
+    }
+
+    QString problem(std::string_view table, std::string_view keys = "") const {
+        return errorOf([&] { read(table, keys); });
+    }
+
+private slots:
+    void gapsBecomeTheMedianAndTextOneColumnAValue() {
+        m_files.write("t.csv", "mass,island\n1,South\n,North\n2,South\nNA,\n9,East\n");
+        const DataSpec spec = m_files.spec("x = { file = '@/t.csv' }");
+        const auto data = Data::load(spec);
+        QCOMPARE(numbersOf(*data, "x"),
+                 Floats({1, 0, 0, 1, 2, 0, 1, 0, 2, 0, 0, 1, 2, 0, 0, 0, 9, 1, 0, 0}));
+        VERIFY_CONTAINS(accountOf(*data, 0),
+                        "t.csv: 5 rows found, 5 used, 2 filled in, 0 left out");
+        VERIFY_CONTAINS(accountOf(*data, 0), R"(training median: 2 in "mass")");
+
+        const DataInfo stored = dataInfoFrom(toValue(data->info()));
+        QVERIFY(stored == data->info());
+        const auto other = m_files.write("new", "extra;Island;mass\nx;West;?\ny;North;7\n");
+        QCOMPARE(givenAsX(spec, stored, other).values, Floats({2, 0, 0, 0, 7, 0, 1, 0}));
+        VERIFY_CONTAINS(
+            errorOf([&] { givenAsX(spec, stored, m_files.write("n.csv", "1,South\n2,South\n")); }),
+            R"(has no column "mass")");
+        VERIFY_CONTAINS(errorOf([&] { givenAsX(spec, {}, other); }), "training gave no median");
+    }
+
+    void theMedianIsThatOfTheTrainingRows() {
+        m_files.write("t.csv", "a\n1\n2\n4\n8\n16\n32\nNA\nNA\nNA\nNA\nNA\nNA\n");
+        for (std::uint64_t seed = 0; seed < 10; ++seed) {
+            const auto data = m_files.load("x = { file = '@/t.csv' }\nrow = { values = [0, 1, 2, "
+                                           "3, 4, 5, 6, 7, 8, 9, 10, 11] }",
+                                           "", 0.25, seed);
+            Floats known = numbersOf(*data, "row");
+            std::erase_if(known, [](float row) { return row > 5; });
+            const float median =
+                (std::exp2(known[known.size() / 2]) + std::exp2(known[(known.size() - 1) / 2])) / 2;
+            QCOMPARE(numbersOf(*data, "x").back(), median);
+        }
+    }
+
+    void aGapInATargetLeavesItsExampleOut() {
+        m_files.write("t.csv", "a,price,kind\n1,,cat\n2,20,\n3,35,dog\n4,41,#N/A\n5,57,cat\n");
+        DataSpec spec =
+            m_files.spec("x = { file = '@/t.csv' }\ny = { file = '@/t.csv', columns = ['price'] }\n"
+                         "k = { file = '@/t.csv', labels = 'kind' }");
+        spec.targets = {"y", "k"};
+        const auto data = Data::load(spec);
+        QCOMPARE(numbersOf(*data, "x"), Floats({3, 5}));
+        QCOMPARE(numbersOf(*data, "y"), Floats({35, 57}));
+        VERIFY_CONTAINS(accountOf(*data, 0), "5 rows found, 2 used, 0 filled in, 3 left out");
+        VERIFY_CONTAINS(accountOf(*data, 0), R"(left out the column "kind", which is a target)");
+        VERIFY_CONTAINS(accountOf(*data, 2), "without a label (rows 3 and 5)");
+        VERIFY_CONTAINS(accountOf(*data, 2), "cat (1) and dog (1)");
+    }
+
+    void validationColumnsAreMatchedByHeading() {
+        m_files.write("t.csv", "age,mass\n30,70\n40,80\n");
+        m_files.write("v.csv", "mass,age,years\n60,20,21\n");
+        const auto held = [&](std::string_view keys) {
+            return numbersOf(*m_files.load("x = { file = '@/t.csv' }",
+                                           fmt::format("x = {{ file = '@/v.csv'{} }}", keys)),
+                             "x", Split::Validation);
+        };
+        QCOMPARE(held(""), Floats({20, 60}));
+        QCOMPARE(held(", columns = ['mass', 'age']"), Floats({20, 60}));
+        QCOMPARE(held(", columns = ['mass', 'years']"), Floats({21, 60}));
+        m_files.write("v.csv", "mass,height\n60,20\n");
+        VERIFY_CONTAINS(errorOf([&] { held(""); }), R"(v.csv: has no column "age")");
+    }
+
+    void whatIsNoDataIsLeftOut() {
+        QCOMPARE(read(",a,b\n0,1.5,7\n1,2.5,8\n"), Floats({1.5, 7, 2.5, 8}));
+        QCOMPARE(read("Unnamed: 0,a\n17,1.5\n3,2.5\n"), Floats({1.5, 2.5}));
+        QCOMPARE(read("\"\",a\n\"Fiat\",1.5\n\"Ford\",2.5\n"), Floats({1.5, 2.5}));
+        QCOMPARE(read("name,a,none\nAnn,1,\nBo,5,\n"), Floats({1, 5}));
+        QCOMPARE(read("name,a\nAnn,1\nBo,5\n", ", columns = ['name']"), Floats({1, 0, 0, 1}));
+        QCOMPARE(read("5.1,3.5,short\n7,3,long\n6,2,long\n", ", columns = ['column 1']"),
+                 Floats({5.1F, 7, 6}));
+        QCOMPARE(read("day,sold\n1970-01-02,3\n1970-02-01,4\n"), Floats({1, 3, 31, 4}));
+    }
+
+    void doubtfulCellsAreNamed() {
+        VERIFY_CONTAINS(problem("a\n1\nlow\n2\n"),
+                        R"(row 3, column "a": expected a number, found "low")");
+        QCOMPARE(read("a\n1\nlow\n2\n", ", missing = ['low']"), Floats({1, 1.5, 2}));
+        QCOMPARE(read("a\n1\nlow\n1\n", ", text = ['a']"), Floats({1, 0, 0, 1, 1, 0}));
+        VERIFY_CONTAINS(problem("a,b\n1.5 kg,1\n2 kg,2\n"), "a number with a unit");
+        VERIFY_CONTAINS(problem("a\n1e60\n"), "too large for float32");
+        VERIFY_CONTAINS(problem("a\n1\n", ", encoding = 'klingon'"), "iconv -l");
+        std::string many = "a\nx\nx\n";
+        for (int i = 0; i < 1000; ++i) {
+            many += fmt::format("x{}\n", i);
+        }
+        VERIFY_CONTAINS(problem(many), "1,001 different texts");
+    }
+
+    void doubtfulLabelsAreAskedAbout() {
+        const char* regions = "a,k\n1,EU\n5,NA\n3,EU\n";
+        VERIFY_CONTAINS(problem(regions, ", labels = 'k'"),
+                        R"(row 3, column "k": the label "NA" may be)");
+        QCOMPARE(read(regions, ", labels = 'k', missing = []"), Floats({0, 1, 0}));
+        QCOMPARE(read(regions, ", labels = 'k', missing = ['NA']"), Floats({0, 0}));
+        const char* pets = "a,k\n1,Dog\n5,cat\n4,dog\n";
+        VERIFY_CONTAINS(problem(pets, ", labels = 'k'"),
+                        R"("Dog" and "dog" differ only in letter case)");
+        QCOMPARE(read(pets, ", labels = 'k', match_case = false"), Floats({1, 0, 1}));
+        QCOMPARE(read(pets, ", labels = 'k', match_case = true"), Floats({0, 1, 2}));
+    }
+
+    void whatTrainingSettledReadsANewRow() {
+        m_files.write("t.csv", "gr\xF6sse;day\n1,5;13/01/1970\n");
+        const DataSpec spec = m_files.spec("x = { file = '@/t.csv', encoding = 'windows-1252' }");
+        const DataInfo stored = Data::load(spec)->info();
+        for (const char* text :
+             {"grösse;day\n1,250;01/02/1970\n", "gr\xF6sse;day\n1,25;1970-02-01\n"}) {
+            QCOMPARE(givenAsX(spec, stored, m_files.write("n.csv", text)).values,
+                     Floats({1.25, 31}));
+        }
+    }
+
+    void workbooksReadAlike() {
+        for (const char* name : {"shared.xlsx", "inline-1904.xlsx", "sales.ods"}) {
+            const std::string bytes =
+                readFile(sourceFolder() / "tests/core/data/files" / name, 100'000);
+            QCOMPARE(read(bytes), Floats({0.125, 2.5, 1, 0, 0.25, 1, 1.25, 18321, 0, 1, 3.875, 0,
+                                          0.6875, 0, 0, 1, 7.5, 1}));
+            QCOMPARE(
+                m_files.load("x = { file = '@/t.data', labels = 'town' }")->info()[0].classNames,
+                Names({"Köln, \"Süd\"", "Ulm"}));
+            QCOMPARE(read(bytes, ", sheet = 'Other'"), Floats({4, 5}));
+            VERIFY_CONTAINS(problem(bytes, ", sheet = 'Third'"), "among Sales and Other");
+            VERIFY_CONTAINS(problem(bytes.substr(0, bytes.size() / 2)), "cut off or damaged");
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(TablesTest)
+#include "tables_test.moc"

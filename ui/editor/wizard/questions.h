@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/formats/undecided.h"
+
+#include <QWidget>
+
+class QFormLayout;
+
+namespace thaw {
+
+/// Asks what the data leaves open, such as its encoding. An answer stays there to be changed.
+class Questions : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Questions(QWidget* parent = nullptr);
+
+    void ask(const Undecided& question);
+    void clear();
+
+    /// As a field's keys.
+    const Value& answers() const { return m_answers; }
+
+signals:
+    void answered();
+
+private:
+    QFormLayout* m_form;
+    Value m_answers;
+};
+
+} // namespace thaw
