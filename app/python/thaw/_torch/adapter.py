@@ -16,7 +16,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from thaw._adapter import Adapter, Step
 from thaw._core import Error
 from thaw._torch import state as stored
-from thaw._torch.compiling import Compiling
+from thaw._torch.compiling import Compiling, uncompiled
 from thaw._torch.cuts import Cuts
 from thaw._torch.distributed import Ranks
 from thaw._torch.gradients import Gradients, Norms, can_train
@@ -66,18 +66,19 @@ class TorchAdapter(Adapter):
         self._plan: Plan | None = None
         self._resets: list[int] | None = None
         self._updates: dict[Objective, _Update] = {}
+        self._last_updated: set[int] = set()
         self._updating = False
         self._failure = ""
-        self._random = torch.get_rng_state()
         self._outline = self._describe()
         self._ranks = Ranks(tree)
         self.rank, self.ranks = self._ranks.rank, self._ranks.count
+        self._gradients.is_averaged = self._ranks.is_wrapped
         self._compiling = Compiling()
         # Nothing refuses from here on, so nothing is left behind.
-        self._statistics = Statistics(tree)
+        self._statistics = Statistics(tree, len(self._objectives))
         for objective in self._objectives:
             objective.install(self._before_update, self._after_update)
-        self._watch = register_optimizer_step_pre_hook(torch.compiler.disable(self._any_step))
+        self._watch = register_optimizer_step_pre_hook(uncompiled(self._any_step))
         _steered.update(tree.index)
 
     def outline(self) -> Outline:
@@ -92,19 +93,22 @@ class TorchAdapter(Adapter):
                 objective.forget(index)
         self._resets = list(plan["resets"])
         trained = [any(flags) for flags in zip(*(own["updates"] for own in plan["objectives"]))]
+        if self._losses.settings != plan["losses"]:  # Zeroed, they would count in clipping.
+            for index in self._last_updated:
+                self._tree.parameters[index].grad = None
         self._losses.settings = plan["losses"]
-        self._gradients.train(trained)
-        self._statistics.obey(plan["frozen"], trained)
+        self._gradients.train([each.updates for each in self._objectives])
+        if self._statistics.obey(plan["frozen"], trained):
+            self._compiling.forget()
         self._ranks.rebuild(self._losses.any_disabled())
         self._compiling.allow((tuple(trained), tuple(plan["frozen"])))
         self._cuts.start_afresh(before is None or before["losses"] != plan["losses"])
 
-    @torch.compiler.disable
+    @uncompiled
     def loss(self, values: Mapping[str, Any], is_part: bool = False) -> Any:
-        settings = self._losses.settings
-        self._cuts.note_losses(value for name, value in values.items()
-                               if settings.get(name, (True, 1.0))[0])
-        return self._losses.record(values, is_part)
+        total = self._losses.record(values, is_part)
+        self._cuts.note_loss(total)
+        return total
 
     def has_unused_loss(self) -> bool:
         """Whether the script has recorded a loss that no backward pass has gone through yet."""
@@ -124,7 +128,6 @@ class TorchAdapter(Adapter):
             self._gradients.clear()
             self._losses.clear()
             self._updates, self._updating, self._failure = {}, False, ""
-            self._random = torch.get_rng_state()
 
     def stepping(self) -> bool:
         return bool(self._gradients.seen or self._updates
@@ -138,9 +141,9 @@ class TorchAdapter(Adapter):
             each in self._updates for each in self._objectives)
 
     def capture(self) -> State:
-        # A step that was broken off may have moved statistics and drawn random numbers.
+        # A step that was broken off may have moved statistics.
         broken_off = self.stepping() or sys.exc_info()[1] or hasattr(sys, "last_value")
-        random = {"cpu": self._random if broken_off else torch.get_rng_state()}
+        random = {"cpu": torch.get_rng_state()}
         if torch.cuda.is_initialized():
             random["cuda"] = torch.cuda.get_rng_state()
         notes = {"resets": self._resets, "rates": self._rates.capture(), "random": random}
@@ -152,8 +155,7 @@ class TorchAdapter(Adapter):
         self._resets = notes["resets"]
         self._rates.restore(notes["rates"])
         if self.rank == 0:  # The others must not draw the same numbers.
-            self._random = notes["random"]["cpu"]
-            torch.set_rng_state(self._random)
+            torch.set_rng_state(notes["random"]["cpu"])
             if "cuda" in notes["random"] and torch.cuda.is_available():
                 torch.cuda.set_rng_state(notes["random"]["cuda"])
 
@@ -194,19 +196,19 @@ class TorchAdapter(Adapter):
                                for each, own in zip(self._objectives, lists)]}
 
     def _any_step(self, optimizer: Any, *_: object) -> None:
-        if any(optimizer is each.optimizer or each.in_step
-               or getattr(optimizer, "param_groups", None) is each.optimizer.param_groups
-               for each in self._objectives):
-            return
+        for each in self._objectives:
+            if each.in_step or optimizer.param_groups is each.optimizer.param_groups:
+                return
         for group in optimizer.param_groups:
             for parameter in group["params"]:
                 if (index := self._tree.index.get(id(parameter))) is not None:
                     raise Error(f"{self._tree.names[index]} is in an optimizer that Thaw was not "
                                 f"given ({type(optimizer).__name__}). Attach all of them, as a dict")
 
-    def _after_backward(self) -> None:
+    def _after_backward(self, found_any: bool) -> None:
         for objective in self._objectives:
-            objective.keep_scaler_content()
+            if not (objective.updates and found_any) or self._losses.any_disabled():
+                objective.lend_gradient()
 
     def _before_update(self, objective: Objective) -> bool:
         self._rates.before_update()
@@ -216,13 +218,15 @@ class TorchAdapter(Adapter):
         scaler, scale = _calling_scaler(), None
         if scaler is not None and variables:
             one = torch.ones((), device=parameters[variables[0]].device)
-            scale = self._readings.later(scaler.scale(one))
+            scale = self._readings.later([scaler.scale(one)])
         # With several updates in a step on a device, each check would be one more transfer.
-        if (len(self._objectives) == 1 or parameters[0].is_cpu or self.ranks > 1
-                or self._losses.any_disabled() or not self._gradients.reached.issuperset(variables)):
+        if (len(self._objectives) == 1 or parameters[0].is_cpu or self._losses.any_disabled()
+                or not self._gradients.untouched.isdisjoint(variables)):
             lengths = norms.by_variable()
-            variables = self._drop_unreached(variables, lengths)
-            if not math.isfinite(sum(lengths[index] for index in variables)):
+            own = [lengths[index] for index in variables]
+            if 0 in own:
+                variables = self._drop_unreached(variables, lengths)
+            if not math.isfinite(sum(own)):
                 if scaler is not None:  # It has a fused optimizer skip the update by itself.
                     return True
                 self._failure = self._failure or self._not_finite(variables)
@@ -230,7 +234,7 @@ class TorchAdapter(Adapter):
             return False
         if self.rank == 0:
             self._movement.before_update()
-        self._statistics.update(variables, is_only=len(self._objectives) == 1)
+        self._statistics.update(variables)
         self._updating = True
         update = _Update(variables, norms, self._losses.close_update(), scale)
         self._updates.setdefault(objective, update)
@@ -242,14 +246,11 @@ class TorchAdapter(Adapter):
     def _drop_unreached(self, variables: list[int], lengths: Mapping[int, float]) -> list[int]:
         """Momentum and decay would move a variable whose gradient is only zeros that the script
         has left, or that compiled code has filled in for the output of a disabled loss."""
-        zeros = [index for index in variables if lengths[index] == 0]
-        if not zeros:
-            return variables
         filled_in = self._losses.any_disabled() and self._losses.went_through_compiled_code()
-        reached = self._ranks.anywhere(zeros, () if filled_in else self._gradients.reached)
         parameters = self._tree.parameters
-        for index in zeros:
-            if index not in reached and not parameters[index].grad.to_dense().any():
+        for index in variables:
+            if (lengths[index] == 0 and (filled_in or index in self._gradients.untouched)
+                    and not parameters[index].grad.to_dense().any()):
                 parameters[index].grad = None
         return [index for index in variables if parameters[index].grad is not None]
 
@@ -276,7 +277,6 @@ class TorchAdapter(Adapter):
                 scale = update.scale.values()[0] if update.scale else 1.0
                 for index in update.variables:
                     own[index] = lengths[index] / scale
-                update.norms.gradients = {}
                 updated.update(update.variables)
                 asked |= objective.updates
             if objective.enabled and len(self._objectives) == 1:
@@ -285,6 +285,7 @@ class TorchAdapter(Adapter):
                 value = self._losses.objective(update.losses)
             values.append(value)
             norms.append(own)
+        self._last_updated = updated
         missed = asked - updated if self._updates else None
         explain = self._cuts.end_step(missed, updated, trace=self.rank == 0)
         return Step(losses, values, norms, explain, self._movement.end_step())

@@ -1,8 +1,22 @@
 """Makes `torch.compile` notice a thaw."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch._dynamo
 
 from thaw._torch.support import require
+
+
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`torch.compiler.disable`, without its cost in a script that compiles nothing."""
+    disabled = torch.compiler.disable(function)
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        if torch.compiler.is_compiling() or torch._C._dynamo.eval_frame.get_eval_frame_callback():
+            return disabled(*arguments, **named)
+        return function(*arguments, **named)
+    return call
 
 
 class Compiling:
@@ -17,11 +31,15 @@ class Compiling:
     def __init__(self) -> None:
         config = torch._dynamo.config
         require(config, "have torch.compile notice a thaw", *self._SETTINGS)
+        require(torch._C._dynamo.eval_frame, "stay out of compiled code", "get_eval_frame_callback")
         if Compiling._users == 0:
             Compiling._before = {name: getattr(config, name) for name in self._SETTINGS}
         Compiling._users += 1
         self._plans: set[object] = set()
         config.skip_tensor_guards_with_matching_dict_tags = False
+        self.forget()
+
+    def forget(self) -> None:
         torch._dynamo.reset()
 
     def allow(self, plan: object) -> None:
@@ -36,4 +54,4 @@ class Compiling:
         if Compiling._users == 0:
             for name, value in self._before.items():
                 setattr(torch._dynamo.config, name, value)
-        torch._dynamo.reset()
+        self.forget()

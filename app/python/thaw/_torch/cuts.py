@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -59,9 +59,8 @@ class _Trace(TorchFunctionMode):
         self._exits.enter_context(torch.compiler.set_stance("force_eager"))
         self._exits.enter_context(self)
 
-    def note_losses(self, values: Iterable[Any]) -> None:
-        for tensor in _tensors(list(values)):
-            self._at_losses |= self._marks.get(tensor, frozenset())
+    def note_loss(self, loss: torch.Tensor) -> None:
+        self._at_losses |= self._marks.get(loss, frozenset())
 
     def finish(self) -> dict[int, dict[str, str]]:
         """A value that leaves PyTorch loses its marks, so any cut within a module comes second."""
@@ -109,8 +108,9 @@ class _Trace(TorchFunctionMode):
             return set()
         if not torch.is_grad_enabled() and name not in ("argmax", "detach"):
             name = "no_grad"
+        name = "comparison" if name in _COMPARISONS else name
         cut = _Cut(module or self._tree.names[min(variables)],
-                   "comparison" if name in _COMPARISONS else name, frozenset(variables),
+                   name if self._running else f"{name} after it", frozenset(variables),
                    bool(self._running))
         self._cuts.append(cut)
         return {cut}
@@ -137,9 +137,9 @@ class Cuts:
         if forget_causes:
             self._causes.clear()
 
-    def note_losses(self, values: Iterable[Any]) -> None:
+    def note_loss(self, loss: torch.Tensor) -> None:
         if self._trace is not None:
-            self._trace.note_losses(values)
+            self._trace.note_loss(loss)
 
     def end_step(self, missed: set[int] | None, updated: set[int],
                  trace: bool) -> tuple[list[int], dict[str, str]] | None:

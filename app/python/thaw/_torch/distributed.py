@@ -3,7 +3,7 @@
 import contextlib
 import io
 import pickle
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -28,11 +28,9 @@ class _Pickler(pickle.Pickler):
 class _Wrapper:
     """Its reducer averages the parameters that required a gradient when it was built."""
 
-    def __init__(self, wrapper: DistributedDataParallel, tree: Tree) -> None:
+    def __init__(self, wrapper: DistributedDataParallel) -> None:
         _refuse_unsteerable(wrapper)
         self.wrapper = wrapper
-        self.variables = {tree.index[id(each)] for each in wrapper._module_parameters
-                          if id(each) in tree.index}
         self._parameters = list(wrapper._module_parameters)
         self._started_frozen = [each for each in self._parameters if not each.requires_grad]
         self._finds_unused = wrapper.find_unused_parameters
@@ -63,22 +61,24 @@ class Ranks:
 
     def __init__(self, tree: Tree) -> None:
         self.rank, self.count = 0, 1
-        self.averaged: set[int] = set()
         self._wrappers: list[_Wrapper] = []
         self._hooks: list[Any] = []
         self._group = None
         if not (dist.is_available() and dist.is_initialized()):
             return
         self.rank, self.count = dist.get_rank(), dist.get_world_size()
-        self._wrappers = [_Wrapper(each, tree) for each in instances(DistributedDataParallel)
+        self._wrappers = [_Wrapper(each) for each in instances(DistributedDataParallel)
                           if hasattr(each, "module")
                           and any(id(parameter) in tree.index for parameter in each.parameters())]
-        self.averaged = {index for each in self._wrappers for index in each.variables}
         if self.count > 1:
             if not self._wrappers:
                 raise Error(f"attach: there are {self.count} processes, and the model is in no "
                             "DistributedDataParallel that would keep them equal. Wrap it first")
             self._group = dist.new_group(backend="gloo")
+
+    @property
+    def is_wrapped(self) -> bool:
+        return bool(self._wrappers)
 
     def rebuild(self, may_go_unused: bool) -> None:
         for wrapper in self._wrappers if self._wrappers and dist.is_initialized() else ():
@@ -109,16 +109,6 @@ class Ranks:
         received = bytearray(int(size))
         self._exchange(dist.broadcast, torch.frombuffer(received, dtype=torch.uint8), 0)
         return pickle.loads(received)
-
-    def anywhere(self, asked: list[int], here: Collection[int]) -> set[int]:
-        """Those asked for that any rank has. Every rank must ask for the same averaged ones."""
-        found = {index for index in asked if index in here}
-        common = [index for index in asked if index in self.averaged]
-        if self.count > 1 and common:
-            counts = torch.tensor([int(index in here) for index in common], device="cpu")
-            self._exchange(dist.all_reduce, counts)
-            found.update(index for index, count in zip(common, counts.tolist()) if count)
-        return found
 
     def close(self) -> None:
         for hook in self._hooks:

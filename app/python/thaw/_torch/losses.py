@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -31,19 +32,19 @@ class Losses:
         call, total = _Call({}, is_part), None
         for name, value in values.items():
             value = _scalar(name, value)
-            call.values[name] = self._readings.later(value)
+            call.values[name] = self._readings.later([value.data.clone()])
             enabled, weight = self.settings.get(name, (True, 1.0))
             if enabled:
-                total = value * weight if total is None else total + value * weight
+                term = value if weight == 1 else value * weight
+                total = term if total is None else total + term
         self.calls.append(call)
         if total is None:
             total = torch.zeros((), device=value.device)
         if torch.is_grad_enabled():
-            if not total.requires_grad:  # With nothing to train, backward() must still work.
+            if total.grad_fn is None:  # With nothing to train, backward() must still work.
                 total = total + torch.zeros((), device=total.device, requires_grad=True)
             call.graph = total.grad_fn
-            place = len(self.calls) - 1
-            total.register_hook(lambda _: self._passed(place))
+            call.graph.register_prehook(partial(self._passed, len(self.calls) - 1))
         return total
 
     def close_update(self) -> int:
@@ -61,6 +62,8 @@ class Losses:
 
     def values(self) -> dict[str, float]:
         """Each loss in the first update that used it, over all the batches of that update."""
+        if len(self.calls) == 1:
+            return self._combine(self.calls[0].update)
         values = self._combine(None)
         for update in reversed(range(self._update + 1)):
             values.update(self._combine(update))
@@ -79,7 +82,7 @@ class Losses:
         self.calls = []
         self._update = 0
 
-    def _passed(self, place: int) -> None:
+    def _passed(self, place: int, _: object) -> None:
         if place < len(self.calls):
             self.calls[place].update = self._update
         self._on_backward()
@@ -114,4 +117,4 @@ def _scalar(name: str, value: Any) -> torch.Tensor:
     if value.numel() != 1:
         raise Error(f"run.loss: {name} must be one number, and has the shape {list(value.shape)}. "
                     "Take its mean")
-    return value
+    return value.reshape(()) if value.ndim else value

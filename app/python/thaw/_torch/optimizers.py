@@ -11,6 +11,7 @@ from torch import nn
 from torch.optim import Optimizer
 
 from thaw._core import Error
+from thaw._torch.compiling import uncompiled
 from thaw._torch.support import warn
 from thaw._torch.tree import Tree
 
@@ -66,7 +67,6 @@ class Objective:
         self._idle: list[nn.Parameter] = []
         self._adopted: dict[int, int] = {}  # The number of its group, by variable.
         self._undo: list[Callable[[], None]] = []
-        self._anchor: nn.Parameter | None = None
         self._depth = 0
         self._hooks: list[Any] = []
 
@@ -87,7 +87,7 @@ class Objective:
             self._restore()
             self._prepare(self._idle if before(self) else self._tree.parameters)
 
-        @torch.compiler.disable
+        @uncompiled
         def enter(_: Optimizer, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
             self._depth += 1
             if self._depth > 1:  # A subclass calls its base's step.
@@ -106,7 +106,7 @@ class Objective:
                 return (arguments[0], evaluate, *arguments[2:]), named
             return arguments, {**named, "closure": evaluate}
 
-        @torch.compiler.disable
+        @uncompiled
         def leave(*_: Any) -> None:
             self._depth -= 1
             if self._depth == 0:
@@ -147,17 +147,21 @@ class Objective:
         if index in self.members():
             self._start_state(self._tree.parameters[index])
 
-    def keep_scaler_content(self) -> None:
-        """A gradient scaler raises on an optimizer without any gradient, so it gets a spare one."""
+    def lend_gradient(self) -> None:
+        """A gradient scaler and `clip_grad_value_` raise if there is no gradient at all. So the
+        smallest parameter has one of zeros until the optimizer steps."""
         self._restore()
-        groups = self.optimizer.param_groups
-        if any(each.grad is not None for group in groups for each in group["params"]):
+        own = [each for group in self.optimizer.param_groups for each in group["params"]
+               if each.is_floating_point()]
+        if not own or any(each.grad is not None for each in own):
             return
-        if self._anchor is None:
-            self._anchor = nn.Parameter(torch.zeros(1, device=self._tree.parameters[0].device))
-        anchor, group = self._anchor, groups[0]
-        anchor.grad = torch.zeros_like(anchor)
-        self._set_for_now(group, "params", [*group["params"], anchor])
+        parameter = min(own, key=torch.numel)
+        zeros = parameter.grad = torch.zeros_like(parameter)
+
+        def take_back() -> None:
+            if parameter.grad is zeros and not (parameter.requires_grad and zeros.any()):
+                parameter.grad = None
+        self._undo.append(take_back)
 
     def end_step(self, updated: bool) -> None:
         self._depth = 0
@@ -179,7 +183,8 @@ class Objective:
         def show() -> None:
             for parameter, gradient in hidden:
                 parameter.grad = gradient
-        self._undo.append(show)
+        if hidden:
+            self._undo.append(show)
         if self._rate is not None or self._scales:
             self._set_rates()
 

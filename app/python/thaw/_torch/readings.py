@@ -7,8 +7,8 @@ import torch
 
 
 class Reading:
-    def __init__(self, tensor: torch.Tensor, waiting: list["Reading"]) -> None:
-        self._tensor = tensor
+    def __init__(self, scalars: Sequence[torch.Tensor], waiting: list["Reading"]) -> None:
+        self._scalars = scalars
         self._waiting = waiting
         self._values: list[float] | None = None
         waiting.append(self)
@@ -20,14 +20,13 @@ class Reading:
         return self._values
 
     def _fetch_all(self) -> None:
-        tensors = [reading._tensor for reading in self._waiting]
-        device = next((each.device for each in tensors if not each.is_cpu), None)
-        if device is not None:
-            tensors = [each.to(device, non_blocking=True) for each in tensors]
-        values, start = torch.cat(tensors).tolist(), 0
-        for reading, tensor in zip(self._waiting, tensors):
-            stop = start + tensor.numel()
-            reading._values, start = values[start:stop], stop
+        scalars = [each for reading in self._waiting for each in reading._scalars]
+        if on_devices := [each for each in scalars if not each.is_cpu]:
+            scalars = [each.to(on_devices[0].device, torch.float32) for each in scalars]
+        values, start = torch.stack(scalars).tolist(), 0
+        for reading in self._waiting:
+            stop = start + len(reading._scalars)
+            reading._values, reading._scalars, start = values[start:stop], (), stop
         self._waiting.clear()
 
 
@@ -35,25 +34,20 @@ class Readings:
     def __init__(self) -> None:
         self._waiting: list[Reading] = []
 
-    def later(self, tensor: torch.Tensor) -> Reading:
-        return Reading(tensor.detach().reshape(-1).float(), self._waiting)
+    def later(self, scalars: Sequence[torch.Tensor]) -> Reading:
+        return Reading(scalars, self._waiting)
 
 
-def lengths(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+def lengths(tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
     """The Euclidean length of each, in at least single precision, without leaving the device."""
-    dense = [each.coalesce().values() if each.is_sparse else each for each in tensors]
-    kinds = defaultdict(list)
-    for place, tensor in enumerate(dense):
+    if not [each for each in tensors if each.dtype is not torch.float32 or each.is_sparse]:
+        return tuple(torch._foreach_norm(tensors))
+    kinds, found = defaultdict(list), {}
+    for place, tensor in enumerate(tensors):
         kinds[tensor.device, tensor.dtype].append(place)
-    if len(kinds) == 1:
-        return torch.stack(_lengths_of_one_kind(dense))
-    found = {}
-    for places in kinds.values():
-        found.update(zip(places, _lengths_of_one_kind([dense[place] for place in places])))
-    return torch.stack([found[place].to(dense[0].device, torch.float32)
-                        for place in range(len(dense))])
-
-
-def _lengths_of_one_kind(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    narrow = tensors[0].dtype in (torch.float16, torch.bfloat16)
-    return list(torch._foreach_norm(tensors, 2, dtype=torch.float32 if narrow else None))
+    for (_, kind), places in kinds.items():
+        dense = [each.coalesce().values() if each.is_sparse else each
+                 for each in map(tensors.__getitem__, places)]
+        wider = torch.float32 if kind in (torch.float16, torch.bfloat16) else None
+        found.update(zip(places, torch._foreach_norm(dense, 2, dtype=wider)))
+    return [found[place] for place in range(len(tensors))]

@@ -20,23 +20,28 @@ def _copy(targets: Sequence[torch.Tensor], sources: Sequence[torch.Tensor]) -> N
 class _Norm:
     """Its hooks set the mode for one call, so the script never finds it changed."""
 
-    def __init__(self, module: nn.Module, variables: set[int], tree: Tree) -> None:
+    def __init__(self, module: nn.Module, variables: set[int], tree: Tree, is_only: bool) -> None:
         self.module = module
         self.variables = variables
         self.frozen = False
         self.moves = True
-        self.settled = [buffer.clone() for buffer in self.buffers()]  # By its latest update.
         self.at_step = [buffer.clone() for buffer in self.buffers()]
+        # As its latest update left them.
+        self.settled = self.at_step if is_only else [buffer.clone() for buffer in self.at_step]
         self.put_aside: list[torch.Tensor] | None = None
         self._root = tree.root
         # A script that froze it has often put it into eval mode for good.
         self._wakes = not any(tree.parameters[index].requires_grad for index in variables)
         self._training = module.training
         self._tracks = module.track_running_stats
-        self.hooks = [
-            module.register_forward_pre_hook(ModuleHook(self._enter)),
-            module.register_forward_hook(ModuleHook(self._leave), always_call=True),
-            module.register_load_state_dict_post_hook(ModuleHook(self._loaded))]
+        self.hooks = [module.register_load_state_dict_post_hook(ModuleHook(self._loaded))]
+
+    def needs_hooks(self) -> bool:
+        return self._wakes or not self.moves
+
+    def add_hooks(self) -> None:
+        self.hooks += [self.module.register_forward_pre_hook(ModuleHook(self._enter)),
+                       self.module.register_forward_hook(ModuleHook(self._leave), always_call=True)]
 
     def buffers(self) -> list[torch.Tensor]:
         return [buffer for name in _BUFFERS if (buffer := self.module._buffers[name]) is not None]
@@ -65,10 +70,13 @@ class _Norm:
 class Statistics:
     """Which update a forward pass serves is known only afterwards, so moves are taken back."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, objectives: int) -> None:
+        self._is_only = objectives == 1
         self._norms: list[_Norm] = []
         self._moving: list[_Norm] = []
-        self._foreign = False
+        self._updated = False
+        self._hooked = False
+        self._is_compiled = tree.is_compiled
         found = {id(module): name for name, module in reversed(tree.modules.items())
                  if getattr(module, "track_running_stats", False)
                  and all(buffer in module._buffers for buffer in _BUFFERS)}
@@ -76,35 +84,51 @@ class Statistics:
             owner = name  # One without variables follows the module around it.
             while not (variables := tree.indices(tree.modules[owner])) and owner:
                 owner = owner.rpartition(".")[0]
-            self._norms.append(_Norm(tree.modules[name], variables, tree))
+            self._norms.append(_Norm(tree.modules[name], variables, tree, self._is_only))
 
-    def obey(self, frozen: Sequence[bool], trained: Sequence[bool]) -> None:
+    def obey(self, frozen: Sequence[bool], trained: Sequence[bool]) -> bool:
+        """Returns whether hooks have been added, which compiled code does not notice."""
         for norm in self._norms:
             norm.frozen = all(frozen[index] for index in norm.variables)
             norm.moves = any(trained[index] for index in norm.variables)
         self._moving = [norm for norm in self._norms if not norm.frozen]
+        # Hooks cost time, so they come when needed, unless that would mean compiling again.
+        if self._hooked or not any(self._is_compiled or norm.needs_hooks() for norm in self._norms):
+            return False
+        self._hooked = True
+        for norm in self._norms:
+            norm.add_hooks()
+        return True
 
-    def update(self, variables: Collection[int], is_only: bool) -> None:
+    def update(self, variables: Collection[int]) -> None:
         """Keeps the moves of the norms that this update trains, and takes back the others."""
+        self._updated = True
         for norm in self._moving:
             if norm.variables.isdisjoint(variables):
-                self._take_back(norm, keep_aside=not is_only)
-            elif not is_only:
-                self._settle(norm)
-        self._foreign = not is_only
+                if norm.moves and not self._is_only:
+                    norm.put_aside = _latest(norm)
+                _copy(norm.buffers(), norm.settled)
+            elif not self._is_only:
+                if norm.put_aside is not None:
+                    _copy(norm.buffers(), _latest(norm))
+                    norm.put_aside = None
+                _copy(norm.settled, norm.buffers())
 
     def end_step(self) -> None:
-        buffers, at_step, settled = [], [], []
+        buffers, at_step = [], []
         for norm in self._moving:
-            if self._foreign:  # A pass that no update followed.
-                _copy(norm.buffers(), norm.settled)
-            norm.put_aside = None
-            buffers += norm.buffers()
+            own = norm.buffers()
+            if not self._is_only:
+                norm.put_aside = None
+                if self._updated:  # Takes back a pass that no update followed.
+                    _copy(own, norm.settled)
+                else:
+                    _copy(norm.settled, own)
+            buffers += own
             at_step += norm.at_step
-            settled += norm.settled
-        self._foreign = False
+        self._updated = False
         if buffers:
-            torch._foreach_copy_(at_step + settled, buffers + buffers)
+            torch._foreach_copy_(at_step, buffers)
 
     def rewind(self) -> None:
         for norm in self._moving:
@@ -120,17 +144,6 @@ class Statistics:
         for norm in self._norms:
             for hook in norm.hooks:
                 hook.remove()
-
-    def _take_back(self, norm: _Norm, keep_aside: bool) -> None:
-        if keep_aside and norm.moves:
-            norm.put_aside = _latest(norm)
-        _copy(norm.buffers(), norm.settled)
-
-    def _settle(self, norm: _Norm) -> None:
-        if norm.put_aside is not None:
-            _copy(norm.buffers(), _latest(norm))
-            norm.put_aside = None
-        _copy(norm.settled, norm.buffers())
 
 
 def _latest(norm: _Norm) -> list[torch.Tensor]:

@@ -30,6 +30,8 @@ class Tree:
         self.index: dict[int, int] = {}  # By a parameter's id.
         self.layers: list[Layer] = []
         self._wrappers: list[tuple[str, str]] = []  # Each one's prefix and its content's.
+        self.is_compiled = any(hasattr(each, "_orig_mod") or vars(each).get("_compiled_call_impl")
+                               for each in model.modules())
         self._visit(model, "", "")
         self.root = self.modules[""]
         self.inside = len(self.parameters)

@@ -1,0 +1,494 @@
+import copy
+import io
+import math
+import random
+from functools import partial
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.functional import mse_loss
+from torch.utils.checkpoint import checkpoint
+
+import thaw
+from torch_support import (ByHand, Fork, batch, chain, differing, losses, random_command, snapshot,
+                           train)
+
+pytestmark = pytest.mark.filterwarnings("ignore::thaw.RunWarning")
+
+OPTIMIZERS = [partial(torch.optim.AdamW, lr=0.02, weight_decay=0.1),
+              partial(torch.optim.SGD, lr=0.02, momentum=0.9, weight_decay=0.1),
+              partial(torch.optim.RMSprop, lr=0.02, momentum=0.5),
+              partial(torch.optim.Adagrad, lr=0.02, initial_accumulator_value=0.1),
+              partial(torch.optim.NAdam, lr=0.02, foreach=True),
+              partial(torch.optim.Adam, lr=0.02, fused=True)]
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_random_schedules_equal_a_loop_frozen_by_hand(attach, spy, seed):
+    chance, make = random.Random(seed), OPTIMIZERS[seed % len(OPTIMIZERS)]
+    model = Fork()
+    model.get_submodule(chance.choice(["low", "middle", "right"])).requires_grad_(False)
+    hand = ByHand(copy.deepcopy(model), make, 0.02)
+    optimizer = make([each for each in model.parameters() if each.requires_grad or seed % 4 == 0])
+    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 10, 0.5)
+    run = attach(model, optimizer, losses=["a", "b"])
+    for step in range(30):
+        if chance.random() < 0.6:
+            run.send(hand.apply(*random_command(chance)))
+        train(run, model, optimizer, 1, scheduler)
+        hand.step([batch(step)], 0.5 ** (step // 10))
+        assert differing(model, hand.model) == [], step
+        assert spy.last.rows[-1]["norms"][0] == pytest.approx(hand.norms)
+
+
+def test_watching_changes_nothing(attach):
+    def result(steered):
+        model = nn.Sequential(chain(), nn.Dropout(0.2))
+        optimizer = torch.optim.Adam(model.parameters())
+        run = attach(model, optimizer) if steered else None
+        for step in range(5):
+            optimizer.zero_grad()
+            loss = losses(model, *batch(step))["a"]
+            (run.loss(a=loss) if run else loss).backward()
+            optimizer.step()
+            if run:
+                run.step()
+                run.save()
+        return model
+    assert differing(result(True), result(False)) == []
+
+
+def test_the_tree_has_the_models_own_names(attach, spy):
+    model = Fork()
+    model.attention = nn.MultiheadAttention(4, 2)
+    model.left = torch.compile(model.left, backend="eager")
+    temperature = nn.Parameter(torch.ones(()))
+    attach(torch.compile(model, backend="eager"),
+           torch.optim.SGD([*model.parameters(), temperature], 0.1))
+    layers = {layer["name"]: layer["variables"] for layer in spy.last.outline["layers"]}
+    assert list(layers) == [
+        "gain", "low.0", "low.1", "low.2", "middle.0", "middle.1", "middle.2", "left", "right.0",
+        "right.1", "attention.in_proj_weight", "attention.in_proj_bias", "attention.out_proj",
+        "outside_model.0"]
+    assert layers["middle.2"]["middle.2.weight"] == layers["middle.0"]["middle.0.weight"]
+
+
+def test_a_bare_layer_is_a_model(attach):
+    model = nn.Linear(6, 2)
+    optimizer, before = torch.optim.Adam(model.parameters()), snapshot(model)
+    run = attach(model, optimizer)
+    run.send('freeze = ["weight"]')
+    train(run, model, optimizer, 2)
+    assert differing(model, before) == ["bias"]
+
+
+def test_either_name_holds_a_tied_weight(attach):
+    model = Fork()
+    optimizer, before = torch.optim.Adam(model.parameters()), snapshot(model)
+    run = attach(model, optimizer)
+    run.send('freeze = ["middle.2"]')
+    train(run, model, optimizer, 2)
+    assert [name for name in differing(model, before) if "middle" in name] == ["middle.0.bias"]
+
+
+def test_a_thawed_layer_joins_its_kind_and_the_scripts_checkpoints_load(attach):
+    def start():
+        model = chain()
+        model.low.requires_grad_(False)
+        given = [each for each in model.named_parameters() if each[1].requires_grad]
+        return model, torch.optim.AdamW([
+            {"params": [each for each in given if each[1].ndim > 1]},
+            {"params": [each for each in given if each[1].ndim == 1], "weight_decay": 0.0}])
+    model, optimizer = start()
+    run = attach(model, optimizer)
+    run.send('unfreeze = ["low"]')
+    train(run, model, optimizer, 3)
+    assert [group["param_names"][-1] for group in optimizer.param_groups] == [
+        "low.0.weight", "low.0.bias"]
+    saved, weights = copy.deepcopy(optimizer.state_dict()), snapshot(model)
+    train(run, model, optimizer, 1)
+    for loads_first in (True, False):
+        again, fresh = start()
+        again.load_state_dict(weights)
+        if loads_first:
+            fresh.load_state_dict(saved)
+        other = attach(again, fresh)
+        other.send('unfreeze = ["low"]')
+        if not loads_first:
+            fresh.load_state_dict(saved)
+        assert fresh.state[again.low[0].weight]["step"] == 3
+
+
+def test_accumulated_batches_are_one_step(attach, spy):
+    model = chain()
+    hand = copy.deepcopy(model)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    run = attach(model, optimizer)
+    values = []
+    for part in range(3):
+        (run.loss(**losses(model, *batch(part))) / 3).backward()
+        values.append(losses(hand, *batch(part))["a"])
+        (values[-1] / 3).backward()
+    nn.utils.clip_grad_norm_(model.parameters(), 1e-3)
+    optimizer.step()
+    run.step()
+    assert spy.last.rows[0]["losses"] == pytest.approx({"a": sum(values).item() / 3})
+    assert spy.last.rows[0]["norms"][0] == pytest.approx(
+        {name: each.grad.norm().item() for name, each in hand.named_parameters()})
+
+
+def test_steps_without_an_update_keep_what_has_accumulated(attach):
+    def result(run_of):
+        model = chain()
+        optimizer = torch.optim.Adam(model.parameters())
+        run = run_of(model, optimizer)
+        for step in range(6):
+            losses(model, *batch(step))["a"].backward()
+            if step % 2:
+                optimizer.step()
+                optimizer.zero_grad()
+            if run:
+                run.step()
+        return model
+    assert differing(result(attach), result(lambda *_: None)) == []
+
+
+@pytest.mark.parametrize("fused", [False, True])
+@pytest.mark.parametrize("clips", [False, True])
+def test_a_gradient_scaler(attach, spy, fused, clips):
+    model = chain()
+    model.low.requires_grad_(False)
+    hand = copy.deepcopy(model)
+    optimizer = torch.optim.Adam([each for each in model.parameters() if each.requires_grad],
+                                 fused=fused)
+    hand_optimizer = torch.optim.Adam(hand.parameters(), fused=fused)
+    scaler, hand_scaler = (torch.amp.GradScaler("cpu", 1024.0) for _ in range(2))
+    run = attach(model, optimizer)
+
+    def step(model, optimizer, scaler, record, number):
+        optimizer.zero_grad()
+        with torch.autocast("cpu", torch.float16):
+            loss = losses(model, *batch(number))["a"]
+        scaler.scale(record(a=loss) * (1e9 if number == 2 else 1)).backward()
+        norms = {name: each.grad.norm().item() / scaler.get_scale()
+                 for name, each in model.named_parameters() if each.grad is not None}
+        if clips:
+            scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(model.parameters(), 0.01)
+        scaler.step(optimizer)
+        scaler.update()
+        return norms
+
+    for number in range(5):
+        if number == 1:
+            run.send('unfreeze = ["low"]')
+            hand.requires_grad_(True)
+        step(model, optimizer, scaler, run.loss, number)
+        run.step()
+        norms = step(hand, hand_optimizer, hand_scaler, lambda a: a, number)
+        assert spy.last.rows[-1]["norms"][0] == pytest.approx({} if number == 2 else norms)
+    assert differing(model, hand) == []
+    run.send('freeze = ["*"]')
+    step(model, optimizer, scaler, run.loss, 5)
+    run.step()
+    assert differing(model, hand) == []
+
+
+@pytest.mark.parametrize("command", ['freeze = ["*"]', 'disable = ["a"]', 'disable = ["total"]'])
+@pytest.mark.parametrize("clip", [nn.utils.clip_grad_norm_, nn.utils.clip_grad_value_])
+def test_steps_go_on_with_nothing_to_update(attach, spy, command, clip):
+    model = chain()
+    optimizer = torch.optim.AdamW(model.parameters())
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    run.send(command)
+    before = snapshot(model)
+    for step in range(3):
+        optimizer.zero_grad(set_to_none=False)
+        loss = run.loss(**losses(model, *batch(step)))
+        loss /= 2
+        loss.backward()
+        clip(model.parameters(), 0.1)
+        optimizer.step()
+        assert run.step()
+    assert differing(model, before) == []
+    assert spy.last.rows[-1]["losses"]["a"] > 0 and spy.last.rows[-1]["norms"] == [{}]
+
+
+@pytest.mark.parametrize("generates_twice", [False, True])
+def test_two_objectives(attach, spy, generates_twice):
+    """Each batch norm moves only in the pass that updates it."""
+    def start():
+        torch.manual_seed(0)
+        model = nn.ModuleDict({
+            "G": nn.Sequential(nn.Linear(6, 2), nn.BatchNorm1d(2)),
+            "D": nn.Sequential(nn.Linear(2, 4), nn.BatchNorm1d(4), nn.Tanh(), nn.Linear(4, 1))})
+        return model, {name.lower(): torch.optim.AdamW(part.parameters(), 0.02)
+                       for name, part in model.items()}
+
+    def unmoved(module, x):
+        return torch.func.functional_call(
+            module, {name: each.clone() for name, each in module.named_buffers()}, x)
+
+    (model, optimizers), (hand, hand_optimizers) = start(), start()
+    run = attach(model, optimizers)
+    for step in range(9):
+        if step in (3, 6):
+            run.send('disable = ["d"]' if step == 3 else 'enable = ["d"]')
+        x, y = batch(step)
+        optimizers["d"].zero_grad(set_to_none=False)
+        fake = model.G(x)
+        run.loss(critic=model.D(fake.detach()).square().mean() - model.D(y)[0, 0]).backward()
+        optimizers["d"].step()
+        optimizers["g"].zero_grad(set_to_none=False)
+        run.loss(fool=-model.D(model.G(x) if generates_twice else fake)[0, 0]).backward()
+        optimizers["g"].step()
+        run.step()
+
+        fake = hand.G(x)
+        if not 3 <= step < 6:
+            hand.zero_grad()
+            critic = hand.D(fake.detach()).square().mean() - hand.D(y)[0, 0]
+            critic.backward()
+            hand_optimizers["d"].step()
+        hand.zero_grad()
+        fool = -unmoved(hand.D, fake)[0, 0]
+        fool.backward()
+        hand_optimizers["g"].step()
+        assert differing(model, hand) == [], step
+        assert spy.last.rows[-1]["objectives"] == pytest.approx(
+            [fool.item(), math.nan if 3 <= step < 6 else critic.item()], nan_ok=True)
+
+
+def test_trains_moves_a_layer_between_optimizers(attach):
+    model = chain()
+    optimizers = {"body": torch.optim.Adam(model[:2].parameters()),
+                  "top": torch.optim.SGD(model.head.parameters(), 0.1)}
+    run = attach(model, optimizers)
+    run.send('trains = ["middle"]\nobjective = "body"')
+    run.send('trains = ["low"]\nobjective = "top"')
+    before = snapshot(model)
+    run.loss(**losses(model, *batch(0))).backward()
+    expected = before["low.0.weight"].add(model.low[0].weight.grad, alpha=-0.1)
+    for optimizer in optimizers.values():
+        optimizer.step()
+    run.step()
+    assert torch.equal(model.low[0].weight, expected)
+    assert {name.split(".")[0] for name in differing(model, before)} == {"low", "middle"}
+
+
+def test_a_closure(attach):
+    model = chain()
+    hand = ByHand(copy.deepcopy(model), OPTIMIZERS[0], 0.02)
+    optimizer = OPTIMIZERS[0](model.parameters())
+    run = attach(model, optimizer)
+
+    def closure():
+        optimizer.zero_grad(set_to_none=False)
+        run.loss(**losses(model, *batch(run.steps_done))).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+    for step, command in enumerate([("rate_scale", ("low", 0.1)), ("freeze", ["middle"])] * 2):
+        run.send(hand.apply(*command))
+        optimizer.step(closure)
+        run.step()
+        hand.step([batch(step)])
+    assert differing(model, hand.model) == []
+    assert [group["lr"] for group in optimizer.param_groups] == [0.02]
+
+
+def test_sparse_gradients_and_recomputed_activations(attach, spy):
+    model = nn.ModuleDict({"words": nn.Embedding(5, 6, sparse=True), "head": nn.Linear(6, 2)})
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    run = attach(model, optimizer)
+    out = checkpoint(model.head, model.words(torch.tensor([1, 1, 3])), use_reentrant=True)
+    run.loss(a=out.square().mean()).backward()
+    norms = {name: each.grad.to_dense().norm().item() for name, each in model.named_parameters()}
+    nn.utils.clip_grad_norm_(model.head.parameters(), 1e-3)
+    optimizer.step()
+    run.step()
+    assert spy.last.rows[0]["norms"][0] == pytest.approx(norms)
+
+
+@pytest.mark.parametrize("norm", [nn.BatchNorm1d(8, affine=False), nn.BatchNorm1d(8, momentum=None),
+                                  nn.SyncBatchNorm(8)])
+@pytest.mark.parametrize("command", ['freeze = ["middle"]', 'trains = ["head"]'])
+def test_statistics_are_held(attach, norm, command):
+    model = chain()
+    model.middle[1] = copy.deepcopy(norm)
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    assert model.middle[1].num_batches_tracked == 2
+    run.send(command)
+    before = snapshot(model.middle)
+    train(run, model, optimizer, 2)
+    x = torch.randn(4, 8)
+    expected = copy.deepcopy(model.middle).train(command.startswith("trains"))(x)
+    assert torch.equal(model.middle(x), expected)
+    assert differing(model.middle, before) == [] and model.middle[1].training
+
+
+def test_a_thaw_wakes_a_batch_norm_that_the_script_put_to_sleep(attach):
+    model = chain()
+    model.middle.requires_grad_(False).eval()
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    run.send('unfreeze = ["middle"]')
+    run.loss(**losses(model, *batch(0))).backward()
+    optimizer.step()
+    run.step()
+    model.eval()(batch(1)[0])
+    assert model.middle[1].num_batches_tracked == 1
+
+
+def test_a_script_cannot_thaw_what_is_held(attach):
+    model = chain()
+    optimizer, before = torch.optim.Adam(model.parameters()), snapshot(model.low)
+    run = attach(model, optimizer)
+    run.send('freeze = ["low"]')
+    model.requires_grad_(True)
+    with pytest.warns(thaw.RunWarning, match="requires_grad on low.0.weight"):
+        train(run, model, optimizer, 1)
+    assert differing(model.low, before) == []
+
+
+def test_a_command_within_a_step_waits_for_its_end(attach):
+    model = chain()
+    optimizer = torch.optim.Adam(model.parameters())
+    run, before = attach(model, optimizer), snapshot(model.head)
+    run.loss(**losses(model, *batch(0))).backward()
+    run.send('freeze = ["head"]')
+    optimizer.step()
+    run.step()
+    assert differing(model.head, before) and not model.head.weight.requires_grad
+
+
+def test_nothing_moves_after_a_stop(attach):
+    model = chain()
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    run.send("stop = true")
+    before = snapshot(model)
+    train(run, model, optimizer, 2)
+    assert differing(model, before) == [] and run.steps_done == 2 and not run.step()
+
+
+def test_a_gradient_that_is_not_finite_updates_nothing(attach):
+    model = chain()
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    before, (x, y) = snapshot(model), batch(2)
+    run.loss(a=mse_loss(model(x / 0), y)).backward()
+    optimizer.step()
+    with pytest.raises(thaw.Error, match="head.bias is not finite, nor is the loss 'a'"):
+        run.step()
+    assert differing(model, before) == [] and run.steps_done == 2
+
+
+def test_a_disabled_loss_may_be_anything(attach):
+    model = chain()
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer, losses=["a", "wild"])
+    run.send('disable = ["wild"]')
+    loss = losses(model, *batch(0))["a"]
+    run.loss(a=loss, wild=loss * math.nan).backward()
+    optimizer.step()
+    assert run.step() and model.head.weight.isfinite().all()
+
+
+def test_a_step_fetches_from_the_device_once(attach, monkeypatch):
+    model = Fork()
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    run, fetches = attach(model, optimizer), []
+    for name in ("item", "tolist", "__float__", "__bool__", "numpy"):
+        original = getattr(torch.Tensor, name)
+        monkeypatch.setattr(torch.Tensor, name,
+                            lambda tensor, way=original: fetches.append(way) or way(tensor))
+    train(run, model, optimizer, 4)
+    assert len(fetches) == 4
+
+
+def test_movement_is_measured(attach, spy):
+    model = nn.Sequential(nn.Linear(6, 400), nn.Linear(400, 400), nn.Linear(400, 2))
+    model[0].requires_grad_(False)
+    optimizer, before = torch.optim.Adam(model.parameters()), snapshot(model)
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 1)
+    expected = {name: ((value - before[name]).norm().item(), value.norm().item())
+                for name, value in model.state_dict().items()}
+    train(run, model, optimizer, 1)
+    for name, pair in expected.items():
+        assert spy.last.moved[name] == pytest.approx(pair, rel=0.02)
+
+
+def test_copies_are_not_steered(attach):
+    model = chain()
+    run = attach(model, torch.optim.Adam(model.parameters()))
+    run.send('freeze = ["middle"]')
+    file = io.BytesIO()
+    torch.save(model, file)
+    for other in (copy.deepcopy(model), torch.load(io.BytesIO(file.getvalue()), weights_only=False)):
+        other(batch(0)[0])
+        assert other.middle[1].num_batches_tracked == 1
+
+
+def test_close_takes_every_hook_away(attach):
+    def hooks():
+        owners = [*model.modules(), optimizer]
+        return (sum(len(value) for owner in owners for name, value in vars(owner).items()
+                    if "_hooks" in name)
+                + sum(len(each._backward_hooks or ()) for each in model.parameters()),
+                len(torch.optim.Optimizer.step.__globals__["_global_optimizer_pre_hooks"]),
+                torch._dynamo.config.recompile_limit,
+                torch._dynamo.config.skip_tensor_guards_with_matching_dict_tags,
+                torch._C._len_torch_function_stack())
+    model = chain()
+    model.spare = nn.Identity()
+    model.spare.unused = nn.Parameter(torch.ones(1))
+    optimizer = torch.optim.Adam(model.parameters())
+    before = hooks()
+    with attach(model, optimizer) as run:
+        run.send('freeze = ["low"]')
+        run.send('rotate = [["head", "spare"], "middle"]')
+        train(run, model, optimizer, 1)
+    assert hooks() == before
+    assert [next(part.parameters()).requires_grad for part in model] == [False, True, True, True]
+    with pytest.raises(thaw.Error, match="closed"):
+        run.step()
+
+
+@pytest.mark.parametrize("wrap, make, reason", [
+    (nn.DataParallel, torch.optim.Adam, "DataParallel"),
+    (lambda model: model, torch.optim.LBFGS, "LBFGS"),
+    (torch.jit.script, torch.optim.Adam, "middle.1 is a batch norm in TorchScript"),
+    (lambda model: model.append(nn.LazyLinear(2)), torch.optim.Adam, "3.weight has no values"),
+    (lambda model: model, lambda each: [torch.optim.Adam(each)], "as a dict")])
+def test_refusals(tmp_path, wrap, make, reason):
+    model = wrap(chain())
+    with pytest.raises(thaw.Error, match=reason):
+        thaw.attach(model, make(model.parameters()), out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_missing_private_name_is_refused(attach, monkeypatch):
+    model = chain()
+    monkeypatch.delattr(torch, "_foreach_norm")
+    with pytest.raises(thaw.Error, match="lacks _foreach_norm"):
+        attach(model, torch.optim.Adam(model.parameters()))
+
+
+def test_mistakes_are_named(attach):
+    model = chain()
+    optimizer = torch.optim.Adam(model.head.parameters())
+    run = attach(model, optimizer)
+    with pytest.raises(thaw.Error, match="another run"):
+        attach(model, optimizer)
+    with pytest.raises(thaw.Error, match=r"a must be one number.*\[8, 2\]"):
+        run.loss(a=model(batch(0)[0]))
+    with pytest.raises(thaw.Error, match="low.0.weight is in an optimizer that Thaw was not given"):
+        torch.optim.SGD(model.low.parameters()).step()
+    with pytest.raises(thaw.Error, match="hed"):
+        run.send('freeze = ["hed"]')

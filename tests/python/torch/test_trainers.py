@@ -1,0 +1,196 @@
+import copy
+from functools import partial
+
+import lightning
+import pytest
+import torch
+import transformers
+from torch import nn
+from torch.utils.data import DataLoader
+
+import thaw.lightning
+import thaw.transformers
+from torch_support import ByHand, Fork, batch, chain, differing, losses, snapshot
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+MAKE = partial(torch.optim.AdamW, lr=0.02, eps=1e-3, weight_decay=0.1)
+
+
+def plan(folder, commands):
+    path = folder / "plan.toml"
+    path.write_text("".join(f"[[schedule]]\nat = {at}\n{text}\n" for at, text in commands.items()))
+    return {"out": folder / "run", "schedule": path}
+
+
+class Task(Fork, lightning.LightningModule):
+    steer = None
+
+    def training_step(self, data):
+        values = losses(self, *data)
+        return self.steer.run.loss(**values) if self.steer else values["a"] + values["b"]
+
+    def validation_step(self, data):
+        self.log("val_error", losses(self, *data)["a"], batch_size=8)
+
+    def configure_optimizers(self):
+        optimizer = MAKE([each for each in self.parameters() if each.requires_grad])
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 4, 0.5)
+        return [optimizer], [{"scheduler": scheduler, "interval": "step"}]
+
+
+def fit(folder, task, steer, batches=12, resume_from=None, **options):
+    trainer = lightning.Trainer(**{
+        "max_epochs": 1, "accelerator": "cpu", "default_root_dir": folder, "logger": False,
+        "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False,
+        "gradient_clip_val": 0.5, "callbacks": [steer], **options})
+    trainer.fit(task, DataLoader([batch(step) for step in range(batches)], None),
+                DataLoader([batch(99)], None), ckpt_path=resume_from)
+    return trainer
+
+
+@pytest.mark.parametrize("names_losses", [False, True])
+def test_lightning(tmp_path, spy, names_losses):
+    task = Task()
+    task.low.requires_grad_(False)
+    hand = ByHand(Fork(), MAKE, 0.02)
+    hand.apply("freeze", ["low"])
+    commands = {2: ("unfreeze", ["low"]), 3: ("rate_scale", ("left", 0.1)),
+                5: ("rotate", ["low", "middle"]), 7: ("learning_rate", 0.01),
+                8: ("disable", ["b"]) if names_losses else ("freeze", ["right"])}
+    texts = {10: "stop = true"}
+    for step in range(10):
+        if step in commands:
+            texts[step] = hand.apply(*commands[step])
+        hand.step([batch(step)], 0.5 ** (step // 4))
+    steer = thaw.lightning.Steer(**plan(tmp_path, texts))
+    task.steer = steer if names_losses else None
+    assert fit(tmp_path, task, steer, val_check_interval=4).global_step == 10
+    assert differing(task, hand.model) == []
+    assert list(spy.last.rows[0]["losses"]) == (["a", "b"] if names_losses else ["loss"])
+    assert [(at, list(values)) for at, values in spy.last.validations[:2]] == [
+        (4, ["error"]), (8, ["error"])]
+
+
+def test_lightning_accumulates_and_resumes(tmp_path, spy):
+    def result(name, legs):
+        (tmp_path / name).mkdir()
+        where, saved = plan(tmp_path / name, {1: 'unfreeze = ["low"]'}), None
+        for seed, epochs in enumerate(legs):
+            task = Task(seed)
+            task.low.requires_grad_(False)
+            trainer = fit(tmp_path, task, thaw.lightning.Steer(**where, resume=True), 6, saved,
+                          max_epochs=epochs, accumulate_grad_batches=2, precision="bf16-mixed")
+            saved = tmp_path / name / "trainer.ckpt"
+            trainer.save_checkpoint(saved)
+        return task
+    whole = result("whole", [2])
+    first = [sum(losses(Fork(), *batch(step)).values()).item() for step in range(2)]
+    assert len(spy.last.rows) == 6
+    assert spy.last.rows[0]["losses"]["loss"] == pytest.approx(sum(first) / 2, rel=0.2)
+    assert differing(whole, result("parts", [1, 2])) == []
+
+
+def test_lightning_with_two_optimizers(tmp_path, spy):
+    class Manual(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.automatic_optimization, self.net = False, chain()
+
+        def training_step(self, data):
+            for optimizer in self.optimizers():
+                with self.toggled_optimizer(optimizer):
+                    optimizer.zero_grad()
+                    self.manual_backward(losses(self.net, *data)["a"])
+                    optimizer.step()
+
+        def configure_optimizers(self):
+            return MAKE(self.net[:2].parameters()), MAKE(self.net.head.parameters())
+
+    task = Manual()
+    before = snapshot(task.net)
+    where = plan(tmp_path, {0: 'freeze = ["net.middle"]', 2: 'disable = ["optimizer_1"]'})
+    fit(tmp_path, task, thaw.lightning.Steer(**where), 4, gradient_clip_val=None)
+    assert [[len(each) for each in row["norms"]] for row in spy.last.rows] == [
+        [2, 2], [2, 2], [2, 0], [2, 0]]
+    assert {name.split(".")[0] for name in differing(task.net, before)} == {"low", "head"}
+
+
+def language_model(seed=0):
+    """Its head is tied to its embedding, and the trainer sums its batches' losses."""
+    torch.manual_seed(seed)
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(
+        vocab_size=16, n_positions=6, n_embd=8, n_layer=2, n_head=2, bos_token_id=0,
+        eos_token_id=0, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0, initializer_range=0.3))
+    model.transformer.h[0].requires_grad_(False)
+    return model
+
+
+WORDS = torch.randint(16, (64, 6), generator=torch.Generator().manual_seed(0))
+
+
+def trainer_of(folder, model, steer, **options):
+    examples = [{"input_ids": words, "labels": words} for words in WORDS]
+    settings = transformers.TrainingArguments(folder / "trainer", **{
+        "max_steps": 8, "per_device_train_batch_size": 4, "gradient_accumulation_steps": 2,
+        "learning_rate": 0.02, "weight_decay": 0.1, "adam_epsilon": 1e-3, "max_grad_norm": 0.3,
+        "train_sampling_strategy": "sequential", "eval_strategy": "steps", "eval_steps": 4,
+        "logging_steps": 1, "use_cpu": True, "save_strategy": "no", "report_to": "none",
+        "disable_tqdm": True, **options})
+    return transformers.Trainer(model, settings, train_dataset=examples, eval_dataset=examples[:4],
+                                callbacks=[steer] if steer else [])
+
+
+COMMANDS = {2: 'unfreeze = ["transformer.h.0"]', 5: 'freeze = ["lm_head"]'}
+
+
+@pytest.mark.parametrize("is_added_later", [False, True])
+def test_transformers(tmp_path, spy, is_added_later):
+    model = language_model()
+    hand = copy.deepcopy(model)
+    optimizer = torch.optim.AdamW([{"params": [each], "weight_decay": 0.1 * (each.ndim > 1)}
+                                   for each in hand.parameters()], 0.02, eps=1e-3)
+    scheduler = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, 8)
+    for step, words in enumerate(WORDS.chunk(8)[:7]):
+        hand.transformer.h[0].requires_grad_(step >= 2)
+        hand.lm_head.requires_grad_(step < 5)
+        optimizer.zero_grad()
+        hand(words, labels=words).loss.backward()
+        nn.utils.clip_grad_norm_(hand.parameters(), 0.3)
+        optimizer.step()
+        scheduler.step()
+
+    steer = thaw.transformers.Steer(**plan(tmp_path, COMMANDS | {7: "stop = true"}))
+    trainer = trainer_of(tmp_path, model, None if is_added_later else steer)
+    if is_added_later:
+        trainer.add_callback(steer)
+    trainer.model_accepts_loss_kwargs = False
+    trainer.train()
+    assert differing(model, hand, rtol=1e-4, atol=1e-5) == []
+    logs = [each for each in trainer.state.log_history if "loss" in each]
+    rows = spy.last.rows
+    assert [row["losses"]["loss"] for row in rows] == pytest.approx(
+        [each["loss"] for each in logs], 1e-3)
+    assert [torch.tensor(list(row["norms"][0].values())).norm().item() for row in rows] == (
+        pytest.approx([each["grad_norm"] for each in logs], 1e-3))
+    assert [(at, list(values)) for at, values in spy.last.validations[:1]] == [(4, ["loss"])]
+
+
+def test_transformers_resumes_after_an_error(tmp_path):
+    class Failure(transformers.TrainerCallback):
+        def on_step_begin(self, settings, state, control, **_):
+            if state.global_step == 4:
+                raise MemoryError
+
+    def trainer(name, seed):
+        (tmp_path / name).mkdir(exist_ok=True)
+        steer = thaw.transformers.Steer(**plan(tmp_path / name, COMMANDS), resume=True)
+        return trainer_of(tmp_path / name, language_model(seed), steer, save_strategy="steps",
+                          save_steps=4)
+    whole, first, second = trainer("whole", 0), trainer("parts", 0), trainer("parts", 1)
+    whole.train()
+    first.add_callback(Failure)
+    with pytest.raises(MemoryError):
+        first.train()
+    second.train(resume_from_checkpoint=True)
+    assert differing(whole.model, second.model) == []
