@@ -41,6 +41,7 @@ class Run:
         self._folder = ""
         self._steps_done = 0
         self._finished = False
+        self._told_of_stop = False
         self._closed = False
         self._recording = False  # The adapter has ended a step that the session has not.
         self._caught_up = False
@@ -99,8 +100,10 @@ class Run:
         if self._finished:
             self._recording = False
             self._postponed.clear()
-            _warn("The run has been stopped, so steps update nothing. Leave the loop when "
-                  "run.step() returns False")
+            if not self._told_of_stop:
+                self._told_of_stop = True
+                warn("The run has been stopped, so steps update nothing. Leave the loop when "
+                     "run.step() returns False")
             return False
         self._attend(wait=True, step=step)
         return not self._finished
@@ -155,7 +158,7 @@ class Run:
         finally:
             self._adapter.close()
         for text in script.take_warnings() if script is not None else ():
-            _warn(text)
+            warn(text)
 
     def _end_step(self) -> Step:
         """A step that fails before any update has left the weights as the last step did."""
@@ -213,7 +216,7 @@ class Run:
             self._revision = revision
             news.update(plan=_plan(script), finished=script.finished)
         for text in script.take_warnings():
-            _warn(text)
+            warn(text)
         return news or None
 
     def _record(self, script: Script, step: Step) -> None:
@@ -258,21 +261,22 @@ def _number(name: str, value: Any) -> float:
         raise Error(f"run.validation: {name} is not one number: {error}") from error
 
 
-def _warn(text: str) -> None:
-    warnings.warn(text, RunWarning)
+def warn(text: str) -> None:
+    """It is about the run, and not about any line of code."""
+    warnings.warn_explicit(text, RunWarning, "thaw", 0)
 
 
 def _open_window(folder: str) -> None:
     """The window has a session of its own, so that neither's end or Ctrl+C reaches the other."""
     def show() -> None:
         if status := process.wait():
-            _warn(f"The window ended with status {status}. `thaw {folder}` opens it again")
+            warn(f"The window ended with status {status}. `thaw {folder}` opens it again")
 
     try:
         process = subprocess.Popen(["thaw", os.path.abspath(folder)], start_new_session=True,
                                    stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                                    stderr=subprocess.DEVNULL)
     except OSError as error:
-        _warn(f"The window cannot be opened ({error}). It needs the desktop app on the PATH")
+        warn(f"The window cannot be opened ({error}). It needs the desktop app on the PATH")
     else:
         threading.Thread(target=show, daemon=True).start()

@@ -21,6 +21,8 @@ class Steer(Steering, _Callback):
     Several optimizers are the objectives `optimizer_0`, `optimizer_1` and so on.
     """
 
+    _loaded_step = 0
+
     def setup(self, trainer: Any, module: Any, stage: str) -> None:
         def with_all_thawed(original: Callable[..., Any], *arguments: Any) -> Any:
             unwrap()
@@ -33,7 +35,8 @@ class Steer(Steering, _Callback):
         optimizers = {f"optimizer_{place}": each for place, each in enumerate(trainer.optimizers)}
         self._global_step = trainer.global_step
         self._open(module, trainer.optimizers[0] if len(optimizers) == 1 else optimizers,
-                   trainer.strategy, trainer.global_step)
+                   trainer.strategy, self._loaded_step)
+        self._loaded_step = 0
 
     def on_train_batch_start(self, trainer: Any, *_: Any) -> None:
         self._end_step(trainer)
@@ -61,9 +64,15 @@ class Steer(Steering, _Callback):
         self._validation(metrics, ("val_", "val/", "valid_", "validation_", "validation/"))
         self._end_step(trainer)
 
-    def on_save_checkpoint(self, trainer: Any, *_: Any) -> None:
+    def on_save_checkpoint(self, trainer: Any, module: Any, checkpoint: dict[str, Any]) -> None:
+        """Lightning's own count goes up for each optimizer, so it is not the run's."""
         if self._is_open:
-            self.run.save()
+            self._save()
+        if self._run is not None:
+            checkpoint["thaw_steps"] = self._run.steps_done - self._behind
+
+    def on_load_checkpoint(self, trainer: Any, module: Any, checkpoint: dict[str, Any]) -> None:
+        self._loaded_step = checkpoint.get("thaw_steps", 0)
 
     def on_train_end(self, *_: Any) -> None:
         self._close()
@@ -74,6 +83,6 @@ class Steer(Steering, _Callback):
     def _end_step(self, trainer: Any) -> None:
         if trainer.global_step != self._global_step:
             self._global_step = trainer.global_step
-            self.run.step()
+            self._step()
         if self.run.finished:
             trainer.should_stop = True

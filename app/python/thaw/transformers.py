@@ -55,8 +55,8 @@ class Steer(Steering, TrainerCallback):
         self._open(trainer.model, trainer.optimizer, trainer.accelerator, state.global_step)
 
     def on_step_end(self, settings: Any, state: Any, control: Any, **_: Any) -> None:
-        if not self.run.step():
-            control.should_training_stop = True
+        self._step()
+        control.should_training_stop |= self.run.finished
 
     def on_evaluate(self, settings: Any, state: Any, control: Any, metrics: dict[str, Any],
                     **_: Any) -> None:
@@ -66,8 +66,7 @@ class Steer(Steering, TrainerCallback):
             control.should_training_stop |= self.run.finished
 
     def on_save(self, *_: Any, **__: Any) -> None:
-        if self._is_open:
-            self.run.save()
+        self._save()
 
     def on_train_end(self, *_: Any, **__: Any) -> None:
         self._close()

@@ -74,6 +74,34 @@ def test_the_tree_has_the_models_own_names(attach, spy):
     assert layers["middle.2"]["middle.2.weight"] == layers["middle.0"]["middle.0.weight"]
 
 
+class Sequence(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.low = nn.utils.parametrizations.weight_norm(nn.Conv1d(1, 4, 3, padding=1))
+        self.middle = nn.LSTM(4, 4, batch_first=True)
+        self.top = nn.TransformerEncoderLayer(4, 2, 8, dropout=0.0, batch_first=True)
+        self.mix = nn.ParameterList([torch.randn(4, 2)])
+
+    def forward(self, x):
+        return self.top(self.middle(self.low(x[:, None]).mT)[0]).mean(1) @ self.mix[0]
+
+
+def test_recurrent_and_attention_layers(attach):
+    model, hand = Sequence(), ByHand(Sequence(), OPTIMIZERS[0], 0.02)
+    optimizer = OPTIMIZERS[0](model.parameters())
+    run = attach(model, optimizer)
+    for step, command in enumerate([
+            ("freeze", ["middle.weight_hh_l0", "top.self_attn.in_proj_weight"]),
+            ("train_only", ["low"]), ("unfreeze", ["mix", "top.self_attn", "middle"]),
+            ("rate_scale", ("top", 0.1)), ("rotate", ["middle", "low"])]):
+        run.send(hand.apply(*command))
+        train(run, model, optimizer, 2)
+        hand.step([batch(2 * step)])
+        hand.step([batch(2 * step + 1)])
+    assert differing(model, hand.model) == []
+
+
 def test_a_bare_layer_is_a_model(attach):
     model = nn.Linear(6, 2)
     optimizer, before = torch.optim.Adam(model.parameters()), snapshot(model)
@@ -375,6 +403,30 @@ def test_nothing_moves_after_a_stop(attach):
     assert differing(model, before) == [] and run.steps_done == 2 and not run.step()
 
 
+def test_a_thaw_during_validation(attach):
+    model = chain()
+    model.low.requires_grad_(False)
+    optimizer, before = torch.optim.Adagrad(model.head.parameters()), snapshot(model.low)
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    with torch.inference_mode():
+        run.validation(a=torch.tensor(0.5))
+        run.send('unfreeze = ["low"]')
+    train(run, model, optimizer, 1)
+    assert differing(model.low, before) == ["0.weight", "0.bias"]
+
+
+def test_a_warm_up_may_start_from_no_rate(attach):
+    model = chain()
+    optimizer, before = torch.optim.SGD(model.parameters(), 0.0), snapshot(model.head)
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 1)
+    assert differing(model.head, before) == []
+    optimizer.param_groups[0]["lr"] = 0.1
+    train(run, model, optimizer, 1)
+    assert differing(model.head, before) == ["weight", "bias"]
+
+
 def test_a_gradient_that_is_not_finite_updates_nothing(attach):
     model = chain()
     optimizer = torch.optim.Adam(model.parameters())
@@ -430,7 +482,8 @@ def test_copies_are_not_steered(attach):
     run.send('freeze = ["middle"]')
     file = io.BytesIO()
     torch.save(model, file)
-    for other in (copy.deepcopy(model), torch.load(io.BytesIO(file.getvalue()), weights_only=False)):
+    file.seek(0)
+    for other in (copy.deepcopy(model), torch.load(file, weights_only=False)):
         other(batch(0)[0])
         assert other.middle[1].num_batches_tracked == 1
 

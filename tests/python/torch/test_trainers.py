@@ -91,6 +91,25 @@ def test_lightning_accumulates_and_resumes(tmp_path, spy):
     assert differing(whole, result("parts", [1, 2])) == []
 
 
+def test_lightning_resumes_from_an_earlier_checkpoint_of_its_own(tmp_path):
+    class Failure(lightning.Callback):
+        def on_train_batch_start(self, trainer, *_):
+            if trainer.global_step == 5:
+                raise MemoryError
+
+    def go(name, task, *more, saved=None):
+        (tmp_path / name).mkdir(exist_ok=True)
+        where = plan(tmp_path / name, {1: 'freeze = ["left"]', 4: 'unfreeze = ["left"]'})
+        steer = thaw.lightning.Steer(**where, resume=True)
+        fit(tmp_path / name, task, None, 3, saved, max_epochs=3, enable_checkpointing=True,
+            callbacks=[steer, *more])
+        return task
+    with pytest.raises(MemoryError):
+        go("parts", Task(), Failure())
+    saved = next((tmp_path / "parts" / "checkpoints").glob("*step=3.ckpt"))
+    assert differing(go("parts", Task(1), saved=saved), go("whole", Task())) == []
+
+
 def test_lightning_with_two_optimizers(tmp_path, spy):
     class Manual(lightning.LightningModule):
         def __init__(self):
@@ -177,9 +196,10 @@ def test_transformers(tmp_path, spy, is_added_later):
 
 
 def test_transformers_resumes_after_an_error(tmp_path):
+    """The trainer's last checkpoint is of step 4, and the run's of step 7."""
     class Failure(transformers.TrainerCallback):
         def on_step_begin(self, settings, state, control, **_):
-            if state.global_step == 4:
+            if state.global_step == 7:
                 raise MemoryError
 
     def trainer(name, seed):
@@ -194,3 +214,4 @@ def test_transformers_resumes_after_an_error(tmp_path):
         first.train()
     second.train(resume_from_checkpoint=True)
     assert differing(whole.model, second.model) == []
+    assert len(list((tmp_path / "whole" / "run" / "checkpoints").glob("*-saved*"))) == 1

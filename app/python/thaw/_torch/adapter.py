@@ -64,6 +64,7 @@ class TorchAdapter(Adapter):
         self._cuts = Cuts(tree)
         self._rates = Rates(self._objectives)
         self._plan: Plan | None = None
+        self._idles = False
         self._resets: list[int] | None = None
         self._updates: dict[Objective, _Update] = {}
         self._last_updated: set[int] = set()
@@ -84,15 +85,18 @@ class TorchAdapter(Adapter):
     def outline(self) -> Outline:
         return self._outline
 
+    @uncompiled
+    @torch.inference_mode(False)  # A rule may fire during validation.
     def obey(self, plan: Plan) -> None:
         before, self._plan = self._plan, plan
         for objective, own in zip(self._objectives, plan["objectives"]):
-            objective.obey(own, plan["rate_scale"])
+            objective.obey(own, plan["rate_scale"], self._idles)
         for index, (was, now) in enumerate(zip(self._resets or (), plan["resets"])):
             for objective in self._objectives if now > was else ():
                 objective.forget(index)
         self._resets = list(plan["resets"])
-        trained = [any(flags) for flags in zip(*(own["updates"] for own in plan["objectives"]))]
+        trained = [any(index in each.updates for each in self._objectives)
+                   for index in range(len(self._tree.parameters))]
         if self._losses.settings != plan["losses"]:  # Zeroed, they would count in clipping.
             for index in self._last_updated:
                 self._tree.parameters[index].grad = None
@@ -104,6 +108,12 @@ class TorchAdapter(Adapter):
         self._compiling.allow((tuple(trained), tuple(plan["frozen"])))
         self._cuts.start_afresh(before is None or before["losses"] != plan["losses"])
 
+    def idle(self, idles: bool) -> None:
+        """While it idles, steps update nothing."""
+        if idles != self._idles:
+            self._idles = idles
+            self.obey(self._plan)
+
     @uncompiled
     def loss(self, values: Mapping[str, Any], is_part: bool = False) -> Any:
         total = self._losses.record(values, is_part)
@@ -114,6 +124,7 @@ class TorchAdapter(Adapter):
         """Whether the script has recorded a loss that no backward pass has gone through yet."""
         return any(call.update is None and call.graph is not None for call in self._losses.calls)
 
+    @uncompiled
     def end_step(self) -> Step:
         try:
             self._cuts.stop()
@@ -134,10 +145,10 @@ class TorchAdapter(Adapter):
                     or self._tree.root.training and self.has_unused_loss())
 
     def intact(self) -> bool:
-        return not self._updates
+        return self._idles or not self._updates
 
     def completed(self) -> bool:
-        return not (self._updating or self._failure) and all(
+        return not (self._updating or self._failure or self._idles) and all(
             each in self._updates for each in self._objectives)
 
     def capture(self) -> State:
@@ -168,8 +179,11 @@ class TorchAdapter(Adapter):
     def close(self) -> None:
         _steered.difference_update(self._tree.index)
         self._watch.remove()
-        for part in (self._gradients, self._statistics, self._compiling, *self._objectives):
-            part.close()
+        self._gradients.close()
+        self._statistics.close()
+        self._compiling.close()
+        for objective in self._objectives:
+            objective.close()
         self._cuts.stop()
         if self._plan is not None:
             for parameter, frozen in zip(self._tree.parameters, self._plan["frozen"]):
@@ -203,7 +217,7 @@ class TorchAdapter(Adapter):
             for parameter in group["params"]:
                 if (index := self._tree.index.get(id(parameter))) is not None:
                     raise Error(f"{self._tree.names[index]} is in an optimizer that Thaw was not "
-                                f"given ({type(optimizer).__name__}). Attach all of them, as a dict")
+                                "given. Attach all of them, as a dict")
 
     def _after_backward(self, found_any: bool) -> None:
         for objective in self._objectives:

@@ -7,8 +7,9 @@ import torch
 from torch import nn
 from torch.autograd import Variable
 
+from thaw._run import warn
 from thaw._torch.readings import Readings, lengths
-from thaw._torch.support import require, warn
+from thaw._torch.support import require
 from thaw._torch.tree import Tree
 
 

@@ -51,7 +51,7 @@ class Movement:
 
 def _stride(tensor: torch.Tensor) -> int:
     """It shares no factor with the size, so that it falls on every column."""
-    stride = tensor.numel() // _SAMPLE + 1
+    stride: int = tensor.numel() // _SAMPLE + 1
     while math.gcd(stride, tensor.numel()) > 1:
         stride += 1
     return stride

@@ -11,8 +11,8 @@ from torch import nn
 from torch.optim import Optimizer
 
 from thaw._core import Error
+from thaw._run import warn
 from thaw._torch.compiling import uncompiled
-from thaw._torch.support import warn
 from thaw._torch.tree import Tree
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Objective:
         self._scales: dict[int, float] = {}  # By a parameter's id, where it is not 1.
         self._idle: list[nn.Parameter] = []
         self._adopted: dict[int, int] = {}  # The number of its group, by variable.
-        self._undo: list[Callable[[], None]] = []
+        self._undo: list[Callable[[], object]] = []
         self._depth = 0
         self._hooks: list[Any] = []
 
@@ -123,17 +123,18 @@ class Objective:
             optimizer.register_load_state_dict_post_hook(lambda _: self._admit())]
         self._admit()
 
-    def obey(self, plan: ObjectivePlan, scales: Sequence[float]) -> None:
+    def obey(self, plan: ObjectivePlan, scales: Sequence[float], idles: bool) -> None:
         parameters = self._tree.parameters
         self.enabled = plan["enabled"]
-        self.updates = {index for index, flag in enumerate(plan["updates"]) if flag}
+        self.updates = {index for index, flag in enumerate(plan["updates"]) if flag and not idles}
         self.adopt(self.updates)
         self._idle = [parameters[index] for index in self.members() if index not in self.updates]
+        before = self._rate, self._scales
         is_own = math.isclose(plan["learning_rate"], self.base_rate, rel_tol=1e-7)
         self._rate = None if is_own else plan["learning_rate"]
-        self._scales = {id(parameters[index]): scales[index]
-                        for index in self.updates if scales[index] != 1}
-        if (self._scales or not is_own) and isinstance(self.optimizer, torch.optim.Rprop):
+        self._scales = {id(parameter): scale
+                        for parameter, scale in zip(parameters, scales) if scale != 1}
+        if before != (self._rate, self._scales) and isinstance(self.optimizer, torch.optim.Rprop):
             warn("learning_rate and rate_scale set only Rprop's first step size. Send "
                  "reset_optimizer to have it start again from them")
 
@@ -204,11 +205,11 @@ class Objective:
                     self._set_for_now(group, "lr", rate * scale)
                 else:
                     groups.append({**group, "params": parameters, "lr": rate * scale})
-                    self._undo.append(lambda: groups.__delitem__(-1))
+                    self._undo.append(groups.pop)
 
     def _set_for_now(self, group: Group, key: str, value: Any) -> None:
         before = group[key]
-        self._undo.append(lambda: group.__setitem__(key, before))
+        self._undo.append(lambda: group.update({key: before}))
         group[key] = value
 
     def _restore(self) -> None:

@@ -55,7 +55,8 @@ class Rates:
 
     def _go_on(self, objective: Objective, saved: dict[str, Any]) -> None:
         schedulers = self._schedulers[objective.name]
-        if [type(each).__name__ for each in schedulers] != [name for name, _ in saved["schedulers"]]:
+        kinds = [type(each).__name__ for each in schedulers]
+        if kinds != [name for name, _ in saved["schedulers"]]:
             return
         pairs = [(each, state) for each, (_, state) in zip(schedulers, saved["schedulers"])]
         if all(_position(each.state_dict()) in (0, _position(state)) for each, state in pairs):

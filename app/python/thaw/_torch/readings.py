@@ -42,7 +42,8 @@ def lengths(tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
     """The Euclidean length of each, in at least single precision, without leaving the device."""
     if not [each for each in tensors if each.dtype is not torch.float32 or each.is_sparse]:
         return tuple(torch._foreach_norm(tensors))
-    kinds, found = defaultdict(list), {}
+    kinds = defaultdict(list)
+    found: dict[int, torch.Tensor] = {}
     for place, tensor in enumerate(tensors):
         kinds[tensor.device, tensor.dtype].append(place)
     for (_, kind), places in kinds.items():

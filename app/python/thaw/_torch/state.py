@@ -10,8 +10,8 @@ import numpy
 import torch
 
 from thaw._core import Error
+from thaw._run import warn
 from thaw._torch.optimizers import Objective
-from thaw._torch.support import warn
 from thaw._torch.tree import Tree
 
 if TYPE_CHECKING:

@@ -1,18 +1,12 @@
 """Small things that several parts of the adapter need."""
 
 import gc
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from thaw._core import Error
-from thaw._run import RunWarning
-
-
-def warn(text: str) -> None:
-    warnings.warn(text, RunWarning)
 
 
 def require(owner: Any, purpose: str, *names: str) -> None:

@@ -4,15 +4,15 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 
 from thaw._core import Error
-from thaw._run import Run
+from thaw._run import Run, warn
 from thaw._torch.adapter import TorchAdapter
 from thaw._torch.gradients import can_train
-from thaw._torch.support import warn
 
 
 @contextlib.contextmanager
@@ -46,6 +46,8 @@ class Steering:
                               name=name, losses=losses)
         self._run: Run | None = None
         self._unwrap: Callable[[], None] | None = None
+        self._behind = 0  # The steps that a resumed trainer needs to get to where the run is.
+        self._saved: str | None = None
 
     @property
     def run(self) -> Run:
@@ -59,9 +61,12 @@ class Steering:
         return self._unwrap is not None
 
     def _open(self, model: nn.Module, optimizer: Any, backward_owner: Any, step: int) -> None:
-        """Unless the script calls `run.loss` itself, what the trainer backpropagates is `loss`."""
+        """Unless the script calls `run.loss` itself, what the trainer backpropagates is `loss`.
+
+        `step` is that of the trainer's own checkpoint, or 0.
+        """
         self._close()
-        adapter = TorchAdapter(model, optimizer)
+        adapter = self._adapter = TorchAdapter(model, optimizer)
         self._run = self._start(adapter)
 
         def backward(original: Callable[..., Any], loss: Any, *more: Any, **named: Any) -> Any:
@@ -69,9 +74,29 @@ class Steering:
                 loss = adapter.loss({"loss": loss}, is_part=True)
             return original(loss, *more, **named)
         self._unwrap = wrap(backward_owner, "backward", backward)
-        if self._run.steps_done not in (0, step) and not isinstance(optimizer, Mapping):
-            warn(f"The run goes on from its step {self._run.steps_done}, with that step's weights "
-                 f"and optimizer state, but the trainer counts from {step}")
+        self._behind = max(self._run.steps_done - step, 0) if step else 0
+        adapter.idle(self._behind > 0)
+        if self._behind:
+            warn(f"The trainer goes on from step {step}, and the run has the weights of step "
+                 f"{self._run.steps_done}. The batches in between are passed without an update")
+        elif 0 < self._run.steps_done < step:
+            warn(f"The trainer goes on from step {step}, but with the weights and optimizer state "
+                 f"of the run's step {self._run.steps_done}")
+
+    def _step(self) -> None:
+        if self._behind:
+            self._adapter.end_step()
+            self._behind -= 1
+            self._adapter.idle(self._behind > 0)
+        else:
+            self.run.step()
+
+    def _save(self) -> None:
+        """Beside the trainer's checkpoint, so that a run which is killed is never behind it."""
+        if self._is_open:
+            earlier, self._saved = self._saved, self.run.save() or self._saved
+            if earlier not in (None, self._saved):
+                Path(str(earlier)).unlink(missing_ok=True)
 
     def _close(self) -> None:
         unwrap, self._unwrap = self._unwrap, None
@@ -85,5 +110,5 @@ class Steering:
             if isinstance(value, (int, float)) or hasattr(value, "numel") and value.numel() == 1:
                 prefix = next((each for each in prefixes if name.startswith(each)), "")
                 values[name.removeprefix(prefix)] = value
-        if values and self.run.steps_done:
+        if values and self.run.steps_done and not self._behind:
             self.run.validation(**values)
