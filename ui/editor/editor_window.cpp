@@ -138,17 +138,13 @@ void ExperimentEditor::connectParts() {
 }
 
 void ExperimentEditor::openCurrent() {
-    if (!m_controller.hasRun()) {
+    if (m_controller.run().data == nullptr) {
         return;
     }
     // The run may change while a question waits for its answer.
     const RunFacts run = m_controller.run();
     const std::filesystem::path sourceFile = m_controller.opener().sourceFile();
     const std::string exampleText = m_controller.opener().exampleText();
-    if (run.data == nullptr) {
-        emit m_controller.notice(m_controller.whyNoEngine());
-        return;
-    }
     m_checker.remember(run.experiment.data, run.data->info());
     if (!sourceFile.empty() && QFileInfo::exists(qtPath(sourceFile))) {
         open(sourceFile);

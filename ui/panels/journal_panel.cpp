@@ -83,8 +83,10 @@ void JournalPanel::offerActions(const QPoint& position) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->addAction(tr("Show on the plots"), this, [this, step] { emit stepChosen(step); });
-    menu->addAction(tr("Branch from step %1, before this").arg(qt(grouped(step))), this,
-                    [this, step] { m_controller.opener().branch(step); });
+    QAction* branch = menu->addAction(tr("Branch from step %1, before this").arg(qt(grouped(step))),
+                                      this, [this, step] { m_controller.opener().branch(step); });
+    enableUnless(branch, m_controller.whyNoEngine());
+    menu->setToolTipsVisible(!branch->isEnabled());
     menu->popup(m_view->viewport()->mapToGlobal(position));
 }
 

@@ -54,8 +54,11 @@ void FileActions::fill(QMenu& menu) {
                                tr("Change the model, and go on with the weights that still fit"),
                                tr("Ctrl+E"), [this] { editor().openCurrent(); });
     edit->setEnabled(m_controller.hasRun());
-    connect(&m_controller, &Controller::runChanged, edit,
-            [this, edit] { edit->setEnabled(m_controller.hasRun()); });
+    connect(&m_controller, &Controller::runChanged, edit, [this, edit] {
+        enableUnless(edit, !m_controller.hasRun()    ? tr("No run is open")
+                           : m_controller.run().data ? QString()
+                                                     : m_controller.whyNoEngine());
+    });
     menu.addAction(edit);
     menu.addAction(makeAction(this, tr("Runs fol&der…"), tr("Choose where new runs go"), {},
                               [this] { askForRunsFolder(); }));

@@ -13,13 +13,14 @@
 
 namespace thaw {
 
+constexpr const char* kGraphTip = "The model as a drawing";
+
 FlowPanel::FlowPanel(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_model(new FlowModel(this)),
       m_table(new FlowTable), m_graph(new GraphView), m_findings(new FindingsList),
       m_views(new QHBoxLayout),
       m_tableButton(smallButton("Table", "Which objective updates which layer", "showTable")),
-      m_graphButton(smallButton("Graph", "The model as a drawing", "showGraph")),
-      m_zoomButtons(new QWidget) {
+      m_graphButton(smallButton("Graph", kGraphTip, "showGraph")), m_zoomButtons(new QWidget) {
     m_table->setModel(m_model);
     m_table->setMinimumHeight(40);
     m_graph->setMinimumHeight(40);
@@ -90,6 +91,10 @@ QBoxLayout* FlowPanel::makeBar() {
 }
 
 void FlowPanel::showInGraph(const QString& layer) {
+    if (!m_graphButton->isEnabled()) {
+        emit layerChosen(layer);
+        return;
+    }
     m_graphButton->setChecked(true);
     catchUp();
     layout()->activate();
@@ -103,9 +108,13 @@ void FlowPanel::catchUp() {
         m_model->setModel(m_controller.outline(), status);
         m_graph->setModel(m_controller.outline(), status);
         m_empty->setVisible(!m_controller.hasRun());
-        (status.cuts.empty() || status.steering.objectives.size() > 1 ? m_tableButton
-                                                                      : m_graphButton)
-            ->setChecked(true);
+        // A script does not tell how its layers are wired.
+        const bool wired = m_controller.outline().framework.empty();
+        const bool cut = wired && !status.cuts.empty() && status.steering.objectives.size() == 1;
+        (cut ? m_graphButton : m_tableButton)->setChecked(true);
+        m_graphButton->setEnabled(wired);
+        m_graphButton->setToolTip(wired ? kGraphTip : plainTip(m_controller.whyNoEngine()));
+        arrange();
     } else {
         m_model->setStatus(status);
         m_graph->setStatus(status);
@@ -115,7 +124,7 @@ void FlowPanel::catchUp() {
 
 void FlowPanel::arrange() {
     const bool beside = width() >= 900 && width() > height();
-    const bool both = beside || height() >= 560;
+    const bool both = m_graphButton->isEnabled() && (beside || height() >= 560);
     m_views->setDirection(beside ? QBoxLayout::LeftToRight : QBoxLayout::TopToBottom);
     m_tableButton->setVisible(!both);
     m_graphButton->setVisible(!both);
