@@ -289,6 +289,20 @@ def test_two_objectives(attach, spy, generates_twice):
             [fool.item(), math.nan if 3 <= step < 6 else critic.item()], nan_ok=True)
 
 
+def test_one_optimizer_may_step_twice(attach, spy):
+    model = nn.ModuleList([chain(0), chain(1)])
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    for step in range(3):
+        for name, part in zip("ab", model):
+            optimizer.zero_grad()
+            run.loss(**{name: losses(part, *batch(step))["a"]}).backward()
+            optimizer.step()
+        run.step()
+    assert [part.middle[1].num_batches_tracked for part in model] == [3, 3]
+    assert list(spy.last.rows[-1]["norms"][0]) == spy.last.names and spy.last.ungraded == []
+
+
 def test_trains_moves_a_layer_between_optimizers(attach):
     model = chain()
     optimizers = {"body": torch.optim.Adam(model[:2].parameters()),
@@ -408,6 +422,7 @@ def test_a_thaw_during_validation(attach):
     model.low.requires_grad_(False)
     optimizer, before = torch.optim.Adagrad(model.head.parameters()), snapshot(model.low)
     run = attach(model, optimizer)
+    run.validation(a=1.0)
     train(run, model, optimizer, 2)
     with torch.inference_mode():
         run.validation(a=torch.tensor(0.5))

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from thaw._core import Outline, Plan, State
 
 _steered: set[int] = set()  # The ids of the parameters of all open runs.
+_WATCHED_STEPS = 100  # For so long, every optimizer's step is checked: it may be a forgotten one.
 
 
 @dataclass
@@ -65,8 +66,9 @@ class TorchAdapter(Adapter):
         self._rates = Rates(self._objectives)
         self._plan: Plan | None = None
         self._idles = False
+        self._steps = 0
         self._resets: list[int] | None = None
-        self._updates: dict[Objective, _Update] = {}
+        self._updates: dict[Objective, list[_Update]] = {}
         self._last_updated: set[int] = set()
         self._updating = False
         self._failure = ""
@@ -139,6 +141,9 @@ class TorchAdapter(Adapter):
             self._gradients.clear()
             self._losses.clear()
             self._updates, self._updating, self._failure = {}, False, ""
+            self._steps += 1
+            if self._steps == _WATCHED_STEPS:
+                self._watch.remove()
 
     def stepping(self) -> bool:
         return bool(self._gradients.seen or self._updates
@@ -251,7 +256,7 @@ class TorchAdapter(Adapter):
         self._statistics.update(variables)
         self._updating = True
         update = _Update(variables, norms, self._losses.close_update(), scale)
-        self._updates.setdefault(objective, update)
+        self._updates.setdefault(objective, []).append(update)
         return True
 
     def _after_update(self) -> None:
@@ -286,7 +291,8 @@ class TorchAdapter(Adapter):
         asked: set[int] = set()
         for objective in self._objectives:
             own, value = [-1.0] * len(self._tree.parameters), math.nan
-            if update := self._updates.get(objective):
+            updates = self._updates.get(objective, [])
+            for update in reversed(updates):  # A variable's first update is the one recorded.
                 lengths = update.norms.by_variable()
                 scale = update.scale.values()[0] if update.scale else 1.0
                 for index in update.variables:
@@ -295,8 +301,8 @@ class TorchAdapter(Adapter):
                 asked |= objective.updates
             if objective.enabled and len(self._objectives) == 1:
                 value = self._losses.weighted(losses)
-            elif objective.enabled and update:
-                value = self._losses.objective(update.losses)
+            elif objective.enabled and updates:
+                value = self._losses.objective(updates[0].losses)
             values.append(value)
             norms.append(own)
         self._last_updated = updated

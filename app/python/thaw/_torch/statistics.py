@@ -74,7 +74,7 @@ class Statistics:
         self._is_only = objectives == 1
         self._norms: list[_Norm] = []
         self._moving: list[_Norm] = []
-        self._updated = False
+        self._updates: list[Collection[int]] = []
         self._hooked = False
         self._is_compiled = tree.is_compiled
         found = {id(module): name for name, module in reversed(tree.modules.items())
@@ -102,31 +102,30 @@ class Statistics:
 
     def update(self, variables: Collection[int]) -> None:
         """Keeps the moves of the norms that this update trains, and takes back the others."""
-        self._updated = True
-        for norm in self._moving:
+        self._updates.append(variables)
+        for norm in () if self._is_only else self._moving:
             if norm.variables.isdisjoint(variables):
-                if norm.moves and not self._is_only:
+                if norm.moves:
                     norm.put_aside = _latest(norm)
                 _copy(norm.buffers(), norm.settled)
-            elif not self._is_only:
+            else:
                 if norm.put_aside is not None:
                     _copy(norm.buffers(), _latest(norm))
                     norm.put_aside = None
                 _copy(norm.settled, norm.buffers())
 
     def end_step(self) -> None:
+        """A step without any update, as one that a gradient scaler skips, keeps its moves."""
+        updates, self._updates = self._updates, []
         buffers, at_step = [], []
         for norm in self._moving:
-            own = norm.buffers()
-            if not self._is_only:
-                norm.put_aside = None
-                if self._updated:  # Takes back a pass that no update followed.
-                    _copy(own, norm.settled)
-                else:
-                    _copy(norm.settled, own)
+            own, norm.put_aside = norm.buffers(), None
+            if updates and (not self._is_only or all(map(norm.variables.isdisjoint, updates))):
+                _copy(own, norm.settled)
+            elif not self._is_only:
+                _copy(norm.settled, own)
             buffers += own
             at_step += norm.at_step
-        self._updated = False
         if buffers:
             torch._foreach_copy_(at_step, buffers)
 
