@@ -161,12 +161,13 @@ void declareTraining(const Form& top, Arguments& a) {
 
 void declareExport(const Form& top, Arguments& a) {
     const Form form = top.subcommand(
-        "export", "Write a run's figure, metrics, weights, checkpoint or experiment", runExport);
+        "export", "Write a run's figure, metrics, weights, checkpoint, model or experiment", runExport);
     form.subject("RUN", "A run's folder, or a checkpoint file");
     form.text("--to", "FILE", a.to,
-              ".png, .svg or .pdf (a figure), .csv (the metrics), .safetensors (the weights) or "
-              ".toml (the experiment as steered)")
+              ".png, .svg or .pdf (a figure), .csv (the metrics), .safetensors (the weights), "
+              ".onnx (the model) or .toml (the experiment as steered)")
         ->required();
+    form.text("--output", "LAYER", a.output, "The layer that an ONNX model gives (default: the last)");
     form.whole("--step", a.step, 0, Value::kMost, "As the run was at this step");
     form.flag("--checkpoint", a.checkpoint, "A whole checkpoint in place of the weights");
     form.choice("--plot", a.plot, {"losses", "gradients", "timeline", "all"}, "What to draw");

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/file_names.h"
+#include "core/onnx/export.h"
 #include "core/record/metrics_csv.h"
 #include "core/record/run_files.h"
 #include "core/record/run_manifest.h"
@@ -25,8 +26,11 @@ bool isFigureEnding(std::string_view ending) {
 void checkExportOptions(const Arguments& arguments, const std::string& ending) {
     const Place place{arguments.to};
     const bool figure = isFigureEnding(ending);
-    if (!figure && ending != ".csv" && ending != ".safetensors" && ending != ".toml") {
-        fail(place, "expected a name that ends in .png, .svg, .pdf, .csv, .safetensors or .toml");
+    if (!figure && ending != ".csv" && ending != ".safetensors" && ending != ".toml" && ending != ".onnx") {
+        fail(place, "expected a name that ends in .png, .svg, .pdf, .csv, .safetensors, .toml or .onnx");
+    }
+    if (!arguments.output.empty() && ending != ".onnx") {
+        fail(place, "--output needs a name that ends in .onnx");
     }
     if (arguments.checkpoint && ending != ".safetensors") {
         fail(place, "--checkpoint needs a name that ends in .safetensors");
@@ -95,6 +99,8 @@ int runExport(const Arguments& arguments) {
     Exported exported;
     if (ending == ".toml") {
         exported = exportExperiment(makeTrainer, moment, arguments.to, runOptions(arguments));
+    } else if (ending == ".onnx") {
+        exported = exportOnnx(moment, arguments.to, arguments.output, runOptions(arguments));
     } else if (arguments.checkpoint) {
         exported = exportCheckpoint(makeTrainer, moment, arguments.to, runOptions(arguments));
     } else if (ending == ".safetensors") {

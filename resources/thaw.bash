@@ -23,7 +23,7 @@ _thaw() {
         check) options="--set $engine" ;;
         export)
             options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
-            options+=" --data --quiet $engine"
+            options+=" --output --data --quiet $engine"
             ;;
         import) options='--to --quiet' ;;
         examples) options='--to' ;;

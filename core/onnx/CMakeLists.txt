@@ -2,8 +2,8 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
 target_link_libraries(thaw_onnx PRIVATE $<LINK_ONLY:onnx_proto>)
-# The reader alone sees protobuf. Its flags differ, so it cannot share the precompiled header.
-set_source_files_properties(onnx_reader.cpp TARGET_DIRECTORY thaw_onnx PROPERTIES
+# Only these see protobuf. Their flags differ, so they cannot share the precompiled header.
+set_source_files_properties(onnx_reader.cpp onnx_writer.cpp TARGET_DIRECTORY thaw_onnx PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON
     COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")
 target_include_directories(thaw_onnx SYSTEM PRIVATE ${Protobuf_INCLUDE_DIRS} ${ONNX_INCLUDE_DIRS})

@@ -68,6 +68,10 @@ struct OnnxGraph {
     Names outputs;
 };
 
+/// Thaw's own files say in doc strings which tensors train, and what calls some nodes stand for.
+constexpr const char* kOwnProducer = "Thaw";
+constexpr const char* kOwnParameter = "parameter";
+
 enum class Exporter { OlderTorch, NewerTorch, TensorFlow, Other };
 
 /// A constant is what no `state_dict` holds.

@@ -112,7 +112,7 @@ struct Inlining {
 class ProtoReader {
 public:
     ProtoReader(const fs::path& file, const onnx::ModelProto& model)
-        : m_file(file), m_place{file.string()} {
+        : m_file(file), m_place{file.string()}, m_own(model.producer_name() == kOwnProducer) {
         for (const onnx::FunctionProto& function : model.functions()) {
             m_functions[{function.domain() + "::" + function.name(),
                          newerFields(function.unknown_fields(), kFunctionOverloadField)}] =
@@ -273,8 +273,7 @@ private:
         node.scope = names.caller != nullptr ? names.caller->scope
                      : scopes.empty()        ? scopeOfNodeName(proto.name())
                                              : scopeOfNameScopes(scopes);
-        node.torchCall = names.caller != nullptr ? names.caller->torchCall
-                                                 : noteOf(proto.unknown_fields(), kNodeNotesField,
+        node.torchCall = names.caller != nullptr ? names.caller->torchCall : m_own ? proto.doc_string() : noteOf(proto.unknown_fields(), kNodeNotesField,
                                                           "pkg.torch.onnx.fx_node");
         for (const std::string& name : proto.input()) {
             node.inputs.push_back(names.rename(name));
@@ -323,6 +322,7 @@ private:
 
     fs::path m_file;
     Place m_place;
+    bool m_own;
     /// By name and overload.
     std::map<std::pair<std::string, Names>, const onnx::FunctionProto*> m_functions;
     std::size_t m_nodes = 0;
@@ -360,6 +360,13 @@ OnnxModel readOnnx(const fs::path& file) {
                                          "pkg.torch.export.ExportedProgram.graph_signature");
     model.roles = rolesOfSignature(signature);
     model.exporter = model.roles || model.optimized ? Exporter::NewerTorch : exporterOf(proto);
+    if (proto.producer_name() == kOwnProducer) {
+        model.roles.emplace();
+        for (const Proto& tensor : proto.graph().initializer()) {
+            model.roles->emplace(tensor.name(),
+                                 tensor.doc_string() == kOwnParameter ? Role::Parameter : Role::Buffer);
+        }
+    }
     for (const auto& buffer : model.roles.value_or(std::map<std::string, Role>())) {
         const auto& kept = model.graph.initializers;
         if (buffer.first.ends_with(".running_var") &&

@@ -8,6 +8,9 @@
 namespace thaw::importer {
 namespace {
 
+/// Up to this many places without a pattern are slices that are joined, and more are looked up.
+constexpr Index kMostSlices = 4;
+
 /// With size 1 along each axis on which constant indices only repeat themselves.
 View withoutRepeats(Net& net, View indices) {
     for (Index axis = 0; axis < indices.rank() && net.fixed(indices) && indices.size() > 0;
@@ -220,6 +223,12 @@ Operands convertGather(const Call& call) {
     if (count == 0 || (regular && regular->runs.size() <= 1)) {
         const Index step = count > 1 ? indices[1] - indices[0] : 1;
         result = part(call, x, axis, count > 0 ? indices[0] : 0, count, step);
+    } else if (count > kMostSlices && !call.net.known(x.view)) {
+        call.requireWithinExample(x, axis);
+        std::vector<Index> order = ascending(x.rank());
+        std::swap(order[0], order[axis]);
+        const Operand places = call.constant({count, 1}, {indices.begin(), indices.end()}, Kind::Integer);
+        result = call.permuted(lookedUp(call, call.permuted(x, order), places), order);
     } else {
         Operands parts;
         for (const Index index : indices) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/engine/train/trainer.h"
+#include "core/onnx/export.h"
 #include "core/record/metrics_csv.h"
 #include "core/record/run_folder.h"
 #include "core/record/safe_output.h"
@@ -30,6 +31,12 @@ Exported writeExperimentOfRun(const Asker& ask, const Path& run, const Path& fil
     return exportExperiment(makeTrainer, {run}, file, {.progress = progress});
 }
 
+Exported writeModelOfRun(const Asker& ask, const Path& run, const Path& file,
+                         const Progress& progress) {
+    ask({});
+    return exportOnnx({run}, file, "", {.progress = progress});
+}
+
 template <bool kCheckpoint>
 Exported writeTensorsOfRun(const Asker& ask, const Path& /*run*/, const Path& file,
                            const Progress& /*progress*/) {
@@ -49,6 +56,8 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
               writeMetricsOfRun);
     addExport(tr("&Weights…"), tr("A safetensors file that PyTorch's load_state_dict takes"),
               "-weights.safetensors", writeTensorsOfRun<false>);
+    addExport(tr("&ONNX model…"), tr("The model with its weights, for any ONNX runtime"), ".onnx",
+              writeModelOfRun);
     addExport(tr("&Checkpoint…"), tr("One file with all that it takes to go on from here"),
               "-checkpoint.safetensors", writeTensorsOfRun<true>);
     addExport(tr("&Experiment…"),

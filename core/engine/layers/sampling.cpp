@@ -1,3 +1,5 @@
+#include "core/engine/layers/sampling.h"
+
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/layers/families.h"
 
@@ -106,22 +108,6 @@ private:
     std::vector<Tap> m_table;
 };
 
-/// The place that padding copies, or -1.
-Index paddedFrom(Index place, Index size, const std::string& mode) {
-    if (place >= 0 && place < size) {
-        return place;
-    }
-    if (mode == "constant") {
-        return -1;
-    }
-    if (mode == "replicate" || size == 1) {
-        return std::clamp<Index>(place, 0, size - 1);
-    }
-    const Index period = mode == "circular" ? size : 2 * size - 2;
-    const Index phase = (place % period + period) % period;
-    return phase < size ? phase : period - phase;
-}
-
 std::unique_ptr<Layer> makePad(LayerSetup& setup) {
     const Shape& input = setup.input();
     const Shape before = setup.table().at("before").asIntegers(0, LayerSetup::kMostSize);
@@ -206,6 +192,21 @@ std::unique_ptr<Layer> makeStrided(LayerSetup& setup) {
 }
 
 } // namespace
+
+Index paddedFrom(Index place, Index size, const std::string& mode) {
+    if (place >= 0 && place < size) {
+        return place;
+    }
+    if (mode == "constant") {
+        return -1;
+    }
+    if (mode == "replicate" || size == 1) {
+        return std::clamp<Index>(place, 0, size - 1);
+    }
+    const Index period = mode == "circular" ? size : 2 * size - 2;
+    const Index phase = (place % period + period) % period;
+    return phase < size ? phase : period - phase;
+}
 
 LayerTypes samplingLayers() {
     return {{"pad",

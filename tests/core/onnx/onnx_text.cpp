@@ -1,6 +1,8 @@
 #include "tests/core/onnx/onnx_text.h"
 
+#include <onnx/checker.h>
 #include <onnx/defs/parser.h>
+#include <onnx/shape_inference/implementation.h>
 
 #include <array>
 #include <bit>
@@ -143,6 +145,18 @@ std::string onnxFromText(const std::string& graph, int opset) {
         throw std::invalid_argument(status.ErrorMessage());
     }
     return model.SerializeAsString();
+}
+
+std::string checkerFault(const std::string& model) {
+    onnx::ModelProto proto;
+    proto.ParseFromString(model);
+    try {
+        onnx::checker::check_model(proto);
+        onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(), {true, 1, false});
+    } catch (const std::exception& error) {
+        return error.what();
+    }
+    return "";
 }
 
 std::string asOptimized(const std::string& model) {

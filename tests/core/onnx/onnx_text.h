@@ -9,6 +9,9 @@ namespace thaw::test {
 /// From a graph, and any functions after it, in ONNX's own text syntax.
 std::string onnxFromText(const std::string& graph, int opset = 17);
 
+/// What ONNX's checker and its strict shape inference find wrong; empty if nothing.
+std::string checkerFault(const std::string& model);
+
 /// The same model with the mark that PyTorch's optimizer leaves.
 std::string asOptimized(const std::string& model);
 

@@ -2,6 +2,7 @@
 #include "core/engine/train/trainer.h"
 #include "core/experiment/examples.h"
 #include "core/formats/safetensors.h"
+#include "core/onnx/import.h"
 #include "tests/support/errors.h"
 #include "tests/ui/window/live_window.h"
 #include "ui/kit/text.h"
@@ -59,6 +60,8 @@ private slots:
         QCOMPARE(std::ranges::count(readFile(live.scratch / "metrics.csv", 1 << 20), '\n'), 11);
         QVERIFY(exportsTo(live, "Weights", live.scratch / "weights.safetensors"));
         QVERIFY(readSafetensors(live.scratch / "weights.safetensors").tensors == weights);
+        QVERIFY(exportsTo(live, "ONNX model", live.scratch / "model.onnx"));
+        QVERIFY(convertOnnx(live.scratch / "model.onnx").weights == weights);
         QVERIFY(exportsTo(live, "Checkpoint", live.scratch / "saved.safetensors"));
         QVERIFY(exportsTo(live, "Experiment", live.scratch / "steered.toml"));
 
