@@ -194,6 +194,7 @@ void declareTools(const Form& top, Arguments& a) {
     import.subject("MODEL", "An .onnx file");
     import.text("--to", "FOLDER", a.to, "Where experiment.toml and weights.safetensors go")
         ->required();
+    import.whole("--size", a.freeSize, 1, 1 << 24, "For the lengths that the file leaves free (default: 32, or 224 in images)");
     import.quiet();
 
     const Form predict = top.subcommand("predict", "Run a model on new inputs", runPredict);

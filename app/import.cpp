@@ -6,7 +6,7 @@
 namespace thaw::app {
 
 int runImport(const Arguments& arguments) {
-    const ImportedModel model = importOnnx(arguments.subject, arguments.to, consoleProgress());
+    const ImportedModel model = importOnnx(arguments.subject, arguments.to, consoleProgress(), arguments.freeSize);
     warn(model.warnings);
     std::vector<Names> rows;
     for (const ImportedModel::Input& input : model.inputs) {

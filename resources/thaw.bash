@@ -25,7 +25,7 @@ _thaw() {
             options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
             options+=" --output --data --quiet $engine"
             ;;
-        import) options='--to --quiet' ;;
+        import) options='--to --size --quiet' ;;
         examples) options='--to' ;;
         evaluate) options="--input --to --step --data --quiet $engine" ;;
         predict) options="--input --output --to --step --data --quiet $engine" ;;

@@ -54,6 +54,10 @@ public:
         }
     }
 
+    void noteFreeSize(Index size) {
+        m_hint = fmt::format("\nIts free sizes were taken as {}; thaw import --size gives another", size);
+    }
+
     bool empty() const { return m_nodes.empty(); }
 
     [[noreturn]] void raise() const {
@@ -62,11 +66,12 @@ public:
             lines += fmt::format("\n  {} at node{} {}: {}", what.first, nodes.size() > 1 ? "s" : "",
                                  listNames(nodes, 20), what.second);
         }
-        fail({}, "the model cannot be imported, because of{}", lines);
+        fail({}, "the model cannot be imported, because of{}{}", lines, m_hint);
     }
 
 private:
     std::map<std::pair<std::string, std::string>, Names> m_nodes;
+    std::string m_hint;
 };
 
 /// One walk through the graph, on a guess at the axis along which the inputs hold the batch.
@@ -77,8 +82,8 @@ public:
         m_obstacles.addUnknownOperators(model.graph);
         m_result.sizing = {sizing.batchAxis, sizing.batchSize};
         for (const OnnxInput& input : model.graph.inputs) {
-            addInput(input, input.shape.size() < 2 ? std::min<Index>(sizing.batchAxis, 0)
-                                                   : sizing.batchAxis);
+            addInput(input, input.shape.size() < 2 ? std::min<Index>(*sizing.batchAxis, 0)
+                                                   : *sizing.batchAxis);
         }
         follow(model.graph);
     }
@@ -154,7 +159,11 @@ private:
             described.freeNames.erase(described.freeNames.begin() + batchAxis);
         }
         Shape example = described.declared;
-        std::ranges::replace(example, 0, input.shape.size() >= 4 ? 224 : 32);
+        const Index freeSize = m_sizing.freeSize.value_or(input.shape.size() >= 4 ? 224 : 32);
+        if (std::ranges::count(example, 0) > 0) {
+            m_obstacles.noteFreeSize(freeSize);
+        }
+        std::ranges::replace(example, 0, freeSize);
         if (!m_sizing.examples.empty()) {
             example = m_sizing.examples[m_result.inputs.size()];
         }
@@ -319,15 +328,16 @@ std::vector<Index> batchAxesOf(const OnnxInput& input) {
 
 } // namespace
 
-Conversion convertGraph(const OnnxModel& model, const std::optional<Sizing>& sizing,
+Conversion convertGraph(const OnnxModel& model, const Sizing& sizing,
                         const Progress& progress) {
     if (model.graph.inputs.empty()) {
         fail({}, "the model has no input");
     }
     std::optional<Obstacles> likeliest;
     for (const Index axis :
-         sizing ? Shape{sizing->batchAxis} : batchAxesOf(model.graph.inputs[0])) {
-        const Sizing tried = sizing.value_or(Sizing{axis});
+         sizing.batchAxis ? Shape{*sizing.batchAxis} : batchAxesOf(model.graph.inputs[0])) {
+        Sizing tried = sizing;
+        tried.batchAxis = axis;
         Walk walk(model, tried, progress);
         if (walk.obstacles().empty()) {
             return walk.finish();

@@ -7,9 +7,11 @@ namespace thaw::importer {
 
 /// The sizes with which a graph is followed.
 struct Sizing {
-    Index batchAxis = 0;         ///< Of the inputs; -1 if they are one example each.
+    /// Of the inputs; -1 if they are one example each. If it is absent, it is found.
+    std::optional<Index> batchAxis;
     Index batchSize = 2;         ///< If the file leaves it free.
     std::vector<Shape> examples; ///< By input. If there are none, the file's sizes are taken.
+    std::optional<Index> freeSize; ///< For those that the file leaves free.
 };
 
 struct Conversion {
@@ -29,9 +31,7 @@ struct Conversion {
 };
 
 /// Follows an ONNX graph with one example, whatever its batch size, and makes layers of it.
-/// Without `sizing` it finds the batch by itself. One Error lists every node that stands in the
-/// way.
-Conversion convertGraph(const OnnxModel& model, const std::optional<Sizing>& sizing,
-                        const Progress& progress);
+/// One Error lists every node that stands in the way.
+Conversion convertGraph(const OnnxModel& model, const Sizing& sizing, const Progress& progress);
 
 } // namespace thaw::importer

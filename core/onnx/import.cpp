@@ -105,7 +105,7 @@ void requireRunnable(const ImportedModel& model) {
 
 } // namespace
 
-ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
+ImportedModel convertOnnx(const fs::path& file, const Progress& progress, std::optional<Index> freeSize) {
     progress.report("Reading the model", 0);
     const OnnxModel source = readOnnx(file);
     const std::string stem = file.stem().string();
@@ -119,7 +119,7 @@ ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
         }
     };
     try {
-        Conversion conversion = convertGraph(source, std::nullopt, progress);
+        Conversion conversion = convertGraph(source, {.freeSize = freeSize}, progress);
         progress.report("Finding the layers", 0);
         ImportedModel model = layersOf(conversion, source, title);
         requireRunnable(model);
@@ -131,7 +131,7 @@ ImportedModel convertOnnx(const fs::path& file, const Progress& progress) {
     }
 }
 
-ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Progress& progress) {
+ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Progress& progress, std::optional<Index> freeSize) {
     const fs::path experimentFile = folder / "experiment.toml";
     const fs::path weightsFile = folder / kWeightsFile;
     std::error_code error;
@@ -140,7 +140,7 @@ ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Pro
             fail({target.string()}, "this file exists, and an import never overwrites one");
         }
     }
-    ImportedModel model = convertOnnx(file, progress);
+    ImportedModel model = convertOnnx(file, progress, freeSize);
     progress.report("Writing the weights", 0);
     makeFolders(folder);
     TensorFile contents{std::move(model.weights)};

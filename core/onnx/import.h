@@ -5,6 +5,7 @@
 #include "core/base/value.h"
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,11 +37,13 @@ struct ImportedModel {
 };
 
 /// Reads and converts a model, and writes nothing. One Error lists every unsupported operator.
-ImportedModel convertOnnx(const std::filesystem::path& model, const Progress& progress = {});
+/// `freeSize` is taken for the sizes that the file leaves free, but the batch's.
+ImportedModel convertOnnx(const std::filesystem::path& model, const Progress& progress = {},
+                          std::optional<Index> freeSize = {});
 
 /// Converts a model and writes experiment.toml and weights.safetensors into `folder`, which it
 /// makes if need be. It never overwrites either file, and writes nothing if the conversion fails.
 ImportedModel importOnnx(const std::filesystem::path& model, const std::filesystem::path& folder,
-                         const Progress& progress = {});
+                         const Progress& progress = {}, std::optional<Index> freeSize = {});
 
 } // namespace thaw
