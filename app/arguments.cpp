@@ -161,13 +161,15 @@ void declareTraining(const Form& top, Arguments& a) {
 
 void declareExport(const Form& top, Arguments& a) {
     const Form form = top.subcommand(
-        "export", "Write a run's figure, metrics, weights, checkpoint, model or experiment", runExport);
+        "export", "Write a run's figure, metrics, weights, checkpoint, model or experiment",
+        runExport);
     form.subject("RUN", "A run's folder, or a checkpoint file");
     form.text("--to", "FILE", a.to,
               ".png, .svg or .pdf (a figure), .csv (the metrics), .safetensors (the weights), "
               ".onnx (the model) or .toml (the experiment as steered)")
         ->required();
-    form.text("--output", "LAYER", a.output, "The layer that an ONNX model gives (default: the last)");
+    form.text("--output", "LAYER", a.output,
+              "The layer that an ONNX model gives (default: the last)");
     form.whole("--step", a.step, 0, Value::kMost, "As the run was at this step");
     form.flag("--checkpoint", a.checkpoint, "A whole checkpoint in place of the weights");
     form.choice("--plot", a.plot, {"losses", "gradients", "timeline", "all"}, "What to draw");
@@ -194,7 +196,8 @@ void declareTools(const Form& top, Arguments& a) {
     import.subject("MODEL", "An .onnx file");
     import.text("--to", "FOLDER", a.to, "Where experiment.toml and weights.safetensors go")
         ->required();
-    import.whole("--size", a.freeSize, 1, 1 << 24, "For the lengths that the file leaves free (default: 32, or 224 in images)");
+    import.whole("--size", a.freeSize, 1, 1 << 24,
+                 "For the lengths that the file leaves free (default: 32, or 224 in images)");
     import.quiet();
 
     const Form predict = top.subcommand("predict", "Run a model on new inputs", runPredict);

@@ -1,10 +1,11 @@
+#include "core/onnx/export.h"
+
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/file_names.h"
-#include "core/onnx/export.h"
 #include "core/record/metrics_csv.h"
 #include "core/record/run_files.h"
 #include "core/record/run_manifest.h"
@@ -26,8 +27,10 @@ bool isFigureEnding(std::string_view ending) {
 void checkExportOptions(const Arguments& arguments, const std::string& ending) {
     const Place place{arguments.to};
     const bool figure = isFigureEnding(ending);
-    if (!figure && ending != ".csv" && ending != ".safetensors" && ending != ".toml" && ending != ".onnx") {
-        fail(place, "expected a name that ends in .png, .svg, .pdf, .csv, .safetensors, .toml or .onnx");
+    if (!figure && ending != ".csv" && ending != ".safetensors" && ending != ".toml" &&
+        ending != ".onnx") {
+        fail(place,
+             "expected a name that ends in .png, .svg, .pdf, .csv, .safetensors, .toml or .onnx");
     }
     if (!arguments.output.empty() && ending != ".onnx") {
         fail(place, "--output needs a name that ends in .onnx");

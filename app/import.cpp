@@ -6,7 +6,8 @@
 namespace thaw::app {
 
 int runImport(const Arguments& arguments) {
-    const ImportedModel model = importOnnx(arguments.subject, arguments.to, consoleProgress(), arguments.freeSize);
+    const ImportedModel model =
+        importOnnx(arguments.subject, arguments.to, consoleProgress(), arguments.freeSize);
     warn(model.warnings);
     std::vector<Names> rows;
     for (const ImportedModel::Input& input : model.inputs) {

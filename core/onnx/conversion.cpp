@@ -55,7 +55,8 @@ public:
     }
 
     void noteFreeSize(Index size) {
-        m_hint = fmt::format("\nIts free sizes were taken as {}; thaw import --size gives another", size);
+        m_hint = fmt::format("\nIts free sizes were taken as {}; thaw import --size gives another",
+                             size);
     }
 
     bool empty() const { return m_nodes.empty(); }
@@ -328,8 +329,7 @@ std::vector<Index> batchAxesOf(const OnnxInput& input) {
 
 } // namespace
 
-Conversion convertGraph(const OnnxModel& model, const Sizing& sizing,
-                        const Progress& progress) {
+Conversion convertGraph(const OnnxModel& model, const Sizing& sizing, const Progress& progress) {
     if (model.graph.inputs.empty()) {
         fail({}, "the model has no input");
     }

@@ -9,8 +9,8 @@ namespace thaw::importer {
 struct Sizing {
     /// Of the inputs; -1 if they are one example each. If it is absent, it is found.
     std::optional<Index> batchAxis;
-    Index batchSize = 2;         ///< If the file leaves it free.
-    std::vector<Shape> examples; ///< By input. If there are none, the file's sizes are taken.
+    Index batchSize = 2;           ///< If the file leaves it free.
+    std::vector<Shape> examples;   ///< By input. If there are none, the file's sizes are taken.
     std::optional<Index> freeSize; ///< For those that the file leaves free.
 };
 

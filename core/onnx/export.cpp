@@ -28,7 +28,8 @@ class ModelWalk {
 public:
     ModelWalk(const Experiment& experiment, const DataInfo& data, const TensorMap& weights,
               const std::string& output)
-        : m_experiment(experiment), m_data(data), m_weights(weights), m_registry(experiment.model.ties) {
+        : m_experiment(experiment), m_data(data), m_weights(weights),
+          m_registry(experiment.model.ties) {
         const std::vector<LayerType> noLosses;
         Blueprint blueprint{experiment.model, {}, {}, 1, 1, layerCatalogue(), noLosses, output};
         for (const FieldInfo& field : data) {
@@ -50,7 +51,8 @@ public:
         Shape shape = result.port.shape;
         std::string y = whole(result);
         if (result.port.batched) {
-            y = finished(m_graph, y, exampleShape(shape), last, output.empty(), m_experiment, m_data);
+            y = finished(m_graph, y, exampleShape(shape), last, output.empty(), m_experiment,
+                         m_data);
             shape[0] = 0;
         }
         const bool taken = m_graph.initializers.contains(last) ||
@@ -83,7 +85,8 @@ private:
             if (used.contains(index)) {
                 const bool integral = indices.contains(index);
                 m_graph.scope = field.name;
-                m_graph.inputs.push_back({field.name, integral ? Int64 : Float, withBatch(0, field.shape)});
+                m_graph.inputs.push_back(
+                    {field.name, integral ? Int64 : Float, withBatch(0, field.shape)});
                 signal.name = integral ? m_graph.cast(field.name, Float)
                                        : prepared(m_graph, field.name, field, m_warnings);
             }
@@ -139,8 +142,8 @@ private:
             return {addNoise(layer.name, port), port};
         }
         const bool lone = port.batched && std::ranges::all_of(inputs, [](const Signal& input) {
-            return input.lone || !input.port.batched;
-        });
+                              return input.lone || !input.port.batched;
+                          });
         const bool needsWhole = !lone && (type == "concat" || type == "stack" || type == "take");
         Site site{m_graph, setup, layer.name, {}, m_weights};
         for (const Signal& input : inputs) {
@@ -155,12 +158,14 @@ private:
         });
         std::string name = earlier == 0 ? layer : fmt::format("{}/{}", layer, earlier + 1);
         m_graph.inputs.push_back({name, Float, withBatch(0, exampleShape(port.shape))});
-        m_warnings.push_back(fmt::format("The noise \"{}\" is an input: give it standard normal numbers.", name));
+        m_warnings.push_back(
+            fmt::format("The noise \"{}\" is an input: give it standard normal numbers.", name));
         return name;
     }
 
     std::string whole(const Signal& signal) {
-        return signal.lone ? m_graph.forEachExample(signal.name, signal.port.shape.size()) : signal.name;
+        return signal.lone ? m_graph.forEachExample(signal.name, signal.port.shape.size())
+                           : signal.name;
     }
 
     const Experiment& m_experiment;
@@ -185,6 +190,11 @@ Exported exportOnnx(const RunMoment& moment, const std::filesystem::path& file,
     requireEnding(file, ".onnx");
     requireSafeOutput(file, pathsReadByRun(moment.run, options.dataPaths));
     TrainedModel model = trainedModel(makeTrainer, moment, options);
+    if (!model.experiment.framework.empty()) {
+        fail({moment.run.string()},
+             "is the run of a script, whose model only {} can export to ONNX",
+             model.experiment.framework);
+    }
     options.progress.report("Writing the model", 0);
     const OnnxExport onnx = onnxOf(model.experiment, model.data, model.weights, output);
     options.progress.report("Writing the model", 0.5);

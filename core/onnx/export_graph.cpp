@@ -31,7 +31,8 @@ std::string ExportGraph::unsqueezed(const std::string& x, Shape axes) {
 
 std::string ExportGraph::sliced(const std::string& x, Index axis, Index start, Index stop,
                                 Index step) {
-    return add("Slice", {x, integers({start}), integers({stop}), integers({axis}), integers({step})});
+    return add("Slice",
+               {x, integers({start}), integers({stop}), integers({axis}), integers({step})});
 }
 
 std::string ExportGraph::forEachExample(const std::string& x, std::size_t rank) {

@@ -9,8 +9,17 @@
 namespace thaw::exporter {
 
 /// ONNX's numbers for the types of elements.
-enum ElementType { Float = 1, UInt8 = 2, Int8 = 3, UInt16 = 4, Int16 = 5, Int64 = 7, Bool = 9,
-                   Float16 = 10, BFloat16 = 16 };
+enum ElementType {
+    Float = 1,
+    UInt8 = 2,
+    Int8 = 3,
+    UInt16 = 4,
+    Int16 = 5,
+    Int64 = 7,
+    Bool = 9,
+    Float16 = 10,
+    BFloat16 = 16
+};
 
 struct Attribute {
     template <std::integral Integer>
@@ -61,16 +70,22 @@ public:
     /// Gives the last node one more output.
     std::string nextOutput();
 
-    std::string constant(Tensor tensor) { return add("Constant", {}, {{"value", std::move(tensor)}}); }
+    std::string constant(Tensor tensor) {
+        return add("Constant", {}, {{"value", std::move(tensor)}});
+    }
     std::string scalar(double number) { return add("Constant", {}, {{"value_float", number}}); }
-    std::string integers(Shape numbers) { return add("Constant", {}, {{"value_ints", std::move(numbers)}}); }
+    std::string integers(Shape numbers) {
+        return add("Constant", {}, {{"value_ints", std::move(numbers)}});
+    }
 
     /// The first axis stays as it is, whatever `shape` has there.
     std::string reshaped(const std::string& x, Shape shape);
     std::string transposed(const std::string& x, Shape order);
     std::string unsqueezed(const std::string& x, Shape axes);
     std::string sliced(const std::string& x, Index axis, Index start, Index stop, Index step = 1);
-    std::string cast(const std::string& x, ElementType type) { return add("Cast", {x}, {{"to", type}}); }
+    std::string cast(const std::string& x, ElementType type) {
+        return add("Cast", {x}, {{"to", type}});
+    }
     /// A tensor whose first axis has size 1, once for each example.
     std::string forEachExample(const std::string& x, std::size_t rank);
 

@@ -51,7 +51,9 @@ std::string withGapsFilled(ExportGraph& graph, const std::string& x, const Field
         return x;
     }
     graph.notes["columns/" + field.name] = jsonOf(headings);
-    return any ? graph.add("Where", {graph.add("IsNaN", {x}), spreadOver(graph, field.shape, medians, 1), x}) : x;
+    return any ? graph.add("Where",
+                           {graph.add("IsNaN", {x}), spreadOver(graph, field.shape, medians, 1), x})
+               : x;
 }
 
 } // namespace
@@ -76,7 +78,9 @@ std::string prepared(ExportGraph& graph, std::string x, const FieldInfo& field, 
         factors.push_back(scale / field.deviation[i]);
         distance = std::max(distance, std::abs(field.mean[i]) / field.deviation[i]);
     }
-    const auto spread = [&](const auto& values) { return spreadOver(graph, field.shape, values, field.statisticRun); };
+    const auto spread = [&](const auto& values) {
+        return spreadOver(graph, field.shape, values, field.statisticRun);
+    };
     x = graph.add("Sub", {x, spread(coarse)});
     x = distance > 10 ? graph.add("Sub", {x, spread(fine)}) : x;
     if (distance > 1e4) {
@@ -88,8 +92,9 @@ std::string prepared(ExportGraph& graph, std::string x, const FieldInfo& field, 
     return graph.add("Mul", {x, spread(factors)});
 }
 
-std::string finished(ExportGraph& graph, std::string y, const Shape& example, const std::string& layer,
-                     bool restores, const Experiment& experiment, const DataInfo& data) {
+std::string finished(ExportGraph& graph, std::string y, const Shape& example,
+                     const std::string& layer, bool restores, const Experiment& experiment,
+                     const DataInfo& data) {
     const OutputMeaning meaning = meaningOfOutput(experiment, layer);
     const auto target = std::ranges::find(data, meaning.target, &FieldInfo::name);
     if (target == data.end()) {
@@ -98,14 +103,17 @@ std::string finished(ExportGraph& graph, std::string y, const Shape& example, co
     if (meaning.kind != OutputMeaning::Kind::Numbers && !target->classNames.empty()) {
         graph.notes["classes"] = jsonOf(target->classNames);
     }
-    if (!restores || meaning.kind != OutputMeaning::Kind::Numbers || !isGivenUnits(experiment.data, target->name)) {
+    if (!restores || meaning.kind != OutputMeaning::Kind::Numbers ||
+        !isGivenUnits(experiment.data, target->name)) {
         return y;
     }
     if (!target->mean.empty()) {
-        y = graph.add("Mul", {y, spreadOver(graph, example, target->deviation, target->statisticRun)});
+        y = graph.add("Mul",
+                      {y, spreadOver(graph, example, target->deviation, target->statisticRun)});
         y = graph.add("Add", {y, spreadOver(graph, example, target->mean, target->statisticRun)});
     }
-    const Value& keys = std::ranges::find(experiment.data.train, target->name, &FieldSpec::name)->source;
+    const Value& keys =
+        std::ranges::find(experiment.data.train, target->name, &FieldSpec::name)->source;
     const bool scaled = keys.find("scale") != nullptr && target->scale != 0;
     return scaled ? graph.add("Div", {y, graph.scalar(target->scale)}) : y;
 }

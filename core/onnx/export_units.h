@@ -11,7 +11,8 @@ namespace thaw::exporter {
 std::string prepared(ExportGraph& graph, std::string x, const FieldInfo& field, Names& warnings);
 
 /// Notes the classes that `layer` tells apart. With `restores`, undoes its target's scaling.
-std::string finished(ExportGraph& graph, std::string y, const Shape& example, const std::string& layer,
-                     bool restores, const Experiment& experiment, const DataInfo& data);
+std::string finished(ExportGraph& graph, std::string y, const Shape& example,
+                     const std::string& layer, bool restores, const Experiment& experiment,
+                     const DataInfo& data);
 
 } // namespace thaw::exporter

@@ -84,7 +84,8 @@ void settleSizes(ImportedModel& model, const Conversion& conversion, const Recon
                 shapes[input][axis] = -1;
             } else if (conversion.inputs[input].declared[axis] == 0) {
                 model.warnings.push_back(fmt::format(
-                    "The input \"{}\" has a free size, but the layers depend on it, so it is fixed at {} and other data is refused. For another size, use thaw import --size.",
+                    "The input \"{}\" has a free size, but the layers depend on it, so it is fixed "
+                    "at {} and other data is refused. For another size, use thaw import --size.",
                     model.inputs[input].field, shapes[input][axis]));
             }
         }

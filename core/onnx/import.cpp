@@ -105,7 +105,8 @@ void requireRunnable(const ImportedModel& model) {
 
 } // namespace
 
-ImportedModel convertOnnx(const fs::path& file, const Progress& progress, std::optional<Index> freeSize) {
+ImportedModel convertOnnx(const fs::path& file, const Progress& progress,
+                          std::optional<Index> freeSize) {
     progress.report("Reading the model", 0);
     const OnnxModel source = readOnnx(file);
     const std::string stem = file.stem().string();
@@ -131,7 +132,8 @@ ImportedModel convertOnnx(const fs::path& file, const Progress& progress, std::o
     }
 }
 
-ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Progress& progress, std::optional<Index> freeSize) {
+ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Progress& progress,
+                         std::optional<Index> freeSize) {
     const fs::path experimentFile = folder / "experiment.toml";
     const fs::path weightsFile = folder / kWeightsFile;
     std::error_code error;

@@ -12,12 +12,12 @@ namespace {
 
 const std::map<std::string, std::string>& sameOperators() {
     static const std::map<std::string, std::string> kOperators = {
-        {"relu", "Relu"},         {"tanh", "Tanh"},   {"sigmoid", "Sigmoid"},
-        {"softplus", "Softplus"}, {"exp", "Exp"},     {"hard_swish", "HardSwish"},
-        {"log", "Log"},           {"sqrt", "Sqrt"},   {"abs", "Abs"},
-        {"sin", "Sin"},           {"cos", "Cos"},     {"erf", "Erf"},
-        {"subtract", "Sub"},      {"divide", "Div"},  {"maximum", "Max"},
-        {"minimum", "Min"},       {"raise", "Pow"},   {"flatten", "Flatten"}};
+        {"relu", "Relu"},         {"tanh", "Tanh"},  {"sigmoid", "Sigmoid"},
+        {"softplus", "Softplus"}, {"exp", "Exp"},    {"hard_swish", "HardSwish"},
+        {"log", "Log"},           {"sqrt", "Sqrt"},  {"abs", "Abs"},
+        {"sin", "Sin"},           {"cos", "Cos"},    {"erf", "Erf"},
+        {"subtract", "Sub"},      {"divide", "Div"}, {"maximum", "Max"},
+        {"minimum", "Min"},       {"raise", "Pow"},  {"flatten", "Flatten"}};
     return kOperators;
 }
 
@@ -43,7 +43,9 @@ void addFunctions(LayerExports& to) {
     to["leaky_relu"] = [](const Site& s) {
         return s.apply("LeakyRelu", {{"alpha", s.setup.number("slope", 0.01)}});
     };
-    to["elu"] = [](const Site& s) { return s.apply("Elu", {{"alpha", s.setup.number("alpha", 1)}}); };
+    to["elu"] = [](const Site& s) {
+        return s.apply("Elu", {{"alpha", s.setup.number("alpha", 1)}});
+    };
     to["hard_sigmoid"] = [](const Site& s) { return s.apply("HardSigmoid", {{"alpha", 1.0 / 6}}); };
     to["silu"] = [](const Site& s) { return s.graph.add("Mul", {s.x(), s.apply("Sigmoid")}); };
     to["gelu"] = [](const Site& s) {
@@ -52,20 +54,25 @@ void addFunctions(LayerExports& to) {
     to["gelu_tanh"] = [](const Site& s) {
         const std::string inner =
             s.graph.add("Add", {s.x(), with(s, "Mul", with(s, "Pow", s.x(), 3), 0.044715)});
-        return gated(s, s.graph.add("Tanh", {with(s, "Mul", inner, std::sqrt(2 / std::numbers::pi))}));
+        return gated(s,
+                     s.graph.add("Tanh", {with(s, "Mul", inner, std::sqrt(2 / std::numbers::pi))}));
     };
     to["square"] = [](const Site& s) { return with(s, "Pow", s.x(), 2); };
-    to["power"] = [](const Site& s) { return with(s, "Pow", s.x(), s.setup.number("exponent", {})); };
+    to["power"] = [](const Site& s) {
+        return with(s, "Pow", s.x(), s.setup.number("exponent", {}));
+    };
     to["relu6"] = to["clamp"] = [](const Site& s) {
         const bool six = s.setup.type() == "relu6";
-        std::string y = s.graph.add("Clip", {s.x(), s.graph.scalar(s.setup.number("min", six ? 0 : -HUGE_VAL)),
-                                             s.graph.scalar(s.setup.number("max", six ? 6 : HUGE_VAL))});
+        std::string y =
+            s.graph.add("Clip", {s.x(), s.graph.scalar(s.setup.number("min", six ? 0 : -HUGE_VAL)),
+                                 s.graph.scalar(s.setup.number("max", six ? 6 : HUGE_VAL))});
         s.standsFor(s.setup.flag("inclusive", false) ? "clamp" : "hardtanh");
         return y;
     };
     to["scale"] = [](const Site& s) {
         std::string y = s.x();
-        for (const auto& [key, op] : {std::pair("factor", "Mul"), {"offset", "Add"}, {"divisor", "Div"}}) {
+        for (const auto& [key, op] :
+             {std::pair("factor", "Mul"), {"offset", "Add"}, {"divisor", "Div"}}) {
             y = s.setup.table().find(key) != nullptr ? with(s, op, y, s.setup.number(key, {})) : y;
         }
         return y;
@@ -86,8 +93,9 @@ std::string textOf(const Site& s, std::string_view key, const char* fallback) {
 
 std::string exportCompare(const Site& s) {
     static const std::map<std::string, std::string> kOperators = {
-        {"greater", "Greater"}, {"greater_equal", "GreaterOrEqual"}, {"less", "Less"},
-        {"less_equal", "LessOrEqual"}, {"equal", "Equal"}, {"not_equal", "Equal"}};
+        {"greater", "Greater"}, {"greater_equal", "GreaterOrEqual"},
+        {"less", "Less"},       {"less_equal", "LessOrEqual"},
+        {"equal", "Equal"},     {"not_equal", "Equal"}};
     ExportGraph& g = s.graph;
     const std::string test = textOf(s, "test", "greater");
     const bool two = s.inputs.size() == 2;
@@ -104,7 +112,11 @@ void addChoices(LayerExports& to) {
     to["logic"] = [](const Site& s) {
         const std::string test = textOf(s, "test", "and");
         const Names flags{s.graph.cast(s.x(), Bool), s.graph.cast(s.inputs[1], Bool)};
-        return s.graph.cast(s.graph.add(test == "and" ? "And" : test == "or" ? "Or" : "Xor", flags), Float);
+        return s.graph.cast(s.graph.add(test == "and"  ? "And"
+                                        : test == "or" ? "Or"
+                                                       : "Xor",
+                                        flags),
+                            Float);
     };
     to["where"] = [](const Site& s) {
         return s.graph.add("Where", {s.graph.cast(s.x(), Bool), s.inputs[1], s.inputs[2]});
@@ -162,7 +174,8 @@ std::string exportPad(const Site& s) {
     std::string y = s.x();
     for (Index axis = first; axis < s.rank(); ++axis) {
         const Index more = s.output()[axis] - input[axis];
-        if (mode == "constant" || mode == "replicate" || (mode == "reflect" && more < input[axis])) {
+        if (mode == "constant" || mode == "replicate" ||
+            (mode == "reflect" && more < input[axis])) {
             pads[axis] = before[axis - first];
             pads[s.rank() + axis] = more - pads[axis];
             continue;
@@ -177,8 +190,9 @@ std::string exportPad(const Site& s) {
         return y;
     }
     const Value* value = s.setup.table().find("value");
-    return s.graph.add("Pad", {y, s.graph.integers(pads), s.graph.scalar(value ? value->asAnyNumber() : 0)},
-                       {{"mode", mode == "replicate" ? "edge" : mode}});
+    return s.graph.add(
+        "Pad", {y, s.graph.integers(pads), s.graph.scalar(value ? value->asAnyNumber() : 0)},
+        {{"mode", mode == "replicate" ? "edge" : mode}});
 }
 
 std::string exportUpsample(const Site& s) {
@@ -186,23 +200,28 @@ std::string exportUpsample(const Site& s) {
     const Shape& from = s.setup.input();
     const Shape& to = s.output();
     const std::string mode = textOf(s, "mode", "nearest");
-    if (mode == "nearest" && (s.rank() > 4 || !std::ranges::equal(to, from, [](Index a, Index b) { return a % b == 0; }))) {
+    if (mode == "nearest" && (s.rank() > 4 || !std::ranges::equal(to, from, [](Index a, Index b) {
+                                  return a % b == 0;
+                              }))) {
         // A runtime works these places out in floats, and may land one short.
         std::string y = s.x();
         for (Index axis = 2; axis < s.rank(); ++axis) {
             Shape places = importer::ascending(to[axis]);
-            std::ranges::for_each(places, [&](Index& place) { place = place * from[axis] / to[axis]; });
+            std::ranges::for_each(places,
+                                  [&](Index& place) { place = place * from[axis] / to[axis]; });
             y = gatheredAlong(s, y, axis, places);
         }
         return y;
     }
-    const std::string sizes = g.add(
-        "Concat", {s.apply("Shape", {{"end", 2}}), g.integers({to.begin() + 2, to.end()})}, {{"axis", 0}});
+    const std::string sizes =
+        g.add("Concat", {s.apply("Shape", {{"end", 2}}), g.integers({to.begin() + 2, to.end()})},
+              {{"axis", 0}});
     return g.add("Resize", {s.x(), "", "", sizes},
                  {{"mode", mode == "nearest" ? "nearest" : "linear"},
                   {"nearest_mode", "floor"},
-                  {"coordinate_transformation_mode",
-                   mode == "nearest" ? "asymmetric" : mode == "linear" ? "half_pixel" : "align_corners"}});
+                  {"coordinate_transformation_mode", mode == "nearest"  ? "asymmetric"
+                                                     : mode == "linear" ? "half_pixel"
+                                                                        : "align_corners"}});
 }
 
 std::string exportStrided(const Site& s) {
@@ -212,7 +231,8 @@ std::string exportStrided(const Site& s) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         runs.push_back({shape[axis], strides[axis]});
     }
-    const Shape places = importer::View::of(0, s.setup.count("offset", 0, 0), runs, shape).indices();
+    const Shape places =
+        importer::View::of(0, s.setup.count("offset", 0, 0), runs, shape).indices();
     return s.graph.reshaped(gatheredAlong(s, s.apply("Flatten"), 1, places), s.output());
 }
 
@@ -242,13 +262,14 @@ void addMoves(LayerExports& to) {
         const Index start = s.setup.count("start", 0, -LayerSetup::kMostSize);
         const Index first = start < 0 ? start + s.setup.input()[s.axis()] : start;
         const Index step = s.setup.count("step", 1);
-        return s.graph.sliced(s.x(), s.axis(), first, first + (s.output()[s.axis()] - 1) * step + 1, step);
+        return s.graph.sliced(s.x(), s.axis(), first, first + (s.output()[s.axis()] - 1) * step + 1,
+                              step);
     };
     to["take"] = [](const Site& s) {
         ExportGraph& g = s.graph;
         const std::string rows = g.unsqueezed(g.cast(s.inputs[1], Int64), {2});
-        return g.add("GatherElements", {s.x(), g.add("Expand", {rows, g.integers({s.output()[2]})})},
-                     {{"axis", 1}});
+        return g.add("GatherElements",
+                     {s.x(), g.add("Expand", {rows, g.integers({s.output()[2]})})}, {{"axis", 1}});
     };
     to["matmul"] = exportMatmul;
     to["pad"] = exportPad;
@@ -274,14 +295,15 @@ std::string Site::stored(std::string_view key) const {
 }
 
 void Site::standsFor(std::string_view function, std::string_view arguments) const {
-    graph.nodes.back().torchCall =
-        fmt::format("call_function[target=torch.ops.aten.{}.default](args = ({}))", function, arguments);
+    graph.nodes.back().torchCall = fmt::format(
+        "call_function[target=torch.ops.aten.{}.default](args = ({}))", function, arguments);
 }
 
 const LayerExports& layerExports() {
     static const LayerExports kAll = [] {
         LayerExports all;
-        for (const auto add : {addFunctions, addChoices, addMoves, addWeightedExports, addSpectralExports}) {
+        for (const auto add :
+             {addFunctions, addChoices, addMoves, addWeightedExports, addSpectralExports}) {
             add(all);
         }
         return all;

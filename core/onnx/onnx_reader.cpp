@@ -273,8 +273,10 @@ private:
         node.scope = names.caller != nullptr ? names.caller->scope
                      : scopes.empty()        ? scopeOfNodeName(proto.name())
                                              : scopeOfNameScopes(scopes);
-        node.torchCall = names.caller != nullptr ? names.caller->torchCall : m_own ? proto.doc_string() : noteOf(proto.unknown_fields(), kNodeNotesField,
-                                                          "pkg.torch.onnx.fx_node");
+        node.torchCall =
+            names.caller != nullptr ? names.caller->torchCall
+            : m_own                 ? proto.doc_string()
+                    : noteOf(proto.unknown_fields(), kNodeNotesField, "pkg.torch.onnx.fx_node");
         for (const std::string& name : proto.input()) {
             node.inputs.push_back(names.rename(name));
         }
@@ -363,8 +365,9 @@ OnnxModel readOnnx(const fs::path& file) {
     if (proto.producer_name() == kOwnProducer) {
         model.roles.emplace();
         for (const Proto& tensor : proto.graph().initializer()) {
-            model.roles->emplace(tensor.name(),
-                                 tensor.doc_string() == kOwnParameter ? Role::Parameter : Role::Buffer);
+            model.roles->emplace(tensor.name(), tensor.doc_string() == kOwnParameter
+                                                    ? Role::Parameter
+                                                    : Role::Buffer);
         }
     }
     for (const auto& buffer : model.roles.value_or(std::map<std::string, Role>())) {

@@ -227,7 +227,8 @@ Operands convertGather(const Call& call) {
         call.requireWithinExample(x, axis);
         std::vector<Index> order = ascending(x.rank());
         std::swap(order[0], order[axis]);
-        const Operand places = call.constant({count, 1}, {indices.begin(), indices.end()}, Kind::Integer);
+        const Operand places =
+            call.constant({count, 1}, {indices.begin(), indices.end()}, Kind::Integer);
         result = call.permuted(lookedUp(call, call.permuted(x, order), places), order);
     } else {
         Operands parts;

@@ -33,10 +33,11 @@ Tensor sinusoids(const ShortTimeTransform& stft, bool inverse) {
 /// [batch, bins, 2, frames].
 std::string spectraOf(const Site& s, const ShortTimeTransform& stft) {
     ExportGraph& g = s.graph;
-    const std::string padded =
-        g.add("Pad", {g.unsqueezed(s.x(), {1}), g.integers({0, 0, stft.margin(), 0, 0, stft.margin()})},
-              {{"mode", "reflect"}});
-    return g.reshaped(g.add("Conv", {padded, g.constant(sinusoids(stft, false))}, {{"strides", Shape{stft.hop()}}}),
+    const std::string padded = g.add(
+        "Pad", {g.unsqueezed(s.x(), {1}), g.integers({0, 0, stft.margin(), 0, 0, stft.margin()})},
+        {{"mode", "reflect"}});
+    return g.reshaped(g.add("Conv", {padded, g.constant(sinusoids(stft, false))},
+                            {{"strides", Shape{stft.hop()}}}),
                       {0, stft.bins(), 2, stft.frames()});
 }
 
@@ -54,9 +55,9 @@ std::string exportSpectralMask(const Site& s) {
     const std::string masked =
         g.reshaped(g.add("Mul", {spectraOf(s, stft), mask}), {0, 2 * stft.bins(), stft.frames()});
     const Index covered = (stft.frames() - 1) * stft.hop() + stft.size();
-    const std::string sum = g.add("ConvTranspose", {masked, g.constant(sinusoids(stft, true))},
-                                  {{"strides", Shape{stft.hop()}},
-                                   {"output_padding", Shape{stft.paddedLength() - covered}}});
+    const std::string sum = g.add(
+        "ConvTranspose", {masked, g.constant(sinusoids(stft, true))},
+        {{"strides", Shape{stft.hop()}}, {"output_padding", Shape{stft.paddedLength() - covered}}});
     std::vector<double> overlap(stft.paddedLength());
     for (Index frame = 0; frame < stft.frames(); ++frame) {
         for (Index i = 0; i < stft.size(); ++i) {
@@ -66,7 +67,8 @@ std::string exportSpectralMask(const Site& s) {
     Tensor shares{{stft.length()}, {}};
     for (Index i = 0; i < stft.length(); ++i) {
         const double total = overlap[stft.margin() + i];
-        shares.values.push_back(total > 1e-11 ? static_cast<float>(1 / (total * double(stft.size()))) : 0);
+        shares.values.push_back(
+            total > 1e-11 ? static_cast<float>(1 / (total * double(stft.size()))) : 0);
     }
     const std::string centre = g.sliced(sum, 2, stft.margin(), stft.margin() + stft.length());
     return g.add("Mul", {g.reshaped(centre, s.output()), g.constant(std::move(shares))});

@@ -52,7 +52,8 @@ std::string exportConvolution(const Site& s) {
     attributes.emplace_back("group", s.setup.count("groups", 1));
     if (transposed) {
         const auto extra = window.readPair(s.setup, "output_padding", {}, 0);
-        attributes.emplace_back("output_padding", Shape(extra.end() - window.dimensions, extra.end()));
+        attributes.emplace_back("output_padding",
+                                Shape(extra.end() - window.dimensions, extra.end()));
     }
     return s.graph.add(transposed ? "ConvTranspose" : "Conv",
                        given({s.x(), s.stored("weight"), s.stored("bias")}), attributes);
@@ -101,7 +102,9 @@ std::string levelWeights(const Site& s, const Names& stems, Index level) {
         Names gates;
         for (const std::string& stem : stems) {
             const std::string all = s.stored(fmt::format("{}_l{}{}", stem, level, ending));
-            for (const Index gate : type == "lstm" ? Shape{0, 3, 1, 2} : type == "gru" ? Shape{1, 0, 2} : Shape{0}) {
+            for (const Index gate : type == "lstm"  ? Shape{0, 3, 1, 2}
+                                    : type == "gru" ? Shape{1, 0, 2}
+                                                    : Shape{0}) {
                 if (!all.empty()) {
                     gates.push_back(g.sliced(all, 0, gate * units, (gate + 1) * units));
                 }
@@ -129,11 +132,13 @@ std::string exportRecurrent(const Site& s) {
     const Index levels = s.setup.count("layers", 1);
     std::string sequence = g.transposed(s.x(), {1, 0, 2});
     for (Index level = 0; level < levels; ++level) {
-        const std::string states =
-            g.add(type == "lstm" ? "LSTM" : type == "gru" ? "GRU" : "RNN",
-                  given({sequence, levelWeights(s, {"weight_ih"}, level), levelWeights(s, {"weight_hh"}, level),
-                         levelWeights(s, {"bias_ih", "bias_hh"}, level)}),
-                  attributes);
+        const std::string states = g.add(type == "lstm"  ? "LSTM"
+                                         : type == "gru" ? "GRU"
+                                                         : "RNN",
+                                         given({sequence, levelWeights(s, {"weight_ih"}, level),
+                                                levelWeights(s, {"weight_hh"}, level),
+                                                levelWeights(s, {"bias_ih", "bias_hh"}, level)}),
+                                         attributes);
         if (level + 1 == levels && s.output().size() == 2) {
             return g.reshaped(g.transposed(g.nextOutput(), {1, 0, 2}), s.output());
         }
@@ -156,7 +161,8 @@ std::string exportAttention(const Site& s) {
     std::string scores = g.add("MatMul", {third(0, {0, 2, 1, 3}), third(1, {0, 2, 3, 1})});
     scores = g.add("Mul", {scores, g.scalar(1 / std::sqrt(size))});
     if (s.setup.flag("causal", false)) {
-        const std::string barred = g.add("Expand", {g.scalar(-HUGE_VAL), g.integers({steps, steps})});
+        const std::string barred =
+            g.add("Expand", {g.scalar(-HUGE_VAL), g.integers({steps, steps})});
         const std::string one = g.add("Constant", {}, {{"value_int", 1}});
         scores = g.add("Add", {scores, g.add("Trilu", {barred, one})});
     }
@@ -168,26 +174,32 @@ std::string exportAttention(const Site& s) {
 /// A vector, so that it broadcasts along axis 1.
 std::string byChannel(const Site& s, const std::string& vector) {
     const Shape axes = importer::ascending(s.rank() - 1);
-    return vector.empty() || s.rank() <= 2 ? vector : s.graph.unsqueezed(vector, {axes.begin() + 1, axes.end()});
+    return vector.empty() || s.rank() <= 2
+               ? vector
+               : s.graph.unsqueezed(vector, {axes.begin() + 1, axes.end()});
 }
 
 std::string exportGroupNorm(const Site& s) {
     ExportGraph& g = s.graph;
     const Index groups = s.setup.count("groups");
-    const std::string plain = g.add("InstanceNormalization",
-                                    {g.reshaped(s.x(), {0, groups, -1}), g.constant({{groups}, Floats(groups, 1)}),
-                                     g.constant(Tensor::zeros({groups}))},
-                                    {{"epsilon", s.setup.number("eps", 1e-5)}});
+    const std::string plain =
+        g.add("InstanceNormalization",
+              {g.reshaped(s.x(), {0, groups, -1}), g.constant({{groups}, Floats(groups, 1)}),
+               g.constant(Tensor::zeros({groups}))},
+              {{"epsilon", s.setup.number("eps", 1e-5)}});
     const std::string y = g.reshaped(plain, s.output());
     const std::string weight = byChannel(s, s.stored("weight"));
-    return weight.empty() ? y : plusBias(s, g.add("Mul", {y, weight}), byChannel(s, s.stored("bias")));
+    return weight.empty() ? y
+                          : plusBias(s, g.add("Mul", {y, weight}), byChannel(s, s.stored("bias")));
 }
 
 std::string exportEmbedding(const Site& s) {
     std::string y = s.graph.add("Gather", {s.stored("weight"), s.graph.cast(s.x(), Int64)});
     const Index count = s.setup.count("count");
     const Value* padding = s.setup.table().find("padding_idx");
-    s.standsFor("embedding", fmt::format("%weight, %indices, {}", padding != nullptr ? (padding->asInteger() + count) % count : -1));
+    s.standsFor("embedding",
+                fmt::format("%weight, %indices, {}",
+                            padding != nullptr ? (padding->asInteger() + count) % count : -1));
     return y;
 }
 
@@ -207,24 +219,32 @@ std::string exportConstant(const Site& s) {
 
 void addWeightedExports(LayerExports& to) {
     to["dense"] = exportDense;
-    to["conv1d"] = to["conv2d"] = to["conv_transpose1d"] = to["conv_transpose2d"] = exportConvolution;
+    to["conv1d"] = to["conv2d"] = to["conv_transpose1d"] = to["conv_transpose2d"] =
+        exportConvolution;
     to["max_pool1d"] = to["max_pool2d"] = to["avg_pool1d"] = to["avg_pool2d"] = exportPool;
-    to["global_avg_pool"] = [](const Site& s) { return s.graph.add("Flatten", {s.apply("GlobalAveragePool")}); };
+    to["global_avg_pool"] = [](const Site& s) {
+        return s.graph.add("Flatten", {s.apply("GlobalAveragePool")});
+    };
     to["rnn"] = to["gru"] = to["lstm"] = exportRecurrent;
     to["attention"] = exportAttention;
     to["embedding"] = exportEmbedding;
     to["parameter"] = to["constant"] = exportConstant;
     to["batch_norm"] = [](const Site& s) {
         return s.graph.add("BatchNormalization",
-                           {s.x(), s.stored("weight"), s.stored("bias"), s.stored("running_mean"), s.stored("running_var")},
-                           {{"epsilon", s.setup.number("eps", 1e-5)}, {"momentum", 1 - s.setup.number("momentum", 0.1)}});
+                           {s.x(), s.stored("weight"), s.stored("bias"), s.stored("running_mean"),
+                            s.stored("running_var")},
+                           {{"epsilon", s.setup.number("eps", 1e-5)},
+                            {"momentum", 1 - s.setup.number("momentum", 0.1)}});
     };
     to["layer_norm"] = [](const Site& s) {
-        return s.graph.add("LayerNormalization", given({s.x(), s.stored("weight"), s.stored("bias")}),
+        return s.graph.add("LayerNormalization",
+                           given({s.x(), s.stored("weight"), s.stored("bias")}),
                            {{"epsilon", s.setup.number("eps", 1e-5)}});
     };
     to["group_norm"] = exportGroupNorm;
-    to["prelu"] = [](const Site& s) { return s.graph.add("PRelu", {s.x(), byChannel(s, s.stored("weight"))}); };
+    to["prelu"] = [](const Site& s) {
+        return s.graph.add("PRelu", {s.x(), byChannel(s, s.stored("weight"))});
+    };
 }
 
 } // namespace thaw::exporter

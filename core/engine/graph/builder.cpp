@@ -131,10 +131,12 @@ private:
         const Shape found =
             exampleShape(m_graph.nodes[m_graph.values.at(input)].signature.output.shape);
         if (!std::ranges::equal(wanted, found, [](Index a, Index b) { return a < 0 || a == b; })) {
-            fail(
-                stated->place(),
-                "the model takes \"{}\" as a batch of examples of the shape {}, found {}. Its layers hold for no other: only a size of -1 is free, and an import has fixed each free size that they depend on. Give the field that \"shape\", or import the model with the sizes of your data: by --size, or from a new export",
-                input, shapeText(wanted), shapeText(found));
+            fail(stated->place(),
+                 "the model takes \"{}\" as a batch of examples of the shape {}, found {}. Its "
+                 "layers hold for no other: only a size of -1 is free, and an import has fixed "
+                 "each free size that they depend on. Give the field that \"shape\", or import the "
+                 "model with the sizes of your data: by --size, or from a new export",
+                 input, shapeText(wanted), shapeText(found));
         }
     }
 

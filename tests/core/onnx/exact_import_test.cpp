@@ -164,7 +164,8 @@ private slots:
         const Scratch scratch;
         const fs::path file = scratch.write("m.onnx", onnxFromText(R"(
             g (float[N, T] x) => (float y) <int64[1] last = {-1}> { y = Gather<axis = 1>(x, last) })"));
-        QVERIFY(near(outputOf(importOnnx(file, scratch / "out", {}, 3), {{1, 3}, {1, 2, 7}}), {{1, 1}, {7}}));
+        QVERIFY(near(outputOf(importOnnx(file, scratch / "out", {}, 3), {{1, 3}, {1, 2, 7}}),
+                     {{1, 1}, {7}}));
     }
 
     void wholeNumbersAreExactOrRefused() {

@@ -152,7 +152,8 @@ std::string checkerFault(const std::string& model) {
     proto.ParseFromString(model);
     try {
         onnx::checker::check_model(proto);
-        onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(), {true, 1, false});
+        onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(),
+                                           {true, 1, false});
     } catch (const std::exception& error) {
         return error.what();
     }

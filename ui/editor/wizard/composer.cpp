@@ -30,6 +30,11 @@ Value Composer::compose() {
         {"training", training(validated)}};
     if (m_recipe.model == Starter::Imported && m_recipe.freezeBody) {
         document.set("schedule", Value::Array{Entries{{"at", 0}, {"train_only", m_heads}}});
+    } else if (m_recipe.model == Starter::Imported) {
+        // It freezes the kernels that are constants in the source.
+        if (const Value* schedule = m_recipe.imported->document.find("schedule")) {
+            document.set("schedule", *schedule);
+        }
     }
     return document;
 }
