@@ -5,6 +5,7 @@
 #include "core/base/value.h"
 #include "core/base/version.h"
 #include "core/experiment/overrides.h"
+#include "core/record/best_step.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -66,6 +67,19 @@ public:
             target = optionValue(name, word).asInteger(least, most);
         };
         return option(name, "N", store, help);
+    }
+
+    CLI::Option* step(const std::string& help) const {
+        const auto store = [&arguments = m_arguments](const std::string& word) {
+            const Value value = optionValue("--step", word);
+            arguments.bestStep = word == "best";
+            if (value.isNumber()) {
+                arguments.step = value.asInteger(0);
+            } else if (!arguments.bestStep) {
+                value.reject("a whole number or \"best\"");
+            }
+        };
+        return option("--step", "N|best", store, help);
     }
 
     void real(const std::string& name, const std::string& what, std::optional<double>& target,
@@ -146,7 +160,7 @@ void declareTraining(const Form& top, Arguments& a) {
     const Form branch =
         top.subcommand("branch", "Make a new run that shares a run's first steps", runBranch);
     branch.subject("RUN", "A run's folder");
-    branch.whole("--step", a.step, 0, Value::kMost, "The steps to share")->required();
+    branch.step("The steps to share")->required();
     branch.text("--out", "RUN2", a.out, outHelp)->required();
     branch.storedRun();
     branch.quiet();
@@ -170,7 +184,7 @@ void declareExport(const Form& top, Arguments& a) {
         ->required();
     form.text("--output", "LAYER", a.output,
               "The layer that an ONNX model gives (default: the last)");
-    form.whole("--step", a.step, 0, Value::kMost, "As the run was at this step");
+    form.step("As the run was at this step");
     form.flag("--checkpoint", a.checkpoint, "A whole checkpoint in place of the weights");
     form.choice("--plot", a.plot, {"losses", "gradients", "timeline", "all"}, "What to draw");
     form.list("--with", "RUN2", a.overlays, "Another run to draw in the figure");
@@ -205,7 +219,7 @@ void declareTools(const Form& top, Arguments& a) {
     predict.list("--input", "FIELD=FILE", a.inputs, "The examples of a field");
     predict.text("--output", "LAYER", a.output, "The layer to write (default: the last)");
     predict.text("--to", "FILE", a.to, ".npy, .csv or .safetensors")->required();
-    predict.whole("--step", a.step, 0, Value::kMost, "With a run's weights at this step");
+    predict.step("With a run's weights at this step");
     predict.storedRun();
     predict.quiet();
 
@@ -214,7 +228,7 @@ void declareTools(const Form& top, Arguments& a) {
     evaluate.subject("RUN", "A run's folder, or a checkpoint file");
     evaluate.list("--input", "FIELD=FILE", a.inputs, "The examples of a field, such as a test set");
     evaluate.text("--to", "FILE", a.to, "A .csv file for the results")->required();
-    evaluate.whole("--step", a.step, 0, Value::kMost, "With the run's weights at this step");
+    evaluate.step("With the run's weights at this step");
     evaluate.storedRun();
     evaluate.quiet();
 
@@ -344,6 +358,9 @@ Arguments parseArguments(int count, char** words) {
     if (!kernels.empty() && std::ranges::count(availableKernels(), kernels) == 0) {
         fail({}, "this processor cannot run the {} kernels, only {}", kernels,
              listNames(availableKernels()));
+    }
+    if (arguments.bestStep) {
+        arguments.step = requireBestStep(arguments.subject).step;
     }
     if (version) {
         say("thaw {}\nkernels: {}", thaw::version(), kernels.empty() ? defaultKernels() : kernels);

@@ -24,6 +24,7 @@ struct Arguments {
     std::string request; ///< What `send` sends.
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> step;
+    bool bestStep = false; ///< `step` was given as "best".
     std::optional<std::int64_t> freeSize;
     CpuSettings cpu;
     Names overrides;

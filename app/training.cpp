@@ -23,7 +23,8 @@ class TrainingWatch {
 public:
     explicit TrainingWatch(Session& session)
         : m_session(session), m_firstStep(session.stepsDone()),
-          m_asideAtStart(session.secondsAside()) {}
+          m_asideAtStart(session.secondsAside()), m_firstRecord(session.recordCount()),
+          m_journal(journalFile(session.folder())) {}
 
     /// Costs next to nothing unless a command was applied or the bar is due.
     void look() {
@@ -31,6 +32,7 @@ public:
         const double now = coarseSeconds();
         if (now >= m_nextTime || m_session.recordCount() != m_records) {
             m_records = m_session.recordCount();
+            tellOfRules();
             warnOfFindings();
         }
         if (now >= m_nextTime) {
@@ -55,6 +57,22 @@ public:
         constexpr double kLongWait = 0.5;
         if (coarseSeconds() > m_nextTime + kLongWait) {
             showProgress(task, share);
+        }
+    }
+
+    /// Says which rules have fired since the last call.
+    void tellOfRules() {
+        const auto& entries = m_session.sequencer().schedule().entries();
+        const auto rules =
+            entries.end() - std::ranges::lower_bound(entries, kOnCondition, {}, &ScheduleEntry::at);
+        if (std::exchange(m_rules, rules) <= rules) {
+            return;
+        }
+        m_session.flush();
+        for (const JournalRecord& record : m_journal.read()) {
+            if (record.number >= m_firstRecord && !record.reason.empty()) {
+                say("At step {}: {}.", grouped(record.step), describe(record));
+            }
         }
     }
 
@@ -110,6 +128,9 @@ private:
     Session& m_session;
     std::int64_t m_firstStep;
     double m_asideAtStart;
+    std::int64_t m_firstRecord;
+    JournalReader m_journal;
+    std::ptrdiff_t m_rules = 0; ///< That have not fired.
     std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
     double m_nextTime = 0;
     std::int64_t m_records = -1;
@@ -149,6 +170,7 @@ std::optional<std::string> takeSteps(Session& session) {
     if (divergence) {
         return divergence;
     }
+    watch.tellOfRules();
     watch.warnOfFindings();
     watch.printSpeed();
     return std::nullopt;
@@ -198,6 +220,12 @@ int trainToTheEnd(Session& session, const std::string& shown) {
         return kFailure;
     }
     printLastValues(session.folder());
+    if (const std::optional<BestStep>& best = session.best()) {
+        say("The best {} was {:.6g}, at {}.", best->metric, best->value,
+            best->step == session.stepsDone()
+                ? "the last step"
+                : fmt::format("step {}, which \"--step best\" names", grouped(best->step)));
+    }
     if (session.finished()) {
         say("Finished at step {}. The run is in {}.", grouped(session.stepsDone()), shown);
     } else {

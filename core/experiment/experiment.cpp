@@ -243,6 +243,9 @@ TrainingSpec readTrainingSection(const Value& training) {
     spec.shuffle = flagOf(training, "shuffle");
     spec.validateEvery = countOf(training, "validate_every", 1);
     spec.checkpointEvery = countOf(training, "checkpoint_every", 1);
+    if (const Value* metric = training.find("best_by")) {
+        spec.bestBy = metric->asString();
+    }
     if (const Value* cache = training.find("cache_mib")) {
         spec.cacheBytes = static_cast<std::int64_t>(cache->asNumber(0, 1e9) * 0x1p20);
     }
@@ -265,7 +268,7 @@ const Names& experimentKeys(std::string_view table) {
         {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
         {"training",
          {"steps", "batch_size", "shuffle", "validation_split", "stratify", "split_seed",
-          "validate_every", "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
+          "validate_every", "best_by", "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
     };
     return kKeys.at(table);
 }
@@ -280,6 +283,7 @@ Experiment experimentFrom(Value document, const std::filesystem::path& file) {
     if (const Value* script = document.find("script")) {
         return {.name = document.at("name").asString(),
                 .framework = script->at("framework").asString(),
+                .training = readTrainingSection(sectionOf(document, "training")),
                 .schedule = scheduleFrom(tablesOf(document, "schedule")),
                 .document = document,
                 .place = {file.string()}};

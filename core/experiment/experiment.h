@@ -36,6 +36,7 @@ struct TrainingSpec {
     bool shuffle = true;
     std::optional<std::int64_t> validateEvery;
     std::optional<std::int64_t> checkpointEvery;
+    std::string bestBy; ///< The heading of a column, if the file gives one.
     std::optional<std::int64_t> cacheBytes; ///< `cache_mib`: for the outputs of frozen layers.
     bool probes = true;                     ///< `probes`: whether held layers are probed.
     /// `from_checkpoint`: a new run takes its state and its step from this file. Absolute.
@@ -54,7 +55,7 @@ struct Experiment {
     std::vector<LossSpec> losses;
     std::vector<ObjectiveSpec> objectives; ///< Has `total` if the file has none.
     TrainingSpec training;
-    std::vector<ScheduleEntry> schedule; ///< By step, and within a step in file order.
+    std::vector<ScheduleEntry> schedule; ///< By step, then in file order; rules come last.
 
     /// The whole file with overrides applied and paths made absolute.
     Value document;

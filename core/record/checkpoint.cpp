@@ -44,6 +44,9 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
     if (checkpoint.stepLimit) {
         run.set("limit", *checkpoint.stepLimit);
     }
+    if (checkpoint.watch != Value()) {
+        run.set("watch", checkpoint.watch);
+    }
     if (!checkpoint.misread.empty()) {
         run.set("misread", checkpoint.misread);
     }
@@ -85,6 +88,9 @@ Checkpoint readCheckpoint(const std::filesystem::path& file) {
                           .format = format};
     if (const Value* misread = run.find("misread")) {
         checkpoint.misread = misread->asNames();
+    }
+    if (const Value* watch = run.find("watch")) {
+        checkpoint.watch = *watch;
     }
     if (const Value* limit = run.find("limit")) {
         checkpoint.stepLimit = limit->asInteger(0);

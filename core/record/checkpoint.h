@@ -41,6 +41,7 @@ struct Checkpoint {
     DataInfo data;
     CpuSettings cpu;
     Value schedule; ///< As Schedule stores it.
+    Value watch;    ///< Of the rule that is watching. Empty without one.
     std::optional<std::int64_t> stepLimit;
     std::int64_t records = 0; ///< How many records of its run's journal have taken effect in it.
     bool steered = false;     ///< Whether some of them are at its own step.

@@ -17,7 +17,7 @@ fs::path checkpointFolder(const fs::path& run) {
 
 fs::path checkpointFile(const fs::path& run, CheckpointEntry entry) {
     return checkpointFolder(run) /
-           fmt::format("step-{:012}{}.safetensors", entry.step, entry.saved ? "-saved" : "");
+           fmt::format("step-{:012}{}.safetensors", entry.step, entry.saved ? "-saved" : entry.best ? "-best" : "");
 }
 
 std::vector<CheckpointEntry> listCheckpoints(const fs::path& run) {
@@ -29,19 +29,22 @@ std::vector<CheckpointEntry> listCheckpoints(const fs::path& run) {
             continue;
         }
         const CheckpointEntry entry{std::strtoll(name.c_str() + kPrefix.size(), nullptr, 10),
-                                    name.find("-saved") != std::string::npos};
+                                    name.ends_with("-saved.safetensors"), name.ends_with("-best.safetensors")};
         if (entry.step >= 0 && checkpointFile(run, entry).filename() == name) {
             entries.push_back(entry);
         }
     }
-    std::ranges::sort(entries);
+    // The best one of a step holds less of what happened there than another, so it comes first.
+    std::ranges::sort(entries, {}, [](const CheckpointEntry& entry) {
+        return std::tuple(entry.step, entry.saved, !entry.best);
+    });
     return entries;
 }
 
 void thinCheckpoints(const fs::path& run) {
     constexpr std::size_t kLatestKept = 3;
     std::vector<CheckpointEntry> entries = listCheckpoints(run);
-    std::erase_if(entries, [](const CheckpointEntry& entry) { return entry.saved; });
+    std::erase_if(entries, [](const CheckpointEntry& entry) { return entry.saved || entry.best; });
     while (entries.size() > kMostAutomaticCheckpoints) {
         const auto missed = [&](std::size_t i) {
             const auto gap = static_cast<double>(entries[i + 1].step - entries[i - 1].step);

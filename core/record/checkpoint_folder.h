@@ -12,6 +12,7 @@ constexpr std::size_t kMostAutomaticCheckpoints = 16;
 struct CheckpointEntry {
     std::int64_t step = 0;
     bool saved = false; ///< By the user.
+    bool best = false;  ///< It stays until a better one replaces it.
 
     auto operator<=>(const CheckpointEntry&) const = default;
 };

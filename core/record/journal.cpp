@@ -22,6 +22,9 @@ std::string journalLine(const JournalRecord& record) {
     switch (record.kind) {
     case JournalRecord::Kind::Applied:
         table.set("command", record.command.table());
+        if (!record.reason.empty()) {
+            table.set("reason", record.reason);
+        }
         break;
     case JournalRecord::Kind::ScheduleEdit:
         table.set("edit", Value::Table{{"index", record.edit.index},
@@ -54,10 +57,13 @@ JournalRecord journalRecordFrom(const Value& table) {
     }
     if (const Value* command = table.find("command")) {
         record.command = Command(*command);
+        if (const Value* reason = table.find("reason")) {
+            record.reason = reason->asString();
+        }
     } else if (const Value* edit = table.find("edit")) {
         record.kind = JournalRecord::Kind::ScheduleEdit;
-        record.edit = {edit->at("index").asInteger(0), scheduleFrom(edit->at("removed")),
-                       scheduleFrom(edit->at("added"))};
+        record.edit = {edit->at("index").asInteger(0), entriesFrom(edit->at("removed")),
+                       entriesFrom(edit->at("added"))};
     } else if (const Value* limit = table.find("limit")) {
         record.kind = JournalRecord::Kind::StepLimit;
         if (*limit != Value("none")) {
@@ -85,6 +91,9 @@ std::optional<JournalRecord> intactRecord(std::string_view line, const std::stri
 
 std::string editInWords(const ScheduleEdit& edit) {
     const auto one = [](std::string_view verb, const ScheduleEntry& entry) {
+        if (entry.isRule()) {
+            return fmt::format("{} \"{}\": {}", verb, momentInWords(entry), describe(entry.command));
+        }
         return fmt::format("{} step {}: {}", verb, grouped(entry.at), describe(entry.command));
     };
     const std::int64_t added = std::ssize(edit.added);
@@ -105,7 +114,7 @@ std::string editInWords(const ScheduleEdit& edit) {
 std::string describe(const JournalRecord& record) {
     switch (record.kind) {
     case JournalRecord::Kind::Applied:
-        return describe(record.command);
+        return describe(record.command) + (record.reason.empty() ? "" : ", as " + record.reason);
     case JournalRecord::Kind::ScheduleEdit:
         return editInWords(record.edit);
     case JournalRecord::Kind::StepLimit:

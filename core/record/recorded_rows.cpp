@@ -25,14 +25,31 @@ RecordedRows::RecordedRows(const std::filesystem::path& file, const std::vector<
     }
 }
 
+bool RecordedRows::reach(std::int64_t step) {
+    while (m_block != nullptr && m_block->lastStep() < step) {
+        m_block = m_reader->next();
+    }
+    return m_block != nullptr && m_block->firstStep <= step;
+}
+
+std::optional<float> RecordedRows::valueAt(std::int64_t step, const Column& column) {
+    if (!reach(step)) {
+        return std::nullopt;
+    }
+    const std::vector<Column>& stored = m_reader->columns();
+    const auto found = std::ranges::find(stored, column);
+    if (found == stored.end()) {
+        return std::nullopt;
+    }
+    return m_block->at(static_cast<std::size_t>(step - m_block->firstStep),
+                       static_cast<std::size_t>(found - stored.begin()));
+}
+
 void RecordedRows::compare(std::int64_t step, std::span<const float> row) {
     // Rounding begins in the last bits, and takes many steps to grow.
     constexpr double kRounding = 1e-5;
     constexpr double kMostGrowth = 1000;
-    while (m_block != nullptr && m_block->lastStep() < step) {
-        m_block = m_reader->next();
-    }
-    if (m_block == nullptr || m_block->firstStep > step) {
+    if (!reach(step)) {
         return;
     }
     const double explained = kRounding + kMostGrowth * m_drift;

@@ -15,6 +15,9 @@ public:
     /// Takes the steps in rising order.
     void compare(std::int64_t step, std::span<const float> row);
 
+    /// What was recorded in that column, if there is such a row. Steps rise here too.
+    std::optional<float> valueAt(std::int64_t step, const Column& column);
+
     /// The first step that came out otherwise, if only in its last bits.
     std::optional<std::int64_t> firstDifference() const { return m_firstDifference; }
 
@@ -27,6 +30,9 @@ private:
         std::size_t stored;
         bool isLoss;
     };
+
+    /// Whether the step has a row, which is then in `m_block`.
+    bool reach(std::int64_t step);
 
     std::optional<MetricsReader> m_reader;
     std::vector<Pair> m_pairs;

@@ -147,16 +147,36 @@ void Driver::perform(const Request& request, const std::string& id, Reply& reply
 
 void Driver::editSchedule(const Value& edit, const std::string& id) {
     std::vector<ScheduleEntry> entries = m_session.schedule();
-    // What replaces an entry takes its place among those of the same step.
+    const std::vector<ScheduleEntry> removed = entriesFrom(edit.at("removed"));
+    const std::vector<ScheduleEntry> added = entriesFrom(edit.at("added"));
+    const Value* hints = edit.find("behind");
+    const std::vector<std::int64_t> behind =
+        hints != nullptr ? hints->asIntegers(0) : std::vector<std::int64_t>();
+    // What replaces an entry takes its place among those of the same step, or among the rules.
     auto place = entries.end();
-    for (const ScheduleEntry& entry : scheduleFrom(edit.at("removed"))) {
-        const auto found = std::ranges::find(entries, entry);
+    std::optional<Condition> orphaned;
+    for (std::size_t i = 0; i < removed.size(); ++i) {
+        const ScheduleEntry& entry = removed[i];
+        const bool hinted = i < behind.size() && behind[i] < std::ssize(entries) &&
+                            entries.end()[-1 - behind[i]] == entry;
+        const auto found = hinted ? entries.end() - 1 - behind[i] : std::ranges::find(entries, entry);
         if (found == entries.end()) {
-            fail({}, "the entry for step {} has been applied meanwhile", grouped(entry.at));
+            fail({}, "the {} has been applied meanwhile",
+                 entry.isRule() ? "rule" : "entry for step " + grouped(entry.at));
         }
+        // What was to fire with a rule that goes takes over its condition.
+        orphaned = found != place ? std::nullopt : orphaned;
+        orphaned = entry.isRule() && !entry.follows() ? entry.when : orphaned;
         place = entries.erase(found);
+        if (orphaned && place != entries.end() && place->follows() &&
+            std::ranges::none_of(added, &ScheduleEntry::isRule) &&
+            (i + 1 == removed.size() || removed[i + 1] != *place)) {
+            place->when = *orphaned;
+        }
     }
-    const std::vector<ScheduleEntry> added = scheduleFrom(edit.at("added"));
+    if (!added.empty() && added.back().isRule() && !removed.empty() && !removed.back().isRule()) {
+        place = entries.end();
+    }
     entries.insert(place, added.begin(), added.end());
     for (ScheduleEntry& entry : entries) {
         // Training goes on while the user chooses, so a step may just have passed.
@@ -210,6 +230,9 @@ void Driver::report() {
     state.stepLimit = m_session.stepLimit();
     state.savedStep = m_session.lastCheckpointStep();
     state.recordCount = m_session.recordCount();
+    const Watch* watch = m_session.sequencer().schedule().watch();
+    state.watching = watch != nullptr ? watch->nearness() : "";
+    state.best = m_session.best();
     publishReport(m_session.folder(), m_last, m_session.backend().outline());
     if (m_listener) {
         state.schedule = m_session.schedule();

@@ -34,7 +34,7 @@ Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock,
       m_journal(journalFile(m_run), journalBytes),
       m_metrics(std::make_unique<MetricsWriter>(metricsFile(m_run), sequencer.backend().columns(),
                                                 sequencer.stepsDone())),
-      m_checkpointEvery(sequencer.backend().experiment().training.checkpointEvery),
+      m_keeper(m_run, sequencer), m_checkpointEvery(sequencer.backend().experiment().training.checkpointEvery),
       m_checkpointStep(checkpointStep),
       m_nextCheckpointStep(nextMultiple(sequencer.stepsDone(), m_checkpointEvery)),
       m_nextCheckpointTime(coarseSeconds() + kCheckpointSeconds) {
@@ -55,6 +55,24 @@ MetricsWriter& Recorder::metrics() {
 
 void Recorder::amendRow() {
     metrics().amend(m_sequencer.backend().row());
+    m_owesBest = m_keeper.notice() || m_owesBest;
+    // A script that resumes from this step's checkpoint will not add these values again.
+    if (m_owesBest || m_checkpointStep == m_sequencer.stepsDone()) {
+        m_owes = true;
+        flush();
+        if (m_owesBest) {
+            keepBest();
+        }
+        m_owes = false;
+    }
+}
+
+void Recorder::keepBest() {
+    const double start = coarseSeconds();
+    sync();
+    m_keeper.write();
+    m_owesBest = false;
+    m_checkpointSeconds += coarseSeconds() - start;
 }
 
 void Recorder::sync() {
@@ -64,8 +82,10 @@ void Recorder::sync() {
 
 void Recorder::stepDone(std::int64_t step) {
     m_owes = true;
-    metrics().append(m_sequencer.backend().row());
-    if (step >= m_nextCheckpointStep || coarseSeconds() >= m_nextFlushTime) {
+    MetricsWriter& rows = metrics();
+    m_owesBest = m_keeper.notice();
+    rows.append(m_sequencer.backend().row());
+    if (m_owesBest || step >= m_nextCheckpointStep || coarseSeconds() >= m_nextFlushTime) {
         settle();
     }
     m_owes = false;
@@ -73,6 +93,9 @@ void Recorder::stepDone(std::int64_t step) {
 
 void Recorder::settle() {
     flush();
+    if (m_owesBest) {
+        keepBest();
+    }
     if (m_checkpointEvery ? m_sequencer.stepsDone() >= m_nextCheckpointStep
                           : coarseSeconds() >= m_nextCheckpointTime) {
         write({m_sequencer.stepsDone()});
@@ -88,7 +111,7 @@ void Recorder::flush() {
 
 void Recorder::secure() {
     if (m_sequencer.stepsDone() == m_checkpointStep) {
-        sync();
+        keepBest();
     } else {
         write({m_sequencer.stepsDone()});
     }
@@ -98,6 +121,7 @@ std::filesystem::path Recorder::write(CheckpointEntry entry) {
     const auto start = std::chrono::steady_clock::now();
     // No checkpoint may be ahead of the journal or the metrics, even after a power cut.
     sync();
+    m_keeper.write();
     std::filesystem::path file = checkpointFile(m_run, entry);
     writeCheckpoint(file, m_sequencer.checkpoint());
     thinCheckpoints(m_run);

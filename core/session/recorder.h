@@ -3,7 +3,7 @@
 #include "core/record/checkpoint_folder.h"
 #include "core/record/metrics_writer.h"
 #include "core/record/run_lock.h"
-#include "core/session/sequencer.h"
+#include "core/session/best_keeper.h"
 
 namespace thaw {
 
@@ -19,6 +19,7 @@ public:
     JournalWriter& journal() { return m_journal; }
     std::int64_t lastCheckpointStep() const { return m_checkpointStep; }
     double checkpointSeconds() const { return m_checkpointSeconds; }
+    const std::optional<BestStep>& best() const { return m_keeper.best(); }
     bool owes() const { return m_owes; }
 
     /// Takes the metrics of the step just done, and flushes and checkpoints if it is time to.
@@ -33,6 +34,9 @@ public:
     void flush();
     void sync();
 
+    /// Syncs, and writes the best step's checkpoint if that waits.
+    void keepBest();
+
     /// Writes an automatic checkpoint, unless there is one of this step.
     void secure();
 
@@ -46,6 +50,8 @@ private:
     const Sequencer& m_sequencer;
     JournalWriter m_journal;
     std::unique_ptr<MetricsWriter> m_metrics;
+    BestKeeper m_keeper;
+    bool m_owesBest = false;
     std::optional<std::int64_t> m_checkpointEvery;
     std::int64_t m_checkpointStep;
     std::int64_t m_nextCheckpointStep;

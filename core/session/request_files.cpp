@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <random>
 
 namespace thaw {
@@ -221,12 +222,20 @@ void dropStaleRequests(const fs::path& run) {
 void publishReport(const fs::path& run, const Report& report, const Outline& outline) {
     const RunState& state = report.state;
     try {
-        publishFile(reportFile(run), Value::Table{{"training", state.training},
-                                                  {"pace", state.pace},
-                                                  {"speed", state.stepsPerSecond},
-                                                  {"seconds", state.secondsAStep},
-                                                  {"records", state.recordCount},
-                                                  {"status", toValue(report.status, outline)}});
+        Value table(Value::Table{{"training", state.training},
+                                 {"pace", state.pace},
+                                 {"speed", state.stepsPerSecond},
+                                 {"seconds", state.secondsAStep},
+                                 {"records", state.recordCount},
+                                 {"watching", state.watching},
+                                 {"status", toValue(report.status, outline)}});
+        if (const std::optional<BestStep>& best = state.best) {
+            table.set("best", Value::Table{{"metric", best->metric},
+                                           {"step", best->step},
+                                           {"value", best->value},
+                                           {"last", best->last}});
+        }
+        publishFile(reportFile(run), table);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the run does not depend on it.
     }
 }
@@ -240,7 +249,15 @@ std::optional<Report> readReport(const fs::path& run, const Outline& outline) {
                         .pace = table.at("pace").asNumber(0),
                         .stepsPerSecond = table.at("speed").asNumber(0),
                         .secondsAStep = table.at("seconds").asNumber(),
-                        .recordCount = table.at("records").asInteger(0)};
+                        .recordCount = table.at("records").asInteger(0),
+                        .watching = table.at("watching").asString()};
+        if (const Value* best = table.find("best")) {
+            const auto number = [&](const char* key) {
+                return static_cast<float>(best->at(key).asNumber(-FLT_MAX, FLT_MAX));
+            };
+            report.state.best = {best->at("metric").asString(), best->at("step").asInteger(0),
+                                 number("value"), number("last")};
+        }
         return report;
     } catch (const Error&) {
         return std::nullopt;

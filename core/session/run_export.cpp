@@ -16,7 +16,9 @@ namespace {
 /// The run at that moment. With `weightsOnly`, commands at its step may have been applied.
 Sequencer sequencerOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool weightsOnly) {
     const std::int64_t target = step.value_or(run.lastStep());
-    const LoadedCheckpoint base = run.before(target, weightsOnly || !step);
+    // A script's commands come before its validation, and so before its best checkpoint.
+    const bool script = !run.experiment().framework.empty();
+    const LoadedCheckpoint base = run.before(target, weightsOnly || !step || script);
     const std::vector<JournalRecord> records = run.recordsAfter(base, weightsOnly ? target : step);
     std::optional<Sequencer> sequencer;
     try {
@@ -44,7 +46,7 @@ Sequencer sequencerOfMoment(StoredRun& run, std::optional<std::int64_t> step, bo
 /// The commands applied from the first checkpoint on: before the step `until`, or else all.
 std::vector<ScheduleEntry> appliedCommands(const StoredRun& run, const LoadedCheckpoint& first,
                                            std::optional<std::int64_t> until) {
-    Schedule schedule(first.contents.schedule, run.experiment().schedule);
+    Schedule schedule(first.contents, run.experiment().schedule);
     std::vector<ScheduleEntry> applied;
     for (const JournalRecord& record : run.recordsAfter(first, until)) {
         schedule.follow(record);

@@ -101,6 +101,9 @@ Report RunView::report() {
         report = std::move(*published);
     } else {
         report.status = backend.status(false);
+        const Watch* watch = m_sequencer->schedule().watch();
+        report.state.watching = watch != nullptr ? watch->nearness() : "";
+        report.state.best = findBestStep(m_folder, backend.experiment());
         if (published) {
             report.status.keepMeasures(published->status);
         }

@@ -6,15 +6,35 @@ namespace thaw {
 
 Schedule::Schedule(const std::vector<ScheduleEntry>& entries, std::int64_t firstStep)
     : m_entries(std::ranges::lower_bound(entries, firstStep, {}, &ScheduleEntry::at),
-                entries.end()) {}
+                entries.end()) {
+    watchFrom(firstStep);
+}
 
-Schedule::Schedule(const Value& stored, const std::vector<ScheduleEntry>& original) {
+Schedule::Schedule(const Checkpoint& checkpoint, const std::vector<ScheduleEntry>& original) {
+    const Value& stored = checkpoint.schedule;
     if (stored.isArray()) {
-        const std::vector<ScheduleEntry> entries = scheduleFrom(stored);
+        const std::vector<ScheduleEntry> entries = entriesFrom(stored);
         m_entries.assign(entries.begin(), entries.end());
     } else {
         m_entries.assign(original.end() - stored.asInteger(0, std::ssize(original)),
                          original.end());
+    }
+    if (const ScheduleEntry* rule = firstRule()) {
+        m_watch.emplace(rule->when, checkpoint.watch);
+    }
+}
+
+const ScheduleEntry* Schedule::firstRule() const {
+    const auto rule = std::ranges::lower_bound(m_entries, kOnCondition, {}, &ScheduleEntry::at);
+    return rule == m_entries.end() ? nullptr : &*rule;
+}
+
+void Schedule::watchFrom(std::int64_t step) {
+    const ScheduleEntry* rule = firstRule();
+    if (rule == nullptr) {
+        m_watch.reset();
+    } else if (!m_watch || m_watch->condition() != rule->when) {
+        m_watch.emplace(rule->when, step);
     }
 }
 
@@ -35,9 +55,18 @@ ScheduleEdit Schedule::editTo(const std::vector<ScheduleEntry>& wanted) const {
 }
 
 void Schedule::follow(const JournalRecord& record) {
-    if (record.kind == JournalRecord::Kind::Applied && !record.byHand &&
-        due(record.step) != nullptr) {
-        m_entries.pop_front();
+    if (record.kind == JournalRecord::Kind::Applied && !record.byHand) {
+        if (!record.reason.empty() && m_watch) {
+            m_entries.erase(
+                std::ranges::lower_bound(m_entries, kOnCondition, {}, &ScheduleEntry::at));
+            m_watch.reset();
+            watchFrom(record.step);
+            if (m_watch && m_watch->condition().test == Condition::Test::Then) {
+                m_watch->meet(record.reason);
+            }
+        } else if (!m_entries.empty() && m_entries.front().at <= record.step) {
+            m_entries.pop_front();
+        }
     } else if (record.kind == JournalRecord::Kind::ScheduleEdit) {
         const std::int64_t first = std::min(record.edit.index, std::ssize(m_entries));
         const std::int64_t last =
@@ -46,6 +75,7 @@ void Schedule::follow(const JournalRecord& record) {
         if (!record.edit.added.empty()) {
             m_entries.insert(gap, record.edit.added.begin(), record.edit.added.end());
         }
+        watchFrom(record.step);
     }
 }
 

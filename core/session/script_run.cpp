@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/toml.h"
 #include "core/record/new_run.h"
+#include "core/session/metric_checks.h"
 #include "core/session/request_files.h"
 #include "core/session/stored_run.h"
 #include "core/steer/catalogue.h"
@@ -28,6 +29,10 @@ Experiment scriptExperiment(const ScriptRun::Options& options) {
         file.allowKeys(experimentKeys(""), "a schedule's file");
         if (const Value* schedule = file.find("schedule")) {
             document.set("schedule", *schedule);
+        }
+        const Value* training = file.find("training");
+        if (const Value* metric = training != nullptr ? training->find("best_by") : nullptr) {
+            document.set("training", Value::Table{{"best_by", *metric}});
         }
     }
     return experimentFrom(std::move(document), options.schedule.value_or("script"));
@@ -75,6 +80,7 @@ void requireSameModel(const Outline& then, const Outline& now, const Place& plac
 
 /// A script cannot take steps again as it took them, so its run goes back to the checkpoint. This
 /// gives the journal that leads there, with the later commands in the schedule at their steps.
+/// Rules that fired since watch again.
 std::vector<JournalRecord> journalFromCheckpoint(const StoredRun& stored, Sequencer& sequencer) {
     std::vector<JournalRecord> journal = stored.journal();
     std::erase_if(
@@ -87,9 +93,13 @@ std::vector<JournalRecord> journalFromCheckpoint(const StoredRun& stored, Sequen
     Schedule later = sequencer.schedule();
     std::vector<ScheduleEntry> entries;
     for (const JournalRecord& record : stored.recordsAfter(stored.newest())) {
+        const bool since = record.step > sequencer.stepsDone();
+        if (since && !record.reason.empty() && later.firstRule() != nullptr) {
+            entries.push_back(*later.firstRule());
+        }
         later.follow(record);
-        if (record.step > sequencer.stepsDone() && record.kind == JournalRecord::Kind::Applied) {
-            if (!apply(sequencer.backend().steering(), sequencer.backend().outline(),
+        if (since && record.kind == JournalRecord::Kind::Applied) {
+            if (record.reason.empty() && !apply(sequencer.backend().steering(), sequencer.backend().outline(),
                        record.command)
                      .stopped) {
                 entries.push_back({record.step, record.command});
@@ -100,6 +110,7 @@ std::vector<JournalRecord> journalFromCheckpoint(const StoredRun& stored, Sequen
         }
     }
     entries.insert(entries.end(), later.entries().begin(), later.entries().end());
+    std::ranges::stable_sort(entries, {}, &ScheduleEntry::at);
     JournalRecord edit = sequencer.nextRecord(JournalRecord::Kind::ScheduleEdit);
     edit.edit = sequencer.schedule().editTo(entries);
     if (edit.edit != ScheduleEdit{edit.edit.index}) {
@@ -175,6 +186,8 @@ void ScriptRun::resume(const Options& options, const fs::path& folder) {
     static_cast<ScriptBackend&>(sequencer.backend())
         .addNames(options.outline.at("losses").asNames(), {});
     const std::int64_t step = sequencer.stepsDone();
+    RecordedRows rows(metricsFile(folder), {}); // The checkpoint may precede its step's validation.
+    sequencer.watchRow(&rows);
     replaceJournal(journalFile(folder), journalFromCheckpoint(stored, sequencer));
     m_session = std::make_unique<Session>(folder, std::move(sequencer), std::move(lock),
                                           file_size(journalFile(folder)), step, stored.warnings());
@@ -204,6 +217,10 @@ void ScriptRun::finishStep(const std::vector<std::pair<std::string, double>>& lo
         }
     }
     backend().addNames(names, {});
+    if (const Named named = m_validated ? Named::All : Named::Losses; named > m_checked) {
+        m_checked = named;
+        checkMetrics(m_session->schedule(), backend().columns(), backend().experiment(), named);
+    }
     const Outline& outline = backend().outline();
     m_losses.assign(outline.losses.size(), NAN);
     for (const auto& [name, value] : losses) {
@@ -219,7 +236,10 @@ void ScriptRun::addValidation(const std::vector<std::pair<std::string, double>>&
     for (const auto& [name, value] : values) {
         backend().setValidation(name, value);
     }
-    m_session->amendRow();
+    m_validated = true;
+    if (m_session->stepsDone() > 0) { // Before that there is no row.
+        m_session->amendRow();
+    }
 }
 
 double ScriptRun::attend() {
@@ -242,6 +262,13 @@ Names ScriptRun::takeWarnings() {
 
 void ScriptRun::close(bool checkpoint) {
     if (m_driver) {
+        const Watch* watch = m_session->sequencer().schedule().watch();
+        if (watch != nullptr && watch->condition().metric.starts_with("validation/") &&
+            std::ranges::none_of(backend().columns(), isValidated) && checkpoint) {
+            m_session->warn(fmt::format("The rule on \"{}\" could not fire, since the script "
+                                        "never called run.validation.",
+                                        watch->condition().metric));
+        }
         m_driver->serve({Request::Kind::Pause});
         m_driver->report();
         m_session->close(checkpoint);

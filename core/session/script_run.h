@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/session/driver.h"
+#include "core/session/metric_checks.h"
 #include "core/session/script_backend.h"
 
 #include <set>
@@ -56,6 +57,8 @@ private:
     std::optional<ScriptState> m_restored;
     /// Losses that the schedule names, by where it does. The first step must have them.
     std::map<std::string, Place> m_promised;
+    Named m_checked = Named::Nothing; ///< How far the rules' metrics have been checked.
+    bool m_validated = false;
     std::set<std::string> m_told;
     std::vector<float> m_losses;
 };

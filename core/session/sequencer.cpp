@@ -5,7 +5,10 @@
 #include "core/experiment/start_steering.h"
 #include "core/formats/text_encoding.h"
 #include "core/formats/toml.h"
+#include "core/record/best_step.h"
+#include "core/record/recorded_rows.h"
 #include "core/record/run_files.h"
+#include "core/session/metric_checks.h"
 #include "core/session/run_cpu.h"
 
 namespace thaw {
@@ -49,6 +52,8 @@ Sequencer::Sequencer(std::unique_ptr<Backend> backend)
     : m_backend(std::move(backend)), m_stepLimit(m_backend->experiment().training.steps) {
     const Experiment& experiment = m_backend->experiment();
     checkSchedule(experiment.schedule, m_backend->outline());
+    checkMetrics(experiment.schedule, m_backend->columns(), experiment,
+                 experiment.framework.empty() ? Named::All : Named::Nothing);
     if (const auto& file = experiment.training.fromCheckpoint) {
         const Checkpoint checkpoint = readCheckpoint(*file);
         m_backend->restore(checkpoint.state, {file->string()});
@@ -66,7 +71,7 @@ Sequencer::Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpo
 }
 
 void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
-    Schedule schedule(checkpoint.schedule, m_backend->experiment().schedule);
+    Schedule schedule(checkpoint, m_backend->experiment().schedule);
     m_backend->restore(checkpoint.state, place);
     m_schedule = std::move(schedule);
     m_stepLimit = checkpoint.stepLimit;
@@ -86,6 +91,7 @@ Checkpoint Sequencer::checkpoint() const {
             .data = m_backend->fields(),
             .cpu = m_backend->cpu(),
             .schedule = m_schedule.stored(experiment.schedule),
+            .watch = m_schedule.watch() != nullptr ? m_schedule.watch()->toValue() : Value(),
             .stepLimit = m_stepLimit,
             .records = m_records,
             .steered = m_lastRecordStep >= stepsDone(),
@@ -142,13 +148,50 @@ void Sequencer::takeExpected() {
     }
 }
 
+bool Sequencer::ruleNeedsValidation() const {
+    const Watch* watch = m_schedule.watch();
+    const std::optional<std::int64_t>& every = m_backend->experiment().training.validateEvery;
+    return watch != nullptr && watch->wants(stepsDone()) && every && stepsDone() % *every == 0 &&
+           watch->condition().metric.starts_with("validation");
+}
+
+void Sequencer::showRow(Watch& watch, RecordedRows* recorded) {
+    const std::int64_t step = stepsDone();
+    const std::vector<Column>& columns = m_backend->columns();
+    const std::string& metric = watch.condition().metric;
+    if (m_watched.metric != metric || m_watched.columns != columns.size()) {
+        const auto found = std::ranges::find(columns, metric, &Column::heading);
+        m_watched = {metric, columns.size(), static_cast<std::size_t>(found - columns.begin())};
+    }
+    if (m_watched.index == columns.size() || !watch.wants(step)) {
+        return;
+    }
+    const Column& column = columns[m_watched.index];
+    const bool validated = isValidated(column) && m_backend->canValidate();
+    // The validation that an end adds must not make a run in two parts differ from a whole one.
+    if (validated && !ruleNeedsValidation()) {
+        return;
+    }
+    std::optional<float> value;
+    if (recorded != nullptr) {
+        value = recorded->valueAt(step, column);
+        if (!value && validated) {
+            m_backend->validate({});
+        }
+    }
+    watch.see(step, value.value_or(m_backend->row()[m_watched.index]),
+              isAccuracy(column, m_backend->experiment()));
+}
+
 std::vector<JournalRecord> Sequencer::applyDue() {
     takeExpected();
     std::vector<JournalRecord> applied;
     while (anyDue(stepsDone())) {
         JournalRecord& record = applied.emplace_back(nextRecord(JournalRecord::Kind::Applied));
         record.byHand = false;
-        record.command = m_schedule.entries().front().command;
+        const ScheduleEntry& entry = *m_schedule.due(stepsDone());
+        record.command = entry.command;
+        record.reason = entry.isRule() ? m_schedule.watch()->reason() : "";
         take(record);
     }
     return applied;

@@ -8,6 +8,8 @@
 
 namespace thaw {
 
+class RecordedRows;
+
 /// Weights to start from, and the split that they keep.
 struct KeptWeights {
     TensorMap tensors;
@@ -16,7 +18,8 @@ struct KeptWeights {
 
 /// Gives a back end its commands in their order, apart from any folder. It has the schedule, the
 /// step limit, a place in the journal, and the records that still lie ahead. All change to it is a
-/// record that it takes, so a live run, a resume and a replay cannot differ.
+/// record that it takes or a row that a rule sees, so a live run, a resume and a replay cannot
+/// differ.
 class Sequencer {
 public:
     /// At an experiment's start, or at the checkpoint that it names. Of `kept` it takes the weights
@@ -64,6 +67,17 @@ public:
     /// Takes the expected records of the present step.
     void takeExpected();
 
+    /// Shows the last step's row to the rule that is watching, which takes one value a step. For
+    /// a step that was taken again, the value that was `recorded` counts.
+    void watchRow(RecordedRows* recorded = nullptr) {
+        if (m_schedule.watch() != nullptr) {
+            showRow(*m_schedule.watch(), recorded);
+        }
+    }
+
+    /// Whether a rule waits for this step's validation.
+    bool ruleNeedsValidation() const;
+
     /// Whether `applyDue` has anything to do.
     bool anyDue(std::int64_t stepsDone) const {
         return m_expected.empty() ? m_schedule.due(stepsDone) != nullptr
@@ -75,6 +89,8 @@ public:
     std::vector<JournalRecord> applyDue();
 
 private:
+    void showRow(Watch& watch, RecordedRows* recorded);
+
     std::unique_ptr<Backend> m_backend;
     mutable std::string m_experimentText; ///< Made for the first checkpoint.
     Schedule m_schedule;
@@ -84,6 +100,13 @@ private:
     std::int64_t m_records = 0;
     std::int64_t m_lastRecordStep = -1;
     std::deque<JournalRecord> m_expected;
+
+    /// Where the watched metric was found, among how many columns.
+    struct {
+        std::string metric;
+        std::size_t columns = 0;
+        std::size_t index = 0;
+    } m_watched;
 };
 
 /// Calls `step` until the sequencer has done `last` steps, and reports some twenty times a second.

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/experiment/start_steering.h"
 #include "core/record/run_files.h"
+#include "core/session/metric_checks.h"
 
 #include <algorithm>
 
@@ -48,8 +49,15 @@ void Session::validate(const Progress& progress) {
     m_validatedStep = stepsDone();
     m_nextValidation = nextMultiple(stepsDone(), backend().experiment().training.validateEvery);
     const auto start = std::chrono::steady_clock::now();
+    const Progress unstoppable([&](std::string_view /*task*/, double share) {
+        try {
+            progress.report("Validating, which a rule waits for", share);
+        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): it would change the run.
+        }
+        return true;
+    });
     try {
-        backend().validate(progress);
+        backend().validate(m_sequencer.ruleNeedsValidation() ? unstoppable : progress);
     } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the row goes without it.
     } catch (const Error& error) {
         // The step is done, and must get its row.
@@ -102,6 +110,7 @@ void Session::afterStep(const Progress& progress) {
     if (step >= m_nextValidation || step == stepLimit()) {
         validate(progress);
     }
+    m_sequencer.watchRow(m_replayed);
     writer().stepDone(step);
 }
 
@@ -113,6 +122,7 @@ void Session::step(const Progress& progress) {
 }
 
 void Session::amendRow() {
+    m_sequencer.watchRow();
     writer().amendRow();
 }
 
@@ -140,6 +150,17 @@ void Session::setSchedule(std::vector<ScheduleEntry> entries, const std::string&
         }
     }
     checkSchedule(record.edit.added, backend().outline());
+    const auto rule = std::ranges::find_if(entries, &ScheduleEntry::isRule);
+    if (rule != entries.end() && rule->follows()) {
+        fail(rule->place, R"(when = "then" needs a rule before it)");
+    }
+    const std::vector<Column>& columns = backend().columns();
+    const bool known =
+        backend().outline().framework.empty() || std::ranges::any_of(columns, isValidated);
+    checkMetrics(record.edit.added, columns, backend().experiment(),
+                 known             ? Named::All
+                 : stepsDone() > 0 ? Named::Losses
+                                   : Named::Nothing);
     if (!record.edit.added.empty() || !record.edit.removed.empty()) {
         commit(record, request);
     }
@@ -159,7 +180,8 @@ fs::path Session::saveCheckpoint() {
 
 void Session::close(bool checkpoint) {
     if (m_recorder != nullptr) {
-        checkpoint ? m_recorder->secure() : m_recorder->sync();
+        checkpoint ? m_recorder->secure() : m_recorder->keepBest();
+        m_best = m_recorder->best();
         m_recorder.reset();
     }
 }

@@ -4,8 +4,6 @@
 
 namespace thaw {
 
-class RecordedRows;
-
 /// A back end with its schedule, journal, metrics and checkpoints in a run folder, which it alone
 /// writes. One thread uses it at a time; others read the folder, or send requests to its Driver.
 ///
@@ -80,7 +78,8 @@ public:
     bool beforeStep();
 
     /// After the back end has taken it: records its row, and validates, checkpoints and flushes if
-    /// it is time to. `progress` hears of validation, which is left out if cancelled.
+    /// it is time to. `progress` hears of validation, which is left out if cancelled, unless a
+    /// rule waits for it.
     void afterStep(const Progress& progress = {});
 
     /// A whole step, whatever the limit. After a Divergence the session is as before the step, and
@@ -99,7 +98,8 @@ public:
     /// The entries that have not been applied yet, in order.
     std::vector<ScheduleEntry> schedule() const;
 
-    /// Replaces them. Throws if one lies in the past or names something that the model lacks.
+    /// Replaces them. Throws if one lies in the past, names something that the model lacks, or is
+    /// a rule that can never fire.
     void setSchedule(std::vector<ScheduleEntry> entries, const std::string& request = {});
 
     void addNote(const std::string& text, const std::string& request = {});
@@ -108,6 +108,9 @@ public:
     std::int64_t recordCount() const { return m_sequencer.records(); }
 
     std::int64_t lastCheckpointStep() const { return writer().lastCheckpointStep(); }
+
+    /// It stays once the session is closed.
+    const std::optional<BestStep>& best() const { return m_recorder ? m_recorder->best() : m_best; }
 
     /// The seconds that steps have spent on validation and checkpoints.
     double secondsAside() const { return m_validationSeconds + writer().checkpointSeconds(); }
@@ -144,6 +147,8 @@ private:
     Sequencer m_sequencer;
     Names m_warnings;
     std::unique_ptr<Recorder> m_recorder;
+    std::optional<BestStep> m_best;
+    RecordedRows* m_replayed = nullptr; ///< While its steps are those of another run.
     std::int64_t m_nextValidation;
     std::int64_t m_validatedStep = -1;
     double m_validationSeconds = 0;

@@ -62,6 +62,34 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
     }
 }
 
+/// Trains up to the last recorded row. A crash may have kept the best of those steps from the disk.
+std::vector<JournalRecord> advanceKeepingBest(StoredRun& run, Sequencer& sequencer) {
+    std::vector<JournalRecord> unrecorded;
+    const std::optional<BestStep> best = findBestStep(run.path(), run.experiment());
+    if (best && best->step > sequencer.stepsDone() &&
+        run.newest().contents.format == kStoredFormat) {
+        unrecorded = run.advance(sequencer, best->step);
+        if (unrecorded.empty()) { // No checkpoint may be ahead of the journal.
+            writeBestCheckpoint(run.path(), sequencer.checkpoint());
+        }
+    }
+    std::ranges::move(run.advance(sequencer, lastMetricsStep(run.path())),
+                      std::back_inserter(unrecorded));
+    return unrecorded;
+}
+
+/// Gives a branch the checkpoint of the best step that it shares, if its parent has that.
+void copyBestCheckpoint(StoredRun& source, const fs::path& run, std::int64_t step) {
+    const std::optional<BestStep> best = findBestStep(source.path(), source.experiment(), step);
+    if (best && best->step < step) {
+        LoadedCheckpoint loaded = source.before(best->step, true);
+        if (loaded.step() == best->step) {
+            loaded.contents.experiment = experimentText(source.experiment().document);
+            writeBestCheckpoint(run, loaded.contents);
+        }
+    }
+}
+
 } // namespace
 
 std::unique_ptr<Session> Session::begin(Sequencer sequencer, const fs::path& folder) {
@@ -113,6 +141,7 @@ std::unique_ptr<Session> Session::branch(BackendMaker make, const fs::path& run,
     twig.add([&](const fs::path& draft) {
         writeCheckpoint(checkpointFile(draft, {step}), sequencer.checkpoint());
         copyMetricsOrWarn(source, draft, step, options.progress);
+        copyBestCheckpoint(source, draft, step);
     });
     const RunManifest& parent = source.manifest();
     std::unique_ptr<RunLock> lock =
@@ -161,7 +190,7 @@ std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
     const std::vector<JournalRecord> records = stored.recordsAfter(stored.newest());
     Sequencer sequencer = stored.ownSequencerAt(stored.newest(), records);
     // The rows that were recorded stay as they are.
-    const std::vector<JournalRecord> unrecorded = stored.advance(sequencer, lastMetricsStep(run));
+    const std::vector<JournalRecord> unrecorded = advanceKeepingBest(stored, sequencer);
     const bool migrated = stored.newest().contents.format < kStoredFormat;
     if (stored.manifest().damaged || migrated) {
         RunManifest manifest = stored.manifest();
@@ -183,6 +212,7 @@ std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
 }
 
 void Session::catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows) {
+    m_replayed = rows;
     stepUpTo(step, m_sequencer, progress, [&] {
         const std::int64_t before = stepsDone();
         this->step();
@@ -190,6 +220,7 @@ void Session::catchUp(std::int64_t step, const Progress& progress, RecordedRows*
             rows->compare(stepsDone(), backend().row());
         }
     });
+    m_replayed = nullptr;
     // The checkpoint is of the state before the commands here, from which a branch can start.
     m_recorder->secure();
     m_sequencer.takeExpected();

@@ -256,6 +256,7 @@ std::vector<JournalRecord> StoredRun::advance(Sequencer& sequencer, std::int64_t
             std::ranges::move(sequencer.applyDue(), std::back_inserter(unrecorded));
         }
         sequencer.backend().step();
+        sequencer.watchRow(&rows);
         rows.compare(done + 1, sequencer.backend().row());
         if (rows.steeredOtherwise() && !m_journalEnd) {
             // A new rate shows in the row after the first step that obeys it.
@@ -272,7 +273,8 @@ std::vector<JournalRecord> StoredRun::advance(Sequencer& sequencer, std::int64_t
 }
 
 void StoredRun::warnOfDifference(const RecordedRows& rows) {
-    if (const std::optional<std::int64_t> step = rows.firstDifference()) {
+    if (const std::optional<std::int64_t> step = rows.firstDifference();
+        step && !std::exchange(m_differs, true)) {
         m_warnings.push_back(fmt::format(
             "From step {} on, the losses come out otherwise than the run recorded them. {}",
             grouped(*step),

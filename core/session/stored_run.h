@@ -90,6 +90,7 @@ private:
     std::vector<JournalRecord> m_journal;
     std::optional<JournalEnd> m_journalEnd;
     std::int64_t m_lastStep = 0;
+    bool m_differs = false; ///< And that has been warned of.
     Names m_warnings;
 };
 

@@ -110,8 +110,10 @@ Command Command::parse(const std::string& text) {
     const bool oneLine = text.find('\n') == std::string::npos;
     Value table =
         oneLine ? parseToml("command = {" + text + "}", "").at("command") : parseToml(text, "");
-    if (table.find("at") != nullptr) {
-        fail({}, "a command that is sent applies now, and takes no \"at\"");
+    for (const char* key : {"at", "when"}) {
+        if (table.find(key) != nullptr) {
+            fail({}, "a command that is sent applies now, and takes no \"{}\"", key);
+        }
     }
     return Command(table);
 }

@@ -42,6 +42,7 @@ class Run:
         self._steps_done = 0
         self._finished = False
         self._told_of_stop = False
+        self._stopped_by_validation = False  # The loop cannot know before its next step.
         self._closed = False
         self._recording = False  # The adapter has ended a step that the session has not.
         self._caught_up = False
@@ -100,7 +101,9 @@ class Run:
         if self._finished:
             self._recording = False
             self._postponed.clear()
-            if not self._told_of_stop:
+            if self._stopped_by_validation:
+                self._stopped_by_validation = False
+            elif not self._told_of_stop:
                 self._told_of_stop = True
                 warn("The run has been stopped, so steps update nothing. Leave the loop when "
                      "run.step() returns False")
@@ -112,7 +115,9 @@ class Run:
         """Records `validation/NAME` for the last step."""
         self._require_open("validation")
         numbers = {name: _number(name, value) for name, value in values.items()}
+        finished = self._finished
         self._between_steps(lambda script: script.validation(numbers))
+        self._stopped_by_validation |= self._finished and not finished
 
     def send(self, command: str) -> None:
         """Applies a command, written as in a schedule: 'freeze = ["A"]'."""

@@ -69,6 +69,11 @@ private slots:
         m_final = session->backend().state();
         m_finalCsv = csvOfRun(m_shared / "whole");
         trainSteered(*Session::branch(makeTrainer, m_shared / "whole", 0, m_run), 45);
+        for (const CheckpointEntry entry : listCheckpoints(m_run)) {
+            if (entry.best) { // The tests count on the checkpoints of steps 0, 30 and 45.
+                fs::remove(checkpointFile(m_run, entry));
+            }
+        }
     }
 
     void everyFileMayBeCutShortFlippedOrLost() {

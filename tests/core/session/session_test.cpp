@@ -347,7 +347,8 @@ private slots:
         trainSteered(*session, 3);
         const fs::path saved = session->saveCheckpoint();
         trainSteered(*session, 100);
-        const std::vector<CheckpointEntry> kept = listCheckpoints(scratch / "r");
+        std::vector<CheckpointEntry> kept = listCheckpoints(scratch / "r");
+        QCOMPARE(std::erase_if(kept, [](CheckpointEntry entry) { return entry.best; }), 1);
         QCOMPARE(kept.size(), kMostAutomaticCheckpoints + 1);
         QVERIFY(exists(saved) && kept.front().step == 0 && kept[kept.size() - 3].step == 96);
         for (std::size_t i = 1; i < kept.size(); ++i) {

@@ -1,0 +1,70 @@
+#include "core/session/metric_checks.h"
+
+#include <algorithm>
+
+namespace thaw {
+
+namespace {
+
+void requireMetric(const std::string& metric, const Place& place,
+                   const std::vector<Column>& columns, bool script, Named named) {
+    const bool validation = metric.starts_with("validation/");
+    Names headings;
+    for (const Column& column : columns) {
+        headings.push_back(column.heading());
+    }
+    if (std::ranges::count(headings, metric) > 0 || (validation && named != Named::All) ||
+        (metric.starts_with("loss/") && named == Named::Nothing)) {
+        return;
+    }
+    if (!script && metric.starts_with("validation") && std::ranges::none_of(columns, isValidated)) {
+        fail(place,
+             "\"{}\" is never measured, since there is no validation data; give "
+             "\"validation_split\" or [data.validation]",
+             metric);
+    }
+    if (named != Named::All) {
+        // The likeliest slip in a column that is still to come is in its prefix.
+        const std::string subject = metric.substr(metric.find('/') + 1);
+        headings.insert(headings.end(), {"loss/" + subject, "validation/" + subject});
+        std::erase(headings, metric);
+    }
+    fail(place, "\"{}\" is no column of the metrics{}{}", metric, didYouMean(metric, headings),
+         !script || !validation
+             ? ""
+             : " (to name a value that comes later, give the first run.validation a NaN for it)");
+}
+
+} // namespace
+
+void checkMetrics(std::span<const ScheduleEntry> entries, const std::vector<Column>& columns,
+                  const Experiment& experiment, Named named) {
+    const bool script = !experiment.framework.empty();
+    if (const std::string& metric = experiment.training.bestBy; !metric.empty()) {
+        requireMetric(metric, experiment.document.at("training").at("best_by").place(), columns,
+                      script, named);
+    }
+    for (const ScheduleEntry& entry : entries) {
+        if (!entry.isRule() || entry.follows()) {
+            continue;
+        }
+        const Condition& when = entry.when;
+        requireMetric(when.metric, entry.place, columns, script, named);
+        if (!script && when.metric.starts_with("validation") &&
+            !experiment.training.validateEvery) {
+            fail(entry.place,
+                 "the rule on \"{}\" can never fire, since validation runs only at the end; give "
+                 "\"validate_every\" under [training]",
+                 when.metric);
+        }
+        const bool share =
+            when.metric.starts_with("accuracy/") || when.metric.starts_with("validation_accuracy/");
+        if (share && ((when.test == Condition::Test::Above && when.threshold >= 1) ||
+                      (when.test == Condition::Test::Below && when.threshold <= 0))) {
+            fail(entry.place, "the rule on \"{}\" can never fire, since an accuracy is from 0 to 1",
+                 when.metric);
+        }
+    }
+}
+
+} // namespace thaw
