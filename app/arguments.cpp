@@ -6,6 +6,7 @@
 #include "core/base/version.h"
 #include "core/experiment/overrides.h"
 #include "core/record/best_step.h"
+#include "core/session/trial.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -164,6 +165,19 @@ void declareTraining(const Form& top, Arguments& a) {
     branch.text("--out", "RUN2", a.out, outHelp)->required();
     branch.storedRun();
     branch.quiet();
+
+    const Form trial =
+        top.subcommand("trial", "Measure what commands would do, on short branches", runTrial);
+    trial.subject("RUN", "A run's folder, or a checkpoint file");
+    trial.text("--out", "FOLDER", a.out, "For summary.csv. A trial that was stopped goes on there")
+        ->required();
+    trial.whole("--steps", a.steps, 1, 1'000'000'000'000, "The length of each branch")->required();
+    trial.step("The step to start from (default: the last)");
+    trial.whole("--seeds", a.seeds, 1, kMostTrialSeeds, "Branches for each candidate (default: 3)");
+    trial.list("--try", "COMMAND", a.candidates,
+               "A candidate, such as 'unfreeze = [\"A\"]' (default: each frozen part)");
+    trial.storedRun();
+    trial.quiet();
 
     const Form send = top.subcommand("send", "Steer the process that is training a run", runSend);
     send.subject("RUN", "A run's folder");

@@ -32,6 +32,9 @@ struct Arguments {
     bool start = false;
     bool quiet = false;
 
+    int seeds = 3;
+    Names candidates; ///< What `trial` tries.
+
     bool checkpoint = false;
     std::string plot;
     Names overlays;

@@ -11,6 +11,7 @@ int runTrain(const Arguments& arguments);
 int runResume(const Arguments& arguments);
 int runReplay(const Arguments& arguments);
 int runBranch(const Arguments& arguments);
+int runTrial(const Arguments& arguments);
 int runSend(const Arguments& arguments);
 int runCheck(const Arguments& arguments);
 int runExport(const Arguments& arguments);

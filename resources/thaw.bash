@@ -3,7 +3,8 @@
 
 _thaw() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands='train resume replay branch send check export import predict evaluate examples'
+    local commands='train resume replay branch trial send check export import predict evaluate'
+    commands+=' examples'
     local engine='--threads --kernels' command='' options choices=''
     if ((COMP_CWORD > 1)); then
         command=${COMP_WORDS[1]}
@@ -19,6 +20,7 @@ _thaw() {
         resume) options="--out --steps --data --quiet $engine" ;;
         replay) options="--out --data --quiet $engine" ;;
         branch) options="--out --step --data --quiet $engine" ;;
+        trial) options="--out --steps --step --seeds --try --data --quiet $engine" ;;
         send) options='--quiet' ;;
         check) options="--set $engine" ;;
         export)
@@ -34,8 +36,10 @@ _thaw() {
 
     case $before in
         --kernels) choices='avx512 avx2 baseline' ;;
+        --step) choices='best' ;;
         --plot) choices='losses gradients timeline all' ;;
-        --steps | --step | --threads | --width | --height | --dpi | --smoothing | --set | --output)
+        --seeds | --try) compopt +o default 2>/dev/null ;;
+        --steps | --threads | --width | --height | --dpi | --smoothing | --set | --output)
             compopt +o default 2>/dev/null
             ;;
         --out | --to | --with | --data | --input | =) ;;

@@ -268,7 +268,8 @@ const Names& experimentKeys(std::string_view table) {
         {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
         {"training",
          {"steps", "batch_size", "shuffle", "validation_split", "stratify", "split_seed",
-          "validate_every", "best_by", "checkpoint_every", "cache_mib", "probes", "from_checkpoint"}},
+          "validate_every", "best_by", "checkpoint_every", "cache_mib", "probes",
+          "from_checkpoint"}},
     };
     return kKeys.at(table);
 }

@@ -36,7 +36,7 @@ struct TrainingSpec {
     bool shuffle = true;
     std::optional<std::int64_t> validateEvery;
     std::optional<std::int64_t> checkpointEvery;
-    std::string bestBy; ///< The heading of a column, if the file gives one.
+    std::string bestBy;                     ///< The heading of a column, if the file gives one.
     std::optional<std::int64_t> cacheBytes; ///< `cache_mib`: for the outputs of frozen layers.
     bool probes = true;                     ///< `probes`: whether held layers are probed.
     /// `from_checkpoint`: a new run takes its state and its step from this file. Absolute.

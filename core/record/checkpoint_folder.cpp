@@ -16,8 +16,10 @@ fs::path checkpointFolder(const fs::path& run) {
 }
 
 fs::path checkpointFile(const fs::path& run, CheckpointEntry entry) {
-    return checkpointFolder(run) /
-           fmt::format("step-{:012}{}.safetensors", entry.step, entry.saved ? "-saved" : entry.best ? "-best" : "");
+    return checkpointFolder(run) / fmt::format("step-{:012}{}.safetensors", entry.step,
+                                               entry.saved  ? "-saved"
+                                               : entry.best ? "-best"
+                                                            : "");
 }
 
 std::vector<CheckpointEntry> listCheckpoints(const fs::path& run) {
@@ -29,7 +31,8 @@ std::vector<CheckpointEntry> listCheckpoints(const fs::path& run) {
             continue;
         }
         const CheckpointEntry entry{std::strtoll(name.c_str() + kPrefix.size(), nullptr, 10),
-                                    name.ends_with("-saved.safetensors"), name.ends_with("-best.safetensors")};
+                                    name.ends_with("-saved.safetensors"),
+                                    name.ends_with("-best.safetensors")};
         if (entry.step >= 0 && checkpointFile(run, entry).filename() == name) {
             entries.push_back(entry);
         }

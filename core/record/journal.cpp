@@ -92,7 +92,8 @@ std::optional<JournalRecord> intactRecord(std::string_view line, const std::stri
 std::string editInWords(const ScheduleEdit& edit) {
     const auto one = [](std::string_view verb, const ScheduleEntry& entry) {
         if (entry.isRule()) {
-            return fmt::format("{} \"{}\": {}", verb, momentInWords(entry), describe(entry.command));
+            return fmt::format("{} \"{}\": {}", verb, momentInWords(entry),
+                               describe(entry.command));
         }
         return fmt::format("{} step {}: {}", verb, grouped(entry.at), describe(entry.command));
     };

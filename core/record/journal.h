@@ -30,7 +30,7 @@ struct JournalRecord {
     bool byHand = true;      ///< False for a command of the schedule.
     std::string request;     ///< The ID of the request's file, if it came in one.
 
-    Command command; ///< Of `Applied`.
+    Command command;    ///< Of `Applied`.
     std::string reason; ///< Why a rule gave it.
     ScheduleEdit edit;
     std::optional<std::int64_t> stepLimit; ///< Absent: until stopped.

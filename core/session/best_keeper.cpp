@@ -17,7 +17,8 @@ bool BestKeeper::notice() {
         m_column = bestColumn(columns, backend.experiment());
         if (m_column) {
             m_maximize = isAccuracy(columns[*m_column], backend.experiment());
-            m_best = m_best && m_best->metric == columns[*m_column].heading() ? m_best : std::nullopt;
+            m_best =
+                m_best && m_best->metric == columns[*m_column].heading() ? m_best : std::nullopt;
         }
     }
     if (!m_column || !noticeValue(m_best, columns[*m_column], m_maximize, backend.stepsDone(),

@@ -159,7 +159,8 @@ void Driver::editSchedule(const Value& edit, const std::string& id) {
         const ScheduleEntry& entry = removed[i];
         const bool hinted = i < behind.size() && behind[i] < std::ssize(entries) &&
                             entries.end()[-1 - behind[i]] == entry;
-        const auto found = hinted ? entries.end() - 1 - behind[i] : std::ranges::find(entries, entry);
+        const auto found =
+            hinted ? entries.end() - 1 - behind[i] : std::ranges::find(entries, entry);
         if (found == entries.end()) {
             fail({}, "the {} has been applied meanwhile",
                  entry.isRule() ? "rule" : "entry for step " + grouped(entry.at));

@@ -13,7 +13,8 @@ struct Request {
     /// With each kind's argument.
     enum class Kind {
         Command, ///< Its table.
-        Edit,    ///< Of the schedule: the lists "removed" and "added". To tell equal entries apart, "behind" may say how many follow each that is removed.
+        Edit,    ///< Of the schedule: the lists "removed" and "added". To tell equal entries apart,
+                 ///< "behind" may say how many follow each that is removed.
         Limit,   ///< The last step, or false for none.
         Note,    ///< Its text.
         Continue,
@@ -62,7 +63,7 @@ struct RunState {
     std::int64_t recordCount = 0;        ///< Of the journal.
     std::vector<ScheduleEntry> schedule; ///< What is still to come.
     bool writtenElsewhere = false;       ///< Another process has the run open.
-    std::string watching; ///< How near the first rule is, in words.
+    std::string watching;                ///< How near the first rule is, in words.
     std::optional<BestStep> best;
 
     bool finished() const { return stepLimit && stepsDone >= *stepLimit; }

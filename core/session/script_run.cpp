@@ -99,9 +99,9 @@ std::vector<JournalRecord> journalFromCheckpoint(const StoredRun& stored, Sequen
         }
         later.follow(record);
         if (since && record.kind == JournalRecord::Kind::Applied) {
-            if (record.reason.empty() && !apply(sequencer.backend().steering(), sequencer.backend().outline(),
-                       record.command)
-                     .stopped) {
+            if (record.reason.empty() && !apply(sequencer.backend().steering(),
+                                                sequencer.backend().outline(), record.command)
+                                              .stopped) {
                 entries.push_back({record.step, record.command});
             }
         } else if (record.step == sequencer.stepsDone() ||

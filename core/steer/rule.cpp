@@ -151,9 +151,9 @@ void Watch::judge(double value, bool maximize) {
     const auto threshold = static_cast<float>(rule.threshold);
     const bool below = rule.test == Condition::Test::Below;
     if (below ? now < threshold : now > threshold) {
-        m_reason = fmt::format("{} {} {:g}, {} {:g}", rule.metric,
-                               rule.average > 1 ? "averaged" : "was", value,
-                               below ? "below" : "above", rule.threshold);
+        m_reason =
+            fmt::format("{} {} {:g}, {} {:g}", rule.metric, rule.average > 1 ? "averaged" : "was",
+                        value, below ? "below" : "above", rule.threshold);
     }
 }
 

@@ -27,7 +27,8 @@ private slots:
         VERIFY_CONTAINS(trained.output,
                         "At step 5: Stopped the run, as validation/error went 2 validations");
         VERIFY_CONTAINS(trained.output, "The best validation/error was 0.2, at step 3");
-        VERIFY_CONTAINS(thaw({"branch", "run", "--step", "best", "--out", "twig"}).output, "step 3");
+        VERIFY_CONTAINS(thaw({"branch", "run", "--step", "best", "--out", "twig"}).output,
+                        "step 3");
         VERIFY_STATUS(thaw({"export", "run", "--step", "worst", "--to", "w.safetensors"}), 2);
 
         remove(scratch / "held.csv");

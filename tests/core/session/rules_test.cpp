@@ -89,12 +89,13 @@ struct ValidatingScript {
     ScriptRun run;
 
     ValidatingScript(const Scratch& scratch, const std::string& folder, const std::string& metric)
-        : run({scratch / folder, "Script", parseToml(R"(framework = "Plain"
+        : run({scratch / folder, "Script",
+               parseToml(R"(framework = "Plain"
               variables = [{ name = "A.w", shape = [1], frozen = false }]
               layers = [{ name = "A", type = "t", summary = "", variables = { "A.w" = 0 } }]
               objectives = [{ name = "total", optimizer = "SGD", learning_rate = 1, variables = [0] }]
               losses = [])",
-                                                     ""),
+                         ""),
                scratch.write("plan.toml", fmt::format(R"(schedule = [
                    {{ when = {{ metric = "{0}", plateau = 2 }}, learning_rate = 0.1 }},
                    {{ when = {{ metric = "{0}", plateau = 1 }}, stop = true }}])",
@@ -130,7 +131,8 @@ private slots:
         QTest::addColumn<QString>("schedule");
         QTest::addColumn<QString>("fired");
         const auto row = [](const char* name, QString schedule, const char* fired) {
-            QTest::newRow(name) << schedule.replace("@", "when = { metric = 'loss/error',") << fired;
+            QTest::newRow(name) << schedule.replace("@", "when = { metric = 'loss/error',")
+                                << fired;
         };
         row("the next starts afresh",
             "{ @ plateau = 2 }, disable = 'other' }, { @ plateau = 3 }, stop = true }",
@@ -178,11 +180,13 @@ private slots:
                         "validate_every");
         VERIFY_CONTAINS(refusal("{ metric = 'loss/error' }"), "exactly one");
         VERIFY_CONTAINS(refusal("{ metric = 'loss/error', plateau = 0 }"), "plateau");
-        VERIFY_CONTAINS(refusal("{ metric = 'loss/error', below = 1, min_change = 0 }"), "only with");
+        VERIFY_CONTAINS(refusal("{ metric = 'loss/error', below = 1, min_change = 0 }"),
+                        "only with");
         VERIFY_CONTAINS(refusal("'then'"), "an entry before");
         VERIFY_CONTAINS(refusal("'then', at = 3"), "either");
-        VERIFY_CONTAINS(errorOf([&] { trained(walking({"training.best_by=loss/x"}), scratch / "run"); }),
-                        "no column");
+        VERIFY_CONTAINS(
+            errorOf([&] { trained(walking({"training.best_by=loss/x"}), scratch / "run"); }),
+            "no column");
         QVERIFY(!exists(scratch / "run"));
     }
 
@@ -253,7 +257,8 @@ private slots:
         Driver driver(*session, false);
         const auto edit = [&](const std::vector<ScheduleEntry>& removed,
                               const std::vector<ScheduleEntry>& added) {
-            const Value lists = Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}};
+            const Value lists =
+                Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}};
             return QString::fromStdString(driver.serve({Request::Kind::Edit, lists}).error);
         };
         for (int step = 0; step < 3; ++step) {
@@ -289,7 +294,8 @@ private slots:
             resumed.run.close(true);
             QCOMPARE(commandsOf(scratch / "crashed"), "10 learning_rate, 14 stop");
             const std::int64_t best = requireBestStep(scratch / "crashed").step;
-            QCOMPARE(trainedModel(nullptr, {scratch / "crashed", best}).weights.at("A.w").values[0], 6);
+            QCOMPARE(trainedModel(nullptr, {scratch / "crashed", best}).weights.at("A.w").values[0],
+                     6);
         }
     }
 
@@ -320,7 +326,8 @@ private slots:
             QCOMPARE(bestCheckpointsOf(scratch / run), std::vector<std::int64_t>{3});
             QCOMPARE(trainedModel(makeTrainer, {scratch / run, 3}).weights.at("p").values[0], 3);
         }
-        QCOMPARE(trained(walking({"training.best_by=loss/error"}), scratch / "by")->best()->step, 8);
+        QCOMPARE(trained(walking({"training.best_by=loss/error"}), scratch / "by")->best()->step,
+                 8);
         const Names tie{"data.validation.y.values=[[3.5]]", "training.checkpoint_every=1",
                         "training.steps=40"};
         trained(walking(tie), scratch / "tie");
@@ -335,8 +342,9 @@ private slots:
         Experiment experiment = walking();
         experiment.document.find("model")->find("layers")->asArray().push_back(
             parseToml("name = 'spare'\ntype = 'parameter'\nshape = [4300000]", ""));
-        const auto session = Session::create(
-            makeTrainer, experimentFrom(experiment.document, "e.toml"), scratch / "run", kOneThread);
+        const auto session =
+            Session::create(makeTrainer, experimentFrom(experiment.document, "e.toml"),
+                            scratch / "run", kOneThread);
         session->step();
         QCOMPARE(bestCheckpointsOf(scratch / "run"), std::vector<std::int64_t>{1});
         trainUnsteered(*session);
