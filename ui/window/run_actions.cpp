@@ -1,6 +1,7 @@
 #include "ui/window/run_actions.h"
 
 #include "core/base/text.h"
+#include "core/data/data.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/fields.h"
