@@ -232,7 +232,10 @@ void declareTools(const Form& top, Arguments& a) {
     predict.subject("SOURCE", "An experiment file, a run's folder or a checkpoint file");
     predict.list("--input", "FIELD=FILE", a.inputs, "The examples of a field");
     predict.text("--output", "LAYER", a.output, "The layer to write (default: the last)");
-    predict.text("--to", "FILE", a.to, ".npy, .csv or .safetensors")->required();
+    predict
+        .text("--to", "FILE", a.to,
+              ".npy, .csv or .safetensors, or a folder for images, masks or sound")
+        ->required();
     predict.step("With a run's weights at this step");
     predict.storedRun();
     predict.quiet();

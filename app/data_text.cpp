@@ -1,6 +1,7 @@
 #include "app/data_text.h"
 
 #include "app/console.h"
+#include "core/data/answer_files.h"
 #include "core/engine/train/answering.h"
 #include "core/record/safe_output.h"
 
@@ -24,8 +25,9 @@ Names withoutAccounted(Names warnings, const Data& data) {
 }
 
 std::vector<GivenInput> givenInputs(const Arguments& arguments, const Experiment& experiment) {
-    requireSafeOutput(arguments.to, pathsReadBy(experiment));
-    requireSafeOutput(arguments.to, pathsReadByRun(arguments.subject, arguments.dataPaths));
+    requireSafeAnswers(arguments.to, pathsReadBy(experiment), namesAnswerFolder(arguments.to));
+    requireSafeAnswers(arguments.to, pathsReadByRun(arguments.subject, arguments.dataPaths),
+                       namesAnswerFolder(arguments.to));
     // An experiment that is only run for its outputs need not declare the fields that it reads.
     Names fields = inputFields(experiment);
     std::ranges::transform(experiment.data.train, std::back_inserter(fields), &FieldSpec::name);
@@ -44,7 +46,7 @@ std::vector<GivenInput> givenInputs(const Arguments& arguments, const Experiment
             fail(place, "unknown field \"{}\"{}", field, didYouMean(field, fields));
         }
         inputs.push_back({field, input.substr(equals + 1)});
-        requireSafeOutput(arguments.to, {inputs.back().file});
+        requireSafeAnswers(arguments.to, {inputs.back().file}, namesAnswerFolder(arguments.to));
     }
     return inputs;
 }

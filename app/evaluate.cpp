@@ -21,15 +21,10 @@ std::string shareText(double share) {
 }
 
 void printCommonestConfusions(const Assessment::OfLoss& result) {
-    std::vector<std::pair<std::pair<Index, Index>, Index>> wrong;
-    std::ranges::copy_if(result.confusion, std::back_inserter(wrong),
-                         [](const auto& entry) { return entry.first.first != entry.first.second; });
-    std::ranges::stable_sort(wrong, std::greater(), [](const auto& entry) { return entry.second; });
-    wrong.resize(std::min<std::size_t>(wrong.size(), kWidestMatrix));
     std::vector<Names> rows{{"class", "taken for", "times"}};
-    for (const auto& [classes, count] : wrong) {
-        rows.push_back({result.classes.begin()[classes.first],
-                        result.classes.begin()[classes.second], grouped(count)});
+    for (const auto& [expected, answered] : result.commonestConfusions(kWidestMatrix)) {
+        rows.push_back({result.classes.begin()[expected], result.classes.begin()[answered],
+                        grouped(result.count(expected, answered))});
     }
     say("\nThe largest entries of the confusion matrix");
     printTable(rows);

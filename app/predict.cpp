@@ -2,6 +2,7 @@
 #include "app/data_text.h"
 #include "app/subcommands.h"
 #include "app/training.h"
+#include "core/data/answer_files.h"
 #include "core/engine/train/answering.h"
 #include "core/engine/train/trainer.h"
 #include "core/record/run_folder.h"
@@ -35,12 +36,16 @@ Answerer modelOf(const Arguments& arguments) {
 } // namespace
 
 int runPredict(const Arguments& arguments) {
-    checkPredictionFile(arguments.to);
+    const bool files = namesAnswerFolder(arguments.to);
+    if (!files) {
+        checkPredictionFile(arguments.to);
+    }
     const Answerer model = modelOf(arguments);
-    const Answers answers = answer(model, givenInputs(arguments, model.experiment),
-                                   arguments.output, arguments.cpu, consoleProgress());
+    const Answers answers =
+        answer(model, givenInputs(arguments, model.experiment), arguments.output, arguments.cpu,
+               consoleProgress(), files ? Purpose::MakingFiles : Purpose::Predicting);
     warn(answers.warnings);
-    writeAnswers(arguments.to, answers);
+    files ? writeAnswerFiles(arguments.to, answers) : writeAnswers(arguments.to, answers);
     say("Wrote {}: the output of \"{}\", of shape {}.", arguments.to, answers.layer,
         shapeText(answers.numbers.shape));
     return kSuccess;

@@ -38,12 +38,22 @@ Names namesOfClasses(const DataInfo& data, const std::string& target, Index coun
 
 /// A model's output for some examples.
 struct Answers {
+    enum class Form { Numbers, Images, Masks, Sound };
+
     std::string layer;
     Tensor numbers;
     Names examples;       ///< The name of each, or none.
     Names classes;        ///< Of a classifier of whole examples.
-    Tensor probabilities; ///< Examples by those classes.
+    Tensor probabilities; ///< Examples, or their pixels, by those classes.
     Names warnings;
+
+    Form form = Form::Numbers; ///< That of its target.
+    Shape picture;             ///< Of images and masks: channels, height and width.
+    float white = 1;           ///< Of images.
+    std::vector<double>
+        levels;         ///< Of masks: the training masks' colours, unless they had palettes.
+    int sampleRate = 0; ///< Of sound.
+    std::vector<double> lengths; ///< For each example: how many clips long its file is.
 };
 
 /// Throws unless the file's ending is .npy, .csv or .safetensors.

@@ -144,6 +144,17 @@ std::string Data::exampleName(Split split, Index row) const {
     return examples.source->nameOf(examples.storedRow(row));
 }
 
+double Data::clipsInFileOf(Index row) const {
+    for (const Field& field : m_fields->fields) {
+        if (const Source& source = *field.validation.source; !source.clips.empty()) {
+            const Index file = source.originOf(field.validation.storedRow(row));
+            return static_cast<double>(source.files.begin()[file].length) /
+                   static_cast<double>(source.array.shape[1]);
+        }
+    }
+    return INFINITY;
+}
+
 void Data::requireIndices(std::size_t field, Index count, std::string_view user) const {
     if (!loaded()) {
         return;

@@ -55,6 +55,9 @@ public:
     /// The name of an example's file, its row as a spreadsheet counts it, or else its index.
     std::string exampleName(Split split, Index row) const;
 
+    /// How many clips long the file of a validation example is. Infinite unless it is a sound.
+    double clipsInFileOf(Index row) const;
+
     /// Throws, naming the file and the example, unless every number in the field is a whole one
     /// from 0 up to, but without, `count`. `user` is who needs that: `loss "error"`.
     void requireIndices(std::size_t field, Index count, std::string_view user) const;

@@ -122,7 +122,7 @@ public:
     GivenLoader(const DataSpec& spec, const DataInfo& trained, Purpose purpose,
                 const Progress& progress, int threads)
         : m_spec(spec), m_trained(trained), m_evaluating(purpose == Purpose::Evaluating),
-          m_progress(progress), m_threads(threads) {}
+          m_keepEnds(purpose == Purpose::MakingFiles), m_progress(progress), m_threads(threads) {}
 
     std::vector<Field> load(const std::vector<GivenInput>& inputs) && {
         for (const GivenInput& input : inputs) {
@@ -199,6 +199,7 @@ private:
                                .borrowed = true,
                                .tables = &m_tables,
                                .keepSilence = !m_evaluating,
+                               .keepEnds = m_keepEnds,
                                .threads = m_threads,
                                .progress = m_progress}));
     }
@@ -250,6 +251,7 @@ private:
     const DataSpec& m_spec;
     const DataInfo& m_trained;
     bool m_evaluating;
+    bool m_keepEnds;
     const Progress& m_progress;
     int m_threads;
     TableShelf m_tables;

@@ -17,8 +17,9 @@ struct GivenInput {
 };
 
 enum class Purpose {
-    Predicting, ///< Every example is kept.
-    Evaluating, ///< The other fields of the same table or folder come too, as in validation.
+    Predicting,  ///< Every example is kept.
+    MakingFiles, ///< So is the end of a sound that fills no clip, if the answers are sound too.
+    Evaluating,  ///< The other fields of the same table or folder come too, as in validation.
 };
 
 /// Reads files as the validation examples of their fields, treated as the training data was: the

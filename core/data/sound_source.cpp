@@ -100,12 +100,14 @@ private:
     void cut(std::span<const float> sound, Index file) {
         Floats& numbers = m_source.array.floats;
         const Index length = m_source.files.begin()[file].length = std::ssize(sound);
-        const Index count = std::max<Index>(length / m_samples, 1);
+        const Index count = std::max<Index>(
+            m_context.keepEnds ? piecesOf(length, m_samples) : length / m_samples, 1);
         const std::size_t before = m_source.clips.size();
         for (Index number = 0; number < count; ++number) {
             // The padding does not count towards silence.
-            const auto clip = sound.subspan(static_cast<std::size_t>(number * m_samples),
-                                            static_cast<std::size_t>(std::min(length, m_samples)));
+            const auto clip = sound.subspan(
+                static_cast<std::size_t>(number * m_samples),
+                static_cast<std::size_t>(std::min(length - number * m_samples, m_samples)));
             if (m_context.keepSilence || !isSilentClip(clip)) {
                 numbers.insert(numbers.end(), clip.begin(), clip.end());
                 numbers.resize(numbers.size() + static_cast<std::size_t>(m_samples) - clip.size());

@@ -83,7 +83,8 @@ struct SourceContext {
     TableShelf* tables = nullptr;
     int sampleRate = 0; ///< Of the sound read so far, so that all fields share one.
     bool keepSilence = false;
-    int threads = 0; ///< The most that may read a folder's files. 0: every core.
+    bool keepEnds = false; ///< Pads what is left of a sound after its whole clips.
+    int threads = 0;       ///< The most that may read a folder's files. 0: every core.
     Progress progress;
 };
 

@@ -295,10 +295,9 @@ private:
                     {fmt::format("the column {} gives days since 1970, read as {}", headingOf(each),
                                  each.info.format)});
             } else if (!m_trained && each.info.kind == ColumnKind::Text) {
-                m_source.remarks.push_back(
-                    {fmt::format("the column {} gives {}, for {}", headingOf(each),
-                                 countOfThings(each.info.width(), "0-or-1 column"),
-                                 listNames(each.info.values))});
+                m_source.remarks.push_back({fmt::format(
+                    "the column {} gives {} of 0 or 1, for {}", headingOf(each),
+                    countOfThings(each.info.width(), "column"), listNames(each.info.values))});
             }
         }
         const auto topic =

@@ -76,6 +76,10 @@ std::string withPlainSigns(std::string_view cell) {
             text.replace(at, typographic.size(), plain);
         }
     }
+    // The full-width forms of East Asian text lie in the order of ASCII's.
+    for (std::size_t at = 0; (at = text.find("\xEF\xBC", at)) != std::string::npos; ++at) {
+        text.replace(at, 3, 1, static_cast<char>((text[at + 2] & 0x3F) + ' '));
+    }
     return text;
 }
 
@@ -157,7 +161,7 @@ CellNumber readCellNumber(std::string_view text) {
     }
     constexpr std::size_t kLongestNumber = 400;
     const auto isDigit = [](char letter) { return letter >= '0' && letter <= '9'; };
-    if (text.size() > kLongestNumber || std::ranges::none_of(text, isDigit)) {
+    if (text.size() > kLongestNumber || (std::ranges::none_of(text, isDigit) && isAscii(text))) {
         return {};
     }
     const std::string plain =

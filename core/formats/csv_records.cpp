@@ -50,7 +50,8 @@ bool CsvRecords::nextOrEmpty() {
     m_quoted = false;
     ++m_row;
     for (bool more = true; more; ++m_at) {
-        while (m_at < m_text.size() && m_text[m_at] == ' ') {
+        while (m_at < m_text.size() &&
+               (m_text[m_at] == ' ' || (m_text[m_at] == '\t' && m_separator == ' '))) {
             ++m_at;
         }
         const bool quoted = m_at < m_text.size() && m_text[m_at] == '"';
@@ -67,7 +68,9 @@ bool CsvRecords::nextOrEmpty() {
 std::string_view CsvRecords::readBare() {
     const std::size_t first = m_at;
     std::size_t end = first;
-    while (end < m_text.size() && m_text[end] != m_separator && m_text[end] != '\n') {
+    const char other = m_separator == ' ' ? '\t' : m_separator;
+    while (end < m_text.size() && m_text[end] != m_separator && m_text[end] != other &&
+           m_text[end] != '\n') {
         ++end;
     }
     m_at = end;

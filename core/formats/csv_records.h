@@ -14,7 +14,7 @@ class CsvRecords {
 public:
     static constexpr std::size_t kMostColumns = 1U << 20;
 
-    /// `text` must outlive it. A space as separator stands for any run of spaces.
+    /// `text` must outlive it. A space as separator stands for any run of spaces and tabs.
     CsvRecords(std::string_view text, char separator) : m_text(text), m_separator(separator) {}
 
     /// Moves to the next row that has something in it. False at the end.

@@ -25,6 +25,9 @@ struct Image {
 /// parts lie on white.
 Image readImage(const std::filesystem::path& file);
 
+/// Writes 8 bits a channel, atomically. With `indices` it has a palette of their colours.
+void writePng(const std::filesystem::path& file, const Image& image);
+
 /// Whether the file is stored in colour.
 bool isColourImage(const std::filesystem::path& file);
 

@@ -1,7 +1,9 @@
+#include "core/base/files.h"
 #include "core/formats/image_codecs.h"
 
 #include <png.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace thaw {
@@ -108,6 +110,30 @@ private:
 
 StoredImage decodePng(std::string_view bytes, ImagePart part, const Place& place) {
     return PngDecoder(bytes).decode(part, place);
+}
+
+void writePng(const std::filesystem::path& file, const Image& image) {
+    const bool indexed = !image.indices.empty();
+    png_image png{};
+    png.version = PNG_IMAGE_VERSION;
+    png.width = static_cast<png_uint_32>(image.width);
+    png.height = static_cast<png_uint_32>(image.height);
+    png.format = indexed               ? PNG_FORMAT_RGB_COLORMAP
+                 : image.channels == 1 ? PNG_FORMAT_GRAY
+                                       : PNG_FORMAT_RGB;
+    png.colormap_entries = indexed ? std::ranges::max(image.indices) + 1U : 0;
+    std::vector<std::uint8_t> palette(std::size_t{3} * png.colormap_entries);
+    for (std::size_t i = 0; i < image.indices.size(); ++i) {
+        std::copy_n(&image.pixels[3 * i], 3, &palette[std::size_t{3} * image.indices[i]]);
+    }
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+    std::string bytes(size, '\0');
+    if (png_image_write_to_memory(&png, bytes.data(), &size, 0,
+                                  indexed ? image.indices.data() : image.pixels.data(), 0,
+                                  palette.data()) == 0) {
+        fail({file.string()}, "cannot be written as PNG: {}", std::string(png.message));
+    }
+    writeFile(file, std::string_view(bytes).substr(0, size));
 }
 
 } // namespace thaw

@@ -135,7 +135,8 @@ SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, con
     for (const char separator :
          options.separator != 0 ? std::string{options.separator} : ",;\t| ") {
         // Spaces also stand within cells, so they are the last resort.
-        if (separator == ' ' && best && best->width > 1) {
+        const bool rival = separator == ' ' && best && best->width > 1;
+        if (rival && (best->separator != '\t' || std::get<1>(best->merit()) > 0)) {
             break;
         }
         SeparatorTrial trial{separator, sampleRows(text, separator, wanted)};
@@ -144,7 +145,8 @@ SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, con
         }
         trial.width = typicalWidth(trial.rows);
         trial.top = findTop(trial.rows, trial.width);
-        if (!best || trial.merit() > best->merit()) {
+        if (!best ||
+            (trial.merit() > best->merit() && (!rival || std::get<1>(trial.merit()) > 0.6))) {
             best = std::move(trial);
         }
     }

@@ -58,11 +58,12 @@ struct ColumnSums {
 /// What speaks for a row's being one of totals.
 struct TotalEvidence {
     bool worded = false;   ///< It calls itself a total or the like.
-    bool labelled = false; ///< It has a text that no row above has.
-    bool foreign = false;  ///< It has text below numbers, or nothing below text.
+    bool labelled = false; ///< It has a text, or an empty first cell, that no row above has.
+    bool foreign = false;  ///< It has text below numbers or dates.
     int sums = 0;          ///< Cells that equal the sum, and lie outside their column's range.
     int longSums = 0;      ///< Those of three numbers or more.
     int sureSums = 0;      ///< Those of so many numbers or digits that it is hardly chance.
+    int oddSums = 0;       ///< Those that do not just go on counting, as 3 does after 1 and 2.
     int means = 0;
     int fineMeans = 0; ///< Those with a fraction, below whole numbers.
     int misses = 0;
@@ -72,7 +73,8 @@ struct TotalEvidence {
             return sums + means > 0 && sums + means >= misses;
         }
         return 2 * misses <= std::min(sums + means, 4) &&
-               (sureSums > 0 || (labelled && (longSums > 0 || means > 1 || fineMeans > 0)));
+               (sureSums > 0 || (labelled && (longSums > 0 || (sums > 1 && oddSums > 0) ||
+                                              means > 1 || fineMeans > 0)));
     }
 
     bool doubtful() const { return misses == 0 && (longSums > 1 || fineMeans > 1); }
@@ -122,7 +124,7 @@ private:
         const std::string_view usual = m_table.cell(0, column);
         const bool belowNumbers = readCellNumber(usual).isNumber();
         if (cell.empty()) {
-            evidence.foreign |= !belowNumbers && column == 0;
+            evidence.labelled |= column == 0;
         } else if (!isGapAmongNumbers(cell)) {
             evidence.labelled = true;
             evidence.worded |= namesAStatistic(cell);
@@ -153,6 +155,7 @@ private:
                 const bool digits = std::abs(*value) >= 100 * place && cell.back() != '0' &&
                                     above.most != 2 * above.least;
                 ++evidence.sums;
+                evidence.oddSums += above.most != 2 * above.least ? 1 : 0;
                 evidence.longSums += above.nonzero >= 3 || digits ? 1 : 0;
                 evidence.sureSums += above.nonzero >= (digits ? 3 : 6) ? 1 : 0;
                 return;
@@ -160,8 +163,9 @@ private:
             const double off = std::abs(*value - above.sum / above.count);
             const double spread = above.most - above.least;
             const bool fine = above.whole && *value != std::floor(*value);
-            if (off <= 1e-9 * spread ||
-                (off <= slack && (slack < spread / 200 || (place < 1 && named) || fine))) {
+            const bool near =
+                off <= slack && (slack < spread / 200 || (place < 1 && named) || fine);
+            if ((off <= 1e-9 * spread || near) && (named || above.count >= 3)) {
                 ++evidence.means;
                 evidence.fineMeans += fine ? 1 : 0;
                 return;
@@ -201,10 +205,12 @@ bool isFootnote(const Table& table, Index row) {
     if (isGapAmongNumbers(text) || readCellNumber(text).isNumber() || isDateCell(text)) {
         return false;
     }
-    const bool prose = std::ranges::count(text, ' ') >= 2 ||
+    // A name of a few words may be an example's, where the others are names too.
+    const bool belowNumbers = readCellNumber(table.cell(0, 0)).isNumber();
+    const bool prose = std::ranges::count(text, ' ') >= (belowNumbers ? 2 : 4) ||
                        text.find(": ") != std::string_view::npos || text.starts_with('*');
     return table.header().size() > 1 ? prose || table.sheetRow(row) > table.sheetRow(row - 1) + 1
-                                     : prose && readCellNumber(table.cell(0, 0)).isNumber();
+                                     : prose && belowNumbers;
 }
 
 } // namespace

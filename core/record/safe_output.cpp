@@ -127,6 +127,15 @@ void requireSafeOutput(const fs::path& file, const Paths& read) {
     }
 }
 
+void requireSafeAnswers(const fs::path& path, const Paths& read, bool folder) {
+    fs::path place = absoluteFolder(path);
+    // A folder that is still to be made would add examples where a picture in its place would.
+    for (std::error_code ignored; folder && !exists(place, ignored);) {
+        place = place.parent_path();
+    }
+    requireSafeOutput(folder ? unusedPath(place / "answer", ".png") : path, read);
+}
+
 void requireEnding(const fs::path& file, std::string_view ending) {
     if (endingOf(file) != ending) {
         fail({file.string()},

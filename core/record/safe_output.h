@@ -23,6 +23,9 @@ Paths pathsReadByRun(const std::filesystem::path& run, const Names& dataPaths = 
 /// name or link; would add an example to such a folder; or would touch a part of any run.
 void requireSafeOutput(const std::filesystem::path& file, const Paths& read);
 
+/// The same for a model's answers, which with `folder` are images or sounds in and below `path`.
+void requireSafeAnswers(const std::filesystem::path& path, const Paths& read, bool folder);
+
 /// Throws unless the name has the `ending` of the format that it is to hold, such as ".csv".
 void requireEnding(const std::filesystem::path& file, std::string_view ending);
 

@@ -7,17 +7,18 @@ Thaw's time is all of `thaw check`: starting, reading inputs and target, medians
 account. That of pandas is the call alone.
 """
 import argparse
+import os
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-ROWS = 1_000_000
+ROWS = 10_000
+REPEATS = 100
 EXPERIMENT = """format = 1
 [data.train]
 x = { file = "t.csv" }
@@ -47,9 +48,10 @@ def tables() -> dict[str, pd.DataFrame]:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """Of the processor, in this process and its children."""
+    start = sum(os.times()[:4])
     work()
-    return time.perf_counter() - start
+    return sum(os.times()[:4]) - start
 
 
 def main() -> None:
@@ -62,7 +64,8 @@ def main() -> None:
         Path(folder, "e.toml").write_text(EXPERIMENT)
         command = [arguments.thaw, "check", f"{folder}/e.toml", "--threads", "1"]
         for name, table in tables().items():
-            table.to_csv(file, index=False)
+            header, rows = table.to_csv(index=False).split("\n", 1)
+            file.write_text(header + "\n" + rows * REPEATS)
             rounds = [(seconds(lambda: subprocess.run(command, check=True, capture_output=True)),
                        seconds(lambda: pd.read_csv(file))) for _ in range(arguments.rounds)]
             thaw, pandas = (statistics.median(times) for times in zip(*rounds))

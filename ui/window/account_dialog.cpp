@@ -12,13 +12,13 @@ namespace thaw {
 void showAccount(const DataInfo& fields, QWidget* parent) {
     QString html;
     for (const FieldInfo& field : fields) {
-        html +=
-            QString("<p style='margin:12px 0 2px'><b>%1</b> &nbsp; %2 of the shape %3%4</p>")
-                .arg(qt(field.name).toHtmlEscaped(),
-                     countText(field.trainCount, "training example"), qt(shapeText(field.shape)),
-                     field.validationCount > 0
-                         ? ", and " + countText(field.validationCount, "validation example")
-                         : "");
+        html += QString("<p style='margin:12px 0 2px'><b>%1</b> &nbsp; %2%3%4</p>")
+                    .arg(qt(field.name).toHtmlEscaped(),
+                         countText(field.trainCount, "training example"),
+                         field.shape.empty() ? "" : " of the shape " + qt(shapeText(field.shape)),
+                         field.validationCount > 0
+                             ? ", and " + countText(field.validationCount, "validation example")
+                             : "");
         for (const std::string& line : field.account) {
             const bool detail = line.starts_with("- ");
             html +=

@@ -8,6 +8,7 @@
 #include "ui/kit/form_dialog.h"
 #include "ui/kit/text.h"
 #include "ui/window/account_dialog.h"
+#include "ui/window/results_dialog.h"
 
 #include <QCheckBox>
 #include <QDesktopServices>
@@ -38,8 +39,20 @@ RunActions::RunActions(Controller& controller, QWidget* window)
           })),
       m_account(makeAction(this, tr("&Data…"), tr("What became of every file and row"), {},
                            [this] { showAccount(m_controller.run().data->info(), m_window); })),
-      m_all{m_train,  m_step,    m_lastStep,          makeSeparator(this), m_checkpoint,
-            m_branch, m_restart, makeSeparator(this), m_account,           m_folder} {
+      m_predict(makeAction(
+          this, tr("Pred&ict…"), tr("The model's answers for a file or a folder"), {},
+          [this] { (new ResultsDialog(m_controller, Purpose::Predicting, m_window))->open(); })),
+      m_evaluate(makeAction(
+          this, tr("&Evaluate…"),
+          tr("Judge the model on the validation examples, or on a test set"), {},
+          [this] { (new ResultsDialog(m_controller, Purpose::Evaluating, m_window))->open(); })),
+      m_all{m_train,      m_step,     m_lastStep,          makeSeparator(this),
+            m_checkpoint, m_branch,   m_restart,           makeSeparator(this),
+            m_predict,    m_evaluate, makeSeparator(this), m_account,
+            m_folder} {
+    m_account->setObjectName("account");
+    m_predict->setObjectName("predict");
+    m_evaluate->setObjectName("evaluate");
     m_train->setAutoRepeat(false);
     m_checkpoint->setAutoRepeat(false);
     connect(&controller, &Controller::statusChanged, this, &RunActions::update);
@@ -111,7 +124,7 @@ void RunActions::update() {
     }
     m_account->setEnabled(m_controller.hasRun() && m_controller.run().data != nullptr);
     m_folder->setEnabled(m_controller.hasRun());
-    for (QAction* action : {m_restart, m_branch}) {
+    for (QAction* action : {m_restart, m_branch, m_predict, m_evaluate}) {
         enableUnless(action,
                      m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
     }

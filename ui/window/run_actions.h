@@ -37,6 +37,8 @@ private:
     QAction* m_branch;
     QAction* m_folder;
     QAction* m_account;
+    QAction* m_predict;
+    QAction* m_evaluate;
     QList<QAction*> m_all;
 };
 

@@ -1,9 +1,11 @@
 #include "core/engine/train/answering.h"
 
 #include "core/data/data.h"
+#include "core/data/folder_files.h"
 #include "core/data/treatment.h"
 #include "core/engine/train/predictor.h"
 #include "core/experiment/paths.h"
+#include "core/formats/table.h"
 
 #include <algorithm>
 
@@ -15,6 +17,14 @@ namespace {
 DataInfo learntFromTraining(const Experiment& experiment, const std::vector<GivenInput>& inputs,
                             const std::string& target, bool restoring, const Progress& progress,
                             int threads) {
+    const auto isThere = [](const FieldSpec& field) {
+        const Value* path = pathOfField(field.source);
+        std::error_code ignored;
+        return path == nullptr || std::filesystem::exists(path->asString(), ignored) ||
+               isPattern(path->asString());
+    };
+    const bool present = std::ranges::all_of(experiment.data.train, isThere) &&
+                         std::ranges::all_of(experiment.data.validation, isThere);
     bool needed = false;
     bool helpful = false;
     for (const FieldSpec& field : experiment.data.train) {
@@ -22,7 +32,8 @@ DataInfo learntFromTraining(const Experiment& experiment, const std::vector<Give
         if (std::ranges::count(inputs, field.name, &GivenInput::field) > 0) {
             needed = needed || wantsMeasuring(keys) || keys.find("labels") != nullptr ||
                      keys.find("masks") != nullptr;
-            helpful = helpful || keys.find("file") != nullptr;
+            helpful = helpful || (present && keys.find("file") != nullptr &&
+                                  isTableFile(keys.at("file").asString()));
         }
         if (field.name == target) {
             needed = needed || (restoring && wantsMeasuring(keys));
@@ -30,16 +41,9 @@ DataInfo learntFromTraining(const Experiment& experiment, const std::vector<Give
                       keys.find("labels_of") != nullptr || keys.find("class_names") != nullptr;
         }
     }
-    try {
-        return needed || helpful ? Data::load(experiment.data, progress, threads)->info()
-                                 : DataInfo();
-    } catch (const Error&) {
-        // A model that needs nothing of its training data predicts without it.
-        if (needed) {
-            throw;
-        }
-        return {};
-    }
+    // A model that needs nothing of its training data predicts without it.
+    return needed || (helpful && present) ? Data::load(experiment.data, progress, threads)->info()
+                                          : DataInfo();
 }
 
 /// As the run knows it, or else as its keys alone describe it.
@@ -50,6 +54,25 @@ FieldInfo targetOf(const DataSpec& spec, const DataInfo& data, const std::string
     }
     const Value& keys = std::ranges::find(spec.train, name, &FieldSpec::name)->source;
     return describeField(name, keys, {.array = {.shape = output.shape}});
+}
+
+void settleForm(Answers& answers, const DataSpec& spec, const FieldInfo& target) {
+    const Value& keys = std::ranges::find(spec.train, target.name, &FieldSpec::name)->source;
+    const Shape shares = answers.probabilities.shape;
+    const Index count = std::ssize(answers.examples);
+    if (keys.find("masks") != nullptr && shares.size() >= 4 && shares.back() <= 256) {
+        answers.picture = {1, shares.end()[-3], shares.end()[-2]};
+        answers.form = Answers::Form::Masks;
+        answers.levels = target.levels;
+    } else if (keys.find("images") != nullptr && shares.empty() &&
+               answers.numbers.size() == count * elementCount(target.picture)) {
+        answers.picture = target.picture;
+        answers.form = Answers::Form::Images;
+        answers.white = keys.find("scale") != nullptr ? 255 : 1;
+    } else if (target.kind == FieldInfo::Kind::Sound && shares.empty()) {
+        answers.form = Answers::Form::Sound;
+        answers.sampleRate = target.sampleRate;
+    }
 }
 
 } // namespace
@@ -71,7 +94,8 @@ Names inputFields(const Experiment& experiment) {
 }
 
 Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
-               const std::string& output, const CpuSettings& cpu, const Progress& progress) {
+               const std::string& output, const CpuSettings& cpu, const Progress& progress,
+               Purpose purpose) {
     const Experiment& experiment = model.experiment;
     Answers answers{output.empty() ? experiment.model.layers.back().at("name").asString() : output};
     const OutputMeaning meaning = meaningOfOutput(experiment, answers.layer);
@@ -81,10 +105,14 @@ Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
     const DataInfo trained =
         !model.data.empty()
             ? model.data
-            : learntFromTraining(experiment, inputs, restoring || !numbers ? meaning.target : "",
-                                 restoring, progress, cpu.threads);
-    const auto data =
-        Data::given(experiment.data, trained, inputs, Purpose::Predicting, progress, cpu.threads);
+            : learntFromTraining(
+                  experiment, inputs,
+                  restoring || !numbers || purpose == Purpose::MakingFiles ? meaning.target : "",
+                  restoring, progress, cpu.threads);
+    const auto target = std::ranges::find(trained, meaning.target, &FieldInfo::name);
+    const bool sound = target != trained.end() && target->kind == FieldInfo::Kind::Sound;
+    const auto data = Data::given(experiment.data, trained, inputs,
+                                  sound ? purpose : Purpose::Predicting, progress, cpu.threads);
     const Index count = inputs.empty() ? 0 : data->info()[0].validationCount;
     for (const FieldInfo& field : data->info()) {
         if (field.validationCount != count) {
@@ -98,17 +126,22 @@ Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
     const Shape& shape = answers.numbers.shape;
     for (Index i = 0; i < count && !shape.empty() && shape[0] == count; ++i) {
         answers.examples.push_back(data->exampleName(Split::Validation, i));
+        if (sound) {
+            answers.lengths.push_back(data->clipsInFileOf(i));
+        }
     }
     if (restoring) {
         restoreUnits(answers.numbers, experiment.data,
                      targetOf(experiment.data, trained, meaning.target, answers.numbers));
     }
     if (!numbers && !shape.empty()) {
-        Tensor shares = probabilitiesOf(answers.numbers, meaning);
+        const Tensor& shares = answers.probabilities = probabilitiesOf(answers.numbers, meaning);
         if (shares.size() == shape[0] * shares.shape.back()) {
             answers.classes = namesOfClasses(trained, meaning.target, shares.shape.back());
-            answers.probabilities = std::move(shares);
         }
+    }
+    if (target != trained.end() && output.empty() && !answers.examples.empty()) {
+        settleForm(answers, experiment.data, *target);
     }
     return answers;
 }

@@ -22,6 +22,6 @@ Names inputFields(const Experiment& experiment);
 /// layer `output` as they are or, if that is empty, the last layer's in the units of its target.
 Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
                const std::string& output, const CpuSettings& cpu = {},
-               const Progress& progress = {});
+               const Progress& progress = {}, Purpose purpose = Purpose::Predicting);
 
 } // namespace thaw

@@ -129,6 +129,19 @@ Index Assessment::OfLoss::count(Index expected, Index answered) const {
     return found != confusion.end() ? found->second : 0;
 }
 
+std::vector<std::pair<Index, Index>> Assessment::OfLoss::commonestConfusions(Index most) const {
+    std::vector<std::pair<Index, Index>> wrong;
+    for (const auto& entry : confusion) {
+        if (entry.first.first != entry.first.second) {
+            wrong.push_back(entry.first);
+        }
+    }
+    std::ranges::stable_sort(wrong, std::greater(),
+                             [&](const auto& pair) { return confusion.at(pair); });
+    wrong.resize(std::min(wrong.size(), static_cast<std::size_t>(most)));
+    return wrong;
+}
+
 double Assessment::OfLoss::accuracy() const {
     return shareRight(*this, [](Index, Index) { return true; });
 }

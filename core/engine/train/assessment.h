@@ -27,6 +27,8 @@ struct Assessment {
         std::vector<Miss> worst; ///< The largest first.
 
         Index count(Index expected, Index answered) const;
+        /// Pairs of different classes, as in `confusion`, with the commonest first.
+        std::vector<std::pair<Index, Index>> commonestConfusions(Index most) const;
         double accuracy() const;
         /// NaN if the class was never answered, or never expected.
         double precision(Index ofClass) const;

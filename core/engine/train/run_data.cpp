@@ -135,7 +135,7 @@ std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
     try {
         data = Data::load(order.experiment.data, order.progress, order.cpu.threads);
     } catch (const Misarranged& error) {
-        throw earlier ? asMisread({fmt::format("it overlooked that {}", error.what())})
+        throw earlier ? asMisread({fmt::format("it overlooked that {}", error.cause())})
                       : NoRunData(error.place(), error.cause());
     } catch (const Error& error) {
         throw NoRunData(error.place(),

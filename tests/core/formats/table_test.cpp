@@ -52,6 +52,7 @@ private slots:
         addTable("mark and CRLF", "\xEF\xBB\xBFgröße,b\r\n1.5,-2\r\n1234.25,4");
         addTable("CR", "größe,b\r1.5,-2\r1234.25,4\r");
         addTable("accounts", "größe,b\n$1.50,(2)\n\"$1,234.25\",400%\n");
+        addTable("full width", "größe,b\n１．５,－２\n１２３４．２５,４\n");
         addTable("euros", "größe;b\n1,50 €;2-\n1.234,25 €;4\n");
         addTable("totals", "größe,b\n1.5,-2\n1234.25,4\n,\nSumme,2\nSource: own count\n");
         addTable("header again", "größe,b\n1.5,-2\ngröße,b\n1234.25,4\n");
@@ -156,6 +157,10 @@ private slots:
         QCOMPARE(rowsOf("a,b\n12.5,301\n7.25,17\n3.5,44\n23.25,362\n"), 3);
         QCOMPARE(rowsOf("grade,score\nGood,9\nPoor,1\nGood,8\nAverage,4\n"), 4);
         QCOMPARE(rowsOf("rooms,price\n1,100000\n2,200000\n3,300000\n"), 3);
+        QCOMPARE(rowsOf("item,a,b\nx,10,20\ny,25,10\nTotalt,35,30\n"), 2);
+        QCOMPARE(rowsOf("name,a,b\nx,1,10\ny,3,30\nz,2,20\n"), 3);
+        QCOMPARE(rowsOf("island,a\nSouth,1\nNorth,3\n,2\n"), 3);
+        QCOMPARE(rowsOf("city,a\nUlm,1\nUlm,3\nRio de Janeiro,\n"), 3);
         QCOMPARE(rowsOf("name,a\nx,1\ny,3\nz,2\n"), 3);
     }
 
@@ -181,6 +186,7 @@ private slots:
     void aFirstRowIsAHeaderOnlyIfItIsUnlikeTheRest() {
         QCOMPARE(rowsOf("5.1,3.5,short\n7.0,3.2,long\n6.3,3.3,long\n"), 3);
         QCOMPARE(rowsOf("5.1,red,\n7.0,blue,2\n6.3,red,4\n"), 3);
+        QCOMPARE(rowsOf("18.0  8  307.0\t\"a b\"\n15.0  8  350.0\t\"c\"\n"), 2);
         QCOMPARE(rowsOf("p,x\ne,x\np,b\n"), 3);
         QCOMPARE(rowsOf("kind,cap\ne,x\np,b\n"), 2);
         QCOMPARE(rowsOf("2020-01-01,5\n2020-01-02,6\n"), 2);

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
+#include "core/data/data.h"
 #include "core/formats/npy.h"
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"

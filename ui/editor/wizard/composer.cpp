@@ -190,9 +190,8 @@ void Composer::addColumnsField(const std::string& name, const Names& columns) {
 }
 
 void Composer::addFolderTarget(const std::string& field, const Shape& shape) {
-    Value source = sourceOf(target());
     if (target().form == Form::Subfolders) {
-        source = Entries{{"labels_of", m_train.front().first}};
+        Value source = Entries{{"labels_of", m_train.front().first}};
         addAnswers(source, true);
         m_train.emplace_back(field, source);
         if (!m_validation.empty()) {
@@ -200,6 +199,7 @@ void Composer::addFolderTarget(const std::string& field, const Shape& shape) {
         }
         return;
     }
+    Value source = sourceOf(target());
     if (target().form == Form::Sound) {
         source.set("samples", elementCount(shape));
         source.set("sample_rate", item(m_recipe.inputs[0]).sampleRate);

@@ -1,8 +1,10 @@
 #include "core/base/files.h"
+#include "core/data/answer_files.h"
 #include "core/engine/train/answering.h"
 #include "core/engine/train/run_assessment.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/array_file.h"
+#include "core/formats/sound.h"
 #include "core/session/session.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
@@ -116,6 +118,34 @@ private slots:
                 "binary_cross_entropy")},
             {{"x", rows}}, "");
         QVERIFY(near(binary.probabilities.values, {0.119203F, 0.880797F, 0.5, 0.5}));
+    }
+
+    void picturesAndSoundsComeAsFiles() {
+        const Scratch scratch;
+        const auto writeAll = [&](const Experiment& experiment, const char* folder) {
+            writeAnswerFiles(
+                scratch / "answers" / folder,
+                answer({experiment}, {{"x", scratch / folder}}, "", {}, {}, Purpose::MakingFiles));
+        };
+        const std::vector<float> sound{0.5, -0.5, 0.25, 0.125, -0.25};
+        writeWav(scratch.write("s/deep/a.wav", ""), sound, 8000);
+        const Experiment hearing = passing(
+            scratch, "x = { audio = 's', samples = 2 }\ny = { audio = 's', samples = 2 }", "mse");
+        writeAll(hearing, "s");
+        QCOMPARE(readSound(scratch / "answers/s/deep/a.wav", 8000), sound);
+        VERIFY_CONTAINS(errorOf([&] { writeAll(hearing, "s"); }), "missing or empty");
+
+        const Image colours{1, 2, 3, {0, 200, 9, 7, 8, 255}};
+        writePng(scratch.write("p/a.png", ""), colours);
+        writeAll(passing(scratch, "x = { images = 'p' }\ny = { images = 'p' }", "mse"), "p");
+        QCOMPARE(readImage(scratch / "answers/p/a.png").pixels, colours.pixels);
+
+        writePng(scratch.write("q/a.png", ""), colours);
+        const char* last = R"(, { name = "last", type = "transpose", axes = [0, 2, 3, 1] })";
+        writeAll(passing(scratch, "x = { images = 'q' }\ny = { masks = 'q' }", "cross_entropy",
+                         last, "last"),
+                 "q");
+        QCOMPARE(readImage(scratch / "answers/q/a.png").indices, (std::vector<std::uint8_t>{1, 2}));
     }
 
     void namesStayTextInACsv() {
