@@ -127,13 +127,13 @@ class Steer(keras.callbacks.Callback):
                  "batches": self.params.get("steps")}
         try:
             logs = self._adapter.train(batches)
+            self._adapter.position = after
         except KeyboardInterrupt:
             # Python is interrupted only once a compiled step is over, so that step counts.
             if self._adapter.completed():
                 self._adapter.position = after
             self.close()
             raise
-        self._adapter.position = after
         self._trained = True
         return logs
 

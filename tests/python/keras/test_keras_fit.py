@@ -111,7 +111,7 @@ def test_a_train_step_of_its_own_with_two_optimizers(where, rows):
 
     def refuse(batch, logs):
         if batch == 2:
-            with pytest.raises(thaw.Error, match="own_loss"):
+            with pytest.raises(thaw.Error, match="disable.*sums its losses"):
                 steer.run.send('disable = ["own_loss"]')
 
     fit(model, steer, callbacks=[keras.callbacks.LambdaCallback(on_train_batch_begin=refuse)])

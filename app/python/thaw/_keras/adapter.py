@@ -329,11 +329,11 @@ class KerasAdapter(Adapter):
         return found
 
     def _other_state(self) -> dict[str, Any]:
-        weights = self.tree.weights()
         known = {id(weight) for weight in self.model.weights}
         seeds = {id(one): one for one in self.model.variables if id(one) not in known}
         found = {f"random/{number}": seed for number, seed in enumerate(seeds.values())}
-        found.update({f"exact/{name}": weight for name, weight in weights.items()
+        found.update({f"exact/{number}": weight
+                      for number, weight in enumerate(self.tree.weights().values())
                       if not state.is_exact(weight) and weight.dtype != "string"})
         for objective in self.objectives:
             found.update(objective.state())
