@@ -54,9 +54,18 @@ CpuSettings Trainer::cpu() const {
 }
 
 void Trainer::useCpu(const CpuSettings& settings) {
-    Trainer other(experiment(), data(), settings, Start::Restored);
-    other.restore(streamedState());
-    std::swap(m_parts, other.m_parts);
+    // The state is handed over, since the memory may not hold it twice.
+    auto next = std::make_unique<Parts>(experiment(), data(), settings);
+    for (const auto& [name, variable] : next->model.registry.byName()) {
+        if (name == variable->name) {
+            variable->takeValues(*m_parts->model.registry.byName().at(name));
+        }
+    }
+    next->optimizers = std::move(m_parts->optimizers);
+    next->steer(m_parts->steering);
+    next->stepsDone = m_parts->stepsDone;
+    next->stepper.restart(m_parts->stepper.prober().lastProbe());
+    m_parts = std::move(next);
 }
 
 Abilities Trainer::abilities() const {

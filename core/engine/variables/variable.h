@@ -47,6 +47,8 @@ public:
 
     void allocate() { m_values.resize(static_cast<std::size_t>(size())); }
     void assign(const Floats& values);
+    /// Takes the memory of the same variable in another build of the model.
+    void takeValues(Variable& other) { m_values = std::move(other.m_values); }
     Tensor tensor() const { return {shape, m_values}; }
 
 private:
