@@ -5,6 +5,7 @@
 #include "core/record/checkpoint.h"
 #include "core/record/journal.h"
 #include "core/record/metrics_writer.h"
+#include "core/session/request_files.h"
 #include "tests/support/array_bytes.h"
 
 namespace {
@@ -51,15 +52,30 @@ int main(int count, char** arguments) {
     writeNpy(seed("npy"), tensor);
     writeFile(seed("npy", "fortran"), test::npyBytes(">i2", "(2, 1, 2)", "abcdefgh", true, 2));
     writeFile(seed("idx"), "\0\0\x08\2\0\0\0\1\0\0\0\2ab"s);
-    writeWeights(seed("safetensors"), {{"a", tensor}, {"b", tensor}});
+    const TensorMap tensors{{"a", tensor}, {"b", tensor}};
+    writeWeights(seed("safetensors"), streamsOf(tensors));
     writeFile(seed("table"),
               "Title\r\n\r\na;b;c\r\n1,5;\"1.234,5\";\"x \"\"y\"\"\"\r\n2;1.250;é\r\n");
     writeFile(seed("table", "plain"), "a,b,c\n1.5,-2e3,x\n2,+4,y\n");
     writeJournalSeed(seed("journal"));
     writeMetricsSeed(seed("metrics"));
+    std::vector<ScheduleEntry> entries;
+    for (const char* text :
+         {R"(freeze = ["A", "*.bias"])", R"(train_only = "B")", R"(disable = ["error", "total"])",
+          R"(rotate = ["A", ["B", "C"]], every = 3, start = 1)", "loss_weight.error.low = 0.5",
+          R"(learning_rate = 1e-4, objective = "total")", R"(trains = ["B.in"])",
+          R"(gradient = { pick = "straight_through" })", "rate_scale = { A = 0.1, B.in = 2 }",
+          R"(reset_optimizer = ["*"])", "reseed = 7", "stop = true"}) {
+        const Command command = Command::parse(text);
+        writeFile(seed("request", command.key().c_str()), requestText(Request::of(command)));
+        writeFile(seed("request", (command.key() + ".toml").c_str()), text);
+        entries.push_back({5, command});
+    }
+    writeFile(seed("request"), requestText({Request::Kind::Edit,
+                                            Value::Table{{"added", toValue(entries)}}}));
     const FieldInfo field{
         .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
     writeCheckpoint(
         seed("checkpoint"),
-        {.state = {7, {{"a", tensor}}}, .data = {field}, .cpu = {1, "portable"}, .stepLimit = 9});
+        {.state = {7, streamsOf(tensors)}, .data = {field}, .cpu = {1, "portable"}, .stepLimit = 9});
 }

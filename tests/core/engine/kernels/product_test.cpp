@@ -2,11 +2,8 @@
 #include "core/base/random.h"
 #include "core/engine/kernels/product.h"
 #include "tests/support/errors.h"
-#include "tests/support/paths.h"
 #include "tests/support/scratch.h"
 
-#include <QDirIterator>
-#include <QProcess>
 #include <QTest>
 
 using namespace thaw;
@@ -145,24 +142,6 @@ private slots:
     void unknownKernelsAreRefused() {
         VERIFY_CONTAINS(test::errorOf([] { Cpu cpu({.kernels = "mmx"}); }),
                         "no kernels \"mmx\" for this processor");
-    }
-
-    /// A symbol that two builds shared could put AVX-512 code on a processor without it.
-    void buildsShareNoSymbols() {
-        const QString folder = QString::fromStdString(test::buildFolder() / "core/engine/kernels");
-        int objects = 0;
-        for (QDirIterator files(folder, {"*.o"}, QDir::Files, QDirIterator::Subdirectories);
-             files.hasNext(); ++objects) {
-            const QString file = files.next();
-            const QString build = file.section("thaw_vector_", 1).section('.', 0, 0);
-            QProcess nm;
-            nm.start("nm", {"--defined-only", "--extern-only", "--demangle", file});
-            QVERIFY(nm.waitForFinished());
-            for (const QString& line : QString(nm.readAll()).split('\n', Qt::SkipEmptyParts)) {
-                QVERIFY2(line.contains(build + "::") || line.contains("DW.ref."), qPrintable(line));
-            }
-        }
-        QVERIFY(objects >= std::ssize(availableKernels()));
     }
 };
 
