@@ -7,14 +7,13 @@ namespace {
 using namespace thaw;
 
 Outline smallOutline() {
-    Outline outline{
-        .variables = {{"A.weight", {2}}, {"B.in.weight", {2}}, {"C.bias", {2}}},
-        .layers = {{.name = "A", .bindings = {{"A.weight", 0}}},
-                   {.name = "B.in", .bindings = {{"B.in.weight", 1}}},
-                   {.name = "pick", .switchable = true},
-                   {.name = "C", .bindings = {{"C.bias", 2}}}},
-        .losses = {{"error"}, {"error.low"}},
-        .objectives = {{"total", {0, 1}}}};
+    Outline outline{.variables = {{"A.weight", {2}}, {"B.in.weight", {2}}, {"C.bias", {2}}},
+                    .layers = {{.name = "A", .bindings = {{"A.weight", 0}}},
+                               {.name = "B.in", .bindings = {{"B.in.weight", 1}}},
+                               {.name = "pick", .switchable = true},
+                               {.name = "C", .bindings = {{"C.bias", 2}}}},
+                    .losses = {{"error"}, {"error.low"}},
+                    .objectives = {{"total", {0, 1}}}};
     outline.index();
     return outline;
 }
@@ -25,7 +24,8 @@ void obey(const Command& command) {
     describe(command);
     const Steering steering = apply(Steering(kOutline), kOutline, command);
     try {
-        THAW_ASSERT(Command(requestFrom(requestText(Request::of(command)), "").argument) == command);
+        THAW_ASSERT(Command(requestFrom(requestText(Request::of(command)), "").argument) ==
+                    command);
         const Value stored = toValue(steering, kOutline);
         THAW_ASSERT(toValue(steeringFrom(stored, kOutline), kOutline) == stored);
     } catch (const Error&) {

@@ -71,11 +71,12 @@ int main(int count, char** arguments) {
         writeFile(seed("request", (command.key() + ".toml").c_str()), text);
         entries.push_back({5, command});
     }
-    writeFile(seed("request"), requestText({Request::Kind::Edit,
-                                            Value::Table{{"added", toValue(entries)}}}));
+    writeFile(seed("request"),
+              requestText({Request::Kind::Edit, Value::Table{{"added", toValue(entries)}}}));
     const FieldInfo field{
         .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
-    writeCheckpoint(
-        seed("checkpoint"),
-        {.state = {7, streamsOf(tensors)}, .data = {field}, .cpu = {1, "portable"}, .stepLimit = 9});
+    writeCheckpoint(seed("checkpoint"), {.state = {7, streamsOf(tensors)},
+                                         .data = {field},
+                                         .cpu = {1, "portable"},
+                                         .stepLimit = 9});
 }

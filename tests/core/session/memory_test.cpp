@@ -39,6 +39,7 @@ private slots:
         const Scratch scratch;
         // Each command has a process of its own, which no freed block of another's weighs on.
         mallopt(M_MMAP_THRESHOLD, 1 << 17);
+        mallopt(M_ARENA_MAX, 1);
         rlimit before{};
         getrlimit(RLIMIT_AS, &before);
         const auto used = static_cast<rlim_t>(numberIn("/proc/self/status", "VmSize:").value_or(0));
@@ -55,7 +56,7 @@ private slots:
         }
         QVERIFY2(width > 3000 && width < 10'000, qPrintable(QString::number(width)));
         {
-            const auto session = Session::resume(makeTrainer, run);
+            const auto session = Session::resume(makeTrainer, run, {{.threads = 2}});
             QCOMPARE(session->stepsDone(), 1);
             session->step();
             session->step();
