@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kJoinedPixels = 1.5;
 constexpr double kRingPixels = 12;
-constexpr double kTurnPixels = 10; // A narrower turn cannot be read.
+constexpr double kTurnPixels = 24; // A narrower turn cannot be read.
 
 Sample latestOf(const Bucket& bucket) {
     const double value = bucket.latest;

@@ -181,11 +181,11 @@ private slots:
 
     void drawsOneLineUntilTurnsAreWideEnoughToRead() {
         RecordedRun(m_folder, {.submodels = {"A", "B", "C", "D"}, .turn = 5}).trainTo(6000);
-        for (const double span : {200, 600, 1600, 3000, 4800}) {
+        for (const double span : {100, 200, 600, 1600, 3000, 4800}) {
             const Scene scene = sceneOf({m_folder}, {.window = {span}});
             const auto& samples = curveNamed(gradientsOf(scene), "C").samples;
-            QCOMPARE(std::ranges::none_of(samples, &Sample::isGap), span > 200);
-            QCOMPARE(scene.lanes[2].spans.size() == 1, span > 200);
+            QCOMPARE(std::ranges::none_of(samples, &Sample::isGap), span > 100);
+            QCOMPARE(scene.lanes[2].spans.size() == 1, span > 100);
             QVERIFY(curveNamed(gradientsOf(scene), "C, probed").samples.empty());
         }
     }
