@@ -55,6 +55,23 @@ Operand embedded(const Call& call, const Operand& table, const Operand& given) {
     Net& net = call.net;
     const View indices = withoutRepeats(net, given.view);
     const Shape& size = table.view.shape;
+    const auto withRow = [&](Shape shape) {
+        shape.push_back(size[1]);
+        return shape;
+    };
+    const auto asGiven = [&](Node made) -> Operand {
+        const View rows = net.add(std::move(made)).reshaped(withRow(indices.shape));
+        return {net.broadcast(rows, withRow(given.view.shape)), table.kind, given.batch};
+    };
+    // A product with ArgMax's one-hot choice gives the same rows, and lets a gradient through.
+    if (const Node& place = net.sourceOf(indices);
+        place.is("matmul") && net.isWhole(indices) && net.sourceOf(place.inputs[0]).is("argmax") &&
+        place.inputs[0].shape.back() <= size[0]) {
+        const View choice = place.inputs[0];
+        Node product{"matmul", {choice, net.sliced(table.view, 0, 0, choice.shape.back())}, choice.shape};
+        product.shape.back() = size[1];
+        return asGiven(std::move(product));
+    }
     const bool asItIs = net.isWhole(indices) && !net.known(indices);
     const View input =
         indices.reshaped(asItIs ? net.sourceOf(indices).shape : withoutOnes(indices.shape));
@@ -71,12 +88,7 @@ Operand embedded(const Call& call, const Operand& table, const Operand& given) {
                            : !net.sourceOf(input).is("input") || !asItIs) {
         node.settings.set("wrap", true);
     }
-    const auto withRow = [&](Shape shape) {
-        shape.push_back(size[1]);
-        return shape;
-    };
-    const View rows = net.add(std::move(node)).reshaped(withRow(indices.shape));
-    return {net.broadcast(rows, withRow(given.view.shape)), table.kind, given.batch};
+    return asGiven(std::move(node));
 }
 
 /// Rows of `table`, [rows, width], by numbers that are constant or that each example gives.

@@ -13,6 +13,7 @@ struct Port {
     bool batched = true; ///< Axis 0 counts examples. A bare parameter has none.
     /// Axis 1 lies last in memory, as convolutions want it. The graph converts where needed.
     bool channelsLast = false;
+    bool oneHot = false; ///< It comes from an argmax, and so holds nothing but 0 and 1.
 
     Index size() const { return elementCount(shape); }
 };

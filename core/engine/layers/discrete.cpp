@@ -28,6 +28,7 @@ public:
           m_rows(setup.port().size() / m_width) {
         setUpSwitchable(setup);
         setup.signature.readsInputs = true;
+        setup.signature.output.oneHot = true;
     }
 
     void forward(const Pass& pass) override {

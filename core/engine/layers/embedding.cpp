@@ -27,7 +27,8 @@ public:
         setup.setOutput(shape);
         setup.signature.summary = fmt::format("Embedding {} × {}", m_count, m_units);
         setup.signature.readsInputsForVariables = true;
-        setup.signature.indexInput = 0;
+        // Between rows 0 and 1, a look-up is a straight line, which has a gradient.
+        setup.signature.indexInput = setup.port().oneHot && m_count > 1 ? -1 : 0;
         setup.signature.indexLimit = m_count;
     }
 
@@ -44,6 +45,12 @@ public:
     }
 
     void backward(const Pass& pass) override {
+        if (pass.inputGradient() != nullptr) {
+            findInputGradient(pass);
+        }
+        if (pass.variableGradient(0) == nullptr) {
+            return;
+        }
         arrays::fill(pass.cpu(), pass.variableGradient(0), m_count * m_units, 0);
         for (Index i = 0; i < m_lookups; ++i) {
             if (const Index row = rowOf(pass.input()[i]); row >= 0 && row != m_padding) {
@@ -57,6 +64,17 @@ public:
 private:
     Index rowOf(float index) const {
         return asIndex(m_wraps && index < 0 ? index + static_cast<float>(m_count) : index, m_count);
+    }
+
+    void findInputGradient(const Pass& pass) const {
+        const float* rows = m_weight.data();
+        pass.cpu().forEach(m_lookups, kTouchCost * m_units, [&](Index i) {
+            float sum = 0;
+            for (Index unit = 0; unit < m_units; ++unit) {
+                sum += pass.outputGradient()[i * m_units + unit] * (rows[m_units + unit] - rows[unit]);
+            }
+            pass.inputGradient()[i] = sum;
+        });
     }
 
     Index m_count;

@@ -47,6 +47,10 @@ void Diagnosis::addCutFindings(std::vector<Finding>& findings) const {
         if (cut.repairable) {
             finding.remedy = Command("gradient", Value::Table{{cut.layer, "straight_through"}});
         }
+        if (layer->type == "embedding") {
+            finding.message += " An index has no gradient. Give the layer an argmax's own output, "
+                               "or put a dense layer in its place.";
+        }
         findings.push_back(std::move(finding));
     }
 }

@@ -224,6 +224,16 @@ private slots:
         }
     }
 
+    void anArgmaxThatPicksARowLeavesAWayForTheGradient() {
+        const Scratch scratch;
+        const ImportedModel model = importBytes(scratch, onnxFromText(R"(
+            g (float[N, 3] x) => (float y) <float[4, 2] codes = {1, 2, 3, 4, 5, 6, 7, 8}>
+            { i = ArgMax<axis = 1, keepdims = 0>(x) y = Gather(codes, i) })"));
+        QVERIFY(!layersOf(model).contains("embedding"));
+        QVERIFY(model.weights.contains("codes"));
+        QVERIFY(near(outputOf(model, tensorOf({2, 3}, "1 -2 3 4 0 1")), tensorOf({2, 2}, "5 6 1 2")));
+    }
+
     void inlinesFunctions() {
         const Scratch scratch;
         const ImportedModel model = importBytes(scratch, onnxFromText(R"(
