@@ -288,7 +288,7 @@ void refuseMisusedOptions(const CLI::App& form, const Names& words) {
             const auto begun = std::ranges::find_if(
                 known, [&](const std::string& each) { return each.starts_with("-" + name); });
             fail({}, "unknown option {}{}", name,
-                 didYouMean(name, begun != known.end() ? Names{*begun} : known));
+                 didYouMean(begun != known.end() ? *begun : name, known));
         }
         if (option->get_items_expected_max() == 0) {
             continue;

@@ -52,7 +52,7 @@ std::string initialsOf(std::string_view key) {
 bool shortens(std::string_view part, std::string_view whole) {
     return part.size() >= 3 && part.size() < whole.size() &&
            (whole.starts_with(part) ||
-            (whole.ends_with(part) && whole[whole.size() - part.size() - 1] == '_'));
+            (whole.ends_with(part) && std::string_view("_.").find(whole[whole.size() - part.size() - 1]) != std::string_view::npos));
 }
 
 /// Lower for likelier spellings. Short forms are nearer than their edit distance says.
@@ -113,7 +113,17 @@ std::string didYouMean(std::string_view word, const Names& candidates) {
             least = score;
         }
     }
-    return nearest == nullptr ? "" : fmt::format("; did you mean \"{}\"?", *nearest);
+    if (nearest == nullptr) {
+        return "";
+    }
+    // About one edit in three letters, or a short form.
+    const std::size_t letters = std::max(word.size(), nearest->size());
+    if (least % 2 == 1 || least / 2 <= (letters + 1) / 3) {
+        return fmt::format("; did you mean \"{}\"?", *nearest);
+    }
+    constexpr std::size_t kMostListed = 16;
+    return fmt::format("; there {} {}", candidates.size() == 1 ? "is" : "are",
+                       listNames(candidates, kMostListed));
 }
 
 std::string listNames(const Names& names, std::size_t most) {

@@ -19,7 +19,8 @@ std::string_view topLevel(std::string_view name);
 /// "A.out" of "A.out.weight", and nothing of "A".
 std::string_view parentName(std::string_view name);
 
-/// `; did you mean "x"?` with the candidate spelled most like `word`; empty without candidates.
+/// `; did you mean "x"?` with the candidate spelled most like `word`, or if none is near,
+/// `; there are x and y`. Empty without candidates.
 std::string didYouMean(std::string_view word, const Names& candidates);
 
 /// "A, B and C". Past `most` names it ends in "and 4 more".
