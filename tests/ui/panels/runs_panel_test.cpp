@@ -53,13 +53,14 @@ private slots:
 
     void cleanup() { m_panel.reset(); }
 
-    void listsBranchesBelowTheirRunWithFinalLosses() {
+    void listsBranchesBelowTheirRunWithLastAndBestFigures() {
         QCOMPARE(m_model->rowCount(), 1);
         QCOMPARE(twig().parent(), m_model->indexOf(m_runs / "trunk"));
         QCOMPARE(twig().parent().siblingAtColumn(RunsModel::Steps).data(), "1,200");
         QCOMPARE(twig().siblingAtColumn(RunsModel::BranchStep).data(), "100");
         QCOMPARE(twig().siblingAtColumn(RunsModel::Losses).data(),
-                 "error " + numberText(latestMetrics(metricsFile(m_runs / "twig")).values[0]));
+                 QString("Validation: error %1\nBest: error %1 at step 300")
+                     .arg(numberText(latestMetrics(metricsFile(m_runs / "twig")).values[1])));
         QVERIFY(!twig().siblingAtColumn(RunsModel::Started).data().toString().isEmpty());
         VERIFY_CONTAINS(twig().data(Qt::ToolTipRole).toString(), "&lt;i&gt;Twig");
     }
@@ -85,6 +86,20 @@ private slots:
         QVERIFY(opened == m_runs / "twig");
         m_panel->setOpenRun(opened);
         QVERIFY(overlays.empty());
+    }
+
+    void overlaysGoWhenAnUnrelatedRunIsOpened() {
+        test::RecordedRun(m_runs / "again", {.name = "<i>Twig</i>"}).trainTo(3);
+        test::RecordedRun(m_runs / "stranger", {}).trainTo(3);
+        tickTwig();
+        for (const char* related : {"again", "trunk"}) {
+            m_panel->setOpenRun(m_runs / related);
+            QCOMPARE(m_model->ticked().size(), 1);
+        }
+        QSignalSpy changes(m_panel.get(), &RunsPanel::overlaysChanged);
+        m_panel->setOpenRun(m_runs / "stranger");
+        QCOMPARE(changes.size(), 1);
+        QVERIFY(m_model->ticked().empty());
     }
 
     void aRunThatIsOpenedIsSelected() {

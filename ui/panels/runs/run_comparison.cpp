@@ -126,7 +126,11 @@ RunComparison compareRuns(const std::vector<std::filesystem::path>& runs) {
         const RunSummary& summary = summaries.emplace_back(summarizeRun(runs[run]));
         comparison.names << qt(summary.name);
         results.set("steps", run, qt(grouped(summary.stepsDone)));
-        for (const RunResult& result : resultsOf(latestMetrics(metricsFile(runs[run])))) {
+        const LatestMetrics latest = latestMetrics(metricsFile(runs[run]));
+        if (const QString best = bestText(bestFigureOf(runs[run]), latest.columns); !best.isEmpty()) {
+            results.set("best validation", run, best);
+        }
+        for (const RunResult& result : resultsOf(latest)) {
             results.set(result.label, run, result.value);
         }
         gatherSettings(runExperiment(runs[run]).document, {}, run, settings);

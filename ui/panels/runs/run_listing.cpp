@@ -1,5 +1,6 @@
 #include "ui/panels/runs/run_listing.h"
 
+#include "core/base/text.h"
 #include "ui/kit/text.h"
 
 #include <algorithm>
@@ -18,7 +19,61 @@ LatestMetrics latestIfReadable(const std::filesystem::path& run) {
     }
 }
 
+bool isShare(const Column& column) {
+    return column.kind == Column::Kind::Accuracy || column.kind == Column::Kind::ValidationAccuracy;
+}
+
+QString figureText(const Column& column, double value) {
+    return isShare(column) ? numberText(100 * value) + "%" : numberText(value);
+}
+
+std::optional<std::size_t> judgedColumn(const std::filesystem::path& run,
+                                        const std::vector<Column>& columns) {
+    const Experiment experiment = runExperiment(run);
+    const Value* training = experiment.document.find("training");
+    const Value* chosen = training != nullptr ? training->find("best_by") : nullptr;
+    const auto found = std::ranges::find_if(columns, [&](const Column& column) {
+        return chosen != nullptr ? *chosen == Value(column.heading())
+                                 : column.kind == Column::Kind::Validation;
+    });
+    return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
+}
+
 } // namespace
+
+BestFigure bestFigureOf(const std::filesystem::path& run) {
+    // So that a long run is not read again and again while it trains.
+    constexpr int kRestPerReading = 100;
+    const auto start = std::chrono::steady_clock::now();
+    BestFigure best;
+    try {
+        MetricsReader reader(metricsFile(run));
+        best.column = judgedColumn(run, reader.columns());
+        const float sign = best.column && isShare(reader.columns()[*best.column]) ? -1 : 1;
+        for (const MetricsBlock* block = nullptr; best.column && (block = reader.next()) != nullptr;) {
+            for (std::int64_t step = block->firstStep; const float value : block->column(*best.column)) {
+                if (std::isfinite(value) && (best.step == 0 || sign * value < sign * best.value)) {
+                    best.step = step;
+                    best.value = value;
+                }
+                ++step;
+            }
+        }
+    } catch (const Error&) {
+        return {}; // The run can still be opened, renamed and deleted.
+    }
+    best.goodUntil = start + kRestPerReading * (std::chrono::steady_clock::now() - start);
+    return best;
+}
+
+QString bestText(const BestFigure& best, const std::vector<Column>& columns) {
+    if (best.step == 0 || !best.column || *best.column >= columns.size()) {
+        return {};
+    }
+    const Column& column = columns[*best.column];
+    return (isShare(column) ? "accuracy" : qt(column.subject)) + ' ' + figureText(column, best.value) +
+           qt(" at step " + grouped(best.step));
+}
 
 std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folders,
                                 std::vector<std::filesystem::path> runs,
@@ -45,13 +100,15 @@ std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folder
         const std::filesystem::path folder = weakly_canonical(path, ignored);
         const std::pair written(last_write_time(folder, ignored),
                                 last_write_time(metricsFile(folder), ignored));
-        if (const auto old = before.find(folder);
-            old != before.end() && old->second->written == written) {
-            found[folder] = *old->second;
+        const ListedRun* old = before[folder];
+        if (old != nullptr && old->written == written && !old->summary.inUse) {
+            found[folder] = *old;
             continue;
         }
         try {
-            ListedRun run{summarizeRun(folder), latestIfReadable(folder), written};
+            ListedRun run{summarizeRun(folder), latestIfReadable(folder), {}, written};
+            const bool rests = old != nullptr && run.summary.inUse && std::chrono::steady_clock::now() < old->best.goodUntil;
+            run.best = rests ? old->best : bestFigureOf(folder);
             run.summary.folder = folder;
             found[folder] = std::move(run);
         } catch (const Error&) {
@@ -75,13 +132,12 @@ std::vector<RunResult> resultsOf(const LatestMetrics& latest) {
         const double value = latest.values[index];
         const bool validated = column.kind == Column::Kind::Validation ||
                                column.kind == Column::Kind::ValidationAccuracy;
-        const bool share = column.kind == Column::Kind::Accuracy ||
-                           column.kind == Column::Kind::ValidationAccuracy;
+        const bool share = isShare(column);
         if ((validated || share || column.kind == Column::Kind::Loss) && !std::isnan(value)) {
             results.push_back({column,
                                qt(column.subject) + (share ? " accuracy" : "") +
                                    (validated ? ", validation" : ""),
-                               share ? numberText(100 * value) + "%" : numberText(value)});
+                               figureText(column, value)});
         }
     }
     return results;

@@ -20,21 +20,24 @@ const std::filesystem::path& folderOfRun(const ListedRun& run) {
     return run.summary.folder;
 }
 
-/// The training losses, and then the accuracies, validated where they have been.
-QString finalLossesText(const std::vector<RunResult>& results) {
-    const bool validated = std::ranges::any_of(results, [](const RunResult& result) {
-        return result.column.kind == Column::Kind::ValidationAccuracy;
+/// The figures of the last validation, or without one, of the last step. They are never mixed.
+QString lastFiguresText(const std::vector<RunResult>& results) {
+    const auto isValidated = [](const RunResult& result) {
+        return result.column.kind == Column::Kind::Validation ||
+               result.column.kind == Column::Kind::ValidationAccuracy;
+    };
+    const bool validated = std::ranges::any_of(results, isValidated);
+    const auto accuracies = std::ranges::count_if(results, [&](const RunResult& result) {
+        return isValidated(result) == validated && result.value.endsWith('%');
     });
     QStringList parts;
     for (const RunResult& result : results) {
-        if (result.column.kind == Column::Kind::Loss) {
-            parts << result.label + ' ' + result.value;
-        } else if (result.column.kind ==
-                   (validated ? Column::Kind::ValidationAccuracy : Column::Kind::Accuracy)) {
-            parts << "accuracy " + result.value;
+        const QString name = qt(result.column.subject) + ' ';
+        if (isValidated(result) == validated) {
+            parts << (!result.value.endsWith('%') ? name : (accuracies > 1 ? name : "") + "accuracy ") + result.value;
         }
     }
-    return parts.join(", ");
+    return parts.isEmpty() ? "" : (validated ? "Validation: " : "Training: ") + parts.join(", ");
 }
 
 /// Runs of one experiment share their name, and this tells them apart.
@@ -59,11 +62,11 @@ QString aboutRun(const RunSummary& run) {
 } // namespace
 
 RunsModel::RunsModel(QObject* parent) : QStandardItemModel(parent) {
-    setHorizontalHeaderLabels({"Run", "Started", "Steps", "From", "Final losses"});
+    setHorizontalHeaderLabels({"Run", "Started", "Steps", "From", "Last and best"});
     const std::array tips{"Tick a run to draw it over the open one", "When it was made",
                           "The steps that it has taken",
                           "The step at which it branched from the run above it",
-                          "Its losses at its last step"};
+                          "Its last figures, and the best of its validations"};
     for (const int column : {Name, Started, Steps, BranchStep, Losses}) {
         QStandardItem* heading = horizontalHeaderItem(column);
         heading->setToolTip(tips.at(static_cast<std::size_t>(column)));
@@ -142,18 +145,45 @@ void RunsModel::fill(std::size_t run) {
     for (const RunResult& result : results) {
         lines << result.label + ": " + result.value;
     }
-    cell(Losses)->setText(finalLossesText(results));
+    QString text = lastFiguresText(results);
+    if (const QString best = bestText(m_runs[run].best, m_runs[run].latest.columns); !best.isEmpty()) {
+        text += "\nBest: " + best;
+        lines << "Best validation: " + best;
+    }
+    cell(Losses)->setText(text);
     cell(Losses)->setToolTip(plainTip(lines.join('\n')));
 }
 
 void RunsModel::setOpenRun(const std::filesystem::path& folder) {
     const auto before = ticked();
+    if (std::ranges::count(m_ticked, folder) == 0) {
+        std::erase_if(m_ticked, [&](const auto& other) { return !isRelated(folder, other); });
+    }
     m_open = folder;
     for (std::size_t run = 0; run < m_runs.size(); ++run) {
         fill(run);
     }
     if (ticked() != before) {
         emit tickedChanged();
+    }
+}
+
+bool RunsModel::isRelated(const std::filesystem::path& folder,
+                          const std::filesystem::path& listed) const {
+    const auto rootOf = [this](RunSummary run) {
+        for (int depth = 0; run.parent && depth < kDeepestBranch; ++depth) {
+            const auto parent = std::ranges::find(m_runs, run.parent->id, [](const ListedRun& one) { return one.summary.id; });
+            run = parent == m_runs.end() ? RunSummary{.id = run.parent->id} : parent->summary;
+        }
+        return run.id;
+    };
+    try {
+        // It may be too new to be listed.
+        const RunSummary one = summarizeRun(folder);
+        const RunSummary other = summarizeRun(listed);
+        return rootOf(one) == rootOf(other) || one.name == other.name;
+    } catch (const Error&) {
+        return false;
     }
 }
 

@@ -22,7 +22,8 @@ public:
     void setRuns(std::vector<ListedRun> runs);
     const std::vector<ListedRun>& runs() const { return m_runs; }
 
-    /// That run is on the plots anyway, so its box is always ticked.
+    /// That run is on the plots anyway, so its box is always ticked. Unless it was ticked too,
+    /// runs that are neither of its family nor of its name lose their ticks.
     void setOpenRun(const std::filesystem::path& folder);
 
     /// In the order in which they were ticked, without the open run.
@@ -41,6 +42,7 @@ private:
     QStandardItem* place(std::size_t run, const std::map<std::string, std::size_t>& byId,
                          int depth);
     void fill(std::size_t run);
+    bool isRelated(const std::filesystem::path& folder, const std::filesystem::path& listed) const;
 
     std::vector<ListedRun> m_runs;
     std::vector<QStandardItem*> m_items; ///< By run: the first of its row.

@@ -99,7 +99,6 @@ void RunsPanel::setUpTree() {
     m_tree->setObjectName("runs");
     m_tree->setAccessibleName("Runs");
     m_tree->setFrameShape(QFrame::NoFrame);
-    m_tree->setUniformRowHeights(true);
     m_tree->setIndentation(14);
     m_tree->setExpandsOnDoubleClick(false);
     m_tree->setSelectionMode(QAbstractItemView::ExtendedSelection);
