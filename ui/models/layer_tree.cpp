@@ -34,13 +34,14 @@ public:
         }
     }
 
-    void addSlot(const Outline::Slot& slot, const Outline::Variable& variable) {
+    void addSlot(const Outline::Slot& slot, const Outline::Variable& variable, std::size_t use) {
         const std::size_t number = nodeOf(slot.name);
         // The variable of a `parameter` layer has the layer's own name.
         if (nodes[number].kind != LayerNode::Kind::Layer) {
             nodes[number].kind = LayerNode::Kind::Variable;
         }
         upwards(number, [&](LayerNode& node) {
+            node.firstUse = node.variables.empty() ? use : std::min(node.firstUse, use);
             node.variables.push_back(static_cast<std::size_t>(slot.variable));
             node.parameters += slot.name == variable.name ? elementCount(variable.shape) : 0;
             node.matters = true;
@@ -60,11 +61,44 @@ std::vector<std::size_t> trainableChildren(const std::vector<LayerNode>& nodes,
     return children;
 }
 
-void listTrainable(const std::vector<LayerNode>& nodes, std::size_t parent, Names& names) {
-    for (const std::size_t child : trainableChildren(nodes, parent)) {
-        names.push_back(nodes[child].name);
-        listTrainable(nodes, child, names);
+/// A bare parameter may be listed anywhere, and runs where a layer first reads it.
+std::size_t firstUseOf(const Outline& outline, std::size_t layer) {
+    for (std::size_t reader = layer; outline.layers[layer].inputs.empty() && reader < outline.layers.size(); ++reader) {
+        if (std::ranges::count(outline.layers[reader].inputs, outline.layers[layer].name) > 0) {
+            return reader;
+        }
     }
+    return layer;
+}
+
+/// A part with more than half of the model's `all` variables falls into its own parts.
+void listStages(const std::vector<LayerNode>& nodes, std::size_t parent, std::size_t all,
+                std::vector<std::size_t>& stages) {
+    for (const std::size_t child : trainableChildren(nodes, parent)) {
+        if (nodes[child].kind == LayerNode::Kind::Group && 2 * nodes[child].variables.size() > all) {
+            listStages(nodes, child, all, stages);
+        } else {
+            stages.push_back(child);
+        }
+    }
+}
+
+void listTrainable(const std::vector<LayerNode>& nodes, std::size_t parent,
+                   std::vector<std::size_t>& found) {
+    for (const std::size_t child : trainableChildren(nodes, parent)) {
+        found.push_back(child);
+        listTrainable(nodes, child, found);
+    }
+}
+
+/// A part runs where its first weights do, whatever lies in it before them.
+Names inRunningOrder(const std::vector<LayerNode>& nodes, std::vector<std::size_t> parts) {
+    std::ranges::stable_sort(parts, {}, [&](std::size_t part) { return nodes[part].firstUse; });
+    Names names;
+    for (const std::size_t part : parts) {
+        names.push_back(nodes[part].name);
+    }
+    return names;
 }
 
 } // namespace
@@ -87,7 +121,7 @@ std::vector<LayerNode> layerTree(const Outline& outline) {
         });
         for (const Outline::Slot& slot : layer.bindings) {
             if (selects(layer.name, slot.name)) {
-                tree.addSlot(slot, outline.variables[static_cast<std::size_t>(slot.variable)]);
+                tree.addSlot(slot, outline.variables[static_cast<std::size_t>(slot.variable)], firstUseOf(outline, index));
                 afterVariables = true;
             }
         }
@@ -103,9 +137,17 @@ std::vector<LayerNode> layerTree(const Outline& outline) {
 }
 
 Names trainableNodes(const Outline& outline) {
-    Names names;
-    listTrainable(layerTree(outline), 0, names);
-    return names;
+    const std::vector<LayerNode> nodes = layerTree(outline);
+    std::vector<std::size_t> found;
+    listTrainable(nodes, 0, found);
+    return inRunningOrder(nodes, found);
+}
+
+Names stagesOf(const Outline& outline) {
+    const std::vector<LayerNode> nodes = layerTree(outline);
+    std::vector<std::size_t> stages;
+    listStages(nodes, 0, outline.variables.size(), stages);
+    return inRunningOrder(nodes, stages);
 }
 
 Names mainParts(const Outline& outline) {
@@ -114,11 +156,7 @@ Names mainParts(const Outline& outline) {
     while (parts.size() == 1 && nodes[parts[0]].kind == LayerNode::Kind::Group) {
         parts = trainableChildren(nodes, parts[0]);
     }
-    Names names;
-    for (const std::size_t part : parts) {
-        names.push_back(nodes[part].name);
-    }
-    return names;
+    return inRunningOrder(nodes, parts);
 }
 
 } // namespace thaw

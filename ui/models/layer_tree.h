@@ -19,6 +19,7 @@ struct LayerNode {
     std::vector<std::size_t> variables; ///< All that its name selects, once each.
     std::vector<std::size_t> layers;    ///< Itself, or those below it.
     Index parameters = 0;               ///< A tied variable counts under its owner.
+    std::size_t firstUse = 0;           ///< The first layer that runs on its variables.
     std::optional<std::size_t> submodel;
     /// It has variables, or may cut the gradient of some. The tree hides the others at first.
     bool matters = false;
@@ -29,11 +30,16 @@ struct LayerNode {
 /// The root comes first, and a node before those below it.
 std::vector<LayerNode> layerTree(const Outline& outline);
 
-/// The submodels and layers that have variables, each before those below it.
+/// The submodels and layers that have variables, in the order in which they run, and each before
+/// those below it.
 Names trainableNodes(const Outline& outline);
 
 /// The largest parts that the model falls into, from its input to its head: the submodels, or if
 /// there is only one, the parts of that.
 Names mainParts(const Outline& outline);
+
+/// Finer parts, to freeze or thaw one by one: none is more than half of the model, unless it is a
+/// layer.
+Names stagesOf(const Outline& outline);
 
 } // namespace thaw

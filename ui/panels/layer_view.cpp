@@ -30,13 +30,30 @@ LayerView::LayerView(Controller& controller, QWidget* parent)
 }
 
 void LayerView::startOver() {
-    // A large model opens on its outline, and a small one on its layers.
-    constexpr std::size_t kMostLayersOpened = 40;
-    const Outline& outline = m_controller.outline();
-    if (outline.layers.size() <= kMostLayersOpened) {
-        expandGroups();
-    } else if (outline.submodels.size() == 1) {
-        expand(m_layers->find(qt(outline.submodels.front())));
+    // It opens level by level, as long as a small screen still shows every submodel.
+    constexpr qsizetype kMostRows = 12;
+    qsizetype rows = 0;
+    qsizetype depth = 0;
+    for (QModelIndexList level{QModelIndex()}; !level.isEmpty(); ++depth) {
+        QModelIndexList groups;
+        const bool wrapper = rows == depth; // No level has branched yet.
+        for (const QModelIndex& parent : std::as_const(level)) {
+            for (int row = 0; row < m_layers->rowCount(parent); ++row) {
+                const QModelIndex index = m_layers->index(row, 0, parent);
+                const LayerNode& node = m_layers->node(index);
+                rows += node.matters ? 1 : 0;
+                if (node.matters && node.kind == LayerNode::Kind::Group) {
+                    groups << index;
+                }
+            }
+        }
+        if (!wrapper && rows > kMostRows) {
+            break;
+        }
+        for (const QModelIndex& parent : std::as_const(level)) {
+            expand(parent);
+        }
+        level = groups;
     }
     hideRows();
     fitColumns();
@@ -88,6 +105,7 @@ void LayerView::setWeightlessShown(bool shown) {
 }
 
 void LayerView::hideRows() {
+    m_matches.clear();
     m_anyShown = hideBelow({}, m_filter.isEmpty());
     if (currentIndex().isValid() && !visualRect(currentIndex()).isEmpty()) {
         return;
@@ -109,10 +127,15 @@ bool LayerView::hideBelow(const QModelIndex& parent, bool parentMatches) {
         const auto holds = [&](int role) {
             return index.data(role).toString().contains(m_filter, Qt::CaseInsensitive);
         };
-        const bool matches = parentMatches || holds(NameRole) || holds(DetailRole);
+        const LayerNode& node = m_layers->node(index);
+        const bool matches = parentMatches || holds(NameRole) || holds(DetailRole) ||
+                             selects(m_filter.toStdString(), node.name);
+        if (matches && !parentMatches && !node.variables.empty()) {
+            m_matches.push_back(node.name);
+        }
         const bool below = hideBelow(index, matches);
         const bool listed =
-            m_weightlessShown || !m_filter.isEmpty() || m_layers->node(index).matters;
+            m_weightlessShown || !m_filter.isEmpty() || node.matters;
         const bool shown = below || (matches && listed);
         setRowHidden(row, parent, !shown);
         if (below && !matches) {

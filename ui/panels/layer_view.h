@@ -19,8 +19,11 @@ public:
     /// The chosen rows that have variables, without those below another of them.
     Names chosenNames() const;
 
-    /// Shows only the rows whose name or type holds `text`, and those above and below them.
+    /// Shows only the rows whose name or type holds `text`, or whose name fits it as a pattern, and
+    /// those above and below them.
     void setFilter(const QString& text);
+    /// The rows with variables that the filter has found, without those above or below them.
+    const Names& matches() const { return m_matches; }
     void setWeightlessShown(bool shown);
     bool showsNothing() const { return !m_anyShown; }
     /// With the headings. It stops counting at more rows than a screen has.
@@ -45,6 +48,7 @@ private:
     Controller& m_controller;
     LayerModel* m_layers;
     QString m_filter;
+    Names m_matches;
     bool m_weightlessShown = false;
     bool m_anyShown = false;
     QMap<int, bool> m_chosenColumns;

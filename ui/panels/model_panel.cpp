@@ -16,6 +16,7 @@
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QMenu>
+#include <QPushButton>
 #include <QTimer>
 
 namespace thaw {
@@ -34,7 +35,7 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
       m_summary(new ElidedLabel(this)), m_empty(new EmptyState(m_view, {}, {})) {
     m_filter->setObjectName("filter");
     m_filter->setPlaceholderText(tr("Filter layers"));
-    m_filter->setToolTip(tr("Show only the layers with this in their name or type (Ctrl+F)"));
+    m_filter->setToolTip(tr("Show only the layers with this in their name or type, or that fit a pattern such as *.bias (Ctrl+F)"));
     m_filter->setClearButtonEnabled(true);
     m_filter->setFixedWidth(m_view->widthOfDigits(20));
     m_summary->setObjectName("summary");
@@ -47,6 +48,8 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
     layout->setContentsMargins(6, 0, 6, 7);
     layout->setSpacing(4);
     layout->addWidget(m_view, 1);
+    m_matchBar = makeMatchBar();
+    layout->addWidget(m_matchBar);
     layout->addLayout(m_findingBanners);
     layout->addWidget(m_summary);
 
@@ -57,6 +60,7 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
     connect(m_filter, &QLineEdit::returnPressed, m_view, qOverload<>(&QWidget::setFocus));
     connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
         m_view->setFilter(text);
+        updateActions();
         updateEmptyState();
     });
     const auto update = [this] {
@@ -167,6 +171,23 @@ void ModelPanel::addTreeActions() {
          weightless});
 }
 
+QWidget* ModelPanel::makeMatchBar() {
+    auto* bar = new QWidget(this);
+    auto* row = new QHBoxLayout(bar);
+    row->setContentsMargins(6, 0, 0, 0);
+    row->addWidget(mutedLabel(tr("All that match:")), 1);
+    const auto offer = [&](const QString& text, const QString& tip, const std::string& key) {
+        QAction* action = makeAction(this, text, tip, {}, [this, key] {
+            m_controller.send(Command(key, m_view->matches()));
+        });
+        row->addWidget(buttonFor(action, text));
+    };
+    offer(tr("Freeze"), tr("Freeze all that the filter has found"), "freeze");
+    offer(tr("Unfreeze"), tr("Unfreeze all that the filter has found"), "unfreeze");
+    offer(tr("Train only these"), tr("Freeze all but what the filter has found"), "train_only");
+    return bar;
+}
+
 void ModelPanel::offerActions(const QPoint& position) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
@@ -230,6 +251,7 @@ void ModelPanel::updateActions() {
     for (QAction* action : std::as_const(m_wholeActions)) {
         action->setEnabled(steerable);
     }
+    m_matchBar->setVisible(steerable && !m_view->matches().empty());
     const LayerNode& node = m_view->layers().node(m_view->currentIndex());
     // A submodel is on the plot already.
     m_plot->setEnabled(!node.layers.empty() && !node.variables.empty() && !node.submodel);

@@ -39,6 +39,7 @@ signals:
 private:
     void addRowActions();
     void addTreeActions();
+    QWidget* makeMatchBar();
     QAction* addRowAction(const QString& text, const QString& tip, const QKeySequence& shortcut,
                           std::function<void(const Names&)> act);
     void offerActions(const QPoint& position);
@@ -59,6 +60,7 @@ private:
     EmptyState* m_empty;
     QList<QAction*> m_rowActions;   ///< They need chosen rows with variables.
     QList<QAction*> m_wholeActions; ///< They need only a run that can be steered.
+    QWidget* m_matchBar = nullptr;  ///< Acts on all that the filter shows.
     QAction* m_plot = nullptr;
     QAction* m_straightThrough = nullptr;
     QSet<QString> m_plotted;

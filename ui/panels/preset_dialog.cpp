@@ -57,15 +57,13 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     form().addRow(tr("Entries"), m_preview);
     setMinimumWidth(500);
 
-    m_stages->offer(trainableNodes(controller.outline()), oneEach(mainParts(controller.outline())),
-                    true);
-    connect(m_preset, &QComboBox::currentIndexChanged, this, &PresetDialog::suggestLength);
+    connect(m_preset, &QComboBox::currentIndexChanged, this, &PresetDialog::suggest);
     connect(m_stages, &NamePicker::changed, this, &PresetDialog::showEntries);
     connect(m_first, &StepBox::valueChanged, this, &PresetDialog::showEntries);
     connect(m_every, &StepBox::valueChanged, this, &PresetDialog::showEntries);
     connect(&controller, &Controller::runChanged, this, &QDialog::reject);
     connect(this, &QDialog::accepted, this, [this] { m_controller.editSchedule({}, entries()); });
-    suggestLength();
+    suggest();
 }
 
 std::vector<ScheduleEntry> PresetDialog::entries() const {
@@ -73,15 +71,22 @@ std::vector<ScheduleEntry> PresetDialog::entries() const {
                          m_first->steps(), m_every->steps());
 }
 
-void PresetDialog::suggestLength() {
+void PresetDialog::suggest() {
     constexpr std::int64_t kWithoutEnd = 5000;
+    const Outline& outline = m_controller.outline();
+    const auto preset = static_cast<Preset>(m_preset->currentIndex());
+    // Ticks that the user has changed stay.
+    if (m_stages->chosen() == m_suggested) {
+        const bool oneByOne = preset == Preset::GradualUnfreezing || preset == Preset::ProgressiveFreezing;
+        m_suggested = oneEach(oneByOne ? stagesOf(outline) : mainParts(outline));
+        m_stages->offer(trainableNodes(outline), m_suggested, true);
+    }
     const RunState& state = m_controller.state();
     const std::int64_t left =
         state.stepLimit && !state.finished() ? *state.stepLimit - state.stepsDone : kWithoutEnd;
     const double share =
         static_cast<double>(left) / static_cast<double>(m_stages->chosen().size() + 1);
-    const bool rotation = static_cast<Preset>(m_preset->currentIndex()) == Preset::Rotation;
-    m_every->setValue(rotation ? Turns{}.every : numberText(share, 1).toDouble());
+    m_every->setValue(preset == Preset::Rotation ? Turns{}.every : numberText(share, 1).toDouble());
     showEntries();
 }
 

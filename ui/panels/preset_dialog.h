@@ -21,7 +21,7 @@ public:
 
 private:
     std::vector<ScheduleEntry> entries() const;
-    void suggestLength();
+    void suggest();
     void showEntries();
 
     Controller& m_controller;
@@ -31,6 +31,7 @@ private:
     StepBox* m_first;
     StepBox* m_every;
     QListWidget* m_preview;
+    std::vector<Names> m_suggested;
 };
 
 } // namespace thaw
