@@ -1,6 +1,8 @@
 #include "ui/plots/history.h"
 
+#include "core/experiment/start_steering.h"
 #include "core/record/run_folder.h"
+#include "core/steer/catalogue.h"
 #include "ui/kit/text.h"
 
 #include <fmt/ranges.h>
@@ -10,6 +12,9 @@
 namespace thaw {
 
 namespace {
+
+/// A schedule may set a rate at every step. Past this many stretches, that begins no more of them.
+constexpr std::size_t kManyStretches = 1000;
 
 /// "B", "A, B" or "A +3"; or "si_sdr_*" if that stands for just these among `all`.
 std::string fewWords(const Names& names, const Names& all = {}) {
@@ -29,176 +34,165 @@ std::string fewWords(const Names& names, const Names& all = {}) {
                : fmt::format("{} +{}", names.front(), names.size() - 1);
 }
 
-/// The labels of the command that has this key. None for another key.
-Names labelsFor(const std::string& key, const Value& table, const Names& losses) {
-    static const std::map<std::string, std::string> kVerbs{{"freeze", "Froze"},
-                                                           {"unfreeze", "Thawed"},
-                                                           {"train_only", "Only"},
-                                                           {"trains", "Trains"},
-                                                           {"reset_optimizer", "Reset"}};
-    const Value& value = table.at(key);
-    const auto number = [](const Value& one) { return numberText(one.asNumber()).toStdString(); };
-    if (const auto verb = kVerbs.find(key); verb != kVerbs.end()) {
-        const Names names = value.asNames();
-        Names ends = names;
+/// Its argument in ever fewer words.
+Names argumentWords(const Command& command, const Names& losses) {
+    using Takes = CommandType::Takes;
+    const Value& argument = command.argument();
+    const auto word = [](const Value& one) {
+        return one.isNumber() ? "× " + numberText(one.asNumber()).toStdString() : one.asString();
+    };
+    switch (command.type().takes) {
+    case Takes::Names: {
+        Names ends = argument.asNames();
         for (std::string& name : ends) {
             name.erase(0, name.rfind('.') + 1);
         }
-        return {verb->second + ' ' + fewWords(names), verb->second + ' ' + fewWords(ends),
-                verb->second};
+        return {fewWords(argument.asNames(), losses), fewWords(ends)};
     }
-    if (key == "enable" || key == "disable") {
-        const std::string state = key == "enable" ? "on" : "off";
-        return {fewWords(value.asNames(), losses) + ' ' + state, state};
-    }
-    if (key == "rotate") {
-        const Value* every = table.find("every");
-        if (value == Value(Value::Array())) {
-            return {"No turns"};
+    case Takes::Members:
+        return {argument.asArray().empty() ? "ended" : fmt::format("of {}", Turns::of(command).every)};
+    case Takes::Number:
+    case Takes::Integer:
+        return {numberText(argument.asNumber(), 9).toStdString()};
+    case Takes::NumberByName:
+    case Takes::WordByName:
+        if (const Value::Table& entries = argument.asTable(); entries.size() == 1) {
+            return {fewWords({entries[0].first}) + ' ' + word(entries[0].second), word(entries[0].second)};
         }
-        return {every != nullptr ? fmt::format("Turns of {}", every->asInteger()) : "Turns",
-                "Turns"};
+        break;
+    case Takes::True:
+        break;
     }
-    if (key == "loss_weight" || key == "rate_scale") {
-        const Value::Table factors = value.flattened();
-        const std::string brief = key == "loss_weight" ? "Weights" : "Rates";
-        return {factors.size() != 1
-                    ? brief
-                    : fmt::format("{}{} × {}", key == "loss_weight" ? "" : "Rate of ",
-                                  fewWords({factors[0].first}), number(factors[0].second)),
-                brief};
-    }
-    if (key == "gradient") {
-        const Value::Table layers = value.flattened();
-        const bool cuts = !layers.empty() && layers[0].second == Value("none");
-        return {cuts ? "Cut gradient" : "Straight-through", "Gradient"};
-    }
-    return key == "learning_rate" ? Names{"Rate " + number(value), number(value)} : Names();
+    return {};
 }
 
-Change changeBy(const std::string& key) {
-    const auto among = [&](const Names& keys) { return std::ranges::count(keys, key) > 0; };
-    if (among({"enable", "disable", "loss_weight", "gradient"})) {
-        return Change::Losses;
+Names labelsFor(const Command& command, const Names& losses) {
+    const QString pattern = qt(command.type().marker);
+    if (pattern.isEmpty()) {
+        return {describe(command)};
     }
-    return among({"freeze", "unfreeze", "train_only", "rotate", "trains"}) ? Change::Training
-                                                                           : Change::Rates;
+    Names labels = argumentWords(command, losses);
+    labels.emplace_back();
+    for (std::string& label : labels) {
+        label = QString(pattern).replace("{}", qt(label)).trimmed().toStdString();
+    }
+    return labels;
+}
+
+Change changeBy(const CommandType& type) {
+    if (type.among == CommandType::Among::Parts) {
+        return type.takes == CommandType::Takes::NumberByName ? Change::Rates : Change::Training;
+    }
+    return type.among == CommandType::Among::Nothing ? Change::Rates : Change::Losses;
+}
+
+Experiment experimentIfReadable(const std::filesystem::path& run) {
+    try {
+        return runExperiment(run);
+    } catch (const Error&) {
+        return {}; // The metrics are worth showing without it.
+    }
 }
 
 } // namespace
 
-double Stretch::weightOf(const std::string& loss) const {
-    const auto weight = weights.find(loss);
-    return weight == weights.end() ? 1 : weight->second;
+History::History(const std::filesystem::path& run, const Names& losses, const Names& objectives,
+                 const Names& layers, const Names& frozen)
+    : m_journal(journalFile(run)) {
+    const Experiment experiment = experimentIfReadable(run);
+    for (const std::string& layer : layers) {
+        m_outline.layers.push_back({layer});
+        for (const char* part : {".bias", ".weight"}) {
+            m_outline.names.addVariable(layer + part, static_cast<int>(m_outline.variables.size()));
+            m_outline.variables.push_back({layer + part});
+        }
+    }
+    for (const std::string& loss : losses) {
+        const auto spec = std::ranges::find(experiment.losses, loss, &LossSpec::name);
+        const Value* type = spec == experiment.losses.end() ? nullptr : spec->table.find("type");
+        m_outline.losses.push_back({loss, type != nullptr && type->isString() ? type->asString() : ""});
+    }
+    for (const ObjectiveSpec& spec : experiment.objectives) {
+        learnNames(spec.trains);
+        Outline::Objective& objective = m_outline.objectives.emplace_back(Outline::Objective{spec.name});
+        for (int loss = 0; loss < std::ssize(losses); ++loss) {
+            if (std::ranges::count(spec.losses, losses[loss]) > 0) {
+                objective.losses.push_back(loss);
+            }
+        }
+    }
+    for (const std::string& objective : objectives) {
+        if (std::ranges::count(m_outline.objectives, objective, &Outline::Objective::name) == 0) {
+            m_outline.objectives.push_back({objective});
+        }
+    }
+    m_steering = startSteering(experiment, m_outline);
+    m_steering.frozen = m_outline.names.select(frozen);
+    describeLastStretch();
 }
 
-History::History(const std::filesystem::path& run, Names losses, Names layers)
-    : m_journal(journalFile(run)), m_losses(std::move(losses)), m_layers(std::move(layers)) {
-    Stretch& start = m_stretches.front();
-    start.layers.resize(m_layers.size());
-    try {
-        const Experiment experiment = runExperiment(run);
-        for (const LossSpec& loss : experiment.losses) {
-            start.weights[loss.name] = loss.weight;
-            setEnabled(loss.name, loss.enabled, start);
-            const Value* type = loss.table.find("type");
-            if (type != nullptr && (*type == Value("l1") || *type == Value("l2"))) {
-                m_penalties.insert(loss.name);
-            } else if (type != nullptr && *type == Value("si_sdr")) {
-                m_decibels.insert(loss.name);
-            }
+/// The run knows names that the columns lack. One below a layer stands for its weight, and any
+/// other for nothing.
+void History::learnNames(const Value& names) {
+    if (names.isArray()) {
+        std::ranges::for_each(names.asArray(), [this](const Value& item) { learnNames(item); });
+    } else if (names.isString()) {
+        const std::string& name = names.asString();
+        const auto layer = std::ranges::find(m_outline.layers, parentName(name), &Outline::Layer::name);
+        if (layer == m_outline.layers.end() || name.ends_with(".bias") || name.ends_with('*') ||
+            std::ranges::any_of(m_outline.layers, [&](const auto& one) { return selects(name, one.name); })) {
+            m_outline.names.addLayer(name);
+        } else {
+            m_outline.names.addVariable(name, static_cast<int>(2 * (layer - m_outline.layers.begin()) + 1));
         }
-        for (const ObjectiveSpec& objective : experiment.objectives) {
-            m_objectives[objective.name] = objective.losses;
-            if (!objective.enabled) {
-                start.disabled.insert(objective.name);
-            }
-        }
-    } catch (const Error&) {
-        return; // The metrics are worth showing without it.
     }
 }
 
 std::optional<std::int64_t> History::read(std::int64_t limit) {
     std::optional<std::int64_t> first;
-    for (const JournalRecord& record :
-         m_journal ? m_journal->read() : std::vector<JournalRecord>()) {
-        const bool note = record.kind == JournalRecord::Kind::Note;
-        if ((!note && record.kind != JournalRecord::Kind::Applied) || record.step >= limit) {
-            continue;
-        }
-        const std::string text = describe(record);
-        m_events.push_back({record.step, text, {text}, note});
-        if (note) {
-            continue;
-        }
-        first = first.value_or(record.step);
-        if (record.step > m_stretches.back().after) {
-            m_stretches.push_back(m_stretches.back());
-            m_stretches.back().after = record.step;
-            m_stretches.back().change = Change::Rates;
-        }
-        const Value table = record.command.table();
-        for (const auto& [key, value] : table.asTable()) {
-            if (Names labels = labelsFor(key, table, m_losses); !labels.empty()) {
-                m_events.back().labels = std::move(labels);
-            }
-            apply(key, value, m_stretches.back());
+    for (const JournalRecord& record : m_journal ? m_journal->read() : std::vector<JournalRecord>()) {
+        if (record.step < limit && record.kind == JournalRecord::Kind::Note) {
+            m_events.push_back({record.step, describe(record), {describe(record)}, true});
+        } else if (record.step < limit && record.kind == JournalRecord::Kind::Applied) {
+            m_events.push_back({record.step, describe(record), labelsFor(record.command, namesIn(m_outline.losses))});
+            first = first.value_or(record.step);
+            take(record);
         }
     }
     return first;
 }
 
-void History::apply(const std::string& key, const Value& value, Stretch& stretch) const {
-    stretch.change = std::max(stretch.change, changeBy(key));
-    if (key == "train_only") {
-        std::ranges::fill(stretch.layers, LayerFlags{true, true});
+void History::take(const JournalRecord& record) {
+    const Change change = changeBy(record.command.type());
+    if (record.step > m_stretches.back().after && (change > Change::Rates || m_stretches.size() < kManyStretches)) {
+        m_stretches.push_back({record.step});
     }
-    if (key == "freeze" || key == "unfreeze" || key == "train_only") {
-        setFrozen(value.asNames(), key == "freeze", stretch);
-    } else if (key == "rotate") {
-        stretch.rotates = value != Value(Value::Array());
-    } else if (key == "enable" || key == "disable") {
-        for (const std::string& name : value.asNames()) {
-            setEnabled(name, key == "enable", stretch);
-        }
-    } else if (key == "loss_weight") {
-        for (const auto& [name, weight] : value.flattened()) {
-            stretch.weights[name] = weight.asNumber();
-        }
+    m_stretches.back().change = std::max(m_stretches.back().change, change);
+    if (change == Change::Training) {
+        learnNames(record.command.argument());
     }
+    try {
+        m_steering = change == Change::Rates ? m_steering : apply(m_steering, m_outline, record.command);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): it is about something that is not drawn.
+    }
+    describeLastStretch();
 }
 
-void History::setFrozen(const Names& names, bool frozen, Stretch& stretch) const {
-    for (std::size_t index = 0; index < m_layers.size(); ++index) {
-        const std::string& layer = m_layers[index];
-        for (const std::string& name : names) {
-            const bool bias = selects(name, layer + ".bias");
-            if (bias) {
-                stretch.layers[index].biasFrozen = frozen;
-            }
-            if (selects(name, layer + ".weight") || (!bias && parentName(name) == layer)) {
-                stretch.layers[index].weightFrozen = frozen;
-            }
+void History::describeLastStretch() {
+    Stretch& stretch = m_stretches.back();
+    stretch.rotates = !m_steering.rotation.turns().members.empty();
+    stretch.weights = m_steering.lossWeights;
+    stretch.frozen = m_steering.frozen;
+    stretch.off.clear();
+    for (int loss = 0; loss < std::ssize(m_outline.losses); ++loss) {
+        bool listed = false;
+        bool used = false;
+        for (std::size_t index = 0; index < m_outline.objectives.size(); ++index) {
+            const bool lists = std::ranges::count(m_outline.objectives[index].losses, loss) > 0;
+            listed = listed || lists;
+            used = used || (lists && m_steering.objectives[index].enabled);
         }
-    }
-}
-
-void History::setEnabled(const std::string& name, bool enabled, Stretch& stretch) const {
-    Names chosen{name};
-    if (std::ranges::count(m_losses, name) == 0) {
-        chosen = m_losses;
-        for (const auto& objective : m_objectives) {
-            chosen.push_back(objective.first);
-        }
-        std::erase_if(chosen, [&](const std::string& one) { return !selects(name, one); });
-    }
-    for (const std::string& one : chosen) {
-        if (enabled) {
-            stretch.disabled.erase(one);
-        } else {
-            stretch.disabled.insert(one);
-        }
+        stretch.off.push_back(!m_steering.lossEnabled[loss] || stretch.weights[loss] == 0 || (listed && !used));
     }
 }
 
@@ -207,15 +201,13 @@ std::size_t History::stretchOf(std::int64_t step) const {
     return static_cast<std::size_t>(std::max<std::ptrdiff_t>(next - m_stretches.begin() - 1, 0));
 }
 
-bool History::isOff(const std::string& loss, const Stretch& stretch) const {
-    bool listed = false;
-    bool used = false;
-    for (const auto& [objective, losses] : m_objectives) {
-        const bool lists = std::ranges::count(losses, loss) > 0;
-        listed = listed || lists;
-        used = used || (lists && !stretch.disabled.contains(objective));
-    }
-    return stretch.disabled.contains(loss) || stretch.weightOf(loss) == 0 || (listed && !used);
+bool History::isPenalty(const std::string& loss) const {
+    const std::string& type = m_outline.losses[indexOf(loss)].type;
+    return type == "l1" || type == "l2";
+}
+
+bool History::inDecibels(const std::string& loss) const {
+    return m_outline.losses[indexOf(loss)].type == "si_sdr";
 }
 
 } // namespace thaw

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "core/record/journal.h"
-
-#include <map>
-#include <set>
+#include "core/steer/steering.h"
 
 namespace thaw {
 
@@ -24,29 +22,24 @@ enum class Change {
     Losses,   ///< Objectives, weighted losses and gradients are of another function.
 };
 
-/// What commands have set of one layer's flags. Any variable but the bias counts as the weight.
-struct LayerFlags {
-    std::optional<bool> weightFrozen;
-    std::optional<bool> biasFrozen;
-};
-
 /// The steps between two commands.
 struct Stretch {
     std::int64_t after = 0; ///< The steps done before it.
     Change change = Change::Rates;
     bool rotates = false;
-    std::set<std::string> disabled; ///< Losses and objectives.
-    std::map<std::string, double> weights;
-    std::vector<LayerFlags> layers;
-
-    double weightOf(const std::string& loss) const;
+    std::vector<bool> off;       ///< By loss: it gives no gradient.
+    std::vector<double> weights; ///< By loss.
+    VariableSet frozen;          ///< For each layer its bias, and then all its other variables.
 };
 
-/// All that the plots know of a run's commands and its experiment. It never throws.
+/// All that the plots know of a run's commands and its experiment. It applies the journal to an
+/// outline that has no more than the columns tell. It never throws.
 class History {
 public:
     History() = default;
-    History(const std::filesystem::path& run, Names losses, Names layers);
+    /// `frozen` are layers that the run began with frozen.
+    History(const std::filesystem::path& run, const Names& losses, const Names& objectives,
+            const Names& layers, const Names& frozen);
 
     /// Takes in new records from before step `limit`. Returns the step of the first new command.
     std::optional<std::int64_t> read(std::int64_t limit);
@@ -57,25 +50,21 @@ public:
     /// The index of the stretch that the row of `step` belongs to.
     std::size_t stretchOf(std::int64_t step) const;
 
-    /// Whether the loss gives no gradient: it is disabled, weighs nothing, or is in no objective
-    /// that is enabled.
-    bool isOff(const std::string& loss, const Stretch& stretch) const;
+    /// Where a stretch has the loss.
+    std::size_t indexOf(const std::string& loss) const { return m_outline.lossNamed(loss); }
 
     /// Whether the loss measures the weights, so that it says little until it is weighted.
-    bool isPenalty(const std::string& loss) const { return m_penalties.contains(loss); }
-    bool inDecibels(const std::string& loss) const { return m_decibels.contains(loss); }
+    bool isPenalty(const std::string& loss) const;
+    bool inDecibels(const std::string& loss) const;
 
 private:
-    void apply(const std::string& key, const Value& value, Stretch& stretch) const;
-    void setFrozen(const Names& names, bool frozen, Stretch& stretch) const;
-    void setEnabled(const std::string& name, bool enabled, Stretch& stretch) const;
+    void learnNames(const Value& names);
+    void take(const JournalRecord& record);
+    void describeLastStretch();
 
     std::optional<JournalReader> m_journal;
-    Names m_losses;
-    Names m_layers;
-    std::map<std::string, Names> m_objectives; ///< With their losses.
-    std::set<std::string> m_penalties;
-    std::set<std::string> m_decibels;
+    Outline m_outline;
+    Steering m_steering;
     std::vector<RunEvent> m_events;
     std::vector<Stretch> m_stretches{1};
 };

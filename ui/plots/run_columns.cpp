@@ -97,10 +97,10 @@ void RunColumns::derive(const std::string& node) {
     }
 }
 
-Names RunColumns::losses() const {
+Names RunColumns::subjectsOf(Column::Kind kind) const {
     Names names;
     for (const Column& column : m_columns) {
-        if (column.kind == Column::Kind::Loss) {
+        if (column.kind == kind) {
             names.push_back(column.subject);
         }
     }
@@ -113,22 +113,23 @@ Names RunColumns::layers() const {
     return names;
 }
 
-void RunColumns::noticeStart(const MetricsBlock& first, const History& history) {
-    const auto& flags = history.stretches()[history.stretchOf(first.firstStep)].layers;
-    const bool explained = std::ranges::any_of(flags, [](const LayerFlags& one) {
-        return one.weightFrozen.value_or(false) || one.biasFrozen.value_or(false);
-    });
-    for (Layer& layer : m_layers) {
-        layer.startsFrozen = !explained && layer.frozen && first.at(0, *layer.frozen) > 0 &&
-                             std::isnan(first.at(0, layer.norm));
+Names RunColumns::frozenAtStart(const MetricsBlock& first, const History& history) const {
+    const bool explained = anyIn(history.stretches()[history.stretchOf(first.firstStep)].frozen);
+    Names names;
+    for (const Layer& layer : m_layers) {
+        if (!explained && layer.frozen && first.at(0, *layer.frozen) > 0 && std::isnan(first.at(0, layer.norm))) {
+            names.push_back(layer.name);
+        }
     }
+    return names;
 }
 
 /// Adds its squared norm, or the share of it that trained or was frozen, to the sum of each row.
-void RunColumns::addLayer(Column::Kind kind, const Layer& layer, LayerFlags flags,
+void RunColumns::addLayer(Column::Kind kind, std::size_t index, const Stretch& stretch,
                           const MetricsBlock& block, std::size_t row) {
-    const bool weight = flags.weightFrozen.value_or(layer.startsFrozen);
-    const double part = weight || flags.biasFrozen.value_or(layer.startsFrozen) ? 0.5 : 0;
+    const Layer& layer = m_layers[index];
+    const bool weight = stretch.frozen[2 * index + 1];
+    const double part = weight || stretch.frozen[2 * index] ? 0.5 : 0;
     for (double& sum : m_sums) {
         const double norm = block.at(row, layer.norm);
         const bool trained = !std::isnan(norm);
@@ -159,7 +160,7 @@ std::span<const float> RunColumns::cells(std::size_t column, const MetricsBlock&
         if (kind != Column::Kind::Loss || !history.isPenalty(subject)) {
             return stored;
         }
-        const double weight = stretch.weightOf(subject);
+        const double weight = stretch.weights[history.indexOf(subject)];
         m_cells.resize(stored.size());
         std::ranges::transform(stored, m_cells.begin(), [weight](float value) {
             return weight == 0 ? NAN : static_cast<float>(weight * value);
@@ -169,7 +170,7 @@ std::span<const float> RunColumns::cells(std::size_t column, const MetricsBlock&
     const bool norm = kind == Column::Kind::GradientNorm;
     m_sums.assign(count, norm ? NAN : 0);
     for (const std::size_t layer : source.layers) {
-        addLayer(kind, m_layers[layer], stretch.layers[layer], block, row);
+        addLayer(kind, layer, stretch, block, row);
     }
     m_cells.resize(count);
     std::ranges::transform(m_sums, m_cells.begin(), [&](double sum) {

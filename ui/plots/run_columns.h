@@ -32,11 +32,11 @@ public:
 
     const std::vector<Column>& all() const { return m_columns; }
     const std::vector<PlottedNode>& nodes() const { return m_nodes; }
-    Names losses() const;
+    Names subjectsOf(Column::Kind kind) const;
     Names layers() const;
 
-    /// A run may begin with flags that no command has set. They are read from its first row.
-    void noticeStart(const MetricsBlock& first, const History& history);
+    /// The layers that the first row shows frozen, if no command has frozen any by then.
+    Names frozenAtStart(const MetricsBlock& first, const History& history) const;
 
     /// A column's values in `count` rows of one stretch, or only one if all are the same. They are
     /// good until the next call.
@@ -48,7 +48,6 @@ private:
         std::string name;
         std::size_t norm = 0;              ///< Its stored column.
         std::optional<std::size_t> frozen; ///< That of its submodel.
-        bool startsFrozen = false;
     };
 
     struct Source {
@@ -59,7 +58,7 @@ private:
     Names childrenOf(const std::string& node) const;
     void addNodes(const Names& names, std::size_t above, int depth, const Names& opened);
     void derive(const std::string& node);
-    void addLayer(Column::Kind kind, const Layer& layer, LayerFlags flags,
+    void addLayer(Column::Kind kind, std::size_t index, const Stretch& stretch,
                   const MetricsBlock& block, std::size_t row);
 
     std::vector<Column> m_columns;

@@ -33,13 +33,19 @@ void RunSeries::updateName() {
 void RunSeries::open() {
     m_reader = std::make_unique<MetricsReader>(metricsFile(m_folder));
     m_columns = RunColumns(m_reader->columns(), m_choice);
-    m_history = History(m_folder, m_columns.losses(), m_columns.layers());
+    startHistory({});
     updateName();
     std::vector<std::size_t> all(columns().size());
     std::iota(all.begin(), all.end(), 0);
     m_mostBuckets = static_cast<std::int64_t>(std::clamp<std::size_t>(
         std::bit_floor(kOverviewBytes / sizeof(Bucket) / (all.size() + 1)), 2048, 8192));
     m_overview = Buckets(all, 1, 1);
+}
+
+void RunSeries::startHistory(const Names& frozen) {
+    m_history = History(m_folder, m_columns.subjectsOf(Column::Kind::Loss),
+                        m_columns.subjectsOf(Column::Kind::Objective), m_columns.layers(), frozen);
+    m_history.read(m_limit);
 }
 
 bool RunSeries::update(std::chrono::milliseconds budget) {
@@ -82,7 +88,9 @@ bool RunSeries::readMetrics(std::chrono::milliseconds budget) {
         }
         if (lastStep() == 0) {
             m_origin = block->firstStep - 1;
-            m_columns.noticeStart(*block, m_history);
+            if (const Names frozen = m_columns.frozenAtStart(*block, m_history); !frozen.empty()) {
+                startHistory(frozen);
+            }
         }
         while (std::min(block->lastStep(), m_limit) > m_mostBuckets * m_overview.width()) {
             m_overview =

@@ -49,6 +49,7 @@ public:
 
 private:
     void open();
+    void startHistory(const Names& frozen);
     bool readMetrics(std::chrono::milliseconds budget);
     bool readJournal();
     void take(const MetricsBlock& block, std::int64_t lastStep, Buckets& buckets);

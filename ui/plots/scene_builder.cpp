@@ -75,7 +75,7 @@ std::vector<Sample> samplesFor(const PlannedCurve& planned, const RunSeries& run
     }
     std::erase_if(parts, [&](const Part& part) {
         return column.kind == Column::Kind::Loss &&
-               run.history().isOff(column.subject, *part.stretch) != planned.curve.off;
+               part.stretch->off[run.history().indexOf(column.subject)] != planned.curve.off;
     });
     return lineSamples(buckets, parts, planned.breaksAt, sampling);
 }

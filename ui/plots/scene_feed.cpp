@@ -28,71 +28,40 @@ std::vector<RunSeries> rearranged(std::vector<RunSeries> runs,
 
 } // namespace
 
-SceneFeed::SceneFeed(QObject* parent) : QObject(parent), m_thread([this] { serve(); }) {}
-
-SceneFeed::~SceneFeed() {
-    {
-        const std::scoped_lock lock(m_mutex);
-        m_stopping = true;
-    }
-    m_wake.notify_one();
-    m_thread.join();
-}
-
 void SceneFeed::order(Order order) {
-    const std::scoped_lock lock(m_mutex);
-    m_order = std::move(order);
-    m_wake.notify_one();
+    // To cancel the work under way would leave a view that is being dragged without any frame.
+    if (m_job.busy()) {
+        m_waiting = std::move(order);
+        return;
+    }
+    m_waiting.reset();
+    m_job.start([this, wanted = std::move(order)](const Progress&) { return serve(wanted); },
+                [this](const Delivery& delivery) {
+                    if (std::optional<Order> next = std::exchange(m_waiting, {})) {
+                        this->order(std::move(*next));
+                    }
+                    emit delivered(delivery);
+                },
+                [](const Error& error) { qWarning("%s", error.what()); });
 }
 
-void SceneFeed::serve() {
-    std::vector<RunSeries> runs;
-    int revision = -1;
-    std::unique_lock lock(m_mutex);
-    while (true) {
-        m_wake.wait(lock, [this] { return m_stopping || m_order; });
-        if (m_stopping || !m_order) {
-            return;
+SceneFeed::Delivery SceneFeed::serve(const Order& order) {
+    const bool renewed = std::exchange(m_revision, order.revision) != order.revision;
+    bool changed = renewed;
+    m_runs = rearranged(std::move(m_runs), order.runs, order.settings.nodes);
+    for (RunSeries& run : m_runs) {
+        if (renewed && m_runs.size() > 1) {
+            run.updateName();
         }
-        const Order order = std::move(*m_order);
-        m_order.reset();
-        lock.unlock();
-
-        bool changed = std::exchange(revision, order.revision) != order.revision;
-        runs = rearranged(std::move(runs), order.runs, order.settings.nodes);
-        for (RunSeries& run : runs) {
-            if (changed && runs.size() > 1) {
-                run.updateName();
-            }
-        }
-        for (RunSeries& run : runs) {
-            changed = run.update(kReadingSlice) || changed;
-        }
-        const auto start = threadTime();
-        Delivery delivery{nullptr, revision};
-        if (changed) {
-            delivery.scene =
-                std::make_shared<Scene>(buildScene(runs, order.settings, order.colors));
-        }
-        delivery.cost = threadTime() - start;
-
-        lock.lock();
-        m_deliveries.push_back(std::move(delivery));
-        QMetaObject::invokeMethod(this, &SceneFeed::deliver, Qt::QueuedConnection);
+        changed = run.update(kReadingSlice) || changed;
     }
-}
-
-void SceneFeed::deliver() {
-    std::vector<Delivery> deliveries;
-    {
-        const std::scoped_lock lock(m_mutex);
-        deliveries.swap(m_deliveries);
+    const auto start = threadTime();
+    Delivery delivery{nullptr, order.revision};
+    if (changed) {
+        delivery.scene = std::make_shared<Scene>(buildScene(m_runs, order.settings, order.colors));
     }
-    if (!deliveries.empty()) {
-        const auto newest = std::find_if(deliveries.rbegin(), deliveries.rend(),
-                                         [](const Delivery& one) { return one.scene != nullptr; });
-        emit delivered(newest == deliveries.rend() ? deliveries.back() : *newest);
-    }
+    delivery.cost = threadTime() - start;
+    return delivery;
 }
 
 } // namespace thaw

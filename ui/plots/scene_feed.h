@@ -1,20 +1,17 @@
 #pragma once
 
+#include "ui/jobs/job.h"
 #include "ui/kit/theme.h"
+#include "ui/plots/run_series.h"
 #include "ui/plots/scene.h"
 
-#include <QObject>
-
 #include <chrono>
-#include <condition_variable>
 #include <filesystem>
 #include <memory>
-#include <mutex>
-#include <thread>
 
 namespace thaw {
 
-/// Reads runs and builds scenes on a thread of its own. It works only when asked, and of the
+/// Reads runs and builds scenes in the background. It works only when asked, and of the
 /// orders that come in meanwhile it serves the newest.
 class SceneFeed : public QObject {
     Q_OBJECT
@@ -33,8 +30,7 @@ public:
         std::chrono::nanoseconds cost{};
     };
 
-    explicit SceneFeed(QObject* parent = nullptr);
-    ~SceneFeed() override;
+    using QObject::QObject;
 
     void order(Order order);
 
@@ -42,15 +38,13 @@ signals:
     void delivered(const thaw::SceneFeed::Delivery& delivery);
 
 private:
-    void serve();
-    void deliver();
+    Delivery serve(const Order& order);
 
-    std::mutex m_mutex;
-    std::condition_variable m_wake;
-    std::optional<Order> m_order;
-    std::vector<Delivery> m_deliveries;
-    bool m_stopping = false;
-    std::thread m_thread;
+    std::optional<Order> m_waiting;
+    // Only the job touches these two.
+    std::vector<RunSeries> m_runs;
+    int m_revision = -1;
+    Job m_job;
 };
 
 } // namespace thaw

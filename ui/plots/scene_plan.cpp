@@ -128,6 +128,7 @@ private:
     void planLoss(std::size_t index, const Column& column) {
         const std::string& loss = column.subject;
         const History& history = run().history();
+        const std::size_t place = history.indexOf(loss);
         const auto strip = std::ranges::find_if(
             m_plan.plots, [&](const Plot& plot) { return plot.losses.contains(qt(loss)); });
         PlannedCurve planned{static_cast<std::size_t>(strip - m_plan.plots.begin()),
@@ -135,9 +136,9 @@ private:
                              index};
         Curve& curve = planned.curve;
         if (history.isPenalty(loss)) {
-            const double weight = history.stretches().back().weightOf(loss);
+            const double weight = history.stretches().back().weights[place];
             const bool steady = std::ranges::all_of(history.stretches(), [&](const Stretch& one) {
-                return one.weightOf(loss) == weight;
+                return one.weights[place] == weight;
             });
             curve.name = curve.label += steady ? " × " + numberText(weight) : ", weighted";
             planned.breaksAt = Change::Losses;
@@ -146,7 +147,7 @@ private:
         }
         add(planned);
         if (std::ranges::any_of(history.stretches(),
-                                [&](const Stretch& one) { return history.isOff(loss, one); })) {
+                                [&](const Stretch& one) { return one.off[place]; })) {
             curve.off = true;
             curve.name = curve.label += ", off";
             addAs(planned,

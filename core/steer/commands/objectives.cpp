@@ -37,6 +37,7 @@ CommandType learningRateCommand() {
             .takes = CommandType::Takes::Number,
             .among = CommandType::Among::Nothing,
             .title = "Set the learning rate",
+.marker = "Rate {}",
             .help = "Sets the learning rate",
             .number = "Rate",
             .options = {objectiveOption()},
@@ -64,6 +65,7 @@ CommandType learningRateCommand() {
 CommandType trainsCommand() {
     return {.key = "trains",
             .title = "Set what an objective trains",
+.marker = "Trains {}",
             .help = "Sets what an objective may update",
             .options = {objectiveOption()},
             .apply =
