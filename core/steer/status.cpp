@@ -2,10 +2,28 @@
 
 namespace thaw {
 
+VariableSet outdatedProbes(const Steering& from, const Steering& to) {
+    const auto teachesAlike = [](const Steering::Objective& a, const Steering::Objective& b) {
+        return a.enabled == b.enabled && a.trains == b.trains;
+    };
+    const bool otherGradients = from.lossEnabled != to.lossEnabled || from.lossWeights != to.lossWeights ||
+                                from.straightThrough != to.straightThrough ||
+                                !std::ranges::equal(from.objectives, to.objectives, teachesAlike);
+    VariableSet outdated(to.frozen.size());
+    for (std::size_t i = 0; i < outdated.size(); ++i) {
+        outdated[i] = otherGradients || from.frozen[i] != to.frozen[i];
+    }
+    return outdated;
+}
+
 void Status::anticipate(Steering next) {
+    const VariableSet outdated = outdatedProbes(steering, next);
     for (int variable = 0; variable < std::ssize(variables); ++variable) {
         Role& role = variables[variable].role;
         role = roleOf(next, variable, role != Role::NoGradient && next.listedAnywhere(variable));
+        if (outdated[variable]) {
+            variables[variable].probeNorm.reset();
+        }
     }
     steering = std::move(next);
 }
@@ -14,12 +32,14 @@ void Status::keepMeasures(const Status& earlier) {
     if (earlier.variables.size() != variables.size() || earlier.losses.size() != losses.size()) {
         return;
     }
+    const VariableSet outdated = outdatedProbes(earlier.steering, steering);
     for (std::size_t i = 0; i < variables.size(); ++i) {
         Variable kept = earlier.variables[i];
         kept.role = variables[i].role;
         kept.moved = steering.frozen[i] ? 0 : kept.moved;
-        if (kept.role == Role::Training || variables[i].probeNorm) {
+        if (kept.role == Role::Training || variables[i].probeNorm || outdated[i]) {
             kept.probeNorm = variables[i].probeNorm;
+            kept.probeStep = variables[i].probeStep;
         }
         variables[i] = kept;
     }

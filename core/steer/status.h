@@ -54,6 +54,7 @@ struct Status {
         /// A group has moved by sqrt(sum of moved^2) / sqrt(sum of length^2).
         float moved = 0;
         float length = 0;
+        std::int64_t probeStep = 0; ///< The step whose row has `probeNorm`.
     };
 
     struct Loss {
@@ -78,6 +79,9 @@ struct Status {
     /// Takes the last step's losses, norms and movement from a status of the same outline.
     void keepMeasures(const Status& earlier);
 };
+
+/// The variables whose last probe says nothing any more, once the steering has changed.
+VariableSet outdatedProbes(const Steering& from, const Steering& to);
 
 /// What a steering alone says of a variable, given whether a gradient that an enabled objective
 /// would apply reaches it.

@@ -45,7 +45,7 @@ Value toValue(const Status& status, const Outline& outline) {
     const auto variable = [&](const Status::Variable& one) {
         return Value::Array{number(one.role), measureValue(one.gradientNorm),
                             measureValue(one.probeNorm), measureValue(one.moved),
-                            measureValue(one.length)};
+                            measureValue(one.length), one.probeStep};
     };
     const auto loss = [&](const Status::Loss& one) {
         return Value::Array{measureValue(one.value), listOf(one.reaches, number)};
@@ -77,10 +77,10 @@ Status statusFrom(const Value& stored, const Outline& outline) {
                   .cacheBytes = stored.at("cache").asInteger(0),
                   .movementMeasured = stored.at("moved").asBool()};
     for (const Value& variable : itemsOf(stored.at("variables"), outline.variables.size())) {
-        const Value::Array& parts = itemsOf(variable, 5);
+        const Value::Array& parts = itemsOf(variable, 6);
         status.variables.push_back({choiceFrom(parts[0], Role::NoGradient), measureFrom(parts[1]),
                                     measureFrom(parts[2]), measureFrom(parts[3]).value_or(0),
-                                    measureFrom(parts[4]).value_or(0)});
+                                    measureFrom(parts[4]).value_or(0), parts[5].asInteger(0)});
     }
     for (const Value& share : itemsOf(stored.at("time"), outline.layers.size())) {
         status.timeShares.push_back(measureFrom(share).value_or(0));

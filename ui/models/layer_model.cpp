@@ -18,7 +18,7 @@ constexpr std::array<Heading, LayerModel::SectionCount> kLayerHeadings{{
     {"State", "What the next step does with it"},
     {"Shape", "Of a layer's output, batch first, or of a variable"},
     {"Params", "How many numbers it can learn", Qt::AlignRight},
-    {"Gradient", "The norm of its latest gradient. In brackets: probed while held, not applied",
+    {"Gradient", "The norm of its latest gradient. In brackets: probed while held, so many steps ago, and not applied",
      Qt::AlignRight},
     {"Moved", "How far its weights have just moved, relative to their size", Qt::AlignRight},
     {"Time", "Its share of the time of a step", Qt::AlignRight},
@@ -26,6 +26,16 @@ constexpr std::array<Heading, LayerModel::SectionCount> kLayerHeadings{{
 
 QString movementText(double moved) {
     return numberText(moved, moved < 0.01 ? 1 : 2);
+}
+
+QString gradientText(const RowState& state) {
+    constexpr std::int64_t kOldProbe = 10; // In steps.
+    if (!state.gradient) {
+        return {};
+    }
+    const QString norm = numberText(*state.gradient, *state.gradient < 1 ? 2 : 3);
+    const QString age = state.probeAge < kOldProbe ? "" : qt(", " + shortCount(state.probeAge) + " ago");
+    return state.probed ? '(' + norm + age + ')' : norm;
 }
 
 QString shareText(double share) {
@@ -155,11 +165,7 @@ QString LayerModel::text(const QModelIndex& index) const {
     case Parameters:
         return item.parameters > 0 ? qt(shortCount(item.parameters)) : QString();
     case Gradient:
-        if (!state.gradient) {
-            return {};
-        }
-        return QString(state.probed ? "(%1)" : "%1")
-            .arg(numberText(*state.gradient, *state.gradient < 1 ? 2 : 3));
+        return gradientText(state);
     case Moved:
         return item.variables.empty() || !m_controller.status().movementMeasured
                    ? QString()

@@ -52,6 +52,7 @@ RowState StateTeller::stateOf(const LayerNode& node) const {
             applied = std::hypot(applied.value_or(0), *variable.gradientNorm);
         } else if (variable.probeNorm) {
             probed = std::hypot(probed.value_or(0), *variable.probeNorm);
+            state.probeAge = std::max(state.probeAge, m_status.stepsDone - variable.probeStep);
         }
         moved = std::hypot(moved, variable.moved);
         length = std::hypot(length, variable.length);

@@ -31,12 +31,12 @@ class LineBuilder {
 public:
     explicit LineBuilder(const StepRange& steps) : m_steps(steps) {}
 
-    /// Makes up no point outside the steps of `part`, and none from a value outside them.
-    void add(const Sample& sample, const Part& part) {
-        m_room = {std::max(part.steps.from + 0.5, m_steps.from),
-                  std::min(part.steps.to, m_steps.to)};
+    /// Makes up no point outside the steps of `leg`, and none from a value outside them.
+    void add(const Sample& sample, const Leg& leg) {
+        m_room = {std::max(leg.steps.from + 0.5, m_steps.from),
+                  std::min(leg.steps.to, m_steps.to)};
         for (const double edge : {m_steps.from, m_steps.to}) {
-            if (m_previous && m_previous->step > part.steps.from && m_previous->step < edge &&
+            if (m_previous && m_previous->step > leg.steps.from && m_previous->step < edge &&
                 sample.step > edge) {
                 m_samples.push_back(between(*m_previous, sample, edge));
             }
@@ -181,19 +181,19 @@ void coverRaw(const Curve& curve, bool log, double& low, double& high) {
 
 } // namespace
 
-std::vector<Part> partsOf(std::span<const Slot> steps, std::span<const Stretch> stretches) {
-    std::vector<Part> parts;
+std::vector<Leg> legsOf(std::span<const Slot> steps, std::span<const Stretch> stretches) {
+    std::vector<Leg> legs;
     for (std::size_t index = 0; index < steps.size(); ++index) {
         const Slot& slot = steps[index];
         const auto from = static_cast<double>(slot.first - 1);
-        if (parts.empty() || parts.back().stretch != &stretches[slot.stretch] ||
-            parts.back().steps.to != from) {
-            parts.push_back({index, 0, {from, from}, &stretches[slot.stretch]});
+        if (legs.empty() || legs.back().stretch != &stretches[slot.stretch] ||
+            legs.back().steps.to != from) {
+            legs.push_back({index, 0, {from, from}, &stretches[slot.stretch]});
         }
-        ++parts.back().size;
-        parts.back().steps.to = static_cast<double>(slot.last);
+        ++legs.back().size;
+        legs.back().steps.to = static_cast<double>(slot.last);
     }
-    return parts;
+    return legs;
 }
 
 Bucket merged(std::span<const Bucket> buckets) {
@@ -204,7 +204,7 @@ Bucket merged(std::span<const Bucket> buckets) {
     return all;
 }
 
-std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                 std::optional<Change> breaksAt, const Sampling& sampling) {
     const double dash = std::max(0.5, sampling.stepsPerPixel);
     const double unseen = kJoinedPixels * sampling.stepsPerPixel;
@@ -212,23 +212,23 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
     MovingAverage average(sampling.smoothing);
     std::int64_t previous = 0;
     double reached = 0;
-    for (const Part& part : parts) {
-        if (std::exchange(reached, part.steps.to) != part.steps.from ||
-            (breaksAt && part.stretch->change >= *breaksAt)) {
+    for (const Leg& leg : legs) {
+        if (std::exchange(reached, leg.steps.to) != leg.steps.from ||
+            (breaksAt && leg.stretch->change >= *breaksAt)) {
             line.lift(dash);
         }
-        const std::span<const Bucket> own = part.of(buckets);
+        const std::span<const Bucket> own = leg.of(buckets);
         const bool narrow =
             turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
                 return one.last - before.last == one.count;
             });
-        const double bridged = narrow ? part.steps.span() : unseen;
+        const double bridged = narrow ? leg.steps.span() : unseen;
         for (std::size_t index = 0; index < own.size(); ++index) {
             const Bucket& bucket = own[index];
             if (bucket.count == 0) {
                 continue;
             }
-            const bool first = static_cast<double>(previous) <= part.steps.from;
+            const bool first = static_cast<double>(previous) <= leg.steps.from;
             const bool apart =
                 static_cast<double>(bucket.first - previous - 1) > (first ? unseen : bridged);
             if (apart) {
@@ -240,19 +240,19 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
             }
             line.add({static_cast<double>(bucket.first + bucket.last) / 2, average.add(bucket),
                       bucket.mean(), bucket.low, bucket.high},
-                     part);
+                     leg);
             previous = bucket.last;
         }
     }
     return line.finish(dash);
 }
 
-std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                 const Sampling& sampling) {
     const double apart = kRingPixels * sampling.stepsPerPixel;
     std::vector<Sample> samples;
-    for (const Part& part : parts) {
-        for (const Bucket& bucket : part.of(buckets)) {
+    for (const Leg& leg : legs) {
+        for (const Bucket& bucket : leg.of(buckets)) {
             if (bucket.count == 0 || !sampling.steps.contains(static_cast<double>(bucket.last))) {
                 continue;
             }
@@ -265,17 +265,17 @@ std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const
     return samples;
 }
 
-std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Part> parts,
+std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                   const Sampling& sampling) {
     LineBuilder line(sampling.steps);
     double previous = 0;
-    for (const Part& part : parts) {
-        if (previous < part.steps.from) {
+    for (const Leg& leg : legs) {
+        if (previous < leg.steps.from) {
             line.lift(0);
         }
-        for (const Bucket& bucket : part.of(buckets)) {
+        for (const Bucket& bucket : leg.of(buckets)) {
             if (bucket.count > 0) {
-                line.add(latestOf(bucket), part);
+                line.add(latestOf(bucket), leg);
                 previous = static_cast<double>(bucket.last);
             }
         }
@@ -284,11 +284,11 @@ std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<con
 }
 
 std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
-                                std::span<const Part> parts, const Sampling& sampling) {
+                                std::span<const Leg> legs, const Sampling& sampling) {
     std::vector<LaneSpan> spans;
-    for (const Part& part : parts) {
-        const std::span<const Bucket> own = part.of(trained);
-        const Bucket flags = merged(part.of(frozen));
+    for (const Leg& leg : legs) {
+        const std::span<const Bucket> own = leg.of(trained);
+        const Bucket flags = merged(leg.of(frozen));
         const auto extend = [&](double from, double to, double share) {
             const double held = flags.low < flags.high ? flags.mean() : flags.latest;
             extendLane(spans, {{from, to}, share, held}, sampling.steps);
@@ -296,7 +296,7 @@ std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const
         if (turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
                 return one.low == one.high && one.low == before.latest;
             })) {
-            extend(part.steps.from, part.steps.to, merged(own).mean());
+            extend(leg.steps.from, leg.steps.to, merged(own).mean());
             continue;
         }
         for (const Bucket& bucket : own) {

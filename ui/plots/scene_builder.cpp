@@ -54,30 +54,30 @@ std::vector<std::size_t> columnsOf(const ScenePlan& plan, std::size_t run) {
 using SeriesOf = std::function<std::span<const Bucket>(std::optional<std::size_t>)>;
 
 std::vector<Sample> samplesFor(const PlannedCurve& planned, const RunSeries& run,
-                               const SeriesOf& of, std::vector<Part> parts,
+                               const SeriesOf& of, std::vector<Leg> legs,
                                const Sampling& sampling) {
     const std::span<const Bucket> buckets = of(planned.column);
     const Column& column = run.columns()[planned.column];
     switch (planned.form) {
     case PlannedCurve::Form::Joined:
-        return joinedSamples(buckets, parts, sampling);
+        return joinedSamples(buckets, legs, sampling);
     case PlannedCurve::Form::Probes:
         // One that only waits for its turn has its line.
-        std::erase_if(parts, [&](const Part& part) {
-            return !(merged(part.of(of(planned.frozen))).high > 0) &&
-                   (part.stretch->rotates || merged(part.of(of(planned.trained))).high > 0);
+        std::erase_if(legs, [&](const Leg& leg) {
+            return !(merged(leg.of(of(planned.frozen))).high > 0) &&
+                   (leg.stretch->rotates || merged(leg.of(of(planned.trained))).high > 0);
         });
-        return ringSamples(buckets, parts, sampling);
+        return ringSamples(buckets, legs, sampling);
     case PlannedCurve::Form::Rings:
-        return ringSamples(buckets, parts, sampling);
+        return ringSamples(buckets, legs, sampling);
     case PlannedCurve::Form::Smoothed:
         break;
     }
-    std::erase_if(parts, [&](const Part& part) {
+    std::erase_if(legs, [&](const Leg& leg) {
         return column.kind == Column::Kind::Loss &&
-               part.stretch->off[run.history().indexOf(column.subject)] != planned.curve.off;
+               leg.stretch->off[run.history().indexOf(column.subject)] != planned.curve.off;
     });
-    return lineSamples(buckets, parts, planned.breaksAt, sampling);
+    return lineSamples(buckets, legs, planned.breaksAt, sampling);
 }
 
 /// Fills in the curves and lanes of one run, and returns the width of their buckets.
@@ -98,17 +98,17 @@ std::int64_t sampleRun(RunSeries& series, std::size_t run, Sampling sampling, Sc
                             std::ranges::lower_bound(columns, *column) - columns.begin()))
                       : std::span<const Bucket>();
     };
-    const std::vector<Part> parts = partsOf(buckets.steps(), series.history().stretches());
+    const std::vector<Leg> legs = legsOf(buckets.steps(), series.history().stretches());
     sampling.origin = series.origin();
     for (PlannedCurve& planned : plan.curves) {
         if (planned.curve.run == run) {
-            planned.curve.samples = samplesFor(planned, series, of, parts, sampling);
+            planned.curve.samples = samplesFor(planned, series, of, legs, sampling);
         }
     }
     for (PlannedLane& planned : plan.lanes) {
         if (planned.run == run) {
             planned.lane.spans =
-                laneSpans(of(planned.trained), of(planned.frozen), parts, sampling);
+                laneSpans(of(planned.trained), of(planned.frozen), legs, sampling);
         }
     }
     return buckets.width();

@@ -15,7 +15,7 @@ constexpr double kProbeShare = 0.025;
 
 } // namespace
 
-Prober::Prober(StepParts& parts) : m_parts(parts), m_squares(parts.model.variableCount(), -1) {
+Prober::Prober(StepParts& parts) : m_parts(parts), m_squares(parts.model.variableCount(), -1), m_steps(m_squares.size()) {
     constexpr double kPlanningCost = 100'000; // Of a node.
     for (const Node& node : parts.model.graph.nodes) {
         m_cost += 3 * node.cost() + kPlanningCost;
@@ -116,6 +116,7 @@ bool Prober::look(const StepPlan& plan) {
     });
     for (std::size_t variable = 0; variable < held.size(); ++variable) {
         m_squares[variable] = held[variable] ? squares[variable] : m_squares[variable];
+        m_steps[variable] = held[variable] ? now + 1 : m_steps[variable];
     }
     m_parts.row.setProbe(squares);
     m_lastProbe = now;

@@ -19,6 +19,8 @@ public:
 
     /// From the latest probe that had it.
     std::optional<float> norm(int variable) const;
+    std::int64_t stepOfNorm(int variable) const { return m_steps[variable]; }
+    void dropNorms(const VariableSet& outdated) { assignTo(m_squares, outdated, -1.0); }
 
     /// Of the variables in the set, summed over the enabled objectives.
     TensorMap gradients(const VariableSet& wanted);
@@ -41,6 +43,7 @@ private:
     std::int64_t m_lastProbe = -1;
     std::int64_t m_nextLook = 0;
     std::vector<double> m_squares; ///< By variable; negative before its first probe.
+    std::vector<std::int64_t> m_steps;
 };
 
 } // namespace thaw

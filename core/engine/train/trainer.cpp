@@ -102,6 +102,7 @@ void Trainer::steer(Steering next) {
             }
         }
     }
+    m_parts->stepper.prober().dropNorms(outdatedProbes(before, next));
     // Plans read these numbers as they run, so a schedule that sets them at each step stays cheap.
     before.lossWeights = next.lossWeights;
     before.rateScales = next.rateScales;

@@ -23,6 +23,12 @@ private slots:
                         R"(unknown key "untis" in a dense layer; did you mean "units"?)");
     }
 
+    void aFarWordIsNotOffered() {
+        QCOMPARE(didYouMean("evaluate", {"train", "resume"}).c_str(), "; there are train and resume");
+        QCOMPARE(didYouMean("Z", {"A"}).c_str(), "; there is A");
+        VERIFY_CONTAINS(didYouMean("rnn", {"A.rnn", "out"}).c_str(), R"(did you mean "A.rnn")");
+    }
+
     void shortFormsAreRecognised() {
         for (const char* word : {"lr", "rate", "learning"}) {
             VERIFY_CONTAINS(didYouMean(word, {"eps", "type", "learning_rate"}).c_str(),

@@ -186,6 +186,32 @@ private slots:
         QCOMPARE(orders(Preset::ProgressiveFreezing), "15 Freeze a; 20 Freeze b and c");
     }
 
+    void stagesComeInTheOrderInWhichTheyRun() {
+        LiveRun live;
+        QVERIFY(live.open(steerableWith(R"({ name = "noisy", type = "dropout", rate = 0.1, input = "x" },)",
+            R"({ name = "B.noisy", type = "dropout", rate = 0.1, input = "x" },
+               { name = "A.deep.in", type = "dense", units = 3 },
+               { name = "A.deep.out", type = "dense", units = 3 },)")));
+        const Outline& outline = live.controller.outline();
+        QCOMPARE(mainParts(outline), (Names{"A", "B", "head"}));
+        QCOMPARE(stagesOf(outline), (Names{"A.deep", "A.first", "A.second", "B", "head"}));
+    }
+
+    void aProbeShowsItsAgeAndGoesOnceOutdated() {
+        WatchedModels live;
+        QVERIFY(live.open());
+        live.controller.send(Command("freeze", Names{"A"}));
+        QVERIFY(live.trainTo(15));
+        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient), ", 14 ago)");
+        live.controller.send(Command("learning_rate", 0.5));
+        live.settle();
+        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient), ", 14 ago)");
+        live.controller.send(Command("disable", Names{"error"}));
+        QCOMPARE(live.cell("A", LayerModel::Gradient), "");
+        QVERIFY(live.trainTo(16));
+        QCOMPARE(live.cell("A", LayerModel::Gradient), "");
+    }
+
     void everyCommandSurvivesTheForm() {
         const std::vector<Command> commands{
             Command("freeze", Names{"*"}),

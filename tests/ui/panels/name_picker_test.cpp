@@ -30,6 +30,16 @@ private slots:
         QCOMPARE(picker.chosenNames(), (Names{"block3", "block150"}));
         QVERIFY(!test::press(picker, "Up"));
     }
+
+    void aRowThatIsTickedLaterFallsInLine() {
+        NamePicker picker;
+        picker.offer({"body", "body.in", "body.out", "head"}, {{"body"}, {"head"}}, true);
+        auto* list = picker.findChild<QListWidget*>();
+        list->findItems("body.out", Qt::MatchExactly).at(0)->setCheckState(Qt::Checked);
+        QCOMPARE(picker.chosenNames(), (Names{"body", "body.out", "head"}));
+        picker.offer({"A", "B", "C"}, {{"C"}, {"A"}}, true);
+        QCOMPARE(picker.chosenNames(), (Names{"C", "A"}));
+    }
 };
 
 QTEST_MAIN(NamePickerTest)
