@@ -59,6 +59,7 @@ struct PlotsWidget::Parts {
     int revision = 0;
     int runRevision = 0; ///< Scenes from before it are of another run.
     Names reported;
+    QString whyNoBranch;
     QWidget* surface;
     Chart chart;
     PlotNavigator navigator;
@@ -120,6 +121,10 @@ void PlotsWidget::setOverlays(const std::vector<std::filesystem::path>& folders)
         m_parts->overlays.push_back(std::filesystem::absolute(folder).lexically_normal());
     }
     settingsChanged();
+}
+
+void PlotsWidget::setWhyNoBranch(const QString& obstacle) {
+    m_parts->whyNoBranch = obstacle;
 }
 
 void PlotsWidget::settingsChanged() {
@@ -304,8 +309,10 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
 
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
+    QAction* branch = menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
                     [this, chosen] { emit branchRequested(chosen); });
+    branch->setEnabled(m_parts->whyNoBranch.isEmpty());
+    menu->setToolTipsVisible(true);
     menu->addSeparator();
     menu->addActions(viewActions());
     menu->addSeparator();

@@ -29,6 +29,9 @@ public:
     /// Other runs to draw with it, here and in figures.
     void setOverlays(const std::vector<std::filesystem::path>& folders);
 
+    /// Why the run cannot be branched. Empty: it can.
+    void setWhyNoBranch(const QString& obstacle);
+
     /// Looks at the files now rather than at the next tick, as after a single step.
     void refresh();
 

@@ -29,7 +29,10 @@ Workspace::Workspace(Controller& controller, QWidget* parent)
                                  {}, [this] { resetArrangement(); });
 
     connect(&controller, &Controller::runChanged, m_plots,
-            [this, &controller] { m_plots->showRun(controller.folder()); });
+            [this, &controller] {
+ m_plots->showRun(controller.folder());
+ m_plots->setWhyNoBranch(controller.whyNoEngine());
+ });
     connect(&controller, &Controller::statusChanged, m_plots, [this, &controller] {
         if (!controller.isTraining()) {
             m_plots->refresh();
