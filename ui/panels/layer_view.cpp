@@ -10,7 +10,7 @@
 namespace thaw {
 namespace {
 
-const QList<double> kLayerColumnDigits{0, 5.2, 13.9, 15, 5.6, 13, 5.4, 4.2};
+const QList<double> kLayerColumnDigits{0, 5.2, 13.9, 15, 5.6, 12.5, 5.4, 4.2};
 constexpr double kLeastNameDigits = 16.5;
 
 } // namespace

@@ -64,10 +64,7 @@ void NamePicker::offer(const Names& offered, const std::vector<Names>& chosen, b
         return std::ranges::any_of(chosen,
                                    [&](const Names& row) { return std::ranges::count(row, name); });
     };
-    // Rows that are in the order offered keep their places, so one that is ticked later falls in line.
-    Names inLine = offered;
-    std::erase_if(inLine, [&](const std::string& name) { return !isChosen(name); });
-    const bool onTop = ordered && oneEach(inLine) != chosen;
+    const bool onTop = ordered && !m_inLine;
     for (const Names& row : chosen) {
         if (onTop || std::ranges::count(offered, row.front()) == 0) {
             insertRow(m_list->count(), row, true);

@@ -20,6 +20,10 @@ public:
     /// Lists `offered`, and ticks `chosen`, which may hold other names too.
     void offer(const Names& offered, const std::vector<Names>& chosen, bool ordered);
 
+    /// From now on chosen rows keep their places among those offered, so that one that is ticked
+    /// later falls in line.
+    void keepInLine() { m_inLine = true; }
+
     /// The ticked rows, from the top.
     std::vector<Names> chosen() const;
     Names chosenNames() const;
@@ -42,6 +46,7 @@ private:
     QAction* m_down;
     QAction* m_join;
     QPushButton* m_joinButton;
+    bool m_inLine = false;
 };
 
 /// Each name as a row of its own.

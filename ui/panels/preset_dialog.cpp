@@ -56,6 +56,7 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     form().addRow(tr("Steps each"), m_every);
     form().addRow(tr("Entries"), m_preview);
     setMinimumWidth(500);
+    m_stages->keepInLine();
 
     connect(m_preset, &QComboBox::currentIndexChanged, this, &PresetDialog::suggest);
     connect(m_stages, &NamePicker::changed, this, &PresetDialog::showEntries);

@@ -235,7 +235,7 @@ private:
             return;
         }
         const bool wrapper = node.laneLabel.empty();
-        const QString label = (wrapper ? "all frozen" : plotLabel(node.label)) + ", probed";
+        const QString label = (wrapper ? "frozen part" : plotLabel(node.label)) + ", probed";
         const Stroke stroke{Stroke::Kind::Rings, wrapper ? m_colors.muted : colorOf(node)};
         const std::size_t plot = m_plan.plots.size() - 1;
         list(plot, {submodelKey(node.name), label, stroke});

@@ -73,7 +73,7 @@ void CardDeck::resetArrangement() {
     QMetaObject::invokeMethod(m_docks[1], &QWidget::raise, Qt::QueuedConnection);
     m_docks[1]->raise();
     updateHeadings();
-    const int wide = fontMetrics().horizontalAdvance(QString(69, '0'));
+    const int wide = fontMetrics().horizontalAdvance(QString(75, '0'));
     resizeDocks({m_docks[0]}, {std::min(std::max(wide, width() / 3), width() / 2)}, Qt::Horizontal);
     m_chosenShares.clear();
     keepHeights();

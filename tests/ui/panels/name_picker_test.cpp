@@ -33,12 +33,11 @@ private slots:
 
     void aRowThatIsTickedLaterFallsInLine() {
         NamePicker picker;
+        picker.keepInLine();
         picker.offer({"body", "body.in", "body.out", "head"}, {{"body"}, {"head"}}, true);
         auto* list = picker.findChild<QListWidget*>();
         list->findItems("body.out", Qt::MatchExactly).at(0)->setCheckState(Qt::Checked);
         QCOMPARE(picker.chosenNames(), (Names{"body", "body.out", "head"}));
-        picker.offer({"A", "B", "C"}, {{"C"}, {"A"}}, true);
-        QCOMPARE(picker.chosenNames(), (Names{"C", "A"}));
     }
 };
 

@@ -197,7 +197,7 @@ private slots:
         run.trainTo(200);
         const Scene wrapped = sceneOf({run.folder()});
         QCOMPARE(curveLabels(gradientsOf(wrapped)),
-                 QStringList({"in", "out", "all frozen, probed"}));
+                 QStringList({"in", "out", "frozen part, probed"}));
         QCOMPARE(wrapped.lanes.size(), 2);
         QCOMPARE(wrapped.lanes[1].label, "out");
         QCOMPARE(wrapped.lanes[1].spans.at(1).steps.from, 100);

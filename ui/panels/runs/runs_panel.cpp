@@ -105,7 +105,8 @@ void RunsPanel::setUpTree() {
     m_tree->setEditTriggers(QAbstractItemView::NoEditTriggers);
     m_tree->setContextMenuPolicy(Qt::ActionsContextMenu);
     m_tree->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-    m_tree->header()->setSectionResizeMode(RunsModel::Name, QHeaderView::Stretch);
+    m_tree->header()->setSectionResizeMode(RunsModel::Name, QHeaderView::Interactive);
+    m_tree->header()->resizeSection(RunsModel::Name, 21 * fontMetrics().averageCharWidth());
     m_tree->header()->setSectionResizeMode(RunsModel::Losses, QHeaderView::Stretch);
     m_tree->header()->setStretchLastSection(false);
     connect(m_tree, &QTreeView::doubleClicked, this, &RunsPanel::openCurrent);
