@@ -52,7 +52,9 @@ std::string initialsOf(std::string_view key) {
 bool shortens(std::string_view part, std::string_view whole) {
     return part.size() >= 3 && part.size() < whole.size() &&
            (whole.starts_with(part) ||
-            (whole.ends_with(part) && std::string_view("_.").find(whole[whole.size() - part.size() - 1]) != std::string_view::npos));
+            (whole.ends_with(part) &&
+             std::string_view("_.").find(whole[whole.size() - part.size() - 1]) !=
+                 std::string_view::npos));
 }
 
 /// Lower for likelier spellings. Short forms are nearer than their edit distance says.

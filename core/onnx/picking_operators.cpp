@@ -64,11 +64,12 @@ Operand embedded(const Call& call, const Operand& table, const Operand& given) {
         return {net.broadcast(rows, withRow(given.view.shape)), table.kind, given.batch};
     };
     // A product with ArgMax's one-hot choice gives the same rows, and lets a gradient through.
-    if (const Node& place = net.sourceOf(indices);
-        place.is("matmul") && net.isWhole(indices) && net.sourceOf(place.inputs[0]).is("argmax") &&
-        place.inputs[0].shape.back() <= size[0]) {
+    if (const Node& place = net.sourceOf(indices); place.is("matmul") && net.isWhole(indices) &&
+                                                   net.sourceOf(place.inputs[0]).is("argmax") &&
+                                                   place.inputs[0].shape.back() <= size[0]) {
         const View choice = place.inputs[0];
-        Node product{"matmul", {choice, net.sliced(table.view, 0, 0, choice.shape.back())}, choice.shape};
+        Node product{
+            "matmul", {choice, net.sliced(table.view, 0, 0, choice.shape.back())}, choice.shape};
         product.shape.back() = size[1];
         return asGiven(std::move(product));
     }

@@ -26,7 +26,7 @@ struct CommandType {
     std::string key;
     Takes takes = Takes::NameList;
     Among among = Among::Parts;
-    std::string title; ///< In a form, unless each of its `words` has its own.
+    std::string title;  ///< In a form, unless each of its `words` has its own.
     std::string marker; ///< On the plots, with `{}` for its argument. Empty: its description.
     std::string help;
     std::string number; ///< In a form, the label of its number or its first option.

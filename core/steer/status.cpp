@@ -6,7 +6,8 @@ VariableSet outdatedProbes(const Steering& from, const Steering& to) {
     const auto teachesAlike = [](const Steering::Objective& a, const Steering::Objective& b) {
         return a.enabled == b.enabled && a.trains == b.trains;
     };
-    const bool otherGradients = from.lossEnabled != to.lossEnabled || from.lossWeights != to.lossWeights ||
+    const bool otherGradients = from.lossEnabled != to.lossEnabled ||
+                                from.lossWeights != to.lossWeights ||
                                 from.straightThrough != to.straightThrough ||
                                 !std::ranges::equal(from.objectives, to.objectives, teachesAlike);
     VariableSet outdated(to.frozen.size());

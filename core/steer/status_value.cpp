@@ -43,9 +43,9 @@ Choice choiceFrom(const Value& stored, Choice last) {
 Value toValue(const Status& status, const Outline& outline) {
     const auto number = [](auto choice) { return static_cast<int>(choice); };
     const auto variable = [&](const Status::Variable& one) {
-        return Value::Array{number(one.role), measureValue(one.gradientNorm),
-                            measureValue(one.probeNorm), measureValue(one.moved),
-                            measureValue(one.length), one.probeStep};
+        return Value::Array{
+            number(one.role),        measureValue(one.gradientNorm), measureValue(one.probeNorm),
+            measureValue(one.moved), measureValue(one.length),       one.probeStep};
     };
     const auto loss = [&](const Status::Loss& one) {
         return Value::Array{measureValue(one.value), listOf(one.reaches, number)};

@@ -18,7 +18,9 @@ constexpr std::array<Heading, LayerModel::SectionCount> kLayerHeadings{{
     {"State", "What the next step does with it"},
     {"Shape", "Of a layer's output, batch first, or of a variable"},
     {"Params", "How many numbers it can learn", Qt::AlignRight},
-    {"Gradient", "The norm of its latest gradient. In brackets: probed while held, so many steps ago, and not applied",
+    {"Gradient",
+     "The norm of its latest gradient. In brackets: probed while held, so many steps ago, and not "
+     "applied",
      Qt::AlignRight},
     {"Moved", "How far its weights have just moved, relative to their size", Qt::AlignRight},
     {"Time", "Its share of the time of a step", Qt::AlignRight},
@@ -34,7 +36,8 @@ QString gradientText(const RowState& state) {
         return {};
     }
     const QString norm = numberText(*state.gradient, *state.gradient < 1 ? 2 : 3);
-    const QString age = state.probeAge < kOldProbe ? "" : qt(", " + shortCount(state.probeAge) + " ago");
+    const QString age =
+        state.probeAge < kOldProbe ? "" : qt(", " + shortCount(state.probeAge) + " ago");
     return state.probed ? '(' + norm + age + ')' : norm;
 }
 

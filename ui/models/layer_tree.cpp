@@ -63,7 +63,8 @@ std::vector<std::size_t> trainableChildren(const std::vector<LayerNode>& nodes,
 
 /// A bare parameter may be listed anywhere, and runs where a layer first reads it.
 std::size_t firstUseOf(const Outline& outline, std::size_t layer) {
-    for (std::size_t reader = layer; outline.layers[layer].inputs.empty() && reader < outline.layers.size(); ++reader) {
+    for (std::size_t reader = layer;
+         outline.layers[layer].inputs.empty() && reader < outline.layers.size(); ++reader) {
         if (std::ranges::count(outline.layers[reader].inputs, outline.layers[layer].name) > 0) {
             return reader;
         }
@@ -75,7 +76,8 @@ std::size_t firstUseOf(const Outline& outline, std::size_t layer) {
 void listStages(const std::vector<LayerNode>& nodes, std::size_t parent, std::size_t all,
                 std::vector<std::size_t>& stages) {
     for (const std::size_t child : trainableChildren(nodes, parent)) {
-        if (nodes[child].kind == LayerNode::Kind::Group && 2 * nodes[child].variables.size() > all) {
+        if (nodes[child].kind == LayerNode::Kind::Group &&
+            2 * nodes[child].variables.size() > all) {
             listStages(nodes, child, all, stages);
         } else {
             stages.push_back(child);
@@ -121,7 +123,8 @@ std::vector<LayerNode> layerTree(const Outline& outline) {
         });
         for (const Outline::Slot& slot : layer.bindings) {
             if (selects(layer.name, slot.name)) {
-                tree.addSlot(slot, outline.variables[static_cast<std::size_t>(slot.variable)], firstUseOf(outline, index));
+                tree.addSlot(slot, outline.variables[static_cast<std::size_t>(slot.variable)],
+                             firstUseOf(outline, index));
                 afterVariables = true;
             }
         }

@@ -18,7 +18,7 @@ struct RowState {
     QString text;
     Tone tone = Tone::Muted;
     std::optional<double> gradient;
-    bool probed = false; ///< The gradient is one that was not applied.
+    bool probed = false;       ///< The gradient is one that was not applied.
     std::int64_t probeAge = 0; ///< In steps, of the oldest probe in it.
     double moved = 0;
     double timeShare = 0;

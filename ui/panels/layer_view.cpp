@@ -134,8 +134,7 @@ bool LayerView::hideBelow(const QModelIndex& parent, bool parentMatches) {
             m_matches.push_back(node.name);
         }
         const bool below = hideBelow(index, matches);
-        const bool listed =
-            m_weightlessShown || !m_filter.isEmpty() || node.matters;
+        const bool listed = m_weightlessShown || !m_filter.isEmpty() || node.matters;
         const bool shown = below || (matches && listed);
         setRowHidden(row, parent, !shown);
         if (below && !matches) {

@@ -35,7 +35,8 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
       m_summary(new ElidedLabel(this)), m_empty(new EmptyState(m_view, {}, {})) {
     m_filter->setObjectName("filter");
     m_filter->setPlaceholderText(tr("Filter layers"));
-    m_filter->setToolTip(tr("Show only the layers with this in their name or type, or that fit a pattern such as *.bias (Ctrl+F)"));
+    m_filter->setToolTip(tr("Show only the layers with this in their name or type, or that fit a "
+                            "pattern such as *.bias (Ctrl+F)"));
     m_filter->setClearButtonEnabled(true);
     m_filter->setFixedWidth(m_view->widthOfDigits(20));
     m_summary->setObjectName("summary");

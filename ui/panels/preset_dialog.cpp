@@ -78,7 +78,8 @@ void PresetDialog::suggest() {
     const auto preset = static_cast<Preset>(m_preset->currentIndex());
     // Ticks that the user has changed stay.
     if (m_stages->chosen() == m_suggested) {
-        const bool oneByOne = preset == Preset::GradualUnfreezing || preset == Preset::ProgressiveFreezing;
+        const bool oneByOne =
+            preset == Preset::GradualUnfreezing || preset == Preset::ProgressiveFreezing;
         m_suggested = oneEach(oneByOne ? stagesOf(outline) : mainParts(outline));
         m_stages->offer(trainableNodes(outline), m_suggested, true);
     }

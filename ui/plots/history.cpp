@@ -42,7 +42,7 @@ Names argumentWords(const Command& command, const Names& losses) {
         return one.isNumber() ? "× " + numberText(one.asNumber()).toStdString() : one.asString();
     };
     switch (command.type().takes) {
-    case Takes::Names: {
+    case Takes::NameList: {
         Names ends = argument.asNames();
         for (std::string& name : ends) {
             name.erase(0, name.rfind('.') + 1);
@@ -50,14 +50,16 @@ Names argumentWords(const Command& command, const Names& losses) {
         return {fewWords(argument.asNames(), losses), fewWords(ends)};
     }
     case Takes::Members:
-        return {argument.asArray().empty() ? "ended" : fmt::format("of {}", Turns::of(command).every)};
+        return {argument.asArray().empty() ? "ended"
+                                           : fmt::format("of {}", Turns::of(command).every)};
     case Takes::Number:
     case Takes::Integer:
         return {numberText(argument.asNumber(), 9).toStdString()};
     case Takes::NumberByName:
     case Takes::WordByName:
         if (const Value::Table& entries = argument.asTable(); entries.size() == 1) {
-            return {fewWords({entries[0].first}) + ' ' + word(entries[0].second), word(entries[0].second)};
+            return {fewWords({entries[0].first}) + ' ' + word(entries[0].second),
+                    word(entries[0].second)};
         }
         break;
     case Takes::True:
@@ -110,11 +112,13 @@ History::History(const std::filesystem::path& run, const Names& losses, const Na
     for (const std::string& loss : losses) {
         const auto spec = std::ranges::find(experiment.losses, loss, &LossSpec::name);
         const Value* type = spec == experiment.losses.end() ? nullptr : spec->table.find("type");
-        m_outline.losses.push_back({loss, type != nullptr && type->isString() ? type->asString() : ""});
+        m_outline.losses.push_back(
+            {loss, type != nullptr && type->isString() ? type->asString() : ""});
     }
     for (const ObjectiveSpec& spec : experiment.objectives) {
         learnNames(spec.trains);
-        Outline::Objective& objective = m_outline.objectives.emplace_back(Outline::Objective{spec.name});
+        Outline::Objective& objective =
+            m_outline.objectives.emplace_back(Outline::Objective{spec.name});
         for (int loss = 0; loss < std::ssize(losses); ++loss) {
             if (std::ranges::count(spec.losses, losses[loss]) > 0) {
                 objective.losses.push_back(loss);
@@ -138,23 +142,28 @@ void History::learnNames(const Value& names) {
         std::ranges::for_each(names.asArray(), [this](const Value& item) { learnNames(item); });
     } else if (names.isString()) {
         const std::string& name = names.asString();
-        const auto layer = std::ranges::find(m_outline.layers, parentName(name), &Outline::Layer::name);
+        const auto layer =
+            std::ranges::find(m_outline.layers, parentName(name), &Outline::Layer::name);
         if (layer == m_outline.layers.end() || name.ends_with(".bias") || name.ends_with('*') ||
-            std::ranges::any_of(m_outline.layers, [&](const auto& one) { return selects(name, one.name); })) {
+            std::ranges::any_of(m_outline.layers,
+                                [&](const auto& one) { return selects(name, one.name); })) {
             m_outline.names.addLayer(name);
         } else {
-            m_outline.names.addVariable(name, static_cast<int>(2 * (layer - m_outline.layers.begin()) + 1));
+            m_outline.names.addVariable(
+                name, static_cast<int>(2 * (layer - m_outline.layers.begin()) + 1));
         }
     }
 }
 
 std::optional<std::int64_t> History::read(std::int64_t limit) {
     std::optional<std::int64_t> first;
-    for (const JournalRecord& record : m_journal ? m_journal->read() : std::vector<JournalRecord>()) {
+    for (const JournalRecord& record :
+         m_journal ? m_journal->read() : std::vector<JournalRecord>()) {
         if (record.step < limit && record.kind == JournalRecord::Kind::Note) {
             m_events.push_back({record.step, describe(record), {describe(record)}, true});
         } else if (record.step < limit && record.kind == JournalRecord::Kind::Applied) {
-            m_events.push_back({record.step, describe(record), labelsFor(record.command, namesIn(m_outline.losses))});
+            m_events.push_back({record.step, describe(record),
+                                labelsFor(record.command, namesIn(m_outline.losses))});
             first = first.value_or(record.step);
             take(record);
         }
@@ -164,7 +173,8 @@ std::optional<std::int64_t> History::read(std::int64_t limit) {
 
 void History::take(const JournalRecord& record) {
     const Change change = changeBy(record.command.type());
-    if (record.step > m_stretches.back().after && (change > Change::Rates || m_stretches.size() < kManyStretches)) {
+    if (record.step > m_stretches.back().after &&
+        (change > Change::Rates || m_stretches.size() < kManyStretches)) {
         m_stretches.push_back({record.step});
     }
     m_stretches.back().change = std::max(m_stretches.back().change, change);
@@ -172,8 +182,10 @@ void History::take(const JournalRecord& record) {
         learnNames(record.command.argument());
     }
     try {
-        m_steering = change == Change::Rates ? m_steering : apply(m_steering, m_outline, record.command);
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): it is about something that is not drawn.
+        m_steering =
+            change == Change::Rates ? m_steering : apply(m_steering, m_outline, record.command);
+    } catch (
+        const Error&) { // NOLINT(bugprone-empty-catch): it is about something that is not drawn.
     }
     describeLastStretch();
 }
@@ -192,7 +204,8 @@ void History::describeLastStretch() {
             listed = listed || lists;
             used = used || (lists && m_steering.objectives[index].enabled);
         }
-        stretch.off.push_back(!m_steering.lossEnabled[loss] || stretch.weights[loss] == 0 || (listed && !used));
+        stretch.off.push_back(!m_steering.lossEnabled[loss] || stretch.weights[loss] == 0 ||
+                              (listed && !used));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "ui/plots/plots_widget.h"
 
 #include "core/base/text.h"
+#include "ui/kit/actions.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/plots/figure_dialog.h"
@@ -310,8 +311,8 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     QAction* branch = menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
-                    [this, chosen] { emit branchRequested(chosen); });
-    branch->setEnabled(m_parts->whyNoBranch.isEmpty());
+                                      [this, chosen] { emit branchRequested(chosen); });
+    enableUnless(branch, m_parts->whyNoBranch);
     menu->setToolTipsVisible(true);
     menu->addSeparator();
     menu->addActions(viewActions());

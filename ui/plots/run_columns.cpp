@@ -117,7 +117,8 @@ Names RunColumns::frozenAtStart(const MetricsBlock& first, const History& histor
     const bool explained = anyIn(history.stretches()[history.stretchOf(first.firstStep)].frozen);
     Names names;
     for (const Layer& layer : m_layers) {
-        if (!explained && layer.frozen && first.at(0, *layer.frozen) > 0 && std::isnan(first.at(0, layer.norm))) {
+        if (!explained && layer.frozen && first.at(0, *layer.frozen) > 0 &&
+            std::isnan(first.at(0, layer.norm))) {
             names.push_back(layer.name);
         }
     }

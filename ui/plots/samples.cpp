@@ -33,8 +33,7 @@ public:
 
     /// Makes up no point outside the steps of `leg`, and none from a value outside them.
     void add(const Sample& sample, const Leg& leg) {
-        m_room = {std::max(leg.steps.from + 0.5, m_steps.from),
-                  std::min(leg.steps.to, m_steps.to)};
+        m_room = {std::max(leg.steps.from + 0.5, m_steps.from), std::min(leg.steps.to, m_steps.to)};
         for (const double edge : {m_steps.from, m_steps.to}) {
             if (m_previous && m_previous->step > leg.steps.from && m_previous->step < edge &&
                 sample.step > edge) {

@@ -107,8 +107,7 @@ std::int64_t sampleRun(RunSeries& series, std::size_t run, Sampling sampling, Sc
     }
     for (PlannedLane& planned : plan.lanes) {
         if (planned.run == run) {
-            planned.lane.spans =
-                laneSpans(of(planned.trained), of(planned.frozen), legs, sampling);
+            planned.lane.spans = laneSpans(of(planned.trained), of(planned.frozen), legs, sampling);
         }
     }
     return buckets.width();

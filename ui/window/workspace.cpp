@@ -28,11 +28,10 @@ Workspace::Workspace(Controller& controller, QWidget* parent)
                    << makeAction(this, tr("&Reset panels"), tr("Put every panel back in its place"),
                                  {}, [this] { resetArrangement(); });
 
-    connect(&controller, &Controller::runChanged, m_plots,
-            [this, &controller] {
- m_plots->showRun(controller.folder());
- m_plots->setWhyNoBranch(controller.whyNoEngine());
- });
+    connect(&controller, &Controller::runChanged, m_plots, [this, &controller] {
+        m_plots->showRun(controller.folder());
+        m_plots->setWhyNoBranch(controller.whyNoEngine());
+    });
     connect(&controller, &Controller::statusChanged, m_plots, [this, &controller] {
         if (!controller.isTraining()) {
             m_plots->refresh();

@@ -71,7 +71,8 @@ private:
         pass.cpu().forEach(m_lookups, kTouchCost * m_units, [&](Index i) {
             float sum = 0;
             for (Index unit = 0; unit < m_units; ++unit) {
-                sum += pass.outputGradient()[i * m_units + unit] * (rows[m_units + unit] - rows[unit]);
+                sum +=
+                    pass.outputGradient()[i * m_units + unit] * (rows[m_units + unit] - rows[unit]);
             }
             pass.inputGradient()[i] = sum;
         });

@@ -15,7 +15,8 @@ constexpr double kProbeShare = 0.025;
 
 } // namespace
 
-Prober::Prober(StepParts& parts) : m_parts(parts), m_squares(parts.model.variableCount(), -1), m_steps(m_squares.size()) {
+Prober::Prober(StepParts& parts)
+    : m_parts(parts), m_squares(parts.model.variableCount(), -1), m_steps(m_squares.size()) {
     constexpr double kPlanningCost = 100'000; // Of a node.
     for (const Node& node : parts.model.graph.nodes) {
         m_cost += 3 * node.cost() + kPlanningCost;

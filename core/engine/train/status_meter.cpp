@@ -98,7 +98,8 @@ Status StatusMeter::read(StepParts& parts, Stepper& stepper, bool movement) {
         status.variables.push_back(
             {role, parts.row.gradientNorm(variable),
              role == Role::Training ? std::nullopt : stepper.prober().norm(variable),
-             movement ? m_seen[variable].moved : 0, movement ? m_seen[variable].length : 0, stepper.prober().stepOfNorm(variable)});
+             movement ? m_seen[variable].moved : 0, movement ? m_seen[variable].length : 0,
+             stepper.prober().stepOfNorm(variable)});
     }
     for (int loss = 0; loss < std::ssize(parts.steering.lossWeights); ++loss) {
         Status::Loss& one = status.losses.emplace_back(Status::Loss{parts.row.loss(loss)});

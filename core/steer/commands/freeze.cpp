@@ -26,7 +26,7 @@ void leadFrozen(const Steering& from, const Steering& to, const Outline& outline
 CommandType freezeCommand() {
     return {.key = "freeze",
             .title = "Freeze",
-.marker = "Froze {}",
+            .marker = "Froze {}",
             .help = "Sets the frozen flag of each variable selected",
             .apply = setFrozen<true>,
             .describe =
@@ -40,7 +40,7 @@ CommandType freezeCommand() {
 CommandType unfreezeCommand() {
     return {.key = "unfreeze",
             .title = "Unfreeze",
-.marker = "Thawed {}",
+            .marker = "Thawed {}",
             .help = "Clears the frozen flag of each variable selected",
             .apply = setFrozen<false>,
             .describe =
@@ -54,7 +54,7 @@ CommandType unfreezeCommand() {
 CommandType trainOnlyCommand() {
     return {.key = "train_only",
             .title = "Train only",
-.marker = "Only {}",
+            .marker = "Only {}",
             .help = "Unfreezes these, and freezes all else",
             .apply =
                 [](Steering& steering, const Outline& outline, const Command& command) {

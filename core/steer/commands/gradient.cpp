@@ -47,7 +47,7 @@ CommandType gradientCommand() {
         .key = "gradient",
         .takes = CommandType::Takes::WordByName,
         .among = CommandType::Among::Switchables,
-.marker = "Gradient {}",
+        .marker = "Gradient {}",
         .help =
             R"(Sets that key of an `argmax` or `round` layer: `{ layer = "straight_through" }`)",
         .words = {{kThrough, "Use a straight-through gradient"}, {"none", "Use no gradient"}},

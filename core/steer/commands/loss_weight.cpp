@@ -7,7 +7,7 @@ CommandType lossWeightCommand() {
             .takes = CommandType::Takes::NumberByName,
             .among = CommandType::Among::Losses,
             .title = "Set a loss's weight",
-.marker = "Weight {}",
+            .marker = "Weight {}",
             .help = "Sets the weights of losses: `{ name = 0.5 }`",
             .number = "Weight",
             .apply =

@@ -37,7 +37,7 @@ CommandType learningRateCommand() {
             .takes = CommandType::Takes::Number,
             .among = CommandType::Among::Nothing,
             .title = "Set the learning rate",
-.marker = "Rate {}",
+            .marker = "Rate {}",
             .help = "Sets the learning rate",
             .number = "Rate",
             .options = {objectiveOption()},
@@ -65,7 +65,7 @@ CommandType learningRateCommand() {
 CommandType trainsCommand() {
     return {.key = "trains",
             .title = "Set what an objective trains",
-.marker = "Trains {}",
+            .marker = "Trains {}",
             .help = "Sets what an objective may update",
             .options = {objectiveOption()},
             .apply =

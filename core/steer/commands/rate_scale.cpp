@@ -38,7 +38,7 @@ CommandType rateScaleCommand() {
     return {.key = "rate_scale",
             .takes = CommandType::Takes::NumberByName,
             .title = "Set a rate scale",
-.marker = "Rate {}",
+            .marker = "Rate {}",
             .help = "Sets the rate's factor for the variables selected: `{ name = 0.1 }`. The "
                     "longest name wins",
             .number = "Factor",

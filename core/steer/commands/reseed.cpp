@@ -8,7 +8,7 @@ CommandType reseedCommand() {
         .takes = CommandType::Takes::Integer,
         .among = CommandType::Among::Nothing,
         .title = "Change the seed",
-.marker = "Seed {}",
+        .marker = "Seed {}",
         .help =
             "Sets the seed of shuffling and all other chance in training, but never of the split",
         .number = "Seed",

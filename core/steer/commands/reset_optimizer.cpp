@@ -5,7 +5,7 @@ namespace thaw {
 CommandType resetOptimizerCommand() {
     return {.key = "reset_optimizer",
             .title = "Reset the optimizer",
-.marker = "Reset {}",
+            .marker = "Reset {}",
             .help = "Forgets the moments and step counts of the variables selected",
             .apply =
                 [](Steering& steering, const Outline& outline, const Command& command) {

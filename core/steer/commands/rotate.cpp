@@ -39,7 +39,7 @@ CommandType rotateCommand() {
     return {.key = "rotate",
             .takes = CommandType::Takes::Members,
             .title = "Rotate",
-.marker = "Turns {}",
+            .marker = "Turns {}",
             .help =
                 "The members take turns. A member may be a list of names; `[]` ends the rotation",
             .number = "Steps a turn",

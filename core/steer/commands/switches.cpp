@@ -35,7 +35,7 @@ CommandType switchCommand() {
     return {.key = kKey,
             .among = CommandType::Among::Switches,
             .title = kTitle,
-.marker = kOn ? "{} on" : "{} off",
+            .marker = kOn ? "{} on" : "{} off",
             .help = kOn ? "Switches losses or objectives on"
                         : "Switches them off. Such a loss is still plotted, and gives no gradient",
             .apply =

@@ -24,7 +24,8 @@ private slots:
     }
 
     void aFarWordIsNotOffered() {
-        QCOMPARE(didYouMean("evaluate", {"train", "resume"}).c_str(), "; there are train and resume");
+        QCOMPARE(didYouMean("evaluate", {"train", "resume"}).c_str(),
+                 "; there are train and resume");
         QCOMPARE(didYouMean("Z", {"A"}).c_str(), "; there is A");
         VERIFY_CONTAINS(didYouMean("rnn", {"A.rnn", "out"}).c_str(), R"(did you mean "A.rnn")");
     }

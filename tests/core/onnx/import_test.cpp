@@ -231,7 +231,8 @@ private slots:
             { i = ArgMax<axis = 1, keepdims = 0>(x) y = Gather(codes, i) })"));
         QVERIFY(!layersOf(model).contains("embedding"));
         QVERIFY(model.weights.contains("codes"));
-        QVERIFY(near(outputOf(model, tensorOf({2, 3}, "1 -2 3 4 0 1")), tensorOf({2, 2}, "5 6 1 2")));
+        QVERIFY(
+            near(outputOf(model, tensorOf({2, 3}, "1 -2 3 4 0 1")), tensorOf({2, 2}, "5 6 1 2")));
     }
 
     void inlinesFunctions() {

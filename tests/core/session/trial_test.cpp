@@ -145,7 +145,7 @@ private slots:
         const auto refusal = [&](const fs::path& folder, const Names& candidates) {
             return errorOf([&] { runTrial(makeTrainer, {{m_run}, folder, 5, 1, candidates}); });
         };
-        VERIFY_CONTAINS(refusal(scratch / "t", {"unfreeze = ['D']"}), "did you mean");
+        VERIFY_CONTAINS(refusal(scratch / "t", {"unfreeze = ['D']"}), "selects no layer");
         VERIFY_CONTAINS(refusal(scratch / "t", {"unfreze = ['A']"}), "the candidate");
         VERIFY_CONTAINS(refusal(scratch / "t", {"stop = true"}), "nothing to compare");
         QVERIFY(!exists(scratch / "t"));

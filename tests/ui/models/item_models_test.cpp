@@ -188,8 +188,9 @@ private slots:
 
     void stagesComeInTheOrderInWhichTheyRun() {
         LiveRun live;
-        QVERIFY(live.open(steerableWith(R"({ name = "noisy", type = "dropout", rate = 0.1, input = "x" },)",
-            R"({ name = "B.noisy", type = "dropout", rate = 0.1, input = "x" },
+        QVERIFY(live.open(
+            steerableWith(R"({ name = "noisy", type = "dropout", rate = 0.1, input = "x" },)",
+                          R"({ name = "B.noisy", type = "dropout", rate = 0.1, input = "x" },
                { name = "A.deep.in", type = "dense", units = 3 },
                { name = "A.deep.out", type = "dense", units = 3 },)")));
         const Outline& outline = live.controller.outline();

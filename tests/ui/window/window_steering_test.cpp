@@ -204,11 +204,13 @@ private slots:
     void aDeepModelOpensWithItsHeadInSightOnASmallScreen() {
         std::string layers;
         for (int index = 0; index < 24; ++index) {
-            layers += fmt::format(R"({{ name = "B.block{}.layer{}", type = "dense", units = 4 }},)", index / 2, index % 2);
+            layers += fmt::format(R"({{ name = "B.block{}.layer{}", type = "dense", units = 4 }},)",
+                                  index / 2, index % 2);
         }
         LiveWindow live;
         live.window.resize(1366, 700);
-        QVERIFY(live.open(steerableWith(R"({ name = "B.out", type = "dense", units = 4 },)", layers)));
+        QVERIFY(
+            live.open(steerableWith(R"({ name = "B.out", type = "dense", units = 4 },)", layers)));
         const auto& tree = live.find<LayerView>();
         QVERIFY(tree.viewport()->rect().contains(tree.visualRect(tree.layers().find("head"))));
         QCOMPARE(live.window.size(), QSize(1366, 700));
@@ -219,7 +221,8 @@ private slots:
         QVERIFY(live.open());
         live.retype(live.find<QLineEdit>("filter"), "A.*.bias");
         live.click("Train only these");
-        QCOMPARE(live.journal().back().command, Command("train_only", Names{"A.first.bias", "A.second.bias"}));
+        QCOMPARE(live.journal().back().command,
+                 Command("train_only", Names{"A.first.bias", "A.second.bias"}));
         live.retype(live.find<QLineEdit>("filter"), "second");
         live.click("Freeze");
         QCOMPARE(live.journal().back().command, Command("freeze", Names{"A.second"}));

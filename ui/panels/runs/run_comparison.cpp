@@ -127,7 +127,7 @@ RunComparison compareRuns(const std::vector<std::filesystem::path>& runs) {
         comparison.names << qt(summary.name);
         results.set("steps", run, qt(grouped(summary.stepsDone)));
         const LatestMetrics latest = latestMetrics(metricsFile(runs[run]));
-        if (const QString best = bestText(bestFigureOf(runs[run]), latest.columns); !best.isEmpty()) {
+        if (const QString best = bestText(runs[run]); !best.isEmpty()) {
             results.set("best validation", run, best);
         }
         for (const RunResult& result : resultsOf(latest)) {

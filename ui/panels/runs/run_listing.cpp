@@ -1,6 +1,7 @@
 #include "ui/panels/runs/run_listing.h"
 
 #include "core/base/text.h"
+#include "core/record/best_step.h"
 #include "ui/kit/text.h"
 
 #include <algorithm>
@@ -19,60 +20,25 @@ LatestMetrics latestIfReadable(const std::filesystem::path& run) {
     }
 }
 
-bool isShare(const Column& column) {
-    return column.kind == Column::Kind::Accuracy || column.kind == Column::Kind::ValidationAccuracy;
-}
-
-QString figureText(const Column& column, double value) {
-    return isShare(column) ? numberText(100 * value) + "%" : numberText(value);
-}
-
-std::optional<std::size_t> judgedColumn(const std::filesystem::path& run,
-                                        const std::vector<Column>& columns) {
-    const Experiment experiment = runExperiment(run);
-    const Value* training = experiment.document.find("training");
-    const Value* chosen = training != nullptr ? training->find("best_by") : nullptr;
-    const auto found = std::ranges::find_if(columns, [&](const Column& column) {
-        return chosen != nullptr ? *chosen == Value(column.heading())
-                                 : column.kind == Column::Kind::Validation;
-    });
-    return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
+QString figureText(double value, bool share) {
+    return share ? numberText(100 * value) + "%" : numberText(value);
 }
 
 } // namespace
 
-BestFigure bestFigureOf(const std::filesystem::path& run) {
-    // So that a long run is not read again and again while it trains.
-    constexpr int kRestPerReading = 100;
-    const auto start = std::chrono::steady_clock::now();
-    BestFigure best;
+QString bestText(const std::filesystem::path& run) {
     try {
-        MetricsReader reader(metricsFile(run));
-        best.column = judgedColumn(run, reader.columns());
-        const float sign = best.column && isShare(reader.columns()[*best.column]) ? -1 : 1;
-        for (const MetricsBlock* block = nullptr; best.column && (block = reader.next()) != nullptr;) {
-            for (std::int64_t step = block->firstStep; const float value : block->column(*best.column)) {
-                if (std::isfinite(value) && (best.step == 0 || sign * value < sign * best.value)) {
-                    best.step = step;
-                    best.value = value;
-                }
-                ++step;
-            }
+        const std::optional<BestStep> best = findBestStep(run, runExperiment(run));
+        if (!best) {
+            return {};
         }
+        const QString metric = qt(best->metric);
+        const bool share = metric.section('/', 0, 0).endsWith("accuracy");
+        return (share ? "accuracy" : metric.section('/', 1)) + ' ' +
+               figureText(best->value, share) + qt(" at step " + grouped(best->step));
     } catch (const Error&) {
-        return {}; // The run can still be opened, renamed and deleted.
-    }
-    best.goodUntil = start + kRestPerReading * (std::chrono::steady_clock::now() - start);
-    return best;
-}
-
-QString bestText(const BestFigure& best, const std::vector<Column>& columns) {
-    if (best.step == 0 || !best.column || *best.column >= columns.size()) {
         return {};
     }
-    const Column& column = columns[*best.column];
-    return (isShare(column) ? "accuracy" : qt(column.subject)) + ' ' + figureText(column, best.value) +
-           qt(" at step " + grouped(best.step));
 }
 
 std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folders,
@@ -107,8 +73,14 @@ std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folder
         }
         try {
             ListedRun run{summarizeRun(folder), latestIfReadable(folder), {}, written};
-            const bool rests = old != nullptr && run.summary.inUse && std::chrono::steady_clock::now() < old->best.goodUntil;
-            run.best = rests ? old->best : bestFigureOf(folder);
+            // A long run is not read again and again while it trains.
+            constexpr int kRestPerReading = 100;
+            const auto start = std::chrono::steady_clock::now();
+            const bool rests = old != nullptr && run.summary.inUse && start < old->bestGoodUntil;
+            run.best = rests ? old->best : bestText(folder);
+            run.bestGoodUntil =
+                rests ? old->bestGoodUntil
+                      : start + kRestPerReading * (std::chrono::steady_clock::now() - start);
             run.summary.folder = folder;
             found[folder] = std::move(run);
         } catch (const Error&) {
@@ -132,12 +104,13 @@ std::vector<RunResult> resultsOf(const LatestMetrics& latest) {
         const double value = latest.values[index];
         const bool validated = column.kind == Column::Kind::Validation ||
                                column.kind == Column::Kind::ValidationAccuracy;
-        const bool share = isShare(column);
+        const bool share = column.kind == Column::Kind::Accuracy ||
+                           column.kind == Column::Kind::ValidationAccuracy;
         if ((validated || share || column.kind == Column::Kind::Loss) && !std::isnan(value)) {
             results.push_back({column,
                                qt(column.subject) + (share ? " accuracy" : "") +
                                    (validated ? ", validation" : ""),
-                               figureText(column, value)});
+                               figureText(value, share)});
         }
     }
     return results;

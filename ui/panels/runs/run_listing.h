@@ -9,21 +9,14 @@
 
 namespace thaw {
 
-/// The first best value of the validated figure that a run is judged by.
-struct BestFigure {
-    std::optional<std::size_t> column;
-    std::int64_t step = 0; ///< 0 while it has no value.
-    float value = 0;
-    std::chrono::steady_clock::time_point goodUntil; ///< For a run that is being trained.
-};
-
 /// A run as the Runs panel lists it.
 struct ListedRun {
     RunSummary summary;
     LatestMetrics latest;
-    BestFigure best;
+    QString best;
     /// When its folder and its metrics were last written.
     std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type> written;
+    std::chrono::steady_clock::time_point bestGoodUntil; ///< While it is being trained.
 };
 
 /// The runs directly in `folders`, and `runs` themselves, newest first. Those of `known` whose
@@ -41,10 +34,7 @@ struct RunResult {
 
 std::vector<RunResult> resultsOf(const LatestMetrics& latest);
 
-/// Reads all the run's metrics. Never throws.
-BestFigure bestFigureOf(const std::filesystem::path& run);
-
-/// "error 0.11 at step 1,200", or nothing.
-QString bestText(const BestFigure& best, const std::vector<Column>& columns);
+/// "error 0.11 at step 1,200", or nothing. It reads all the run's metrics, and never throws.
+QString bestText(const std::filesystem::path& run);
 
 } // namespace thaw

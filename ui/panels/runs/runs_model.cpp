@@ -34,7 +34,9 @@ QString lastFiguresText(const std::vector<RunResult>& results) {
     for (const RunResult& result : results) {
         const QString name = qt(result.column.subject) + ' ';
         if (isValidated(result) == validated) {
-            parts << (!result.value.endsWith('%') ? name : (accuracies > 1 ? name : "") + "accuracy ") + result.value;
+            parts << (!result.value.endsWith('%') ? name
+                                                  : (accuracies > 1 ? name : "") + "accuracy ") +
+                         result.value;
         }
     }
     return parts.isEmpty() ? "" : (validated ? "Validation: " : "Training: ") + parts.join(", ");
@@ -146,7 +148,7 @@ void RunsModel::fill(std::size_t run) {
         lines << result.label + ": " + result.value;
     }
     QString text = lastFiguresText(results);
-    if (const QString best = bestText(m_runs[run].best, m_runs[run].latest.columns); !best.isEmpty()) {
+    if (const QString& best = m_runs[run].best; !best.isEmpty()) {
         text += "\nBest: " + best;
         lines << "Best validation: " + best;
     }
@@ -172,7 +174,8 @@ bool RunsModel::isRelated(const std::filesystem::path& folder,
                           const std::filesystem::path& listed) const {
     const auto rootOf = [this](RunSummary run) {
         for (int depth = 0; run.parent && depth < kDeepestBranch; ++depth) {
-            const auto parent = std::ranges::find(m_runs, run.parent->id, [](const ListedRun& one) { return one.summary.id; });
+            const auto parent = std::ranges::find(
+                m_runs, run.parent->id, [](const ListedRun& one) { return one.summary.id; });
             run = parent == m_runs.end() ? RunSummary{.id = run.parent->id} : parent->summary;
         }
         return run.id;

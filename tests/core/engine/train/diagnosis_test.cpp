@@ -75,16 +75,21 @@ private slots:
         const auto gradientThrough = [](const std::string& lookUp, const std::string& rest) {
             const auto trainer = trainerFor(modelOf(
                 R"({ name = "A.scores", type = "dense", units = 4, input = "x" },
-                   { name = "A.choice", type = "argmax" },)" + lookUp +
-                R"({ name = "flat", type = "flatten" }, { name = "B", type = "dense", units = 2 })", rest));
+                   { name = "A.choice", type = "argmax" },)" +
+                    lookUp +
+                    R"({ name = "flat", type = "flatten" }, { name = "B", type = "dense", units = 2 })",
+                rest));
             trainer->apply(trainer->findings().at(0).remedy.value());
             trainer->step();
             return trainer->findings().empty() ? cell(*trainer, "grad_norm/A") : 0;
         };
-        const std::string lookUp = R"({ name = "codes", type = "embedding", count = 4, units = 3 },)";
+        const std::string lookUp =
+            R"({ name = "codes", type = "embedding", count = 4, units = 3 },)";
         const auto norm = gradientThrough(lookUp, "");
         QVERIFY(norm > 0);
-        QCOMPARE(gradientThrough(lookUp, "[[objective]]\nname = 'a'\nlosses = ['Lb']\ntrains = ['A']"), norm);
+        QCOMPARE(
+            gradientThrough(lookUp, "[[objective]]\nname = 'a'\nlosses = ['Lb']\ntrains = ['A']"),
+            norm);
     }
 
     void aCutIsFoundEvenIfAnotherLossTrainsTheLayer() {
