@@ -93,8 +93,9 @@ def test_the_commands_of_a_run_are_a_schedule_for_the_next(tmp_path):
     assert again.values == model.values
 
 
-def test_stop_ends_the_run(tmp_path):
-    run, model = start(tmp_path / "run", "[[schedule]]\nat = 3\nstop = true")
+@pytest.mark.parametrize("when", ["at = 3", 'when = { metric = "loss/error", below = 1 }'])
+def test_stop_ends_the_run(tmp_path, when):
+    run, model = start(tmp_path / "run", f"[[schedule]]\n{when}\nstop = true")
     with run:
         assert len(train(run, model, 100)) == 3 and run.finished
 

@@ -152,3 +152,13 @@ def test_a_second_fit_goes_on_with_the_run_and_takes_what_the_script_has_set(whe
     assert steer.run.steps_done == 6
     assert_close(model, by_hand(chain(), adam, 6, lambda step, name: step >= 3 or "head" in name,
                                 rate=lambda step, name: (0.05, 0.01)[step >= 3]))
+
+
+def test_a_rule_watches_the_validation(where):
+    model, place = chain(), where()
+    model.compile(optimizers.SGD(0.0), "mse")
+    place["schedule"] = place["out"].with_suffix(".toml")
+    place["schedule"].write_text('[[schedule]]\nwhen = { metric = "validation/loss", plateau = 2 }'
+                                 "\nstop = true")
+    history = fit(model, steer := Steer(**place), 2, epochs=9, validation_data=(X[9], Y[9]))
+    assert len(history.epoch) == 3 and steer.run.steps_done == 6
