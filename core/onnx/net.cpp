@@ -19,7 +19,9 @@ View joinedAxes(const View& like, Index offset, const std::vector<Runs>& axes, c
 } // namespace
 
 WeightPointer weightOrZeros(const WeightPointer& weight, Index size) {
-    return weight ? weight : std::make_shared<Weight>(Weight{Tensor::zeros({size}), {}});
+    return weight
+               ? weight
+               : std::make_shared<Weight>(Weight{.tensor = Tensor::zeros({size}), .learnt = false});
 }
 
 WeightPointer Node::weight(const std::string& key) const {

@@ -21,7 +21,7 @@ struct Weight {
 
 using WeightPointer = std::shared_ptr<const Weight>;
 
-/// An optimizer drops a bias of zeros, which a layer with two biases needs back.
+/// For a layer with two biases, of which the file may have one. The zeros never train.
 WeightPointer weightOrZeros(const WeightPointer& weight, Index size);
 
 /// A layer that has no name yet. Its shapes are those of one example.
