@@ -1,6 +1,7 @@
 #include "core/session/run_view.h"
 
 #include "core/base/files.h"
+#include "core/record/metrics_reader.h"
 #include "core/session/request_files.h"
 #include "core/session/stored_run.h"
 
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace thaw {
 
@@ -18,6 +20,20 @@ namespace {
 std::uint64_t nodeOf(const fs::path& file) {
     struct stat status{};
     return stat(file.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+/// A branch, a run of format 1 or one that was killed has no report of its last step.
+void recallLosses(const fs::path& run, const Outline& outline, Status& status) {
+    try {
+        const LatestMetrics latest = latestMetrics(metricsFile(run));
+        for (std::size_t i = 0; i < latest.columns.size(); ++i) {
+            if (latest.columns[i].kind == Column::Kind::Loss && !std::isnan(latest.values[i])) {
+                status.losses[outline.lossNamed(latest.columns[i].subject)].value =
+                    latest.values[i];
+            }
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the plots tell of damaged metrics.
+    }
 }
 
 } // namespace
@@ -107,6 +123,7 @@ Report RunView::report() {
         if (published) {
             report.status.keepMeasures(published->status);
         }
+        recallLosses(m_folder, backend.outline(), report.status);
     }
     RunState& state = report.state;
     state.writtenElsewhere = summary.inUse;
