@@ -2,12 +2,29 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 namespace thaw {
 
-std::string_view trimmedCell(std::string_view text) {
+namespace {
+
+bool isTrimmed(std::string_view text) {
     const auto isPlain = [](char letter) { return letter > ' ' && letter < '\x7F'; };
-    if (text.empty() || (isPlain(text.front()) && isPlain(text.back()))) {
+    return text.empty() || (isPlain(text.front()) && isPlain(text.back()));
+}
+
+/// The lowest bit that is set lies in the first of the eight bytes that is `letter`.
+std::uint64_t placesOfByte(std::uint64_t eight, char letter) {
+    constexpr std::uint64_t kOnes = 0x0101010101010101;
+    const std::uint64_t others = eight ^ (kOnes * static_cast<unsigned char>(letter));
+    return (others - kOnes) & ~others & (kOnes << 7);
+}
+
+} // namespace
+
+std::string_view trimmedCell(std::string_view text) {
+    if (isTrimmed(text)) {
         return text;
     }
     // The last is the mark that ends a DOS text file.
@@ -55,7 +72,8 @@ bool CsvRecords::nextOrEmpty() {
             ++m_at;
         }
         const bool quoted = m_at < m_text.size() && m_text[m_at] == '"';
-        const std::string_view cell = trimmedCell(quoted ? readQuoted() : readBare());
+        const std::string_view written = quoted ? readQuoted() : readBare();
+        const std::string_view cell = isTrimmed(written) ? written : trimmedCell(written);
         // A row past the limit is refused by its width, which need not be counted to the end.
         if (m_cells.size() <= kMostColumns) {
             m_cells.push_back(cell);
@@ -69,6 +87,14 @@ std::string_view CsvRecords::readBare() {
     const std::size_t first = m_at;
     std::size_t end = first;
     const char other = m_separator == ' ' ? '\t' : m_separator;
+    for (std::uint64_t eight = 0; end + sizeof eight <= m_text.size(); end += sizeof eight) {
+        std::memcpy(&eight, m_text.data() + end, sizeof eight);
+        if (const std::uint64_t found = placesOfByte(eight, m_separator) |
+                                        placesOfByte(eight, other) | placesOfByte(eight, '\n')) {
+            m_at = end + static_cast<std::size_t>(std::countr_zero(found) / 8);
+            return {m_text.data() + first, m_at - first};
+        }
+    }
     while (end < m_text.size() && m_text[end] != m_separator && m_text[end] != other &&
            m_text[end] != '\n') {
         ++end;

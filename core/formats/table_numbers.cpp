@@ -7,7 +7,9 @@
 #include "core/formats/undecided.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <unordered_set>
 
 namespace thaw {
 
@@ -27,9 +29,36 @@ struct MarkEvidence {
 
 struct ColumnScan {
     MarkEvidence evidence;
-    std::optional<Index> firstOpen; ///< The first row that reads either way.
-    bool openComma = false;         ///< Whether one of those has a comma.
+    std::optional<Index> firstOpen;             ///< The first row that reads either way.
+    bool openComma = false;                     ///< Whether one of those has a comma.
+    std::unordered_set<std::string_view> words; ///< Some that need no second look.
 };
+
+/// As plainNumber, and quicker for most cells. Up to 15 digits and their power of ten are exact as
+/// doubles, so their quotient is rounded rightly.
+std::optional<double> quickNumber(std::string_view cell) {
+    static constexpr std::array<double, 16> kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    if (cell.empty() || cell.size() >= kPowers.size()) {
+        return plainNumber(cell);
+    }
+    const std::size_t first = cell[0] == '-' ? 1 : 0;
+    std::int64_t digits = 0;
+    std::size_t point = 0;
+    for (std::size_t at = first; at < cell.size(); ++at) {
+        if (cell[at] >= '0' && cell[at] <= '9') {
+            digits = 10 * digits + (cell[at] - '0');
+        } else if (cell[at] == '.' && point == 0 && at > first) {
+            point = at;
+        } else {
+            return cell[at] == '-' || cell[0] >= 'A' ? std::nullopt : plainNumber(cell);
+        }
+    }
+    const double size =
+        static_cast<double>(digits) / kPowers[point == 0 ? 0 : cell.size() - 1 - point];
+    return cell.size() > first ? std::optional(size * (1 - 2 * static_cast<double>(first)))
+                               : std::nullopt;
+}
 
 class NumberReader {
 public:
@@ -71,7 +100,7 @@ private:
     /// What reads either way is taken with a decimal point for now.
     void readCell(Index row, NumberColumn& column, ColumnScan& scan, bool plain) const {
         const std::string_view cell = m_table.cell(row, column.column);
-        if (const std::optional<double> number = plain ? plainNumber(cell) : std::nullopt) {
+        if (const std::optional<double> number = plain ? quickNumber(cell) : std::nullopt) {
             column.values.push_back(*number);
             if (scan.evidence.point) {
                 return;
@@ -81,6 +110,12 @@ private:
                 scan.evidence.point = !open;
                 scan.firstOpen = open && !scan.firstOpen ? row : scan.firstOpen;
             }
+            return;
+        }
+        if ((plain && cell.size() >= 10 && cell[4] == '-' && cell[7] == '-') ||
+            scan.words.contains(cell)) {
+            column.values.push_back(NAN);
+            column.words.push_back(row);
             return;
         }
         const bool gap = isGapAmongNumbers(cell) || m_options.isListedGap(cell);
@@ -95,7 +130,11 @@ private:
         column.values.push_back(value.value_or(NAN));
         column.gaps += gap ? 1 : 0;
         if (!gap && !value) {
+            constexpr std::size_t kWordsKept = 1000;
             column.words.push_back(row);
+            if (scan.words.size() < kWordsKept) {
+                scan.words.insert(cell);
+            }
         } else if (number.ambiguous()) {
             scan.firstOpen = scan.firstOpen.value_or(row);
             scan.openComma |= cell.find(',') != std::string_view::npos;
@@ -198,11 +237,11 @@ private:
         std::vector<Index> open;
         for (const Index row : rows) {
             const std::string_view cell = m_table.cell(row, column.column);
-            const std::string first = formats.front();
             if (const auto day = readCellDate(cell, iso)) {
                 days.begin()[row] = *day;
                 continue;
             }
+            const std::string first = formats.front();
             std::erase_if(formats, [&](const auto& format) { return !readCellDate(cell, format); });
             if (formats.empty() && column.numbers() > 0) {
                 return;

@@ -57,6 +57,15 @@ private slots:
         }
     }
 
+    void aLongColumnHasItsExactMedian() {
+        std::string table = "a,b\n";
+        for (int row = 0; row < 30'000; ++row) {
+            table += fmt::format("{},{}\n", row * 7919 % 30'000, row % 2);
+        }
+        const Floats numbers = read(table + ",?\n");
+        QCOMPARE(Floats(numbers.end() - 2, numbers.end()), Floats({14999.5, 0.5}));
+    }
+
     void aGapInATargetLeavesItsExampleOut() {
         m_files.write("t.csv", "a,price,kind\n1,,cat\n2,20,\n3,35,dog\n4,41,#N/A\n5,57,cat\n");
         DataSpec spec =

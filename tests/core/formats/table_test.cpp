@@ -125,6 +125,22 @@ private slots:
         VERIFY_CONTAINS(errorOf([] { rowsOf({"a\0\n\0", 4}); }), "encoding");
     }
 
+    void everyDigitIsReadAsTheLibraryReadsIt() {
+        std::string text = "a\n-\n.5\n5.\n-0\n1e-3\n1.2.3\n";
+        for (std::uint64_t i = 0; i < 2000; ++i) {
+            text += fmt::format("{:.{}f}\n", Random(0).normal(i) * std::pow(10.0, i % 9), i % 13);
+        }
+        MemorySource source(text);
+        const Table table(source, {.separator = ',', .header = true});
+        std::vector<NumberColumn> columns{{0}};
+        readNumbers(table, columns, {});
+        for (Index row = 0; row < table.rowCount(); ++row) {
+            const std::optional<double> expected = plainNumber(table.cell(row, 0));
+            const double got = columns[0].values.begin()[row];
+            QVERIFY(expected ? got == *expected : std::isnan(got));
+        }
+    }
+
     void gapsAreNoNumbers() {
         QCOMPARE(tableNumbers("a,b\n,NA\nn/a,#DIV/0!\nnull,?\n1,NaN\n", {}),
                  Floats({-7, -7, -7, -7, -7, -7, 1, -7}));
