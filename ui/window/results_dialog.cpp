@@ -138,9 +138,9 @@ void ResultsDialog::start() {
     m_job.cancel();
     m_save->setEnabled(false);
     m_view->clear();
-    const Data& data = *m_controller.run().data;
-    const bool validating = m_purpose == Purpose::Evaluating && inputs().empty() && data.loaded() &&
-                            !data.info().empty() && data.info()[0].validationCount > 0;
+    const Data& own = *m_controller.run().data;
+    const bool validating = m_purpose == Purpose::Evaluating && inputs().empty() && own.loaded() &&
+                            !own.info().empty() && own.info()[0].validationCount > 0;
     const auto open =
         std::ranges::find_if(m_slots, [](const Slot& slot) { return slot.path.empty(); });
     if (open != m_slots.end() && !validating) {
@@ -178,15 +178,15 @@ void ResultsDialog::evaluate() {
         [ask = m_controller.asker(), run = m_controller.sharedRun(),
          given = inputs()](const Progress& progress) {
             const Reply weights = weightsNow(ask);
-            const std::shared_ptr<const Data> data =
+            const std::shared_ptr<const Data> judged =
                 given.empty() ? run->data
                               : Data::given(run->experiment.data, run->data->info(), given,
                                             Purpose::Evaluating, progress, run->cpu.threads);
-            Trainer trainer(run->experiment, data, run->cpu, Trainer::Start::Restored);
+            Trainer trainer(run->experiment, judged, run->cpu, Trainer::Start::Restored);
             trainer.adoptWeights(weights.tensors);
             return std::tuple(weights.step,
                               std::make_shared<const Assessment>(assess(trainer, progress)),
-                              given.empty() ? Names() : data->notes());
+                              given.empty() ? Names() : judged->notes());
         },
         [this](const auto& result) {
             m_assessment = std::get<1>(result);
