@@ -201,9 +201,11 @@ void Controller::setStepLimit(std::optional<std::int64_t> limit) {
 }
 
 void Controller::editSchedule(const std::vector<ScheduleEntry>& removed,
-                              const std::vector<ScheduleEntry>& added) {
-    ask({Request::Kind::Edit,
-         Value::Table{{"removed", toValue(removed)}, {"added", toValue(added)}}},
+                              const std::vector<ScheduleEntry>& added,
+                              const std::vector<std::int64_t>& behind) {
+    ask({Request::Kind::Edit, Value::Table{{"removed", toValue(removed)},
+                                           {"added", toValue(added)},
+                                           {"behind", behind}}},
         tr("The schedule was not changed"));
 }
 

@@ -62,9 +62,11 @@ public:
     /// The most steps a second; 0 is full speed.
     void setPace(double stepsPerSecond);
     void setStepLimit(std::optional<std::int64_t> limit);
-    /// Takes `removed` out of the entries still to come, and puts `added` in.
+    /// Takes `removed` out of the entries still to come, and puts `added` in. `behind` is as in
+    /// the request.
     void editSchedule(const std::vector<ScheduleEntry>& removed,
-                      const std::vector<ScheduleEntry>& added);
+                      const std::vector<ScheduleEntry>& added,
+                      const std::vector<std::int64_t>& behind = {});
     void addNote(const QString& text);
     void saveCheckpoint();
 

@@ -283,12 +283,14 @@ void NewExperimentDialog::review() {
             const Value document = composeExperiment(m_offer, recipe, destination());
             const Names warnings =
                 recipe.model == Recipe::Model::Imported ? recipe.imported->warnings : Names();
+            const Value* steps = document.at("training").find("steps");
             m_message->say(
                 warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
                 QString("Ready: %1, %2. %3 %4")
                     .arg(
                         countText(std::ssize(document.at("model").at("layers").asArray()), "layer"),
-                        countText(document.at("training").at("steps").asInteger(), "step"),
+                        steps != nullptr ? countText(steps->asInteger(), "step")
+                                         : "until the last plateau",
                         validationText(m_offer, recipe, document), qtList(warnings).join(' ')));
             ready = true;
         } catch (const Error& error) {

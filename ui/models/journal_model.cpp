@@ -15,7 +15,7 @@ namespace {
 constexpr std::array<Heading, 4> kJournalHeadings{{
     {"Step", "The steps that were done by then", Qt::AlignRight},
     {"Event", "Double-click an event to see its step on the plots"},
-    {"By", "Whether you or the schedule did it"},
+    {"By", "Whether you, the schedule or a rule did it"},
     {"Time", "When it happened", Qt::AlignRight},
 }};
 
@@ -69,7 +69,7 @@ QVariant JournalModel::cell(std::size_t row, int column, int role) const {
     case Event:
         return qt(describe(item)).simplified();
     case Origin:
-        return item.byHand ? tr("hand") : tr("schedule");
+        return item.byHand ? tr("hand") : item.reason.empty() ? tr("schedule") : tr("rule");
     default:
         return when().toString(when().date() == QDate::currentDate() ? "HH:mm" : "d MMM");
     }

@@ -11,7 +11,7 @@ namespace thaw {
 namespace {
 
 constexpr std::array<Heading, 3> kScheduleHeadings{{
-    {"Step", "It applies once this many steps are done", Qt::AlignRight},
+    {"Step", "It applies once this many steps are done, or on a condition", Qt::AlignRight},
     {"Command", "Double-click a command to edit it"},
     {"Due", "How far off it is", Qt::AlignRight},
 }};
@@ -47,14 +47,26 @@ QVariant ScheduleModel::cell(std::size_t row, int column, int role) const {
     if (role == Qt::ForegroundRole && column == Due) {
         return theme().muted;
     }
+    const auto order = [&] {
+        return qt(describe(item.command, Tense::Order) +
+                  (item.isRule() && !item.follows() ? " " + momentInWords(item) : ""));
+    };
     if (role == Qt::ToolTipRole) {
-        return plainTip(qt(describe(item.command, Tense::Order)));
+        return plainTip(order());
     }
     if (role != Qt::DisplayRole) {
         return {};
     }
-    if (column != Due) {
-        return column == Step ? qt(grouped(item.at)) : qt(describe(item.command, Tense::Order));
+    if (column == Order) {
+        return order();
+    }
+    if (column == Step) {
+        return item.follows() ? tr("then") : item.isRule() ? tr("rule") : qt(grouped(item.at));
+    }
+    if (item.isRule()) {
+        return item.follows()                             ? QString()
+               : row == 0 || !m_entries[row - 1].isRule() ? tr("watching")
+                                                          : tr("waiting");
     }
     const RunState& state = m_controller.state();
     if (state.stepLimit && item.at >= *state.stepLimit) {

@@ -2,10 +2,34 @@
 
 #include "core/steer/rotation.h"
 
+#include <array>
+
 namespace thaw {
 
+namespace {
+
+void addThawingRules(std::vector<ScheduleEntry>& entries, const std::vector<Names>& stages,
+                     Condition plateau) {
+    // Each stage has 0.4 of the rate of the one above, down to a hundredth of the head's.
+    constexpr std::array kFactors{0.4, 0.16, 0.064, 0.026, 0.01};
+    for (std::size_t depth = 0; depth + 1 < stages.size(); ++depth) {
+        const Names& stage = stages[stages.size() - 2 - depth];
+        Value factors;
+        for (const std::string& name : stage) {
+            factors.set(name, kFactors[std::min(depth, kFactors.size() - 1)]);
+        }
+        entries.push_back(ScheduleEntry::rule(plateau, Command("unfreeze", stage)));
+        entries.push_back(ScheduleEntry::rule({}, Command("rate_scale", factors)));
+        plateau.after = 0;
+    }
+    entries.push_back(ScheduleEntry::rule(plateau, Command("stop", true)));
+}
+
+} // namespace
+
 std::vector<ScheduleEntry> presetEntries(Preset preset, const std::vector<Names>& stages,
-                                         std::int64_t first, std::int64_t every) {
+                                         std::int64_t first, std::int64_t every,
+                                         Condition plateau) {
     if (stages.size() < 2) {
         return {};
     }
@@ -21,6 +45,11 @@ std::vector<ScheduleEntry> presetEntries(Preset preset, const std::vector<Names>
         return entries;
     }
     entries.push_back({step, Command("train_only", stages.back())});
+    if (preset == Preset::ThawOnPlateaus) {
+        plateau.after = first;
+        addThawingRules(entries, stages, plateau);
+        return entries;
+    }
     if (preset == Preset::HeadFirst) {
         Names body;
         for (auto stage = stages.begin(); stage + 1 != stages.end(); ++stage) {

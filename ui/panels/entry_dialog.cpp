@@ -1,13 +1,14 @@
 #include "ui/panels/entry_dialog.h"
 
 #include "ui/document/controller.h"
-#include "ui/kit/fields.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
+#include "ui/panels/moment_fields.h"
 #include "ui/panels/name_picker.h"
 
 #include <QComboBox>
 #include <QFormLayout>
+#include <QLineEdit>
 
 namespace thaw {
 namespace {
@@ -24,18 +25,16 @@ std::int64_t stepAhead(const RunState& state) {
 } // namespace
 
 EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEntry>& entry,
-                         QWidget* parent)
+                         QWidget* parent, std::vector<std::int64_t> behind)
     : FormDialog(entry ? tr("Edit a command") : tr("Schedule a command"),
                  entry ? tr("Change") : tr("Add"), parent),
       m_controller(controller), m_shown(entry ? CommandForm::of(entry->command) : CommandForm()),
-      m_step(new StepBox(controller.state().stepsDone,
-                         entry ? entry->at : stepAhead(controller.state()))),
+      m_moment(new MomentFields(
+          controller, entry.value_or(ScheduleEntry{stepAhead(controller.state())}), form())),
       m_kind(new QComboBox), m_names(new NamePicker), m_numberLabel(plainLabel()),
       m_number(new QLineEdit), m_objective(new QComboBox) {
-    m_step->setObjectName("step");
-    m_step->setToolTip(tr("It applies once this many steps are done"));
     m_kind->setObjectName("kind");
-    m_kind->setToolTip(tr("What happens at that step"));
+    m_kind->setToolTip(tr("What happens then"));
     m_number->setToolTip(tr("A number, such as 5, 0.1 or 3e-4"));
     m_objective->setToolTip(tr("The objective that the command is for"));
     m_kind->setMaxVisibleItems(static_cast<int>(commandKinds().size()));
@@ -51,7 +50,6 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
         m_objective->addItem(qt(objective.name), qt(objective.name));
     }
     m_objective->setCurrentIndex(m_objective->findData(qt(m_shown.objective)));
-    form().addRow(tr("At step"), m_step);
     form().addRow(tr("Command"), m_kind);
     form().addRow(tr("Of"), m_names);
     form().addRow(m_numberLabel, m_number);
@@ -60,16 +58,16 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
 
     showKind();
     connect(m_kind, &QComboBox::currentIndexChanged, this, &EntryDialog::showKind);
+    connect(m_moment, &MomentFields::changed, this, &EntryDialog::check);
     connect(m_names, &NamePicker::changed, this, &EntryDialog::check);
     connect(m_number, &QLineEdit::textChanged, this, &EntryDialog::check);
     connect(m_objective, &QComboBox::currentIndexChanged, this, &EntryDialog::check);
     connect(&controller, &Controller::runChanged, this, &QDialog::reject);
-    connect(this, &QDialog::accepted, this, [this, entry] {
+    connect(this, &QDialog::accepted, this, [this, entry, place = std::move(behind)] {
         m_controller.editSchedule(entry ? std::vector{*entry} : std::vector<ScheduleEntry>(),
-                                  {{m_step->steps(), m_command}});
+                                  {m_entry}, place);
     });
-    m_step->setFocus();
-    m_step->selectAll();
+    m_moment->focus();
 }
 
 void EntryDialog::showKind() {
@@ -97,9 +95,10 @@ void EntryDialog::check() {
     m_shown.number = parseNumber(m_number->text());
     m_shown.objective = m_objective->currentData().toString().toStdString();
     try {
-        m_command = m_shown.command();
-        apply(m_controller.status().steering, m_controller.outline(), m_command);
-        m_verdict->setText(qt(describe(m_command, Tense::Order)) + '.');
+        m_entry = m_moment->entryOf(m_shown.command());
+        apply(m_controller.status().steering, m_controller.outline(), m_entry.command);
+        m_verdict->setText(
+            qt(describe(m_entry.command, Tense::Order) + ' ' + momentInWords(m_entry)) + '.');
         setAcceptable(true);
     } catch (const Error& error) {
         m_verdict->setText(sentence(qt(error.cause())));

@@ -10,15 +10,17 @@ class QLineEdit;
 namespace thaw {
 
 class Controller;
+class MomentFields;
 class NamePicker;
-class StepBox;
 
 /// Adds an entry to the schedule, or changes one.
 class EntryDialog : public FormDialog {
     Q_OBJECT
 
 public:
-    EntryDialog(Controller& controller, const std::optional<ScheduleEntry>& entry, QWidget* parent);
+    /// `behind` says how many entries follow the one that is changed.
+    EntryDialog(Controller& controller, const std::optional<ScheduleEntry>& entry, QWidget* parent,
+                std::vector<std::int64_t> behind = {});
 
 private:
     void showKind();
@@ -26,8 +28,8 @@ private:
 
     Controller& m_controller;
     CommandForm m_shown;
-    Command m_command;
-    StepBox* m_step;
+    ScheduleEntry m_entry;
+    MomentFields* m_moment;
     QComboBox* m_kind;
     NamePicker* m_names;
     QLabel* m_numberLabel;

@@ -12,6 +12,7 @@
 #include "ui/models/roles.h"
 #include "ui/panels/layer_view.h"
 #include "ui/panels/rotation_dialog.h"
+#include "ui/panels/trial/trial_dialog.h"
 
 #include <QFormLayout>
 #include <QLineEdit>
@@ -150,6 +151,19 @@ void ModelPanel::addTreeActions() {
                                  tr("Ctrl+U"),
                                  [this] { m_controller.send(Command("unfreeze", Names{"*"})); })};
     addActions(m_wholeActions);
+    QAction* trial = makeAction(
+        this, tr("W&hat should I thaw?"),
+        tr("Try each frozen part, or any commands, on short branches"), {}, [this] {
+            const Names chosen = m_view->chosenNames();
+            (new TrialDialog(m_controller, chosen.size() > 1 ? chosen : Names(), this))->open();
+        });
+    const auto enable = [this, trial] {
+        enableUnless(trial,
+                     m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
+    };
+    connect(&m_controller, &Controller::runChanged, this, enable);
+    enable();
+    addAction(trial);
     QAction* weightless = makeAction(this, tr("Show layers &without weights"),
                                      tr("List activations, pooling and the like too"), {}, [] {});
     weightless->setCheckable(true);

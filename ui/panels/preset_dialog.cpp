@@ -6,6 +6,7 @@
 #include "ui/kit/text.h"
 #include "ui/models/layer_tree.h"
 #include "ui/models/schedule_presets.h"
+#include "ui/panels/moment_fields.h"
 #include "ui/panels/name_picker.h"
 
 #include <QComboBox>
@@ -24,12 +25,32 @@ struct PresetWords {
 };
 
 /// In the order of Preset.
-constexpr std::array<PresetWords, 4> kPresetWords{{
+constexpr std::array<PresetWords, 5> kPresetWords{{
     {"Rotation", "The parts take turns, from the top of the list."},
     {"Head first, then all", "The last part trains alone, and then the others join it."},
     {"Gradual unfreezing", "The last part trains alone, and the others thaw one by one."},
     {"Progressive freezing", "The parts freeze one by one, from the input on."},
+    {"Thaw from the top on each plateau",
+     "The last part trains alone. At each plateau the next one down thaws, at a lower rate. The "
+     "run "
+     "then has no last step: the plateau after that stops it."},
 }};
+
+/// Leaves out the parts that the metric's loss is known not to reach, such as another task's head.
+Names partsBehind(const std::string& metric, Names parts, const Outline& outline,
+                  const Status& status) {
+    const auto loss = std::ranges::find(outline.losses, metric.substr(metric.find('/') + 1),
+                                        &Outline::Loss::name);
+    if (loss != outline.losses.end()) {
+        const std::vector<int>& reached = status.losses[loss - outline.losses.begin()].reaches;
+        std::erase_if(parts, [&](const std::string& part) {
+            const VariableSet own = outline.names.select({part});
+            return !reached.empty() &&
+                   std::ranges::none_of(reached, [&](int variable) { return own[variable]; });
+        });
+    }
+    return parts;
+}
 
 } // namespace
 
@@ -37,7 +58,8 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     : FormDialog(tr("Schedule a preset"), tr("Add to the schedule"), parent),
       m_controller(controller), m_preset(new QComboBox), m_stages(new NamePicker),
       m_first(new StepBox(controller.state().stepsDone, controller.state().stepsDone)),
-      m_every(new StepBox(1, 1)), m_preview(new QListWidget) {
+      m_every(new StepBox(1, 1)), m_patience(new StepBox(1, 3)), m_preview(new QListWidget),
+      m_plateau(suggestedPlateau(controller)) {
     for (const PresetWords& words : kPresetWords) {
         m_preset->addItem(words.title);
     }
@@ -54,6 +76,9 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     form().addRow(tr("Parts, from\ninput to head"), m_stages);
     form().addRow(tr("From step"), m_first);
     form().addRow(tr("Steps each"), m_every);
+    m_patience->setToolTip(tr("How many values in a row without gain make a plateau"));
+    form().addRow(tr("Patience"), m_patience);
+    connect(m_patience, &StepBox::valueChanged, this, &PresetDialog::showEntries);
     form().addRow(tr("Entries"), m_preview);
     setMinimumWidth(500);
     m_stages->keepInLine();
@@ -63,13 +88,21 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     connect(m_first, &StepBox::valueChanged, this, &PresetDialog::showEntries);
     connect(m_every, &StepBox::valueChanged, this, &PresetDialog::showEntries);
     connect(&controller, &Controller::runChanged, this, &QDialog::reject);
-    connect(this, &QDialog::accepted, this, [this] { m_controller.editSchedule({}, entries()); });
+    connect(this, &QDialog::accepted, this, [this] {
+        const std::vector<ScheduleEntry> added = entries();
+        if (added.back().isRule()) {
+            m_controller.setStepLimit(std::nullopt);
+        }
+        m_controller.editSchedule({}, added);
+    });
     suggest();
 }
 
 std::vector<ScheduleEntry> PresetDialog::entries() const {
+    Condition plateau = m_plateau;
+    plateau.patience = m_patience->steps();
     return presetEntries(static_cast<Preset>(m_preset->currentIndex()), m_stages->chosen(),
-                         m_first->steps(), m_every->steps());
+                         m_first->steps(), m_every->steps(), plateau);
 }
 
 void PresetDialog::suggest() {
@@ -78,11 +111,16 @@ void PresetDialog::suggest() {
     const auto preset = static_cast<Preset>(m_preset->currentIndex());
     // Ticks that the user has changed stay.
     if (m_stages->chosen() == m_suggested) {
-        const bool oneByOne =
-            preset == Preset::GradualUnfreezing || preset == Preset::ProgressiveFreezing;
-        m_suggested = oneEach(oneByOne ? stagesOf(outline) : mainParts(outline));
+        const bool oneByOne = preset != Preset::Rotation && preset != Preset::HeadFirst;
+        Names parts = oneByOne ? stagesOf(outline) : mainParts(outline);
+        if (preset == Preset::ThawOnPlateaus) {
+            parts = partsBehind(m_plateau.metric, parts, outline, m_controller.status());
+        }
+        m_suggested = oneEach(parts);
         m_stages->offer(trainableNodes(outline), m_suggested, true);
     }
+    form().setRowVisible(m_every, preset != Preset::ThawOnPlateaus);
+    form().setRowVisible(m_patience, preset == Preset::ThawOnPlateaus);
     const RunState& state = m_controller.state();
     const std::int64_t left =
         state.stepLimit && !state.finished() ? *state.stepLimit - state.stepsDone : kWithoutEnd;
@@ -96,8 +134,10 @@ void PresetDialog::showEntries() {
     m_hint->setText(kPresetWords[static_cast<std::size_t>(m_preset->currentIndex())].hint);
     m_preview->clear();
     for (const ScheduleEntry& entry : entries()) {
-        const QString text =
-            tr("At %1: %2").arg(qt(grouped(entry.at)), qt(describe(entry.command, Tense::Order)));
+        const QString order = qt(describe(entry.command, Tense::Order));
+        const QString text = entry.follows()  ? tr("Then: %1").arg(order)
+                             : entry.isRule() ? order + ' ' + qt(momentInWords(entry))
+                                              : tr("At %1: %2").arg(qt(grouped(entry.at)), order);
         (new QListWidgetItem(text, m_preview))->setToolTip(plainTip(text));
     }
     setAcceptable(m_preview->count() > 0);

@@ -30,7 +30,9 @@ private:
     NamePicker* m_stages;
     StepBox* m_first;
     StepBox* m_every;
+    StepBox* m_patience;
     QListWidget* m_preview;
+    Condition m_plateau;
     std::vector<Names> m_suggested;
 };
 

@@ -2,6 +2,7 @@
 
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
+#include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/models/schedule_model.h"
 #include "ui/panels/entry_dialog.h"
@@ -21,13 +22,14 @@ SchedulePanel::SchedulePanel(Controller& controller, QWidget* parent)
     m_view->setColumnDigits({8, 0, 13});
     setFocusProxy(m_view);
 
-    QAction* add = makeAction(this, tr("Add…"), tr("Schedule a command for a later step"), {},
-                              [this] { edit(std::nullopt); });
+    QAction* add =
+        makeAction(this, tr("Add…"), tr("Schedule a command for a later step, or a rule"), {},
+                   [this] { edit(std::nullopt); });
     QAction* change = makeAction(this, tr("Edit…"), tr("Change the selected command"), {},
                                  [this] { edit(selectedEntries().front()); });
     QAction* remove =
         makeAction(this, tr("Remove"), tr("Remove the selected commands"), QKeySequence::Delete,
-                   [this] { m_controller.editSchedule(selectedEntries(), {}); });
+                   [this] { m_controller.editSchedule(selectedEntries(), {}, behindSelected()); });
     QAction* presets =
         makeAction(this, tr("Presets…"), tr("Rotation, head first, gradual unfreezing and more"),
                    {}, [this] { (new PresetDialog(m_controller, this))->open(); });
@@ -45,15 +47,27 @@ SchedulePanel::SchedulePanel(Controller& controller, QWidget* parent)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(6, 2, 6, 10);
     layout->addWidget(m_view, 1);
+    QLabel* watching = mutedLabel();
+    watching->setObjectName("watching");
+    watching->setWordWrap(true);
+    watching->setContentsMargins(6, 0, 6, 0);
+    layout->addWidget(watching);
     layout->addLayout(row);
 
-    auto* empty = new EmptyState(m_view, tr("Nothing is scheduled"),
-                                 tr("Add a command for a later step, or let a preset plan the "
-                                    "thawing for you."));
-    const auto update = [this, empty, add, change, remove, presets] {
+    auto* empty =
+        new EmptyState(m_view, tr("Nothing is scheduled"),
+                       tr("Add a command for a later step or a plateau, or let a preset plan the "
+                          "thawing for you."));
+    const auto update = [this, empty, watching, add, change, remove, presets] {
         const bool steerable = m_controller.canSteer();
         const qsizetype selected = m_view->selectionModel()->selectedRows().size();
         empty->setVisible(m_model->rowCount() == 0);
+        const RunState& state = m_controller.state();
+        const auto rule = std::ranges::find_if(state.schedule, &ScheduleEntry::isRule);
+        watching->setVisible(rule != state.schedule.end());
+        if (rule != state.schedule.end()) {
+            watching->setText(tr("Watching %1: %2").arg(qt(rule->when.metric), qt(state.watching)));
+        }
         add->setEnabled(steerable);
         presets->setEnabled(steerable);
         change->setEnabled(steerable && selected == 1);
@@ -73,8 +87,16 @@ std::vector<ScheduleEntry> SchedulePanel::selectedEntries() const {
     return entries;
 }
 
+std::vector<std::int64_t> SchedulePanel::behindSelected() const {
+    std::vector<std::int64_t> counts;
+    for (const QModelIndex& row : m_view->chosenRows()) {
+        counts.push_back(m_model->rowCount() - 1 - row.row());
+    }
+    return counts;
+}
+
 void SchedulePanel::edit(const std::optional<ScheduleEntry>& entry) {
-    (new EntryDialog(m_controller, entry, this))->open();
+    (new EntryDialog(m_controller, entry, this, behindSelected()))->open();
 }
 
 } // namespace thaw

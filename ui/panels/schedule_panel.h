@@ -21,6 +21,8 @@ public:
 
 private:
     std::vector<ScheduleEntry> selectedEntries() const;
+    /// How many entries follow each of these.
+    std::vector<std::int64_t> behindSelected() const;
     void edit(const std::optional<ScheduleEntry>& entry);
 
     Controller& m_controller;

@@ -70,6 +70,21 @@ std::vector<Marker> markersOf(std::span<const RunSeries> runs, const QSet<QStrin
             marked = index == 0 ? runs[0].history().events() : marked;
         }
     }
+    // While the latest value is the best, a mark would only chase the end of the curve.
+    if (const auto best =
+            runs.empty() || hidden.contains(runKey(runs[0])) ? std::nullopt : runs[0].best();
+        best && best->value != best->last) {
+        const auto step = static_cast<double>(best->step);
+        const QString line = plotLabel(fmt::format("Best {}, {:.4g}, at step {}", best->metric,
+                                                   best->value, grouped(best->step)));
+        const auto shared = std::ranges::find(markers, step, &Marker::step);
+        if (shared != markers.end()) {
+            shared->labels.prepend(shared->labels.front() + "; best");
+            shared->lines << line;
+        } else if (step >= steps.from && step <= steps.to) {
+            markers.push_back({step, {"Best"}, {line}, true});
+        }
+    }
     std::ranges::stable_sort(markers, {}, &Marker::step);
     return markers;
 }

@@ -40,6 +40,25 @@ void RunSeries::open() {
     m_mostBuckets = static_cast<std::int64_t>(std::clamp<std::size_t>(
         std::bit_floor(kOverviewBytes / sizeof(Bucket) / (all.size() + 1)), 2048, 8192));
     m_overview = Buckets(all, 1, 1);
+    try {
+        const Experiment experiment = runExperiment(m_folder);
+        m_bestColumn = bestColumn(m_reader->columns(), experiment);
+        m_maximize = m_bestColumn && isAccuracy(m_reader->columns()[*m_bestColumn], experiment);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): then no step is marked as the best.
+    }
+}
+
+void RunSeries::noticeBest(const MetricsBlock& block) {
+    if (!m_bestColumn) {
+        return;
+    }
+    const Column& column = m_reader->columns()[*m_bestColumn];
+    std::int64_t step = block.firstStep;
+    for (const float value : block.column(*m_bestColumn)) {
+        if (step <= m_limit) {
+            noticeValue(m_best, column, m_maximize, step++, value);
+        }
+    }
 }
 
 void RunSeries::startHistory(const Names& frozen) {
@@ -97,6 +116,7 @@ bool RunSeries::readMetrics(std::chrono::milliseconds budget) {
                 m_overview.widened(m_overview.columns(), 2 * m_overview.width(), 1, lastStep());
         }
         take(*block, m_limit, m_overview);
+        noticeBest(*block);
         if (std::chrono::steady_clock::now() > deadline) {
             m_loading = m_reader->share();
             break;

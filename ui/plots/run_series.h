@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/record/best_step.h"
 #include "ui/plots/buckets.h"
 #include "ui/plots/run_columns.h"
 
@@ -28,6 +29,7 @@ public:
     const std::vector<Column>& columns() const { return m_columns.all(); }
     const std::vector<PlottedNode>& nodes() const { return m_columns.nodes(); }
     const History& history() const { return m_history; }
+    const std::optional<BestStep>& best() const { return m_best; }
 
     /// The steps done before the first row.
     std::int64_t origin() const { return m_origin; }
@@ -52,6 +54,7 @@ private:
     void startHistory(const Names& frozen);
     bool readMetrics(std::chrono::milliseconds budget);
     bool readJournal();
+    void noticeBest(const MetricsBlock& block);
     void take(const MetricsBlock& block, std::int64_t lastStep, Buckets& buckets);
 
     std::filesystem::path m_folder;
@@ -59,6 +62,9 @@ private:
     std::string m_name;
     NodeChoice m_choice;
     History m_history;
+    std::optional<std::size_t> m_bestColumn; ///< Among the reader's.
+    bool m_maximize = false;
+    std::optional<BestStep> m_best;
     std::unique_ptr<MetricsReader> m_reader;
     bool m_sought = false; ///< The reader has left the end of what was taken in.
     RunColumns m_columns;

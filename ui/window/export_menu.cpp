@@ -37,6 +37,15 @@ Exported writeModelOfRun(const Asker& ask, const Path& run, const Path& file,
     return exportOnnx({run}, file, "", {.progress = progress});
 }
 
+template <bool kOnnx>
+Exported writeBestOfRun(const Asker& ask, const Path& run, const Path& file,
+                        const Progress& progress) {
+    ask({Request::Kind::Secure}); // Its checkpoint may be waiting in memory.
+    const RunMoment best{run, requireBestStep(run).step};
+    return kOnnx ? exportOnnx(best, file, "", {.progress = progress})
+                 : exportWeights(makeTrainer, best, file, {.progress = progress});
+}
+
 template <bool kCheckpoint>
 Exported writeTensorsOfRun(const Asker& ask, const Path& /*run*/, const Path& file,
                            const Progress& /*progress*/) {
@@ -63,6 +72,13 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
     addExport(tr("&Experiment…"),
               tr("Your commands as a schedule, in the experiment if there is one"), "-steered.toml",
               writeExperimentOfRun);
+    const QList<QAction*> best{
+        addExport(tr("Weights of the &best step…"), tr("The weights at the best validation"),
+                  "-best.safetensors", writeBestOfRun<false>),
+        addExport(tr("ONNX model of the best &step…"), tr("The model at the best validation"),
+                  "-best.onnx", writeBestOfRun<true>)};
+    offerBest(best);
+    connect(this, &QMenu::aboutToShow, this, [this, best] { offerBest(best); });
     const auto enable = [this] {
         for (QAction* action : actions()) {
             action->setEnabled(m_controller.hasRun());
@@ -72,12 +88,24 @@ ExportMenu::ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* wind
     connect(&controller, &Controller::runChanged, this, enable);
 }
 
-void ExportMenu::addExport(const QString& text, const QString& tip, const QString& ending,
-                           Writer writer) {
+void ExportMenu::offerBest(const QList<QAction*>& best) {
+    const RunState& state = m_controller.state();
+    QAction* const first = state.best && state.best->clearlyBetter() ? actions().front() : nullptr;
+    for (QAction* action : best) {
+        action->setVisible(state.best && state.best->step != state.stepsDone);
+        if (!best.contains(first)) {
+            insertAction(first, action);
+        }
+    }
+}
+
+QAction* ExportMenu::addExport(const QString& text, const QString& tip, const QString& ending,
+                               Writer writer) {
     addAction(makeAction(this, text, tip, {}, [this, tip, ending, writer] {
         askWhereToSave(parentWidget(), tip, qtPath(m_controller.folder().filename()) + ending,
                        [this, writer](const Path& file) { write(file, writer); });
     }));
+    return actions().back();
 }
 
 void ExportMenu::write(const Path& file, Writer writer) {

@@ -23,7 +23,9 @@ private:
     using Writer = Exported (*)(const Asker& ask, const std::filesystem::path& run,
                                 const std::filesystem::path& file, const Progress& progress);
 
-    void addExport(const QString& text, const QString& tip, const QString& ending, Writer writer);
+    void offerBest(const QList<QAction*>& best);
+    QAction* addExport(const QString& text, const QString& tip, const QString& ending,
+                       Writer writer);
     void write(const std::filesystem::path& file, Writer writer);
 
     Controller& m_controller;

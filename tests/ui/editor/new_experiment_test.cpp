@@ -237,6 +237,25 @@ private slots:
         }
     }
 
+    void aTrainedBodyThawsOnPlateaus() {
+        const test::Scratch scratch;
+        const DataOffer offer = offerData({writePictures(scratch)});
+        Recipe recipe = suggestRecipe(offer);
+        recipe.model = Recipe::Model::Imported;
+        recipe.imported = pretrained();
+        recipe.freezeBody = recipe.thawOnPlateaus = true;
+        writeExperiment(offer, recipe, scratch / "tuned.toml");
+        const Experiment experiment = loadExperiment(scratch / "tuned.toml");
+        QStringList orders;
+        for (const ScheduleEntry& entry : experiment.schedule) {
+            orders << QString::fromStdString(describe(entry.command, Tense::Order));
+        }
+        QCOMPARE(orders.join("; "),
+                 "Train only fc; Unfreeze body; Scale the rate of body by 0.4; Stop the run");
+        QCOMPARE(experiment.schedule.back().when.metric, "validation/error");
+        QVERIFY(!experiment.training.steps);
+    }
+
     void aTrainedBodyGetsANewHead() {
         const test::Scratch scratch;
         const DataOffer offer = offerData({writePictures(scratch)});

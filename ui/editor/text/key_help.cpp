@@ -20,7 +20,7 @@ QString keyHelp(const QString& table, const QString& key) {
           {"objective", "Losses, and the variables that they train."},
           {"optimizer", "How variables are updated."},
           {"training", "Steps, batches and validation."},
-          {"schedule", "A command at a step."}}},
+          {"schedule", "A command at a step, or on a condition."}}},
         {"data",
          {{"train", "The fields to train on."},
           {"validation", "The same fields, to validate on."}}},
@@ -115,10 +115,14 @@ QString keyHelp(const QString& table, const QString& key) {
            "The field of classes of each of which validation_split holds out that share."},
           {"validate_every", "Steps between validations."},
           {"checkpoint_every", "Steps between checkpoints."},
+          {"best_by", "The column of the metrics that picks the best step."},
           {"cache_mib", "Memory for the outputs of frozen layers."},
           {"from_checkpoint", "A checkpoint to go on from, with its step and optimizer state."},
           {"probes", "false: the gradients of held layers are not measured."}}},
-        {"schedule", {{"at", "The command applies once this many steps are done."}}}};
+        {"schedule",
+         {{"at", "The command applies once this many steps are done."},
+          {"when", "A rule: { metric = \"validation/error\", plateau = 3 }, or with below or "
+                   "above; or \"then\"."}}}};
     for (const CommandType& type : commandCatalogue()) {
         const auto option =
             std::ranges::find(type.options, key.toStdString(), &CommandType::Option::key);

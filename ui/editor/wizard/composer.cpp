@@ -28,13 +28,8 @@ Value Composer::compose() {
                                                 : m_recipe.model == Starter::Linear ? 0.01
                                                                                     : 0.001}}},
         {"training", training(validated)}};
-    if (m_recipe.model == Starter::Imported && m_recipe.freezeBody) {
-        document.set("schedule", Value::Array{Entries{{"at", 0}, {"train_only", m_heads}}});
-    } else if (m_recipe.model == Starter::Imported) {
-        // It freezes the kernels that are constants in the source.
-        if (const Value* schedule = m_recipe.imported->document.find("schedule")) {
-            document.set("schedule", *schedule);
-        }
+    if (m_recipe.model == Starter::Imported) {
+        addImportedSchedule(document);
     }
     return document;
 }

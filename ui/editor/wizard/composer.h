@@ -65,6 +65,10 @@ private:
     /// Returns whether the head starts afresh.
     bool fitHead(const ImportedModel::Output& output, bool fresh);
     Value importedModel();
+    /// What the imported model's document freezes, the frozen body, and the rules that thaw it.
+    void addImportedSchedule(Value& document) const;
+    /// The imported layers with weights, from the input to the heads.
+    std::vector<Names> importedStages() const;
 
     const DataOffer& m_offer;
     Recipe m_recipe; ///< Its target is that of the output at hand.

@@ -1,4 +1,6 @@
 #include "ui/editor/wizard/composer.h"
+#include "ui/models/layer_tree.h"
+#include "ui/models/schedule_presets.h"
 
 #include <algorithm>
 
@@ -93,6 +95,63 @@ bool Composer::fitHead(const ImportedModel::Output& output, bool fresh) {
         head.erase("activation"); // The loss takes logits.
     }
     return fresh;
+}
+
+std::vector<Names> Composer::importedStages() const {
+    constexpr std::size_t kMostStages = 5;
+    Outline body;
+    for (const Value& layer : m_layers) {
+        const std::string& name = layer.at("name").asString();
+        Outline::Layer& added = body.layers.emplace_back(Outline::Layer{name});
+        for (const auto& [key, tensor] : m_recipe.imported->weights) {
+            if ((key == name || parentName(key) == name) && !selectsAny(m_heads, name)) {
+                added.bindings.push_back({key, static_cast<int>(body.variables.size())});
+                body.variables.push_back({key, tensor.shape});
+            }
+        }
+    }
+    body.index();
+    const Names parts = stagesOf(body);
+    std::vector<Names> stages(std::min(parts.size(), kMostStages));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        stages[i * stages.size() / parts.size()].push_back(parts[i]);
+    }
+    stages.push_back(m_heads);
+    return stages;
+}
+
+void Composer::addImportedSchedule(Value& document) const {
+    std::vector<ScheduleEntry> entries;
+    if (m_recipe.freezeBody && m_recipe.thawOnPlateaus) {
+        Value& training = *document.find("training");
+        const bool validates = training.find("validate_every") != nullptr;
+        const std::string& loss = document.at("loss").asArray()[0].at("name").asString();
+        entries = presetEntries(Preset::ThawOnPlateaus, importedStages(), 0, 0,
+                                {.test = Condition::Test::Plateau,
+                                 .metric = (validates ? "validation/" : "loss/") + loss,
+                                 .patience = 3,
+                                 .average = validates ? 1 : 50});
+        if (!entries.empty()) {
+            training.erase("steps");
+        }
+    }
+    if (m_recipe.freezeBody && entries.empty()) {
+        entries.push_back({0, Command("train_only", m_heads)});
+    }
+    // The constants of the source stay frozen, whatever thaws around them.
+    const Value* own = m_recipe.imported->document.find("schedule");
+    for (const ScheduleEntry& constants : scheduleFrom(own != nullptr ? *own : Value::Array())) {
+        for (std::size_t i = entries.size(); i-- > 0;) {
+            if (entries[i].command.key() == "unfreeze") {
+                entries.insert(entries.begin() + static_cast<std::ptrdiff_t>(i) + 1,
+                               ScheduleEntry::rule({}, constants.command));
+            }
+        }
+        entries.insert(std::ranges::find_if(entries, &ScheduleEntry::isRule), constants);
+    }
+    if (!entries.empty()) {
+        document.set("schedule", toValue(entries));
+    }
 }
 
 Value Composer::importedModel() {

@@ -23,6 +23,7 @@ struct Recipe {
     std::shared_ptr<const ImportedModel> imported;
     bool newHead = false; ///< Even if the old one has the right width.
     bool freezeBody = false;
+    bool thawOnPlateaus = false; ///< The body that starts frozen.
 
     bool balance = false; ///< Weighs classes by their rarity.
     bool augment = false;

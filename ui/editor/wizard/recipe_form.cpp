@@ -43,6 +43,7 @@ RecipeForm::RecipeForm(const DataOffer& offer, QWidget* parent)
       m_task(new QComboBox), m_inputs(new QTreeWidget), m_model(new QComboBox),
       m_scaling(new QComboBox), m_newHead(new QCheckBox("Put a new head on it")),
       m_freeze(new QCheckBox("Start with the body frozen")),
+      m_thaw(new QCheckBox("Thaw from the top on each plateau")),
       m_balance(new QCheckBox("Give rare classes more weight")),
       m_augment(new QCheckBox("Augment the training images")) {
     auto* importButton = new QPushButton("ONNX…");
@@ -87,6 +88,8 @@ RecipeForm::RecipeForm(const DataOffer& offer, QWidget* parent)
     addRow("scaling", "&Scale", m_scaling, "Give the model its inputs as it had them in training");
     addRow("newHead", {}, m_newHead, "Its last layer starts afresh, as wide as the target needs");
     addRow("freezeBody", {}, m_freeze, "Only the head trains, until you thaw more");
+    addRow("thawOnPlateaus", {}, m_thaw,
+           "Rules thaw the body part by part, at lower rates further down, and then stop the run");
     addRow("balance", {}, m_balance,
            "The classes are uneven. With this, each counts as much in the loss.");
     addRow("augment", {}, m_augment,
@@ -123,6 +126,7 @@ void RecipeForm::connectControls() {
     });
     for (const auto& [box, flag] : {std::pair(m_newHead, &Recipe::newHead),
                                     {m_freeze, &Recipe::freezeBody},
+                                    {m_thaw, &Recipe::thawOnPlateaus},
                                     {m_balance, &Recipe::balance},
                                     {m_augment, &Recipe::augment}}) {
         connect(box, &QCheckBox::clicked, this, [this, chosen = flag](bool on) {
@@ -255,9 +259,12 @@ void RecipeForm::presentModels() {
     m_newHead->setChecked(needed || m_recipe.newHead);
     m_newHead->setEnabled(!needed);
     m_freeze->setChecked(m_recipe.freezeBody);
+    m_thaw->setChecked(m_recipe.freezeBody && m_recipe.thawOnPlateaus);
+    m_thaw->setEnabled(m_recipe.freezeBody);
     m_balance->setChecked(m_recipe.balance);
     m_augment->setChecked(m_recipe.augment);
-    for (QWidget* control : std::initializer_list<QWidget*>{m_scaling, m_newHead, m_freeze}) {
+    for (QWidget* control :
+         std::initializer_list<QWidget*>{m_scaling, m_newHead, m_freeze, m_thaw}) {
         showRowOf(control, imported);
     }
     showRowOf(m_balance,

@@ -50,6 +50,7 @@ private:
     QComboBox* m_scaling;
     QCheckBox* m_newHead;
     QCheckBox* m_freeze;
+    QCheckBox* m_thaw;
     QCheckBox* m_balance;
     QCheckBox* m_augment;
     std::vector<QComboBox*> m_otherTargets;
