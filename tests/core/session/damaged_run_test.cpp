@@ -170,7 +170,7 @@ private slots:
         trainSteered(*session, 5);
         session->flush();
         const std::uintmax_t bytes = file_size(journalFile(scratch / "live"));
-        session->apply(command::RateScale{{{"A", 0.5}}});
+        session->apply(Command("rate_scale", Value::Table{{"A", 0.5}}));
         session->step();
         resize_file(journalFile(crashedCopy(*session, scratch / "r")), bytes);
         VERIFY_CONTAINS(errorOf([&] { trainedModel(makeTrainer, {scratch / "r"}); }),

@@ -57,7 +57,7 @@ private slots:
         const BackendState before = trainer->state();
         VERIFY_CONTAINS(divergenceOf(*trainer), "\"fit.weight\" would give numbers");
         QVERIFY(trainer->state() == before);
-        trainer->apply(command::LearningRate{1e20});
+        trainer->apply(Command("learning_rate", 1e20));
         trainer->step();
         QVERIFY(allFinite(trainer->state()));
     }
@@ -97,7 +97,7 @@ private slots:
         const auto trainer =
             trainerFor(fitText(model, single + "[[schedule]]\nat = 0\nfreeze = [\"norm\"]"));
         VERIFY_CONTAINS(errorOf([&] { trainer->step(); }), "one number a channel");
-        trainer->apply(command::Freeze{{"norm"}});
+        trainer->apply(Command("freeze", Names{"norm"}));
         trainer->step();
         QCOMPARE(trainer->stepsDone(), 1);
     }
