@@ -36,7 +36,7 @@ std::string tableOf(int first, int rows) {
 }
 
 std::set<float> heldOutBy(const Session& session) {
-    const Data& data = *session.backend().data();
+    const Data& data = *session.sequencer().backend().data();
     const Floats x =
         data.examples(Split::Validation, 0, data.info()[0].validationCount).at("x").values;
     return {x.begin(), x.end()};
@@ -59,12 +59,11 @@ class KeptSplitTest : public QObject {
             overrides.push_back(key.toStdString());
         }
         const Experiment next = parseExperiment(kSplitExperiment, *m_scratch / "e.toml", overrides);
-        const Trainer& trainer = m_first->backend();
-        return !key.isEmpty() ? Session::create(makeTrainer, next, folder, kOneThread)
-                              : Session::createAdopting(makeTrainer, next, trainer.weights(),
-                                                        splitOf(trainer.experiment().document,
-                                                                trainer.data()->info(), 1),
-                                                        folder, kOneThread);
+        const Backend& first = m_first->backend();
+        const KeptWeights kept{first.weights(),
+                               splitOf(first.experiment().document, first.fields(), 1)};
+        return Session::create(makeTrainer, next, folder, kOneThread,
+                               key.isEmpty() ? &kept : nullptr);
     }
 
 private slots:
