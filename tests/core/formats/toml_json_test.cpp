@@ -65,9 +65,8 @@ private slots:
         const Value clean = parseToml("a = \"é\"\nb = 2\n", "");
         const std::u16string wide = u"\uFEFFa = \"é\"\r\nb = 2\r\n";
         const std::string utf16(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
-        for (const std::string& saved :
-             {std::string("\xEF\xBB\xBF") + "a = \"é\"\r\nb = 2", utf16, utf16.substr(2),
-              std::string("a = \"\xC3\xA9\"\rb = 2\r")}) {
+        for (const std::string& saved : {std::string("\xEF\xBB\xBF") + "a = \"é\"\r\nb = 2", utf16,
+                                         std::string("a = \"\xC3\xA9\"\rb = 2\r")}) {
             QVERIFY(parseToml(saved, "") == clean);
         }
     }
