@@ -1,6 +1,7 @@
 #include "core/data/answers.h"
 
 #include "core/base/files.h"
+#include "core/experiment/probabilities.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/file_names.h"
 #include "core/formats/npy.h"
@@ -35,21 +36,6 @@ Index inputPlace(const ModelSpec& model, Index place) {
     const Index input =
         layer.find("input") == nullptr ? place - 1 : layerPlace(model, textOfKey(layer, "input"));
     return input < place ? input : -1;
-}
-
-/// Whether the layer gives what `function` gave, at most moved about.
-bool endsInFunction(const ModelSpec& model, Index place, std::string_view function) {
-    static const Names kMovers{"identity", "stop_gradient", "reshape", "flatten", "transpose"};
-    for (; place >= 0; place = inputPlace(model, place)) {
-        const Value& layer = model.layers.begin()[place];
-        if (layer.find("activation") != nullptr) {
-            return textOfKey(layer, "activation") == function;
-        }
-        if (std::ranges::count(kMovers, textOfKey(layer, "type")) == 0) {
-            return textOfKey(layer, "type") == function;
-        }
-    }
-    return false;
 }
 
 const char* functionFor(const OutputMeaning& meaning) {
@@ -103,8 +89,8 @@ OutputMeaning meaningForLoss(const Experiment& experiment, const LossSpec& loss)
     OutputMeaning meaning{type == "cross_entropy"          ? OutputMeaning::Kind::Classes
                           : type == "binary_cross_entropy" ? OutputMeaning::Kind::TwoClasses
                                                            : OutputMeaning::Kind::Numbers};
-    const Index place = layerPlace(experiment.model, textOfKey(loss.table, "prediction"));
-    meaning.probabilities = endsInFunction(experiment.model, place, functionFor(meaning));
+    meaning.probabilities = comesFrom(experiment.model.layers, textOfKey(loss.table, "prediction"),
+                                      functionFor(meaning));
     if (const std::string target = textOfKey(loss.table, "target");
         keysOfField(experiment.data, target) != nullptr) {
         meaning.target = target;

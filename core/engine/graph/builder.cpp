@@ -316,8 +316,9 @@ private:
     Registry& m_registry;
     const Names m_activations = activationNames(m_blueprint.layerTypes);
     Graph m_graph;
-    LogitFinder m_logits{m_graph, [this](int like, const LayerType& type, const Value& table,
-                                         const std::vector<int>& inputs) {
+    LogitFinder m_logits{m_graph, m_blueprint.layerTypes,
+                         [this](int like, const LayerType& type, const Value& table,
+                                const std::vector<int>& inputs) {
                              const Node& first = m_graph.nodes[like];
                              return addNode(
                                  {Node::Kind::Layer, first.origin, first.caller, first.name}, type,

@@ -10,13 +10,15 @@ namespace thaw {
 
 /// Finds the logits behind probabilities, so that a loss never applies a softmax or a sigmoid
 /// twice. It sees through layers that only move numbers about, and runs those on the logits too.
+/// After a layer that blends probabilities, such as a mean, it takes their logarithm instead.
 class LogitFinder {
 public:
-    /// Adds a node that does to other inputs what `like` does, and returns it.
+    /// Adds a node that counts towards the layer of `like`, and returns it.
     using Repeat = std::function<int(int like, const LayerType& type, const Value& table,
                                      const std::vector<int>& inputs)>;
 
-    LogitFinder(const Graph& graph, Repeat repeat) : m_graph(graph), m_repeat(std::move(repeat)) {}
+    LogitFinder(const Graph& graph, const std::vector<LayerType>& types, Repeat repeat)
+        : m_graph(graph), m_types(types), m_repeat(std::move(repeat)) {}
 
     /// Call for each node that is made from a table, with the nodes that the table names.
     void notice(int node, const LayerType& type, const Value& table,
@@ -32,14 +34,22 @@ private:
         std::vector<int> inputs;
     };
 
+    struct Search {
+        int budget = 1000; ///< Of nodes to look at, which bounds the recursion.
+        bool blended = false;
+    };
+
     const Shape& shapeOf(int node) const { return m_graph.nodes[node].signature.output.shape; }
     /// Whether it holds shares along `axis`, or without one, the values of a sigmoid.
-    bool holdsProbabilities(int node, std::optional<Index> axis, int& budget) const;
+    bool holdsProbabilities(int node, std::optional<Index> axis, Search& search) const;
     /// The axis of an input that becomes `axis` of the node, whole; or -1.
     Index axisBefore(int node, int input, Index axis) const;
     int logitsOf(int node);
+    /// Logits whose softmax, or without `classes` whose sigmoid, is the node's value.
+    int logitsFrom(int node, bool classes);
 
     const Graph& m_graph;
+    const std::vector<LayerType>& m_types;
     Repeat m_repeat;
     std::map<int, Made> m_made;
 };

@@ -88,6 +88,16 @@ private slots:
         row("part of a sigmoid", binary + "target = 1",
             R"({ name = "all", type = "sigmoid" }, { name = "out", type = "slice", stop = 1 })",
             {0.4018535, -0.3164213, 0, 0});
+        // These two are from the formulas, in double precision.
+        row("mean of softmaxes", classLoss(y, "out"),
+            R"({ name = "a", type = "softmax" },
+               { name = "b", type = "scale", factor = 2, input = "z", activation = "softmax" },
+               { name = "both", type = "stack", input = ["a", "b"], axis = 1 },
+               { name = "out", type = "mean", axis = 1 })",
+            {1.6463882, -0.1596435, 0.1494109, 0.0102326});
+        row("mean of a sigmoid", binary + "target = 0.25",
+            R"({ name = "all", type = "sigmoid" }, { name = "out", type = "mean", keep = true })",
+            {0.9683923, 0.1492666, 0.1002447, 0.0779672});
     }
 
     void valuesAndGradientsArePyTorchs() {

@@ -101,10 +101,14 @@ private slots:
         scratch.write("t.csv", kPets);
         const fs::path rows = scratch.write("new.csv", "b,a\n0,2\n\n1,0\n");
         const char* softmax = R"(, { name = "out", type = "softmax" })";
+        const char* blended = R"(, { name = "shares", type = "softmax" },
+            { name = "twice", type = "stack", input = ["shares", "shares"], axis = 1 },
+            { name = "out", type = "mean", axis = 1 })";
         for (const Experiment& experiment :
              {passing(scratch, kClassFields, "cross_entropy"),
               passing(scratch, kClassFields, "cross_entropy", softmax),
-              passing(scratch, kClassFields, "cross_entropy", softmax, "out")}) {
+              passing(scratch, kClassFields, "cross_entropy", softmax, "out"),
+              passing(scratch, kClassFields, "cross_entropy", blended, "out")}) {
             const Answers answers = answer({experiment}, {{"x", rows}}, "");
             QCOMPARE(answers.classes, Names({"cat", "dog"}));
             QCOMPARE(answers.examples, Names({"2", "4"}));
