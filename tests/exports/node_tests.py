@@ -11,14 +11,14 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 # Relative: the tests' own, and one last digit of the short floats.
 TOLERANCES = {"float16": 2e-3, "bfloat16": 1.6e-2}

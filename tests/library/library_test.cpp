@@ -86,7 +86,9 @@ private slots:
         gradients.at("C.weight").values.pop_back();
         QVERIFY_THROWS_EXCEPTION(thaw::Failure, training.applyGradients(gradients));
         training.finishStep();
-        training.send("loss_weight = { error = 1e300 }");
+        QVERIFY_THROWS_EXCEPTION(thaw::Failure, training.send("loss_weight = { error = 1e300 }"));
+        training.send("loss_weight = { error = 1e30 }");
+        training.send("learning_rate = 1e30");
         QVERIFY_THROWS_EXCEPTION(thaw::Diverged, training.step());
         QCOMPARE(training.stepsDone(), 1);
     }

@@ -131,7 +131,7 @@ private slots:
         const Value& fields = experiment.document.at("data").at("train");
         QCOMPARE(fields.at("y").at("file").asString(), "/new/t.csv");
         QCOMPARE(fields.at("left.z").at("file").asString(), "/nowhere/deep/z.npy");
-        VERIFY_CONTAINS(errorOf([&] { moveData(experiment.document, {"X=a"}); }), "did you mean");
+        VERIFY_CONTAINS(errorOf([&] { moveData(experiment.document, {"X=a"}); }), "train.x");
     }
 
     void theWriterKeepsAPersonsLayout() {

@@ -153,7 +153,9 @@ private slots:
                                 "journal.jsonl");
                 const QString error = errorOf([&] { Session::resume(makeTrainer, run); });
                 VERIFY_CONTAINS(error, "journal.jsonl");
-                VERIFY_CONTAINS(RunView(makeTrainer, run).whyUntrainable().c_str(), "journal");
+                if (!endIsLost) { // Else only the steps show it, and a view takes none.
+                    VERIFY_CONTAINS(RunView(makeTrainer, run).whyUntrainable().c_str(), "journal");
+                }
                 QCOMPARE(csvOfRun(run), recorded);
                 const int step = error.section("--step ", 1).section('"', 0, 0).toInt();
                 QVERIFY(step >= 30);
@@ -223,7 +225,9 @@ private slots:
             Session::create(makeTrainer, steeredExperiment(), run, kOneThread);
             QCOMPARE(entriesOf(scratch.path()), std::vector{run});
             QCOMPARE(listCheckpoints(run).size(), 1);
-            QCOMPARE(entriesOf(run).size(), runFiles(run).size());
+            std::vector<fs::path> expected = runFiles(run);
+            std::erase(expected, reportFile(run)); // It comes once the run is driven.
+            QVERIFY(std::ranges::is_permutation(entriesOf(run), expected));
         }
     }
 
