@@ -2,6 +2,8 @@
 
 #include "core/steer/catalogue.h"
 
+#include <span>
+
 namespace thaw {
 
 namespace {
