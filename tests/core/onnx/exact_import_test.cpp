@@ -20,13 +20,13 @@ fs::path casesFolder() {
     return sourceFolder() / "tests/core/onnx/cases";
 }
 
-bool near(const Tensor& found, const Tensor& expected) {
+bool nearCase(const Tensor& found, const Tensor& expected) {
     return std::ranges::equal(found.values, expected.values, [](float a, float b) {
         return a == b || std::abs(a - b) <= 2e-5F + 2e-4F * std::abs(b);
     });
 }
 
-QString refusalOf(const std::string& text) {
+QString refusalOfText(const std::string& text) {
     const Scratch scratch;
     return errorOf([&] { importBytes(scratch, onnxFromText(text)); });
 }
@@ -61,21 +61,21 @@ private slots:
         }
         const auto array = [&](const char* file) { return readArray(folder / file).toTensor(); };
         if (!fs::exists(folder / "y.npy")) {
-            QVERIFY(near(outputOf(import(), array("x.npy")), array("expected.npy")));
+            QVERIFY(nearCase(outputOf(import(), array("x.npy")), array("expected.npy")));
             return;
         }
         const TensorMap found = afterOneStep(import(), array("x.npy"), array("y.npy"));
         for (const auto& [key, expected] :
              readSafetensors(folder / "expected.safetensors").tensors) {
             QVERIFY2(key.ends_with("_tracked") ||
-                         (found.contains(key) && near(found.at(key), expected)),
+                         (found.contains(key) && nearCase(found.at(key), expected)),
                      key.c_str());
         }
     }
 
     void whatNoConverterReadsIsRefused() {
         const auto refusal = [](const std::string& node) {
-            return refusalOf(
+            return refusalOfText(
                 "g (float[N, 1, 2, 2] x) => (float y) <int64[4] s = {2, 1, 4, 3}> { y = " + node +
                 " }");
         };
@@ -98,7 +98,7 @@ private slots:
             <domain: "own", opset_import: ["" : 17]>
             Leak <slope> (a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) })"),
                                                                              "slope", 0.5F));
-        QVERIFY(near(outputOf(model, {{1, 1}, {-8}}), {{1, 1}, {-1}}));
+        QVERIFY(nearCase(outputOf(model, {{1, 1}, {-8}}), {{1, 1}, {-1}}));
     }
 
     void mixingIsFoundWithOneExample_data() {
@@ -115,17 +115,18 @@ private slots:
         QFETCH(QString, nodes);
         for (const char* batch : {"1", "N"}) {
             VERIFY_CONTAINS(
-                refusalOf(fmt::format("g (float[{}, 4] x) => (float y) "
-                                      "<int64[1] all = {{-1}}, int64 first = {{0}}> {{ {} }}",
-                                      batch, nodes.toStdString())),
+                refusalOfText(fmt::format("g (float[{}, 4] x) => (float y) "
+                                          "<int64[1] all = {{-1}}, int64 first = {{0}}> {{ {} }}",
+                                          batch, nodes.toStdString())),
                 "works across the examples of a batch");
         }
     }
 
     void theSizeOfTheBatchIsNoNumberToComputeWith() {
-        VERIFY_CONTAINS(refusalOf("g (float[N, 4] x) => (float y) "
-                                  "{ n = Shape<end = 1>(x) f = Cast<to = 1>(n) y = Div(x, f) }"),
-                        "depends on the size of the batch");
+        VERIFY_CONTAINS(
+            refusalOfText("g (float[N, 4] x) => (float y) "
+                          "{ n = Shape<end = 1>(x) f = Cast<to = 1>(n) y = Div(x, f) }"),
+            "depends on the size of the batch");
     }
 
     void aSizeIsFreeOnlyIfNoLayerDependsOnIt_data() {
@@ -153,7 +154,7 @@ private slots:
                                          length, nodes.toStdString())));
             const Tensor x{{1, 3}, {1, 2, 3}};
             if (expected != 0) {
-                QVERIFY(near(outputOf(model, x), {{1, 1}, {expected}}));
+                QVERIFY(nearCase(outputOf(model, x), {{1, 1}, {expected}}));
             } else {
                 VERIFY_CONTAINS(errorOf([&] { outputOf(model, x); }), "has fixed each free size");
             }
@@ -164,17 +165,18 @@ private slots:
         const Scratch scratch;
         const fs::path file = scratch.write("m.onnx", onnxFromText(R"(
             g (float[N, T] x) => (float y) <int64[1] last = {-1}> { y = Gather<axis = 1>(x, last) })"));
-        QVERIFY(near(outputOf(importOnnx(file, scratch / "out", {}, 3), {{1, 3}, {1, 2, 7}}),
-                     {{1, 1}, {7}}));
+        QVERIFY(nearCase(outputOf(importOnnx(file, scratch / "out", {}, 3), {{1, 3}, {1, 2, 7}}),
+                         {{1, 1}, {7}}));
     }
 
     void wholeNumbersAreExactOrRefused() {
         const Scratch scratch;
         const ImportedModel model = importBytes(scratch, onnxFromText(R"(
             g (float[N, 3] x) => (float y) { b = Cast<to = 3>(x) y = Add(b, b) })"));
-        QVERIFY(near(outputOf(model, {{1, 3}, {-1.9F, 100, 130}}), {{1, 3}, {-2, -56, 4}}));
+        QVERIFY(nearCase(outputOf(model, {{1, 3}, {-1.9F, 100, 130}}), {{1, 3}, {-2, -56, 4}}));
         VERIFY_CONTAINS(
-            refusalOf("g (int64[N, 3] x) => (int64 y) <int64 k = {2654435761}> { y = Mul(x, k) }"),
+            refusalOfText(
+                "g (int64[N, 3] x) => (int64 y) <int64 k = {2654435761}> { y = Mul(x, k) }"),
             "float32 does not hold exactly");
     }
 
@@ -183,8 +185,8 @@ private slots:
         const ImportedModel model = importBytes(scratch, onnxFromText(R"(
             g (float[N, 2] x) => (float y) { l = Log(x) s = Softmax(l) n = IsNaN(s)
                 z = Constant<value_float = 0.0>() y = Where(n, z, s) })"));
-        QVERIFY(near(outputOf(model, {{3, 2}, {1, 3, 0, 0, 0, 2}}),
-                     {{3, 2}, {0.25, 0.75, 0, 0, 0, 1}}));
+        QVERIFY(nearCase(outputOf(model, {{3, 2}, {1, 3, 0, 0, 0, 2}}),
+                         {{3, 2}, {0.25, 0.75, 0, 0, 0, 1}}));
     }
 
     void aPaddingRowStartsAsZeros() {

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-const CpuSettings kOneThread{.threads = 1};
+const CpuSettings kSingleThread{.threads = 1};
 
 /// Those of the gradients' test, and what has no gradient or matters only here.
 std::vector<GradientCase> exportCases() {
@@ -114,7 +114,7 @@ TensorMap scattered(TensorMap weights) {
     return weights;
 }
 
-bool near(const Tensor& found, const Tensor& expected) {
+bool nearExport(const Tensor& found, const Tensor& expected) {
     return found.shape == expected.shape &&
            std::ranges::equal(found.values, expected.values, [](float a, float b) {
                return std::abs(a - b) <= 1e-4F * std::max(1.0F, std::abs(b));
@@ -143,8 +143,9 @@ QString faultOf(const std::string& bytes, const TensorMap& inputs, const Tensor&
     const Scratch scratch;
     const QString refusal = errorOf([&] {
         const ImportedModel model = importBytes(scratch, bytes);
-        if (!near(predict(loadExperiment(model.experimentFile), {}, inputs, "", kOneThread),
-                  expected)) {
+        if (!nearExport(
+                predict(loadExperiment(model.experimentFile), {}, inputs, "", kSingleThread),
+                expected)) {
             fault += "the outputs differ";
         }
         for (const auto& [name, tensor] : weights) {
@@ -190,7 +191,7 @@ private slots:
                             ? R"(, activation = "tanh")"
                             : "";
         const Experiment experiment = experimentOf(one);
-        const Trainer trainer(experiment, Data::load(experiment.data), kOneThread);
+        const Trainer trainer(experiment, Data::load(experiment.data), kSingleThread);
         const TensorMap weights = scattered(trainer.weights());
         TensorMap inputs{{"classes", {{5}, {2, 0, 1, 1, 0}}}};
         for (std::size_t i = 0; i < one.inputs.size(); ++i) {
@@ -198,9 +199,9 @@ private slots:
             std::ranges::generate(
                 x.values, [random = Random(i), at = 0]() mutable { return random.normal(at++); });
         }
-        const Tensor expected = predict(experiment, weights, inputs, "", kOneThread);
+        const Tensor expected = predict(experiment, weights, inputs, "", kSingleThread);
         if (one.before.find("noise") != std::string::npos) {
-            inputs["z"] = predict(experiment, weights, inputs, "z", kOneThread);
+            inputs["z"] = predict(experiment, weights, inputs, "z", kSingleThread);
         }
         const OnnxExport onnx = onnxOf(experiment, trainer.data()->info(), weights);
         QCOMPARE(faultOf(onnx.bytes, inputs, expected, weights), QString());
@@ -229,7 +230,7 @@ private slots:
             {{},
              R"(type = "stop_gradient")",
              R"({ name = "e", type = "embedding", count = 3, units = 2, padding_idx = -1 },)"});
-        const Trainer trainer(experiment, Data::load(experiment.data), kOneThread);
+        const Trainer trainer(experiment, Data::load(experiment.data), kSingleThread);
         const Scratch scratch;
         const ImportedModel model = importBytes(
             scratch, onnxOf(experiment, trainer.data()->info(), trainer.weights()).bytes);

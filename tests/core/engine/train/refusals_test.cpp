@@ -30,7 +30,7 @@ constexpr const char* kOneDense =
     R"(layers = [{ name = "fit", type = "dense", units = 1, input = "x" }])";
 
 /// Takes a step, and gives the reason if it diverged.
-QString divergenceOf(Trainer& trainer) {
+QString divergenceText(Trainer& trainer) {
     try {
         trainer.step();
     } catch (const Divergence& divergence) {
@@ -55,7 +55,7 @@ private slots:
         const auto trainer = trainerFor(
             fitText(kOneDense, "[optimizer]\ntype = \"sgd\"\nlearning_rate = 1e30", 1e12));
         const BackendState before = trainer->state();
-        VERIFY_CONTAINS(divergenceOf(*trainer), "\"fit.weight\" would give numbers");
+        VERIFY_CONTAINS(divergenceText(*trainer), "\"fit.weight\" would give numbers");
         QVERIFY(trainer->state() == before);
         trainer->apply(Command("learning_rate", 1e20));
         trainer->step();
@@ -80,7 +80,7 @@ private slots:
                 power(3, 0, 19)));
             for (int step = 0; step < 4; ++step) {
                 const BackendState before = trainer->state();
-                const QString error = divergenceOf(*trainer);
+                const QString error = divergenceText(*trainer);
                 refused += error.contains("would give") ? 1 : 0;
                 QVERIFY(error.isEmpty() ? allFinite(trainer->state()) : trainer->state() == before);
             }
