@@ -11,7 +11,7 @@ int main(int count, char** words) try {
         for (int step = 0; step < turn; ++step) {
             thaw::Gradients gradients = training.gradients();
             for (const std::string& name : training.variableNames()) {
-                if (name.compare(0, member.size(), member) != 0) {
+                if (name.substr(0, member.size()) != member) {
                     gradients.erase(name);
                 }
             }

@@ -7,6 +7,7 @@
 #include <QTest>
 
 #include <regex>
+#include <set>
 
 using namespace thaw;
 using namespace thaw::test;

@@ -7,6 +7,8 @@
 #include "ui/plots/markers.h"
 #include "ui/window/export_menu.h"
 
+#include <QComboBox>
+
 using namespace thaw;
 using namespace thaw::test;
 
