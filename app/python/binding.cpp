@@ -6,6 +6,9 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <bit>
+#include <numeric>
+
 namespace py = pybind11;
 
 namespace thaw {
@@ -129,6 +132,18 @@ py::object restoredOf(ScriptRun& run) {
                              "others"_a = buffersOf(state->others), "text"_a = state->text);
 }
 
+std::vector<double> lengthsAt(const std::vector<std::pair<std::uintptr_t, std::size_t>>& arrays) {
+    std::vector<double> lengths;
+    lengths.reserve(arrays.size());
+    for (const auto& [address, count] : arrays) {
+        const auto* numbers = std::bit_cast<const float*>(address);
+        const auto square = [](double number) { return number * number; };
+        lengths.push_back(
+            std::sqrt(std::transform_reduce(numbers, numbers + count, 0.0, std::plus(), square)));
+    }
+    return lengths;
+}
+
 void bindRun(py::module_& module) {
     using py::literals::operator""_a;
     py::class_<ScriptRun>(module, "Script")
@@ -139,7 +154,11 @@ void bindRun(py::module_& module) {
         .def_property_readonly("steps_done",
                                [](ScriptRun& run) { return run.session().stepsDone(); })
         .def_property_readonly("finished", [](ScriptRun& run) { return run.session().finished(); })
-        .def_property_readonly("revision", [](ScriptRun& run) { return run.backend().revision(); })
+        .def("news",
+             [](ScriptRun& run) {
+                 return std::tuple(run.backend().revision(), run.session().finished(),
+                                   run.takeWarnings());
+             })
         .def("plan", planOf)
         .def("restored", restoredOf)
         .def(
@@ -178,7 +197,6 @@ void bindRun(py::module_& module) {
             },
             "command"_a)
         .def("save", [](ScriptRun& run) { return run.session().saveCheckpoint().string(); })
-        .def("take_warnings", &ScriptRun::takeWarnings)
         .def("close", &ScriptRun::close, "checkpoint"_a = true);
 }
 
@@ -190,5 +208,6 @@ PYBIND11_MODULE(_core, module) { // NOLINT: the macro's own names and copies.
     module.attr("__version__") = std::string(thaw::version());
     py::register_exception<thaw::Error>(module, "Error");
     py::class_<thaw::Tensor>(module, "_Tensor", py::buffer_protocol()).def_buffer(thaw::bufferOf);
+    module.def("lengths_at", thaw::lengthsAt, py::arg("arrays"));
     thaw::bindRun(module);
 }

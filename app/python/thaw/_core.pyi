@@ -74,9 +74,9 @@ class Script:
     @property
     def finished(self) -> bool:
         """Whether the run has been stopped, or has reached a last step that the window set."""
-    @property
-    def revision(self) -> int:
-        """Changes whenever `plan` may have: at a command, and at a rotation's next turn."""
+    def news(self) -> tuple[int, bool, list[str]]:
+        """A number that changes whenever `plan` may have; `finished`; and what the user should be
+        told, each once: findings, damage, requests that were refused."""
     def plan(self) -> Plan: ...
     def restored(self) -> State | None:
         """After a resume, once: the checkpoint's state, whose tensors are shaped memoryviews."""
@@ -96,7 +96,9 @@ class Script:
         """By variable: the length of its change in a recent step, and its own length."""
     def send(self, command: str) -> None: ...
     def save(self) -> str: ...
-    def take_warnings(self) -> list[str]:
-        """What the user should be told, each once: findings, damage, requests that were refused."""
     def close(self, checkpoint: bool = True) -> None:
         """Pass False if the weights may be halfway through a step."""
+
+
+def lengths_at(arrays: Sequence[tuple[int, int]]) -> list[float]:
+    """The Euclidean lengths of float32 arrays, each given by its address and its count."""

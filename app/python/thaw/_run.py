@@ -162,7 +162,7 @@ class Run:
                 script.close(checkpoint)
         finally:
             self._adapter.close()
-        for text in script.take_warnings() if script is not None else ():
+        for text in script.news()[2] if script is not None else ():
             warn(text)
 
     def _end_step(self) -> Step:
@@ -217,10 +217,11 @@ class Run:
         news: dict[str, Any] = {}
         if not only_news and (seconds := script.attend()):
             news["wait"] = seconds
-        if (revision := (script.revision, script.finished)) != self._revision:
-            self._revision = revision
-            news.update(plan=_plan(script), finished=script.finished)
-        for text in script.take_warnings():
+        revision, finished, texts = script.news()
+        if (revision, finished) != self._revision:
+            self._revision = revision, finished
+            news.update(plan=_plan(script), finished=finished)
+        for text in texts:
             warn(text)
         return news or None
 

@@ -361,6 +361,7 @@ def test_a_step_fetches_from_the_device_once(attach, monkeypatch):
     model = Fork()
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     run, fetches = attach(model, optimizer), []
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     for name in ("item", "tolist", "__float__", "__bool__", "numpy"):
         original = getattr(torch.Tensor, name)
         monkeypatch.setattr(torch.Tensor, name,

@@ -237,7 +237,7 @@ class TorchAdapter(Adapter):
         scaler, scale = _calling_scaler(), None
         if scaler is not None and variables:
             one = torch.ones((), device=parameters[variables[0]].device)
-            scale = self._readings.later([scaler.scale(one)])
+            scale = self._readings.number(scaler.scale(one))
         # With several updates in a step on a device, each check would be one more transfer.
         if (len(self._objectives) == 1 or parameters[0].is_cpu or self._losses.any_disabled()
                 or not self._gradients.untouched.isdisjoint(variables)):

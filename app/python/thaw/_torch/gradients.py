@@ -8,7 +8,8 @@ from torch import nn
 from torch.autograd import Variable
 
 from thaw._run import warn
-from thaw._torch.readings import Readings, lengths
+from thaw._torch.compiling import uncompiled
+from thaw._torch.readings import Readings
 from thaw._torch.support import require
 from thaw._torch.tree import Tree
 
@@ -20,13 +21,12 @@ def can_train(parameter: nn.Parameter) -> bool:
 class Norms:
     def __init__(self, gradients: dict[int, torch.Tensor], readings: Readings) -> None:
         self.gradients = gradients
-        self._indices = list(gradients)
-        self._reading = readings.later(lengths(list(gradients.values()))) if gradients else None
+        self._reading = readings.lengths(list(gradients.values()))
         self._found: dict[int, float] = {}
 
     def by_variable(self) -> dict[int, float]:
-        if self._reading and not self._found:
-            self._found = dict(zip(self._indices, self._reading.values()))
+        if not self._found:
+            self._found = dict(zip(self.gradients, self._reading.values()))
         return self._found
 
 
@@ -102,6 +102,7 @@ class Gradients:
             hook.remove()
         self._hooks, self._trained, self._held = [], [], []
 
+    @uncompiled
     def _end_backward(self) -> None:
         self._in_backward = False
         for index, parameter in self._held:

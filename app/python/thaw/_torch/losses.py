@@ -32,7 +32,7 @@ class Losses:
         call, total = _Call({}, is_part), None
         for name, value in values.items():
             value = _scalar(name, value)
-            call.values[name] = self._readings.later([value.data.clone()])
+            call.values[name] = self._readings.number(value)
             enabled, weight = self.settings.get(name, (True, 1.0))
             if enabled:
                 term = value if weight == 1 else value * weight

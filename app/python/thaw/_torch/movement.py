@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from thaw._torch.readings import Reading, Readings, lengths
+from thaw._torch.readings import Reading, Readings
 from thaw._torch.tree import Tree
 
 _SAMPLE = 1 << 15  # Of a larger variable only so many numbers are copied, evenly spread.
@@ -34,7 +34,7 @@ class Movement:
         if self._before is not None:
             start, after = time.monotonic(), self._samples()
             changes = [new - old.to(new) for new, old in zip(after, self._before)]
-            self._reading, self._before = self._readings.later(lengths(changes + after)), None
+            self._reading, self._before = self._readings.lengths(changes + after), None
             self._due = start + max(_PAUSE, (self._cost + time.monotonic() - start) / _SHARE)
         return found
 
