@@ -105,7 +105,7 @@ public:
 
     void cpu() const {
         whole("--threads", m_arguments.cpu.threads, 1, kMostThreads,
-              "Threads to compute with (default: the run's, or all cores)");
+              "Threads to compute with (default: all cores)");
         choice("--kernels", m_arguments.cpu.kernels, {"avx512", "avx2", "baseline"},
                "The instruction set (default: the run's, or the fastest)");
     }

@@ -41,4 +41,11 @@ std::string defaultKernels() {
     return forced;
 }
 
+std::string kernelsInPlaceOf(const std::string& recorded, const std::string& asked) {
+    if (!asked.empty()) {
+        return asked;
+    }
+    return std::ranges::count(availableKernels(), recorded) > 0 ? recorded : defaultKernels();
+}
+
 } // namespace thaw

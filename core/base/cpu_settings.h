@@ -10,7 +10,7 @@
 
 namespace thaw {
 
-/// How the engine uses the machine. The first two decide the bits of a run; the cache does not.
+/// How the engine uses the machine. Only the kernels decide the last bits of a run.
 struct CpuSettings {
     int threads = 0;     ///< 0: defaultThreads().
     std::string kernels; ///< Empty: defaultKernels().
@@ -28,5 +28,8 @@ void requireKernels(const std::string& name, const Place& place);
 /// The build that the environment variable THAW_KERNELS names, or else the fastest. Throws if it
 /// names one that is unknown or that this processor cannot run.
 std::string defaultKernels();
+
+/// `asked` or, if that is empty, the build that a run `recorded` if this processor runs it.
+std::string kernelsInPlaceOf(const std::string& recorded, const std::string& asked);
 
 } // namespace thaw

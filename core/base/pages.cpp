@@ -6,6 +6,13 @@
 
 namespace thaw {
 
+void adviseLargePages(void* block, std::size_t bytes) {
+    constexpr std::size_t kLargePage = std::size_t{2} << 20;
+    if (std::align(kLargePage, kLargePage, block, bytes) != nullptr) {
+        madvise(block, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
+    }
+}
+
 Pages::Pages(Index count) {
     if (count == 0) {
         return;
@@ -15,8 +22,7 @@ Pages::Pages(Index count) {
     if (block == MAP_FAILED) {
         throw std::bad_alloc();
     }
-    // Large pages spare most page faults and address lookups. It is only advice.
-    madvise(block, bytes, MADV_HUGEPAGE);
+    adviseLargePages(block, bytes);
     m_block = {static_cast<float*>(block), Unmap{count}};
 }
 

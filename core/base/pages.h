@@ -6,6 +6,9 @@
 
 namespace thaw {
 
+/// Large pages spare most page faults and address lookups. It is only advice.
+void adviseLargePages(void* block, std::size_t bytes);
+
 /// Floats straight from the system. They start as zeros, take memory only once they are written,
 /// and give it back at once when they go.
 class Pages {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/pages.h"
 #include "core/base/shape.h"
 
 #include <map>
@@ -20,7 +21,9 @@ struct LineAllocator {
     explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
 
     Element* allocate(std::size_t count) {
-        return static_cast<Element*>(::operator new(count * sizeof(Element), kLine));
+        void* block = ::operator new(count * sizeof(Element), kLine);
+        adviseLargePages(block, count * sizeof(Element));
+        return static_cast<Element*>(block);
     }
     void deallocate(Element* block, std::size_t /*count*/) { ::operator delete(block, kLine); }
     bool operator==(const LineAllocator&) const = default;

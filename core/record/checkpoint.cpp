@@ -39,8 +39,7 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
                            {"records", checkpoint.records},
                            {"steered", checkpoint.steered},
                            {"schedule", checkpoint.schedule},
-                           {"threads", checkpoint.cpu.threads},
-                           {"kernels", checkpoint.cpu.kernels}});
+                           {"kernels", checkpoint.kernels}});
     if (checkpoint.stepLimit) {
         run.set("limit", *checkpoint.stepLimit);
     }
@@ -80,8 +79,7 @@ Checkpoint readCheckpoint(const std::filesystem::path& file) {
                                     std::move(contents.tensors), part("thaw.steering")},
                           .experiment = std::move(contents.metadata["thaw.experiment"]),
                           .data = dataInfoFrom(part("thaw.data")),
-                          .cpu = {static_cast<int>(run.at("threads").asInteger(1, kMostThreads)),
-                                  run.at("kernels").asString()},
+                          .kernels = run.at("kernels").asString(),
                           .schedule = run.at("schedule"),
                           .records = run.at("records").asInteger(0, Value::kMost / 2),
                           .steered = run.at("steered").asBool(),

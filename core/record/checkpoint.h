@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/cpu_settings.h"
 #include "core/base/progress.h"
 #include "core/base/tensor_stream.h"
 #include "core/data/field_info.h"
@@ -39,7 +38,7 @@ struct Checkpoint {
     StreamedState state;
     std::string experiment; ///< As TOML.
     DataInfo data;
-    CpuSettings cpu;
+    std::string kernels;
     Value schedule; ///< As Schedule stores it.
     Value watch;    ///< Of the rule that is watching. Empty without one.
     std::optional<std::int64_t> stepLimit;

@@ -37,8 +37,8 @@ std::string journalLine(const JournalRecord& record) {
     case JournalRecord::Kind::Note:
         table.set("note", record.note);
         break;
-    case JournalRecord::Kind::Cpu:
-        table.set("engine", Value::Table{{"threads", record.threads}, {"kernels", record.kernels}});
+    case JournalRecord::Kind::Kernels:
+        table.set("engine", Value::Table{{"kernels", record.kernels}});
         break;
     }
     if (!record.request.empty()) {
@@ -69,10 +69,9 @@ JournalRecord journalRecordFrom(const Value& table) {
         if (*limit != Value("none")) {
             record.stepLimit = limit->asInteger(0);
         }
-    } else if (const Value* cpu = table.find("engine")) {
-        record.kind = JournalRecord::Kind::Cpu;
-        record.threads = static_cast<int>(cpu->at("threads").asInteger(1, kMostThreads));
-        record.kernels = cpu->at("kernels").asString();
+    } else if (const Value* engine = table.find("engine")) {
+        record.kind = JournalRecord::Kind::Kernels;
+        record.kernels = engine->at("kernels").asString();
     } else {
         record.kind = JournalRecord::Kind::Note;
         record.note = table.at("note").asString();
@@ -121,9 +120,8 @@ std::string describe(const JournalRecord& record) {
     case JournalRecord::Kind::StepLimit:
         return record.stepLimit ? "Set the end to step " + grouped(*record.stepLimit)
                                 : "Set to train until stopped";
-    case JournalRecord::Kind::Cpu:
-        return fmt::format("Went on with {} thread{} and the {} kernels", record.threads,
-                           record.threads == 1 ? "" : "s", record.kernels);
+    case JournalRecord::Kind::Kernels:
+        return fmt::format("Went on with the {} kernels", record.kernels);
     case JournalRecord::Kind::Note:
         break;
     }

@@ -21,7 +21,7 @@ struct ScheduleEdit {
 
 /// One thing that happened to a run. Only the member that `kind` names has a meaning.
 struct JournalRecord {
-    enum class Kind { Applied, ScheduleEdit, StepLimit, Note, Cpu };
+    enum class Kind { Applied, ScheduleEdit, StepLimit, Note, Kernels };
 
     Kind kind = Kind::Applied;
     std::int64_t number = 0; ///< From 0. A jump shows that records were lost.
@@ -35,8 +35,7 @@ struct JournalRecord {
     ScheduleEdit edit;
     std::optional<std::int64_t> stepLimit; ///< Absent: until stopped.
     std::string note;
-    int threads = 0;     ///< Of `Cpu`: what the following steps are computed with.
-    std::string kernels; ///< Likewise.
+    std::string kernels; ///< What the following steps are computed with.
 
     bool operator==(const JournalRecord&) const = default;
 };

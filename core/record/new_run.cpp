@@ -18,8 +18,7 @@ Value setupOf(const Checkpoint& first) {
         hashes.emplace_back(field.name, field.hash);
     }
     return Value::Table{{"version", std::string(version())},
-                        {"threads", first.cpu.threads},
-                        {"kernels", first.cpu.kernels},
+                        {"kernels", first.kernels},
                         {"data", hashes}};
 }
 

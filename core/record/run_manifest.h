@@ -11,7 +11,7 @@ struct RunManifest {
     std::int64_t created = 0;
     std::optional<RunParent> parent;
     std::int64_t firstStep = 0;
-    Value setup;          ///< The version, threads, kernels and data hashes that it began with.
+    Value setup;          ///< The version, kernels and data hashes that it began with.
     bool damaged = false; ///< Then the rest is made up from the folder.
 };
 

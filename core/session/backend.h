@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/cpu_settings.h"
 #include "core/experiment/experiment.h"
 #include "core/record/checkpoint.h"
 #include "core/record/column.h"
@@ -86,7 +87,7 @@ public:
 
     /// With the defaults filled in.
     virtual CpuSettings cpu() const { return {1, "baseline"}; }
-    virtual void useCpu(const CpuSettings& /*settings*/) {}
+    virtual void useKernels(const std::string& /*name*/) {}
 
     /// Throws if the command does not fit the outline, and then nothing has changed.
     void apply(const Command& command) { steer(thaw::apply(steering(), outline(), command)); }

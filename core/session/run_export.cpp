@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/formats/safetensors.h"
 #include "core/record/safe_output.h"
-#include "core/session/run_cpu.h"
 #include "core/session/stored_run.h"
 
 namespace thaw {
@@ -183,18 +182,17 @@ Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::
     if (!applied.empty()) {
         document.set("schedule", toValue(applied));
     }
-    const std::vector<CpuSettings> cpus = cpusAlong(first, run.recordsAfter(first, step));
+    const Names kernels = kernelsAlong(first, run.recordsAfter(first, step));
     std::string heading =
-        fmt::format("Trains to the same bits as its run with {}.", cpuOptions(cpus[0]));
+        fmt::format("Trains to the same bits as its run with --kernels {}.", kernels[0]);
     if (const Names& misread = first.contents.misread; !misread.empty()) {
         heading =
             fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
         std::ranges::replace(heading, '\n', ' ');
         run.warnings().push_back(heading);
-    } else if (!std::ranges::all_of(
-                   cpus, [&](const auto& each) { return givesSameBits(each, cpus[0]); })) {
-        heading = "The run changed its threads or kernels on the way, so only a replay gives the "
-                  "same last bits.";
+    } else if (std::ranges::count(kernels, kernels[0]) < std::ssize(kernels)) {
+        heading =
+            "The run changed its kernels on the way, so only a replay gives the same last bits.";
         run.warnings().push_back(heading);
     }
     writeFile(file, fmt::format("# {}\n{}", heading, experimentText(document)));

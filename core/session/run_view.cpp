@@ -87,9 +87,9 @@ bool RunView::refresh() {
     for (auto record = std::ranges::lower_bound(m_followed, m_sequencer->records(), {},
                                                 &JournalRecord::number);
          record != m_followed.end(); ++record) {
-        // It takes no steps, so other threads or kernels are nothing to it.
+        // It takes no steps, so other kernels are nothing to it.
         record->kind =
-            record->kind == JournalRecord::Kind::Cpu ? JournalRecord::Kind::Note : record->kind;
+            record->kind == JournalRecord::Kind::Kernels ? JournalRecord::Kind::Note : record->kind;
         try {
             m_sequencer->take(*record);
         } catch (const Error& error) {

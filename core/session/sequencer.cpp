@@ -9,7 +9,6 @@
 #include "core/record/recorded_rows.h"
 #include "core/record/run_files.h"
 #include "core/session/metric_checks.h"
-#include "core/session/run_cpu.h"
 
 namespace thaw {
 
@@ -89,7 +88,7 @@ Checkpoint Sequencer::checkpoint() const {
     return {.state = m_backend->streamedState(),
             .experiment = m_experimentText,
             .data = m_backend->fields(),
-            .cpu = m_backend->cpu(),
+            .kernels = m_backend->cpu().kernels,
             .schedule = m_schedule.stored(experiment.schedule),
             .watch = m_schedule.watch() != nullptr ? m_schedule.watch()->toValue() : Value(),
             .stepLimit = m_stepLimit,
@@ -126,11 +125,8 @@ void Sequencer::take(const JournalRecord& record) {
         m_backend->steer(std::move(next));
     } else if (record.kind == JournalRecord::Kind::StepLimit) {
         m_stepLimit = record.stepLimit;
-    } else if (record.kind == JournalRecord::Kind::Cpu) {
-        const CpuSettings cpu{record.threads, record.kernels, m_backend->cpu().cacheBytes};
-        if (!givesSameBits(cpu, m_backend->cpu())) {
-            m_backend->useCpu(cpu);
-        }
+    } else if (record.kind == JournalRecord::Kind::Kernels) {
+        m_backend->useKernels(record.kernels);
     }
     m_cutShortAt = finished() && !finishedBefore ? stepsDone() : m_cutShortAt;
     m_schedule.follow(record);

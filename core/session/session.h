@@ -41,7 +41,7 @@ public:
                                            const RunOptions& options = {});
 
     /// Opens a run for training. After a crash it first trains from the last good checkpoint up to
-    /// the last thing recorded. Other threads or kernels apply from there on, and are journalled;
+    /// the last thing recorded. Other kernels apply from there on, and are journalled;
     /// so they are in a branch.
     static std::unique_ptr<Session> resume(BackendMaker make, const std::filesystem::path& run,
                                            const RunOptions& options = {});
@@ -140,7 +140,7 @@ private:
     void commit(JournalRecord record, const std::string& request);
     void validate(const Progress& progress);
     void validateIfCutShort();
-    void goOnWith(const CpuSettings& asked, const CpuSettings& recorded);
+    void goOnWith(const std::string& asked, const std::string& recorded);
     void catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows = nullptr);
 
     std::filesystem::path m_folder;

@@ -2,7 +2,6 @@
 #include "core/base/text.h"
 #include "core/record/new_run.h"
 #include "core/session/request_files.h"
-#include "core/session/run_cpu.h"
 #include "core/session/session.h"
 #include "core/session/stored_run.h"
 
@@ -149,7 +148,7 @@ std::unique_ptr<Session> Session::branch(BackendMaker make, const fs::path& run,
                     branchJournal(source, step, own), RunParent{parent.id, parent.name, step});
     std::unique_ptr<Session> session =
         sessionIn(folder, std::move(sequencer), std::move(lock), source.warnings());
-    session->goOnWith(options.cpu, cpusAlong(base, records).back());
+    session->goOnWith(options.cpu.kernels, kernelsAlong(base, records).back());
     // It is to go as far as its parent was last told to.
     if (const auto limit = finalStepLimit(source, base.contents); !limit || *limit >= step) {
         session->setStepLimit(limit);
@@ -166,7 +165,7 @@ std::unique_ptr<Session> Session::replay(BackendMaker make, const fs::path& run,
     const LoadedCheckpoint first = source.first();
     std::vector<JournalRecord> records = source.recordsAfter(first);
     Sequencer sequencer = source.sequencerAt(first, StoredRun::Use::Step, records);
-    // The new journal names the threads and kernels that are really used.
+    // The new journal names the kernels that are really used.
     records.assign(sequencer.expected().begin(), sequencer.expected().end());
     std::unique_ptr<RunLock> lock =
         NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
@@ -207,7 +206,7 @@ std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
         session->m_recorder->journal().add(record);
     }
     session->catchUp(stored.lastStep(), options.progress);
-    session->goOnWith(options.cpu, cpusAlong(stored.newest(), records).back());
+    session->goOnWith(options.cpu.kernels, kernelsAlong(stored.newest(), records).back());
     return session;
 }
 
@@ -227,22 +226,21 @@ void Session::catchUp(std::int64_t step, const Progress& progress, RecordedRows*
     validateIfCutShort();
 }
 
-void Session::goOnWith(const CpuSettings& asked, const CpuSettings& recorded) {
-    const CpuSettings cpu = cpuInPlaceOf(recorded, asked);
-    if (givesSameBits(cpu, recorded)) {
+void Session::goOnWith(const std::string& asked, const std::string& recorded) {
+    const std::string kernels = kernelsInPlaceOf(recorded, asked);
+    if (kernels == recorded) {
         return;
     }
     // The back end comes first, so that nothing is journalled that cannot be had.
-    JournalRecord record = m_sequencer.nextRecord(JournalRecord::Kind::Cpu);
-    record.threads = cpu.threads;
-    record.kernels = cpu.kernels;
+    JournalRecord record = m_sequencer.nextRecord(JournalRecord::Kind::Kernels);
+    record.kernels = kernels;
     m_sequencer.take(record);
     m_recorder->journal().add(record);
     m_recorder->journal().sync();
     m_warnings.push_back(fmt::format(
-        "The run used {}, and goes on with {}, so the last bits of its numbers may differ. A "
-        "replay makes the same change at step {}.",
-        cpuOptions(recorded), cpuOptions(cpu), grouped(stepsDone())));
+        "The run used the {} kernels, and goes on with {}, so the last bits of its numbers may "
+        "differ. A replay makes the same change at step {}.",
+        recorded, kernels, grouped(stepsDone())));
 }
 
 } // namespace thaw

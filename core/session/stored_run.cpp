@@ -4,7 +4,6 @@
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
-#include "core/session/run_cpu.h"
 #include "core/session/script_backend.h"
 
 #include <algorithm>
@@ -205,37 +204,36 @@ void StoredRun::requireTrainable() const {
 
 Sequencer StoredRun::sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
                                  std::vector<JournalRecord> ahead) {
-    for (const CpuSettings& then : cpusAlong(checkpoint, ahead)) {
-        const CpuSettings now = cpuInPlaceOf(then, m_options.cpu);
-        if (use == Use::Step && !givesSameBits(then, now)) {
-            m_warnings.push_back(
-                fmt::format("The run used {}. With {}, the last bits of its numbers may differ.",
-                            cpuOptions(then), cpuOptions(now)));
+    for (const std::string& then : kernelsAlong(checkpoint, ahead)) {
+        const std::string now = kernelsInPlaceOf(then, m_options.cpu.kernels);
+        if (use == Use::Step && now != then) {
+            m_warnings.push_back(fmt::format(
+                "The run used the {} kernels. With {}, the last bits of its numbers may differ.",
+                then, now));
             break;
         }
     }
-    return sequencerWith(m_options.cpu, checkpoint, use, std::move(ahead));
+    return sequencerWith(m_options.cpu.kernels, checkpoint, use, std::move(ahead));
 }
 
 Sequencer StoredRun::ownSequencerAt(const LoadedCheckpoint& checkpoint,
                                     std::vector<JournalRecord> ahead) const {
-    return sequencerWith({.cacheBytes = m_options.cpu.cacheBytes}, checkpoint, Use::Step,
-                         std::move(ahead));
+    return sequencerWith("", checkpoint, Use::Step, std::move(ahead));
 }
 
-Sequencer StoredRun::sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint,
+Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheckpoint& checkpoint,
                                    Use use, std::vector<JournalRecord> ahead) const {
     for (JournalRecord& record : ahead) {
-        if (record.kind == JournalRecord::Kind::Cpu) {
-            const CpuSettings cpu = cpuInPlaceOf({record.threads, record.kernels}, asked);
-            record.threads = cpu.threads;
-            record.kernels = cpu.kernels;
+        if (record.kind == JournalRecord::Kind::Kernels) {
+            record.kernels = kernelsInPlaceOf(record.kernels, kernels);
         }
     }
     const Checkpoint& contents = checkpoint.contents;
+    CpuSettings cpu = m_options.cpu;
+    cpu.kernels = kernelsInPlaceOf(contents.kernels, kernels);
     const BackendMaker make = m_experiment.framework.empty() ? m_make : ScriptBackend::make;
     Sequencer sequencer(make({.experiment = m_experiment,
-                              .cpu = cpuInPlaceOf(contents.cpu, asked),
+                              .cpu = cpu,
                               .checkpoint = &contents,
                               .described = use == Use::Look ? &contents.data : nullptr,
                               .data = m_options.data,
@@ -284,19 +282,18 @@ void StoredRun::warnOfDifference(const RecordedRows& rows) {
     }
 }
 
-std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
-                                   const std::vector<JournalRecord>& records) {
-    std::vector<CpuSettings> cpus{checkpoint.contents.cpu};
+Names kernelsAlong(const LoadedCheckpoint& checkpoint, const std::vector<JournalRecord>& records) {
+    Names kernels{checkpoint.contents.kernels};
     std::int64_t since = checkpoint.step();
     for (const JournalRecord& record : records) {
-        if (record.kind == JournalRecord::Kind::Cpu) {
+        if (record.kind == JournalRecord::Kind::Kernels) {
             if (std::exchange(since, record.step) == record.step) {
-                cpus.pop_back(); // No step was taken with it.
+                kernels.pop_back(); // No step was taken with it.
             }
-            cpus.push_back({record.threads, record.kernels});
+            kernels.push_back(record.kernels);
         }
     }
-    return cpus;
+    return kernels;
 }
 
 void adoptRecordedColumns(Backend& backend, const fs::path& run) {

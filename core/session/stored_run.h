@@ -53,13 +53,13 @@ public:
     /// Throws if the run is a script's or rested on a misread, and says how to go on.
     void requireTrainable() const;
 
-    /// A sequencer at the checkpoint that expects the records `ahead`. Its threads and kernels
+    /// A sequencer at the checkpoint that expects the records `ahead`. Its kernels
     /// follow the run's, but where the options give others or the processor lacks them; then there
     /// is a warning. To step it needs the data, and throws NoRunData without.
     Sequencer sequencerAt(const LoadedCheckpoint& checkpoint, Use use,
                           std::vector<JournalRecord> ahead = {});
 
-    /// The same for steps that must come out as the run took them, whatever threads and kernels
+    /// The same for steps that must come out as the run took them, whatever kernels
     /// the options give.
     Sequencer ownSequencerAt(const LoadedCheckpoint& checkpoint,
                              std::vector<JournalRecord> ahead) const;
@@ -77,7 +77,7 @@ private:
     void readJournal();
     void readExperiment();
     void migrate(Checkpoint& checkpoint) const;
-    Sequencer sequencerWith(const CpuSettings& asked, const LoadedCheckpoint& checkpoint, Use use,
+    Sequencer sequencerWith(const std::string& kernels, const LoadedCheckpoint& checkpoint, Use use,
                             std::vector<JournalRecord> ahead) const;
 
     BackendMaker m_make;
@@ -94,9 +94,9 @@ private:
     Names m_warnings;
 };
 
-/// The threads and kernels that a run had from a checkpoint on, by the `records` after it. The last
+/// The kernels that a run had from a checkpoint on, by the `records` after it. The last
 /// are those that it would go on with.
-std::vector<CpuSettings> cpusAlong(const LoadedCheckpoint& checkpoint,
+Names kernelsAlong(const LoadedCheckpoint& checkpoint,
                                    const std::vector<JournalRecord>& records);
 
 /// Lets the back end of a script learn the losses that its run has recorded.

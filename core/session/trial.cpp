@@ -195,37 +195,30 @@ void Trial::train(std::span<const Branch> branches, const CpuSettings& cpu, int 
 
 void Trial::trainMissing() {
     constexpr Index kSmallModel = Index{1} << 20;
-    // The run's own seed keeps the run's threads, which decide its bits.
-    std::vector<Branch> own;
-    std::vector<Branch> single;
+    std::vector<Branch> missing;
     for (int seed = 0; seed < m_order.seeds; ++seed) {
         for (std::size_t row = 0; row < m_result.rows.size(); ++row) {
             if (readSealedFile(fileOf({row, seed}))) {
                 m_tally.stepsDone += m_order.steps;
             } else {
-                (seed > 0 && m_parameters <= kSmallModel ? single : own).push_back({row, seed});
+                missing.push_back({row, seed});
             }
         }
     }
-    if (own.empty() && single.empty()) {
+    if (missing.empty()) {
         return;
     }
-    CpuSettings cpu = m_options.cpu;
-    const int cores = cpu.threads > 0 ? cpu.threads : defaultThreads();
     {
         StoredRun start(m_make, startFile(), m_options);
-        const Sequencer sequencer = start.sequencerAt(start.newest(), StoredRun::Use::Step);
-        m_options.data = sequencer.backend().data();
-        cpu.threads = sequencer.backend().cpu().threads;
+        m_options.data = start.sequencerAt(start.newest(), StoredRun::Use::Step).backend().data();
         std::ranges::copy(start.warnings(), std::back_inserter(m_result.warnings));
     }
-    if (!own.empty()) {
-        train(own, cpu, m_parameters <= kSmallModel ? cores / cpu.threads : 1);
-    }
-    if (!single.empty()) {
-        cpu.threads = 1;
-        train(single, cpu, cores);
-    }
+    // Branches of a small model use the cores better side by side.
+    CpuSettings cpu = m_options.cpu;
+    const int cores = cpu.threads > 0 ? cpu.threads : defaultThreads();
+    const auto atOnce = m_parameters <= kSmallModel ? std::min<Index>(cores, std::ssize(missing)) : 1;
+    cpu.threads = cores / static_cast<int>(atOnce);
+    train(missing, cpu, static_cast<int>(atOnce));
 }
 
 TrialResult Trial::run() {

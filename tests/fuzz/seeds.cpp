@@ -25,7 +25,7 @@ void writeJournalSeed(const std::filesystem::path& file) {
     journal.add({.kind = Kind::ScheduleEdit, .number = 1, .edit = {0, {}, entries}});
     journal.add({.kind = Kind::StepLimit, .number = 2, .stepLimit = 9});
     journal.add({.kind = Kind::Note, .number = 3, .note = "a note"});
-    journal.add({.kind = Kind::Cpu, .number = 4, .threads = 2, .kernels = "avx2"});
+    journal.add({.kind = Kind::Kernels, .number = 4, .kernels = "avx2"});
     journal.flush();
 }
 
@@ -77,6 +77,6 @@ int main(int count, char** arguments) {
         .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
     writeCheckpoint(seed("checkpoint"), {.state = {7, streamsOf(tensors)},
                                          .data = {field},
-                                         .cpu = {1, "portable"},
+                                         .kernels = "portable",
                                          .stepLimit = 9});
 }

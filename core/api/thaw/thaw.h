@@ -38,7 +38,7 @@ using Gradients = std::map<std::string, Numbers>;
 struct TrainingOptions {
     /// Changes to an experiment file, as `--set` takes them: "optimizer.learning_rate=0.01".
     std::vector<std::string> overrides = {};
-    int threads = 0;          ///< 0: a checkpoint's, or else all cores.
+    int threads = 0;          ///< 0: all cores.
     std::string kernels = {}; ///< Empty: a checkpoint's, or else the fastest.
 };
 

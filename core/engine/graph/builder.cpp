@@ -234,7 +234,7 @@ private:
             node.inputs.front() = staged(node.inputs.front(), std::move(*setup.stage), node);
         }
         if (activated != nullptr) {
-            *activated = setup.tookRelu();
+            *activated = setup.tookActivation();
         }
         const int added = append(std::move(node));
         m_logits.notice(added, type, table, inputs);

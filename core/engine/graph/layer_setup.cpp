@@ -71,11 +71,15 @@ void LayerSetup::followLayout() {
                      });
 }
 
-bool LayerSetup::takeRelu() {
+bool LayerSetup::takeActivation(const char* name) {
     const Value* activation = m_table.find("activation");
-    m_tookRelu = activation != nullptr && *activation == Value("relu");
-    signature.maskedByPlanner = m_tookRelu;
-    return m_tookRelu;
+    m_tookActivation = activation != nullptr && *activation == Value(name);
+    return m_tookActivation;
+}
+
+bool LayerSetup::takeRelu() {
+    signature.maskedByPlanner = takeActivation("relu");
+    return signature.maskedByPlanner;
 }
 
 const Variable& LayerSetup::variable(std::string_view name, const Shape& shape, Initial initial) {

@@ -59,9 +59,11 @@ public:
     void followLayout();
     bool channelsLast() const { return m_channelsLast; }
 
-    /// Whether the layer's `activation` is relu. If so, applying it is now this layer's job.
+    /// Whether that is the layer's `activation`. If so, applying it is now this layer's job.
+    bool takeActivation(const char* name);
+    /// The same for a relu, but the planner masks the gradient.
     bool takeRelu();
-    bool tookRelu() const { return m_tookRelu; }
+    bool tookActivation() const { return m_tookActivation; }
 
     /// `name` is within the layer; an empty one gives the layer's own name.
     const Variable& variable(std::string_view name, const Shape& shape, Initial initial);
@@ -82,7 +84,7 @@ private:
     int m_threads;
     Registry& m_registry;
     bool m_channelsLast = false;
-    bool m_tookRelu = false;
+    bool m_tookActivation = false;
 };
 
 /// The `make` of a layer whose constructor takes the setup, and maybe constants.

@@ -51,18 +51,13 @@ double sumOfSquares(Cpu& cpu, const float* x, Index count) {
 }
 
 void columnSums(Cpu& cpu, const float* x, Index rows, Index columns, float* sums) {
-    const Kernels& kernels = cpu.kernels();
     // Threads take the rows that they wrote, and that are still in their own caches.
-    for (Index first = 0; first < columns; first += Cpu::kWorkspace) {
-        const Index width = std::min(Cpu::kWorkspace, columns - first);
-        const int parts = cpu.split(rows, kTouchCost * width, [&](Part part) {
-            float* out = part.number == 0 ? sums + first : cpu.workspace(part.number);
-            kernels.columnSums(x + part.begin * columns + first, part.size(), width, columns, out);
+    for (Index first = 0; first < columns; first += Cpu::kMostPartial) {
+        const Index width = std::min(Cpu::kMostPartial, columns - first);
+        cpu.sumArrays(rows, kTouchCost * width, width, sums + first, [&](Part part, float* own) {
+            cpu.kernels().columnSums(x + part.begin * columns + first, part.size(), width, columns,
+                                     own);
         });
-        for (int part = 1; part < parts; ++part) {
-            kernels.arithmetic(Arithmetic::Add, sums + first, cpu.workspace(part), sums + first,
-                               width);
-        }
     }
 }
 

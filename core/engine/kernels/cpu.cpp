@@ -50,4 +50,12 @@ Cpu::Cpu(const CpuSettings& settings)
       m_workspaces(threads() * kWorkspace), m_seats(static_cast<std::size_t>(threads())),
       m_pool(threads()) {}
 
+void Cpu::addUp(Index pieces, Index size, float* total) {
+    const float* first = partialSums(0, size);
+    splitNumbers(size, kTouchCost * static_cast<double>(pieces), [&](Part part) {
+        m_kernels.columnSums(first + part.begin, pieces, part.size(), partialSums(1, size) - first,
+                             total + part.begin);
+    });
+}
+
 } // namespace thaw

@@ -61,24 +61,32 @@ struct StripProduct {
     Lookahead ahead;
 };
 
-/// A product in which each channel meets only itself: a depthwise convolution.
-struct ChannelProduct {
-    Index rows = 0;
-    Index channels = 0;
-    Index depth = 0;
-    const float* a = nullptr; ///< a(i, k, channel) is a[aRows[i] + aDepths[k] + channel].
-    const Offset* aRows = nullptr;
-    const Offset* aDepths = nullptr;
-    const float* b = nullptr; ///< [depth, channels]
-    float* c = nullptr;
-    const Offset* cRows = nullptr; ///< Without it, the rows follow each other.
-    const float* bias = nullptr;
-    bool accumulate = false;
-    bool relu = false;
-};
+/// Winograd's F(m×m, 3×3) for m of 2 or 4. A padded image of 2 by 2 takes 16 products as it is, and
+/// so is a tile whose transforms only copy and add.
+enum class TileKind { Small, Large, WholeImage };
 
-/// The squares of pixels in Winograd's F(2x2, 3x3): 4 by 4, 2 by 2 and 3 by 3.
+/// The squares of pixels of a tile: m + 2, m and 3 on a side.
 enum class TilePart { Inputs, Outputs, Weights };
+
+/// Some tiles of a stack of images, and their places in (m + 2)² planes. Pixels outside an image
+/// are read as zeros, and not written.
+struct Tiles {
+    TilePart part = TilePart::Inputs;
+    TileKind kind = TileKind::Small;
+    Index side = 2; ///< m
+    Index height = 3;
+    Index width = 3;
+    Index pixelStep = 0;
+    Index top = 0; ///< How far an image's first tile begins outside it.
+    Index left = 0;
+    Index down = 1; ///< Tiles of an image.
+    Index across = 1;
+    Index first = 0;
+    Index count = 1;
+    Index channels = 0;
+    Index tileStep = 0; ///< Within a plane.
+    Index planeStep = 0;
+};
 
 /// A function of each number alone, with up to two constants.
 struct Pointwise {
@@ -119,15 +127,17 @@ struct ChannelMap {
     const float* scale = nullptr;
     const float* shift = nullptr;
     bool relu = false;
+    float ceiling = 0; ///< Of the relu: 6, or infinity.
 };
 
-/// The pixels of one image that each of its output pixels pools. Channels come last.
-struct PoolWindows {
+/// The pixels of one image that reach each of its output pixels. Channels come last.
+struct PixelWindows {
     Index inputs = 0;
     Index outputs = 0;
     Index channels = 0;
     const Offset* starts = nullptr; ///< outputs + 1 places in `pixels`.
     const Offset* pixels = nullptr; ///< In floats from the image's start.
+    const Offset* taps = nullptr;   ///< Of a convolution: where the weights of each pixel lie.
     const float* factors = nullptr; ///< Of an average: one over its divisor, for each output.
     bool tiled = false;             ///< Every pixel lies in exactly one window.
 };
@@ -168,7 +178,7 @@ struct Update {
     float eps = 0;
 };
 
-/// One build of the vector code. Every kernel runs on the calling thread, and its results do not
+/// The portable kernels, or one build of the vector code. Every kernel runs on the calling thread, and its results do not
 /// depend on where in memory its arrays lie.
 struct Kernels {
     /// A moment that the optimizer lacks is null.
@@ -181,11 +191,17 @@ struct Kernels {
     double leastZeros = 0; ///< The share of a from which strips are faster than panels.
 
     void (*multiplyPanel)(const PanelProduct& product) = nullptr;
+    /// The portable build has no strips.
     void (*multiplyStrip)(const StripProduct& product) = nullptr;
     /// Writes StripProduct::nonZeros for each chunk of `depth`, one after the other.
     void (*findNonZeros)(const float* a, Index step, Index rows, Index depth,
                          std::uint64_t* bits) = nullptr;
-    void (*multiplyChannels)(const ChannelProduct& product) = nullptr;
+    /// A convolution in which each channel meets only itself. `weights` is [taps, channels].
+    void (*depthwise)(const PixelWindows& windows, const float* x, const float* weights,
+                      const float* bias, bool relu, float* y) = nullptr;
+    /// Adds to the gradient of those weights.
+    void (*depthwiseBack)(const PixelWindows& windows, const float* x, const float* dy,
+                          float* sums) = nullptr;
     /// Copies rows, and fills each up to a whole vector with zeros.
     void (*copyPadded)(const float* from, Index fromStep, Index rows, Index columns, float* to,
                        Index toStep) = nullptr;
@@ -194,13 +210,11 @@ struct Kernels {
     void (*transpose)(const float* from, Index fromStep, Index rows, Index columns, float* to,
                       Index toStep, const Offset* toRows, bool pad) = nullptr;
 
-    /// Transforms `count` channels of a square into 16 planes that lie `step` apart. For outputs it
-    /// is the adjoint of `fromPlanes`.
-    void (*toPlanes)(TilePart part, const float* const* pixels, Index count, float* planes,
-                     Index step) = nullptr;
+    /// For outputs it is the adjoint of `fromPlanes`. Weights may be transformed where they lie.
+    void (*toPlanes)(const Tiles& tiles, const float* images, float* planes) = nullptr;
     /// Gives outputs; or weights, as the adjoint of `toPlanes`.
-    void (*fromPlanes)(TilePart part, const float* planes, Index step, Index count,
-                       float* const* pixels, const float* bias, bool relu) = nullptr;
+    void (*fromPlanes)(const Tiles& tiles, const float* planes, float* images, const float* bias,
+                       bool relu) = nullptr;
 
     void (*pointwise)(const Pointwise& function, const float* x, float* y, Index count) = nullptr;
     /// `at` is the output for relu, tanh, sigmoid, exp and sqrt, and the input for the others.
@@ -237,11 +251,11 @@ struct Kernels {
 
     /// `winners`, which may be null, gets the place of each maximum within its window. With
     /// `scale`, one for each channel, it gives the x for which x * scale is largest.
-    void (*maxPool)(const PoolWindows& windows, const float* x, const float* scale, float* y,
+    void (*maxPool)(const PixelWindows& windows, const float* x, const float* scale, float* y,
                     float* winners) = nullptr;
-    void (*averagePool)(const PoolWindows& windows, const float* x, float* y) = nullptr;
+    void (*averagePool)(const PixelWindows& windows, const float* x, float* y) = nullptr;
     /// Of a maximum if there are `winners`, else of an average.
-    void (*poolBack)(const PoolWindows& windows, const float* dy, const float* winners,
+    void (*poolBack)(const PixelWindows& windows, const float* dy, const float* winners,
                      float* dx) = nullptr;
 
     void (*cell)(const Cell& cell, const float* stateGates, float* state) = nullptr;

@@ -68,6 +68,7 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
     const Index rowBlock = region.rows.size() <= mostRows
                                ? region.rows.size()
                                : roundUp(evenPiece(region.rows.size(), mostRows), 24);
+    const Index last = (region.columns.size() - 1) & -kernels.panelWidth;
     PanelProduct tile{.cStep = cStep};
     for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
         tile.rows = std::min(rowBlock, region.rows.end - row);
@@ -88,8 +89,8 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
                 tile.aRowStep = a.rowStep;
                 tile.aDepthStep = a.columnStep;
             }
-            for (Index column = region.columns.begin; column < region.columns.end;
-                 column += kernels.panelWidth) {
+            for (Index done = 0; done < region.columns.size(); done += kernels.panelWidth) {
+                const Index column = region.columns.begin + (p.lastFirst ? last - done : done);
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
                 tile.c = p.c + (p.cRows != nullptr ? 0 : row * cStep) + column;
                 tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
@@ -138,33 +139,29 @@ void multiply(Cpu& cpu, const Product& product) {
 }
 
 void multiplyOverBatch(Cpu& cpu, const Product& product) {
+    constexpr Index kLeastDepth = 512; // Of a piece, for the sake of adding it to the others.
     const Index size = product.rows * product.columns;
-    if (size > kThird || product.depth < std::max(product.rows, product.columns)) {
+    const Index pieces = Cpu::cutInto(product.depth / kLeastDepth);
+    if (size > Cpu::kMostPartial || pieces == 1) {
         multiply(cpu, product);
         return;
     }
-    const Kernels& kernels = cpu.kernels();
-    const int parts = cpu.split(product.depth, static_cast<double>(size), [&](Part part) {
-        Product share = product;
-        if (part.number > 0) {
-            share.c = cpu.workspace(part.number) + kThird;
-            share.cStep = 0;
-            share.cRows = nullptr;
-            share.accumulate = false;
-        }
-        Region region = wholeOf(product);
-        region.depth = part;
-        multiplyRegion(kernels, share, region, cpu.workspace(part.number));
+    // Threads that the pieces would leave idle share out the rows of each.
+    const Index threads = cpu.threads();
+    const Index shares = pieces >= 4 * threads ? 1 : threads / std::gcd(pieces, threads);
+    const double cost = costOf(product) / static_cast<double>(pieces * shares);
+    cpu.splitFreely(pieces * shares, 1, cost, [&](Part item) {
+        const Index piece = item.begin / shares;
+        const Index share = item.begin % shares;
+        Product own = product;
+        own.c = cpu.partialSums(piece, size);
+        multiplyRegion(cpu.kernels(), own,
+                       {{product.rows * share / shares, product.rows * (share + 1) / shares},
+                        {0, product.columns},
+                        {product.depth * piece / pieces, product.depth * (piece + 1) / pieces}},
+                       cpu.workspace(item.number));
     });
-    const Index cStep = product.rowStepOfC();
-    for (int part = 1; part < parts; ++part) {
-        const float* sums = cpu.workspace(part) + kThird;
-        for (Index row = 0; row < product.rows; ++row) {
-            float* c = product.c + (product.cRows != nullptr ? product.cRows[row] : row * cStep);
-            kernels.arithmetic(Arithmetic::Add, c, sums + row * product.columns, c,
-                               product.columns);
-        }
-    }
+    cpu.addUp(pieces, size, product.c);
 }
 
 void multiplyInPart(const Cpu& cpu, int part, const Product& product) {

@@ -22,6 +22,8 @@ struct Product {
     const float* bias = nullptr;
     bool accumulate = false;
     bool relu = false;
+    /// Goes through b from its end, which is what the product before has left in the cache.
+    bool lastFirst = false;
 
     Index rowStepOfC() const { return cStep != 0 ? cStep : columns; }
 };
@@ -29,8 +31,8 @@ struct Product {
 /// On all threads. A row's bits depend neither on its place nor on the number of rows or threads.
 void multiply(Cpu& cpu, const Product& product);
 
-/// The same for a sum over a batch, such as the gradient of a weight, without bias or relu. Threads
-/// may share its depth, so its bits depend on their number.
+/// The same for a sum over a batch, such as the gradient of a weight, whose depth may be cut into
+/// pieces. It only writes c, whose rows fill one block of memory.
 void multiplyOverBatch(Cpu& cpu, const Product& product);
 
 /// On the calling thread alone, from within the given part of a split.

@@ -6,8 +6,7 @@
 
 namespace thaw {
 
-/// The thirds of a part's workspace hold a piece of b, partial sums or the places of a's zeros, and
-/// a block of a.
+/// The thirds of a part's workspace hold a piece of b, the places of a's zeros, and a block of a.
 constexpr Index kThird = Cpu::kWorkspace / 3;
 
 inline double costOf(const Product& p) {

@@ -118,7 +118,7 @@ private:
 
     template <typename Body>
     void forEachHead(const Pass& pass, const Body& body) const {
-        pass.cpu().split(m_batch * m_heads, costOfHead(), [&](Part part) {
+        pass.cpu().splitFreely(m_batch * m_heads, 1, costOfHead(), [&](Part part) {
             for (Index index = part.begin; index < part.end; ++index) {
                 const Index example = index / m_heads * m_steps * m_width;
                 const Index column = index % m_heads * headWidth();

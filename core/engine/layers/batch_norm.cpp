@@ -14,7 +14,8 @@ public:
     explicit BatchNorm(LayerSetup& setup)
         : m_channels(setup.inputWithAxes(2, kMostAxes, "batch, channels, ...")[1]),
           m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0.1, 0, 1)),
-          m_eps(setup.number("eps", 1e-5, 0)), m_relu(setup.takeRelu()),
+          m_eps(setup.number("eps", 1e-5, 0)), m_ceiling(setup.takeActivation("relu6") ? 6 : INFINITY),
+          m_relu(m_ceiling == 6 || setup.takeActivation("relu")),
           m_weight(setup.variable("weight", {m_channels}, Initial::constant(1))),
           m_bias(setup.variable("bias", {m_channels}, Initial::constant(0))),
           m_mean(setup.statistic("running_mean", {m_channels}, Initial::constant(0))),
@@ -22,19 +23,18 @@ public:
         setup.useChannelsLast();
         setup.setOutput(setup.input());
         Signature& signature = setup.signature;
-        signature.maskedByPlanner = false; // The backward kernels work the mask out themselves.
         signature.batchStatistics = true;
         signature.readsInputs = true;
         signature.inPlace = true;
         signature.kept = KeptRows * m_channels;
-        signature.forwardScratch = 2 * m_channels * setup.threads();
+        signature.forwardScratch = 2 * m_channels;
         signature.backwardScratch = signature.forwardScratch;
         signature.cost = kTouchCost * static_cast<double>(setup.port().size());
     }
 
     BatchNorm(const BatchNorm& alone, const PoolTable& pool)
         : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
-          m_eps(alone.m_eps), m_relu(alone.m_relu), m_weight(alone.m_weight), m_bias(alone.m_bias),
+          m_eps(alone.m_eps), m_ceiling(alone.m_ceiling), m_relu(alone.m_relu), m_weight(alone.m_weight), m_bias(alone.m_bias),
           m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
 
     std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
@@ -116,7 +116,7 @@ private:
     float* winners(const Pass& pass) const { return picked(pass) + m_pool->outputSize(); }
 
     void poolAndMap(const Pass& pass) {
-        m_pool->forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+        m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
             float* x = (pass.goesBack ? picked(pass) : pass.output()) + out;
             pass.kernels().maxPool(windows, pass.input() + in, kept(pass, Scale), x,
                                    pass.goesBack ? winners(pass) + out : nullptr);
@@ -129,7 +129,7 @@ private:
         const float* dy = pass.outputGradient();
         float* dx = pass.inputGradient();
         if (m_pool) {
-            m_pool->forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+            m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
                 kernels.poolBack(windows, dy + out, winners(pass) + out, dx + in);
                 kernels.mapChannelsBack(mapOf(pass, pass.input() + in, {0, windows.inputs}),
                                         dx + in, slopes, offsets, dx + in);
@@ -150,26 +150,19 @@ private:
                 kept(pass, Mean),
                 kept(pass, Scale),
                 kept(pass, Shift),
-                m_relu};
+                m_relu, m_ceiling};
     }
 
     template <typename Body>
-    int splitRows(const Pass& pass, Index rows, const Body& body) const {
-        return pass.cpu().split(rows, kTouchCost * m_channels, body);
+    void splitRows(const Pass& pass, Index rows, const Body& body) const {
+        pass.cpu().splitRows(rows, m_channels, kTouchCost * m_channels, body);
     }
 
     /// Leaves two rows of sums at the start of the scratch.
     template <typename Sum>
     void sumOverRows(const Pass& pass, Index rows, const Sum& sum) const {
-        float* total = pass.scratch();
-        const int parts = splitRows(pass, rows, [&](Part part) {
-            float* own = total + 2 * m_channels * part.number;
-            sum(part, own, own + m_channels);
-        });
-        for (int part = 1; part < parts; ++part) {
-            pass.kernels().arithmetic(Arithmetic::Add, total, total + 2 * m_channels * part, total,
-                                      2 * m_channels);
-        }
+        pass.cpu().sumArrays(rows, kTouchCost * m_channels, 2 * m_channels, pass.scratch(),
+                             [&](Part part, float* own) { sum(part, own, own + m_channels); });
     }
 
     /// The mean and variance to normalise with. Moves the stored ones if this pass is to.
@@ -197,7 +190,8 @@ private:
     Index m_rows;
     double m_momentum;
     double m_eps;
-    bool m_relu;
+    float m_ceiling;
+    bool m_relu; ///< The backward kernels work its mask out themselves.
     const Variable& m_weight;
     const Variable& m_bias;
     Variable& m_mean;

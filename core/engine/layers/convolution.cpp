@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/engine/kernels/arrays.h"
+#include "core/engine/layers/depthwise_correlation.h"
 #include "core/engine/layers/direct_correlation.h"
 #include "core/engine/layers/families.h"
 #include "core/engine/layers/winograd_correlation.h"
@@ -62,6 +63,9 @@ std::unique_ptr<Correlation> makeCorrelation(LayerSetup& setup, const Correlatio
     const Variable& weights = declareKernel(setup, sizes);
     if (WinogradCorrelation::suits(sizes)) {
         return std::make_unique<WinogradCorrelation>(sizes, weights, setup.threads());
+    }
+    if (DepthwiseCorrelation::suits(sizes)) {
+        return std::make_unique<DepthwiseCorrelation>(sizes, weights);
     }
     return std::make_unique<DirectCorrelation>(sizes, weights);
 }

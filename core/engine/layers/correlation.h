@@ -44,14 +44,4 @@ public:
                                 float* scratch) = 0;
 };
 
-/// For each weight of an output channel, in their order (channel, tap), its place in the order
-/// (tap, channel).
-inline std::vector<Offset> tapsFirstOrder(Index channels, Index taps) {
-    std::vector<Offset> order(static_cast<std::size_t>(channels * taps));
-    for (Index k = 0; k < channels * taps; ++k) {
-        order[k] = static_cast<Offset>(k % taps * channels + k / taps);
-    }
-    return order;
-}
-
 } // namespace thaw

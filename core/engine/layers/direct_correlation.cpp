@@ -6,13 +6,6 @@
 
 namespace thaw {
 
-namespace {
-
-/// A depthwise layer's weight gradient is summed in at most this many shares.
-constexpr Index kMostShares = 32;
-
-} // namespace
-
 Index DirectCorrelation::Frame::floats() const {
     return padded == size ? 0 : elementCount({padded[0], padded[1], channels});
 }
@@ -52,15 +45,10 @@ Correlation::Needs DirectCorrelation::needs() const {
     const Index framedX = m_sizes.images * m_xFrame.floats();
     const auto weights = static_cast<double>(m_weights.size());
     return {framedX, m_sizes.images * m_yFrame.floats(),
-            framedX + m_weights.size() * (depthwise() ? kMostShares : 1),
+            framedX + m_weights.size(),
             2 * weights +
                 static_cast<double>(m_sizes.images * (window.outputs() + 2 * window.inputs())),
-            static_cast<double>(m_sizes.images * window.outputs()) * weights *
-                (depthwise() ? 2 : 1)};
-}
-
-bool DirectCorrelation::depthwise() const {
-    return m_sizes.groups > 1 && m_xGroup == 1 && m_yGroup == 1;
+            static_cast<double>(m_sizes.images * window.outputs()) * weights};
 }
 
 void DirectCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
@@ -82,11 +70,6 @@ void DirectCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y,
     const float* from = framed(cpu, m_xFrame, x, scratch);
     float* sums = scratch + needs().toY;
     const Index depth = std::ssize(m_toY.depths);
-    if (depthwise()) {
-        depthwiseGradient(cpu, from, y, sums);
-        arrays::transpose(cpu, sums, depth, m_sizes.groups, gradient);
-        return;
-    }
     for (Index group = 0; group < m_sizes.groups; ++group, gradient += depth * m_yGroup) {
         multiplyOverBatch(cpu, {.rows = depth,
                                 .columns = m_yGroup,
@@ -98,32 +81,6 @@ void DirectCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y,
                                 .c = sums,
                                 .cRows = m_channelsFirst.data()});
         arrays::transpose(cpu, sums, depth, m_yGroup, gradient);
-    }
-}
-
-void DirectCorrelation::depthwiseGradient(Cpu& cpu, const float* x, const float* y,
-                                          float* sums) const {
-    constexpr Index kBlock = 64;
-    const Index size = m_weights.size();
-    const Index pixels = std::ssize(m_toY.rows);
-    const int parts = cpu.split(kMostShares, needs().cost / kMostShares, [&](Part part) {
-        float* own = sums + part.number * size;
-        std::fill_n(own, size, 0.0F);
-        const Index end = pixels * part.end / kMostShares;
-        for (Index pixel = pixels * part.begin / kMostShares; pixel < end; pixel += kBlock) {
-            cpu.kernels().multiplyChannels({.rows = std::ssize(m_toY.depths),
-                                            .channels = m_sizes.groups,
-                                            .depth = std::min(kBlock, end - pixel),
-                                            .a = x,
-                                            .aRows = m_toY.depths.data(),
-                                            .aDepths = m_toY.rows.data() + pixel,
-                                            .b = y + pixel * m_sizes.groups,
-                                            .c = own,
-                                            .accumulate = true});
-        }
-    });
-    for (int part = 1; part < parts; ++part) {
-        cpu.kernels().arithmetic(Arithmetic::Add, sums, sums + part * size, sums, size);
     }
 }
 
@@ -153,23 +110,6 @@ void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* fro
     const Index depth = std::ssize(stencil.depths);
     const Offset* outputs = stencil.outputs.empty() ? nullptr : stencil.outputs.data();
     const Index groups = m_sizes.groups;
-    if (depthwise()) {
-        cpu.split(rows, (2.0 * depth + kTouchCost) * groups, [&](Part part) {
-            cpu.kernels().multiplyChannels(
-                {.rows = part.size(),
-                 .channels = groups,
-                 .depth = depth,
-                 .a = from,
-                 .aRows = stencil.rows.data() + part.begin,
-                 .aDepths = stencil.depths.data(),
-                 .b = stencil.byChannel.data(),
-                 .c = outputs != nullptr ? to : to + part.begin * groups,
-                 .cRows = outputs != nullptr ? outputs + part.begin : nullptr,
-                 .bias = finish.bias,
-                 .relu = finish.relu});
-        });
-        return;
-    }
     const Index inputs = towardsY ? m_xGroup : m_yGroup;
     const Index columns = towardsY ? m_yGroup : m_xGroup;
     for (Index group = 0; group < groups; ++group) {

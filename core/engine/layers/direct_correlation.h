@@ -37,10 +37,8 @@ private:
         std::vector<Offset> depths;
         Shape taps;
         std::vector<PackedMatrix> packed;
-        Floats byChannel; ///< Replaces `packed` if each channel is a group.
     };
 
-    bool depthwise() const;
     const float* framed(Cpu& cpu, const Frame& frame, const float* images, float* room) const;
     void prepareToY(Cpu& cpu);
     void prepareToX(Cpu& cpu);
@@ -48,7 +46,6 @@ private:
     void packPhase(Cpu& cpu, Stencil& phase) const;
     void apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to, bool towardsY,
                Finish finish) const;
-    void depthwiseGradient(Cpu& cpu, const float* x, const float* y, float* sums) const;
 
     Sizes m_sizes;
     const Variable& m_weights;
@@ -60,6 +57,8 @@ private:
     /// Along an axis, the pixels of x with one remainder by the stride are reached by the same
     /// taps.
     std::vector<Stencil> m_toX;
+    /// For each weight of an output channel, in their order (channel, tap), its place in the order
+    /// (tap, channel).
     std::vector<Offset> m_tapsFirst;
     std::vector<Offset> m_channelsFirst; ///< Its inverse, times the channels of a group of y.
     std::uint64_t m_toYVersion = 0;

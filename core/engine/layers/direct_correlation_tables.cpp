@@ -41,24 +41,17 @@ void DirectCorrelation::prepareToY(Cpu& cpu) {
                 }
             }
         }
-        m_tapsFirst = tapsFirstOrder(m_xGroup, taps);
         for (Index k = 0; k < depth; ++k) {
             const Index tap = k / m_xGroup;
             const Index channel = k % m_xGroup;
             m_toY.depths.push_back(m_xFrame.offset(0, tap / across.kernel * down.dilation,
                                                    tap % across.kernel * across.dilation) +
                                    static_cast<Offset>(channel));
-
+            m_tapsFirst.push_back(static_cast<Offset>(k % taps * m_xGroup + k / taps));
             m_channelsFirst.push_back(static_cast<Offset>((channel * taps + tap) * m_yGroup));
         }
     }
     if (std::exchange(m_toYVersion, m_weights.version()) == m_weights.version()) {
-        return;
-    }
-    if (depthwise()) {
-        m_toY.byChannel.resize(m_weights.size());
-        cpu.kernels().transpose(m_weights.data(), taps, m_sizes.groups, taps,
-                                m_toY.byChannel.data(), m_sizes.groups, nullptr, false);
         return;
     }
     m_toY.packed.resize(m_sizes.groups);
@@ -116,16 +109,7 @@ DirectCorrelation::Stencil DirectCorrelation::listPhase(Index phaseDown, Index p
 }
 
 void DirectCorrelation::packPhase(Cpu& cpu, Stencil& phase) const {
-    const Index taps = std::ssize(phase.taps);
     const Index groups = m_sizes.groups;
-    if (depthwise()) {
-        phase.byChannel.resize(taps * groups);
-        for (Index tap = 0; tap < taps; ++tap) {
-            std::copy_n(m_toY.byChannel.data() + phase.taps[tap] * groups, groups,
-                        phase.byChannel.data() + tap * groups);
-        }
-        return;
-    }
     phase.packed.resize(groups);
     for (Index group = 0; group < groups; ++group) {
         phase.packed[group].packTransposed(cpu, m_toY.packed[group], phase.taps, m_xGroup,

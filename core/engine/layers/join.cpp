@@ -12,6 +12,16 @@ class Join final : public Layer {
 public:
     Join(LayerSetup& setup, bool stacks) {
         const std::size_t axis = setup.axis("axis", -1, setup.input().size() + (stacks ? 1 : 0));
+        if (!stacks) {
+            setup.followLayout();
+        }
+        // The numbers that lie together in memory, from the axis on.
+        const auto widthOf = [&](const Shape& whole) {
+            if (!setup.channelsLast()) {
+                return elementCount(whole, axis, whole.size());
+            }
+            return whole[1] * (axis == 1 ? 1 : elementCount(whole, axis, whole.size()));
+        };
         Shape shape;
         for (int i = 0; i < setup.inputCount(); ++i) {
             Shape piece = setup.input(i);
@@ -34,12 +44,12 @@ public:
                      shapeText(setup.input(i)));
             }
             shape[axis] += piece[axis];
-            m_widths.push_back(elementCount(piece, axis, piece.size()));
+            m_widths.push_back(widthOf(piece));
             setup.signature.mixesExamples |= setup.port(i).batched != setup.port().batched;
         }
         setup.setOutput(shape);
-        m_rows = elementCount(shape, 0, axis);
-        m_width = elementCount(shape, axis, shape.size());
+        m_width = widthOf(shape);
+        m_rows = elementCount(shape) / m_width;
     }
 
     void forward(const Pass& pass) override {
@@ -59,7 +69,7 @@ public:
 private:
     template <typename Move>
     void forEachPiece(const Pass& pass, const Move& move) const {
-        pass.cpu().split(m_rows, kTouchCost * m_width, [&](Part part) {
+        pass.cpu().splitRows(m_rows, m_width, kTouchCost * m_width, [&](Part part) {
             Index inWhole = part.begin * m_width;
             for (Index row = part.begin; row < part.end; ++row) {
                 for (int i = 0; i < pass.inputCount; inWhole += m_widths[i++]) {

@@ -20,7 +20,7 @@ public:
         setup.signature.readsInputs = true;
         setup.signature.inPlace = true;
         setup.signature.kept = 2 * m_rows;
-        setup.signature.backwardScratch = 2 * m_width * setup.threads();
+        setup.signature.backwardScratch = 2 * m_width;
     }
 
     void forward(const Pass& pass) override {
@@ -33,8 +33,7 @@ public:
 
     void backward(const Pass& pass) override {
         float* dx = pass.inputGradient();
-        const int parts = pass.cpu().split(m_rows, 3 * kTouchCost * m_width, [&](Part part) {
-            float* sums = pass.scratch() + 2 * m_width * part.number;
+        const auto sumRows = [&](Part part, float* sums) {
             std::fill_n(sums, 2 * m_width, 0.0F);
             for (Index row = part.begin; row < part.end; ++row) {
                 const Index at = row * m_width;
@@ -43,11 +42,11 @@ public:
                                              dx != nullptr ? dx + at : nullptr, sums,
                                              sums + m_width, m_width);
             }
-        });
+        };
+        pass.cpu().sumArrays(m_rows, 3 * kTouchCost * m_width, 2 * m_width, pass.scratch(), sumRows);
         for (int variable = 0; variable < (m_bias != nullptr ? 2 : 1); ++variable) {
             if (float* gradient = pass.variableGradient(variable)) {
-                pass.kernels().columnSums(pass.scratch() + variable * m_width, parts, m_width,
-                                          2 * m_width, gradient);
+                std::copy_n(pass.scratch() + variable * m_width, m_width, gradient);
             }
         }
     }

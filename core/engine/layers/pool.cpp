@@ -40,12 +40,12 @@ std::unique_ptr<Layer> makeGlobalPool(LayerSetup& setup) {
 
 } // namespace
 
-PoolWindows PoolTable::listed() {
+PixelWindows PoolTable::listed() {
     if (m_starts.empty()) {
         listWindows();
     }
     return {m_window.inputs(), m_window.outputs(), m_channels, m_starts.data(),
-            m_pixels.data(),   m_factors.data(),   m_tiled};
+            m_pixels.data(), nullptr, m_factors.data(),   m_tiled};
 }
 
 void PoolTable::listWindows() {
@@ -84,7 +84,7 @@ Pool::Pool(LayerSetup& setup, const Window& window, bool maximum)
 }
 
 void Pool::forward(const Pass& pass) {
-    m_table.forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+    m_table.forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
         if (m_maximum) {
             pass.kernels().maxPool(windows, pass.input() + in, nullptr, pass.output() + out,
                                    pass.goesBack ? pass.kept() + out : nullptr);
@@ -95,7 +95,7 @@ void Pool::forward(const Pass& pass) {
 }
 
 void Pool::backward(const Pass& pass) {
-    m_table.forEachImage(pass.cpu(), [&](const PoolWindows& windows, Index in, Index out) {
+    m_table.forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
         pass.kernels().poolBack(windows, pass.outputGradient() + out,
                                 m_maximum ? pass.kept() + out : nullptr, pass.inputGradient() + in);
     });

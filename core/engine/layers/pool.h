@@ -17,7 +17,7 @@ public:
     /// Calls body(windows, in, out) with the places of each image in the input and the output.
     template <typename Body>
     void forEachImage(Cpu& cpu, const Body& body) {
-        const PoolWindows windows = listed();
+        const PixelWindows windows = listed();
         cpu.splitFreely(m_images, 1 + kLeastPiece / (windows.inputs * m_channels),
                         kTouchCost * std::ssize(m_pixels) * m_channels, [&](Part part) {
                             for (Index image = part.begin; image < part.end; ++image) {
@@ -30,7 +30,7 @@ public:
 private:
     static constexpr Index kLeastPiece = 16384; ///< Floats that a thread takes on at a time.
 
-    PoolWindows listed();
+    PixelWindows listed();
     void listWindows();
 
     Window m_window;

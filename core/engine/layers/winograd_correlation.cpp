@@ -1,228 +1,305 @@
 #include "core/engine/layers/winograd_correlation.h"
 
-#include "core/engine/kernels/arrays.h"
-
 namespace thaw {
 
 namespace {
 
-constexpr Index kPlanes = 16;
 constexpr Index kTaps = 9;
+constexpr Index kBlockSide = 64; ///< Of the blocks of weights that are worked on in the cache.
+constexpr Index kGradientTiles = 48;
+
+/// The odd line spreads rows, or planes, over a cache's sets.
+Index staggered(Index floats) {
+    return floats < 128 ? floats : roundUp(floats, 2 * kLineFloats) + kLineFloats;
+}
+
+/// The same tiles, with room for `count` of them and so many channels in each plane.
+Tiles withRoom(Tiles tiles, Index count, Index channels) {
+    tiles.channels = channels;
+    tiles.tileStep = staggered(channels);
+    tiles.planeStep = staggered(count * tiles.tileStep);
+    return tiles;
+}
+
+Tiles only(Tiles tiles, Part some, Index channels) {
+    tiles.first = some.begin;
+    tiles.count = some.size();
+    tiles.channels = channels;
+    return tiles;
+}
+
+Part pieceOf(Index index, Index size, Index count) {
+    return {index * size, std::min(count, (index + 1) * size)};
+}
+
+bool isWholeImage(const Window& window) {
+    return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+        return axis.input == 2 && axis.output == 2 && axis.before == 1;
+    });
+}
+
+/// The large tile must save enough products to make up for its transforms.
+TileKind bestKind(const Window& window) {
+    if (isWholeImage(window)) {
+        return TileKind::WholeImage;
+    }
+    const auto products = [&](Index side) {
+        return (side + 2) * (side + 2) * piecesOf(window.axes[0].output, side) *
+               piecesOf(window.axes[1].output, side);
+    };
+    return 10 * products(4) < 9 * products(2) ? TileKind::Large : TileKind::Small;
+}
 
 } // namespace
-
-WinogradCorrelation::Direction::Direction(Images source, Images target, std::array<Index, 2> before)
-    : from(source), to(target), padding(before), across(piecesOf(to.width, 2)),
-      each(across * piecesOf(to.height, 2)) {}
-
-template <int Side, typename Number>
-std::array<Number*, Side * Side> WinogradCorrelation::Direction::pixels(Number* images, Index tile,
-                                                                        Number* outside) const {
-    const Images& size = Side == 4 ? from : to;
-    const Index image = tile / each;
-    const Index place = tile % each;
-    const Index top = place / across * 2 - (Side == 4 ? padding[0] : 0);
-    const Index left = place % across * 2 - (Side == 4 ? padding[1] : 0);
-    const Index first = image * size.height;
-    std::array<Number*, Side * Side> square; // NOLINT(*-member-init): the loops fill it.
-    const bool whole =
-        top >= 0 && left >= 0 && top + Side <= size.height && left + Side <= size.width;
-    const Index corner = ((first + top) * size.width + left) * size.channels;
-#pragma GCC unroll 16
-    for (Index i = 0; i < Side * Side; ++i) {
-        const Index row = top + i / Side;
-        const Index column = left + i % Side;
-        const bool inside =
-            whole || (row >= 0 && row < size.height && column >= 0 && column < size.width);
-        square[i] = inside ? images + (corner + (i / Side * size.width + i % Side) * size.channels)
-                           : outside;
-    }
-    return square;
-}
 
 bool WinogradCorrelation::suits(const Sizes& sizes) {
     constexpr Index kLeastChannels = 16;
     constexpr Index kLeastSide = 4;
     return sizes.groups == 1 && std::min(sizes.xChannels, sizes.yChannels) >= kLeastChannels &&
-           std::ranges::all_of(sizes.window.axes, [](const WindowAxis& axis) {
+           std::ranges::all_of(sizes.window.axes, [&](const WindowAxis& axis) {
                return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 &&
-                      axis.output >= kLeastSide;
+                      (axis.output >= kLeastSide || isWholeImage(sizes.window));
            });
 }
 
 WinogradCorrelation::WinogradCorrelation(const Sizes& sizes, const Variable& weights, int threads)
-    : m_weights(weights), m_images(sizes.images), m_threads(threads),
-      m_toY({sizes.window.axes[0].input, sizes.window.axes[1].input, sizes.xChannels},
-            {sizes.window.axes[0].output, sizes.window.axes[1].output, sizes.yChannels},
-            {sizes.window.axes[0].before, sizes.window.axes[1].before}),
-      m_toX(m_toY.to, m_toY.from, {2 - m_toY.padding[0], 2 - m_toY.padding[1]}),
-      m_block(sizes.xChannels + sizes.yChannels <= 256 ? 48 : 96) {}
-
-Index WinogradCorrelation::planeStep(Index channels) const {
-    return m_block * channels + kLineFloats; // The odd line spreads the planes over a cache's sets.
+    : m_sizes(sizes), m_weights(weights), m_threads(threads), m_kind(bestKind(sizes.window)),
+      m_heavy(sizes.xChannels * sizes.yChannels > Index{128} * 128) {
+    const Index chunk = m_heavy ? kBlockSide : sizes.xChannels;
+    for (Index k = 0; k < chunk * kTaps; ++k) {
+        m_tapsFirst.push_back(static_cast<Offset>(k % kTaps * (chunk + 1) + k / kTaps));
+    }
 }
 
-Index WinogradCorrelation::roomOfPart() const {
-    const Index spare = roundUp(m_toY.from.channels + m_toY.to.channels, kLineFloats);
-    return kPlanes * (planeStep(m_toY.from.channels) + planeStep(m_toY.to.channels)) + spare;
+WinogradCorrelation::Way WinogradCorrelation::wayOf(bool towardsY, TileKind kind) const {
+    const Index side = kind == TileKind::Large ? 4 : 2;
+    const auto& [down, across] = m_sizes.window.axes;
+    Tiles from{.kind = kind, .side = side, .height = down.input, .width = across.input};
+    Tiles to{.kind = kind, .side = side, .height = down.output, .width = across.output};
+    from.pixelStep = m_sizes.xChannels;
+    to.pixelStep = m_sizes.yChannels;
+    if (!towardsY) {
+        std::swap(from, to);
+    }
+    to.part = TilePart::Outputs;
+    from.top = towardsY ? down.before : 2 - down.before;
+    from.left = towardsY ? across.before : 2 - across.before;
+    from.down = to.down = piecesOf(to.height, side);
+    from.across = to.across = piecesOf(to.width, side);
+    const Index count = m_sizes.images * to.down * to.across;
+    const Index planes = (side + 2) * (side + 2);
+    // Each block reads all of the weights' planes, so with more of those it takes more tiles.
+    const Index channels = from.pixelStep + to.pixelStep;
+    const Index block = std::min(count, m_heavy ? 2400 / planes : channels <= 128 ? 24 : Index{48});
+    const Index width = m_heavy ? std::min(kBlockSide, to.pixelStep) : to.pixelStep;
+    return {towardsY, withRoom(from, block, from.pixelStep), withRoom(to, block, width),
+            count,    planes,                                block,
+            width};
 }
 
-Index WinogradCorrelation::sumsSize() const {
-    return m_toY.from.channels * m_toY.to.channels + kLineFloats;
+Index WinogradCorrelation::roomOf(const Way& way) const {
+    const Index weights = m_heavy ? (kBlockSide + 1) * kBlockSide : 0;
+    return roundUp(way.planes * (way.from.planeStep + way.to.planeStep + weights), kLineFloats);
 }
 
-Index WinogradCorrelation::gradientShares() const {
-    return std::clamp<Index>(m_images * m_toY.each / m_block, 1, m_threads);
+Index WinogradCorrelation::gradientRoom() const {
+    const Index inputs = std::min(kBlockSide, m_sizes.xChannels);
+    const Index outputs = std::min(kBlockSide, m_sizes.yChannels);
+    const Index plane = staggered(kGradientTiles * inputs) + staggered(kGradientTiles * outputs) +
+                        staggered(inputs * outputs);
+    return roundUp(wayOf(true, m_kind).planes * plane + kTaps * inputs * outputs, kLineFloats);
 }
 
 Correlation::Needs WinogradCorrelation::needs() const {
-    const Index rooms = m_threads * roomOfPart();
-    const Index planes = kPlanes * sumsSize();
-    const auto tiles = static_cast<double>(m_images * m_toY.each);
-    const auto channels = static_cast<double>(m_toY.from.channels + m_toY.to.channels);
-    return {rooms, rooms, rooms + gradientShares() * planes + m_weights.size(),
-            2.0 * static_cast<double>(planes),
-            tiles * (static_cast<double>(planes) + kPlanes * kTouchCost * channels / 2)};
+    const auto rooms = [&](bool towardsY) {
+        return m_threads * std::max(roomOf(wayOf(towardsY, TileKind::Small)), roomOf(wayOf(towardsY, m_kind)));
+    };
+    const Way way = wayOf(true, m_kind);
+    const auto planes = static_cast<double>(way.planes * m_sizes.xChannels * m_sizes.yChannels);
+    const auto touched = static_cast<double>(way.planes * (m_sizes.xChannels + m_sizes.yChannels));
+    return {rooms(true), rooms(false), m_threads * gradientRoom(), m_heavy ? 0 : 2 * planes,
+            static_cast<double>(way.count) * (planes + kTouchCost * touched / 2)};
 }
 
-void WinogradCorrelation::packToY(Cpu& cpu) {
-    if (std::exchange(m_toY.version, m_weights.version()) == m_weights.version()) {
-        return;
-    }
-    const Kernels& kernels = cpu.kernels();
-    const Index inputs = m_toY.from.channels;
-    const Index outputs = m_toY.to.channels;
-    if (m_zeros.empty()) {
-        m_zeros.resize(static_cast<std::size_t>(std::max(inputs, outputs)));
-        m_tapsFirst = tapsFirstOrder(inputs, kTaps);
-    }
-    // A panel's taps are laid into its first nine planes, and transformed where they lie.
-    PackedMatrix& planes = m_toY.planes;
-    planes.resize(kernels, kPlanes * inputs, outputs);
-    const Index width = kernels.panelWidth;
-    cpu.split(piecesOf(outputs, width), 2 * kTouchCost * kPlanes * inputs * width, [&](Part part) {
-        for (Index column = part.begin * width; column < part.end * width; column += width) {
-            float* panel = planes.panel(column);
-            const Index size = inputs * planes.step(column);
-            kernels.transpose(m_weights.data() + column * inputs * kTaps, inputs * kTaps,
-                              std::min(width, outputs - column), inputs * kTaps, panel,
-                              planes.step(column), m_tapsFirst.data(), true);
-            std::array<const float*, kTaps> taps{};
-            std::ranges::generate(taps, [&, tap = 0]() mutable { return panel + size * tap++; });
-            kernels.toPlanes(TilePart::Weights, taps.data(), size, panel, size);
+/// Each plane has a row for each input of a chunk, and one to spare. The taps are laid into the
+/// first nine, and transformed where they lie.
+void WinogradCorrelation::transformWeights(const Kernels& kernels, const Way& way, Block block,
+                                           float* planes, Index rowStep) const {
+    const auto [inputs, outputs] = block;
+    const Index step = m_sizes.xChannels * kTaps;
+    const Index planeStep = ((m_heavy ? kBlockSide : inputs.size()) + 1) * rowStep;
+    if (way.towardsY) {
+        kernels.transpose(m_weights.data() + outputs.begin * step + inputs.begin * kTaps, step,
+                          outputs.size(), inputs.size() * kTaps, planes, rowStep,
+                          m_tapsFirst.data(), true);
+    } else {
+        constexpr std::array<Offset, kTaps> kTurned{8, 7, 6, 5, 4, 3, 2, 1, 0};
+        for (Index row = 0; row < inputs.size(); ++row) {
+            kernels.transpose(
+                m_weights.data() + (inputs.begin + row) * step + outputs.begin * kTaps, kTaps,
+                outputs.size(), kTaps, planes + row * rowStep, planeStep, kTurned.data(), true);
         }
-    });
+    }
+    kernels.toPlanes({.part = TilePart::Weights,
+                      .kind = way.to.kind,
+                      .pixelStep = planeStep,
+                      .channels = inputs.size() * rowStep,
+                      .planeStep = planeStep},
+                     planes, planes);
+}
+
+const PackedMatrix& WinogradCorrelation::packed(Cpu& cpu, const Way& way) {
+    auto& [planes, madeFor] = m_packed[way.towardsY ? 1 : 0];
+    const std::pair now{m_weights.version(), way.to.kind};
+    if (std::exchange(madeFor, now) != now) {
+        const Index inputs = way.from.channels;
+        const Index width = cpu.kernels().panelWidth;
+        planes.resize(cpu.kernels(), way.planes * (inputs + 1), way.width);
+        cpu.forEach(piecesOf(way.width, width), 2 * kTouchCost * way.planes * inputs * width,
+                    [&, &matrix = planes](Index panel) {
+                        const Part columns = pieceOf(panel, width, way.width);
+                        transformWeights(cpu.kernels(), way, {{0, inputs}, columns},
+                                         matrix.panel(columns.begin), matrix.step(columns.begin));
+                    });
+    }
+    return planes;
 }
 
 void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
-    packToY(cpu);
-    apply(cpu, m_toY, x, y, finish, scratch);
+    apply(cpu, true, x, y, finish, scratch);
 }
 
 void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) {
-    packToY(cpu);
-    if (std::exchange(m_toX.version, m_weights.version()) != m_weights.version()) {
-        // Turning the window by half a turn swaps the first and last row and column of planes.
-        constexpr std::array<Index, kPlanes> kTurned{15, 13, 14, 12, 7, 5, 6, 4,
-                                                     11, 9,  10, 8,  3, 1, 2, 0};
-        m_toX.planes.packTransposed(cpu, m_toY.planes, kTurned, m_toY.from.channels,
-                                    m_toY.to.channels);
-    }
-    apply(cpu, m_toX, y, x, finish, scratch);
+    apply(cpu, false, y, x, finish, scratch);
 }
 
-void WinogradCorrelation::apply(Cpu& cpu, const Direction& way, const float* from, float* to,
-                                Finish finish, float* scratch) const {
+void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, float* to,
+                                Finish finish, float* scratch) {
     const Kernels& kernels = cpu.kernels();
+    const Index outputs = towardsY ? m_sizes.yChannels : m_sizes.xChannels;
+    // With a bias of 0, a window of zeros lies on a relu's kink, and the bias's gradient depends on
+    // its giving exactly 0. Only the small tile keeps its neighbours' rounding out.
+    const bool exact = m_kind == TileKind::Large &&
+        finish.bias != nullptr && std::count(finish.bias, finish.bias + outputs, 0.0F) > 0;
+    const Way way = wayOf(towardsY, exact ? TileKind::Small : m_kind);
     const Index inputs = way.from.channels;
-    const Index outputs = way.to.channels;
+    const PackedMatrix* whole = m_heavy ? nullptr : &packed(cpu, way);
+    const Index chunk = m_heavy ? kBlockSide : inputs;
+    const Index strips = piecesOf(outputs, way.width);
     // Blocks are made smaller where that gives each thread as many.
-    const Index count = m_images * way.each;
-    const Index blocks = roundUp(piecesOf(count, m_block), m_threads);
-    const Index grain = roundUp(piecesOf(count, blocks), 6);
-    cpu.splitFreely(count, grain, static_cast<double>(kPlanes * inputs * outputs), [&](Part part) {
-        float* sources = scratch + part.number * roomOfPart();
-        float* results = sources + kPlanes * planeStep(inputs);
-        float* discarded = results + kPlanes * planeStep(outputs);
-        const Index first = part.begin;
-        const Index tiles = part.size();
-        for (Index i = 0; i < tiles; ++i) {
-            kernels.toPlanes(TilePart::Inputs,
-                             way.pixels<4>(from, first + i, m_zeros.data()).data(), inputs,
-                             sources + i * inputs, planeStep(inputs));
+    const Index blocks = roundUp(piecesOf(way.count, way.block), piecesOf(m_threads, strips));
+    const Index grain = std::min(way.block, roundUp(piecesOf(way.count, blocks), m_heavy ? 2 : 6));
+    std::array<Index, kMostThreads> held{}; // By thread: where the block in its room ends.
+    const auto work = [&](Part item) {
+        const Part tiles = pieceOf(item.begin / strips, grain, way.count);
+        const Part columns = pieceOf(item.begin % strips, way.width, outputs);
+        float* weights = scratch + item.number * roomOf(way);
+        float* sources = weights + (m_heavy ? way.planes * (chunk + 1) * kBlockSide : 0);
+        float* results = sources + way.planes * way.from.planeStep;
+        if (std::exchange(held[item.number], tiles.end) != tiles.end) {
+            kernels.toPlanes(only(way.from, tiles, inputs), from, sources);
         }
-        for (Index plane = 0; plane < kPlanes; ++plane) {
-            multiplyInPart(cpu, part.number,
-                           {.rows = tiles,
-                            .columns = outputs,
-                            .depth = inputs,
-                            .a = {sources + plane * planeStep(inputs), inputs},
-                            .packedB = &way.planes,
-                            .packedRow = plane * inputs,
-                            .c = results + plane * planeStep(outputs)});
+        for (Index k = 0; k < inputs; k += chunk) {
+            const Part depth = pieceOf(k / chunk, chunk, inputs);
+            const Index step = roundUp(columns.size(), kernels.vectorWidth);
+            if (m_heavy) {
+                transformWeights(kernels, way, {depth, columns}, weights, step);
+            }
+            for (Index plane = 0; plane < way.planes; ++plane) {
+                multiplyInPart(cpu, item.number,
+                               {.rows = tiles.size(),
+                                .columns = columns.size(),
+                                .depth = depth.size(),
+                                .a = {sources + plane * way.from.planeStep + k, way.from.tileStep},
+                                .b = {m_heavy ? weights + plane * (chunk + 1) * step : nullptr, step},
+                                .packedB = whole,
+                                .packedRow = plane * (chunk + 1),
+                                .c = results + plane * way.to.planeStep,
+                                .cStep = way.to.tileStep,
+                                .accumulate = k > 0});
+            }
         }
-        for (Index i = 0; i < tiles; ++i) {
-            kernels.fromPlanes(TilePart::Outputs, results + i * outputs, planeStep(outputs),
-                               outputs, way.pixels<2>(to, first + i, discarded).data(), finish.bias,
-                               finish.relu);
-        }
-    });
+        kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to + columns.begin,
+                           finish.bias != nullptr ? finish.bias + columns.begin : nullptr,
+                           finish.relu);
+    };
+    cpu.splitFreely(piecesOf(way.count, grain) * strips, 1,
+                    static_cast<double>(way.planes * grain * inputs * way.width), work);
 }
 
-void WinogradCorrelation::sumTiles(const Cpu& cpu, int part, Part tiles, const float* x,
-                                   const float* y, float* room, float* sums) const {
+/// Writes what some tiles give to a block of the weights' gradient.
+void WinogradCorrelation::sumBlock(const Cpu& cpu, Part tiles, Block block, const float* x,
+                                   const float* y, float* room, float* gradient) const {
     const Kernels& kernels = cpu.kernels();
-    const Index inputs = m_toY.from.channels;
-    const Index outputs = m_toY.to.channels;
-    float* results = room + kPlanes * planeStep(inputs);
-    for (Index first = tiles.begin; first < tiles.end; first += m_block) {
-        const Index count = std::min(m_block, tiles.end - first);
-        for (Index i = 0; i < count; ++i) {
-            kernels.toPlanes(TilePart::Inputs, m_toY.pixels<4>(x, first + i, m_zeros.data()).data(),
-                             inputs, room + i * inputs, planeStep(inputs));
-            kernels.toPlanes(TilePart::Outputs,
-                             m_toY.pixels<2>(y, first + i, m_zeros.data()).data(), outputs,
-                             results + i * outputs, planeStep(outputs));
-        }
-        for (Index plane = 0; plane < kPlanes; ++plane) {
-            multiplyInPart(cpu, part,
+    const Way way = wayOf(true, m_kind);
+    const Index inputs = block.inputs.size();
+    const Index outputs = block.outputs.size();
+    const Tiles from = withRoom(way.from, kGradientTiles, inputs);
+    const Tiles to = withRoom(way.to, kGradientTiles, outputs);
+    const Index sumsStep = staggered(inputs * outputs);
+    float* results = room + way.planes * from.planeStep;
+    float* sums = results + way.planes * to.planeStep;
+    float* byTap = sums + way.planes * sumsStep;
+    const Index grain = piecesOf(tiles.size(), piecesOf(tiles.size(), kGradientTiles));
+    for (Index first = tiles.begin; first < tiles.end; first += grain) {
+        const Part some{first, std::min(first + grain, tiles.end)};
+        kernels.toPlanes(only(from, some, inputs), x + block.inputs.begin, room);
+        kernels.toPlanes(only(to, some, outputs), y + block.outputs.begin, results);
+        for (Index plane = 0; plane < way.planes; ++plane) {
+            multiplyInPart(cpu, tiles.number,
                            {.rows = inputs,
                             .columns = outputs,
-                            .depth = count,
-                            .a = {room + plane * planeStep(inputs), 1, inputs},
-                            .b = {results + plane * planeStep(outputs), outputs},
-                            .c = sums + plane * sumsSize(),
+                            .depth = some.size(),
+                            .a = {room + plane * from.planeStep, 1, inputs},
+                            .b = {results + plane * to.planeStep, outputs},
+                            .c = sums + plane * sumsStep,
                             .accumulate = first > tiles.begin});
         }
     }
+    // To the transform, each input is an image of 3 by 3 pixels.
+    kernels.fromPlanes({.part = TilePart::Weights,
+                        .kind = m_kind,
+                        .pixelStep = outputs,
+                        .count = inputs,
+                        .channels = outputs,
+                        .tileStep = outputs,
+                        .planeStep = sumsStep},
+                       sums, byTap, nullptr, false);
+    const Index step = m_sizes.xChannels * kTaps;
+    kernels.transpose(byTap, outputs, inputs * kTaps, outputs,
+                      gradient + block.outputs.begin * step + block.inputs.begin * kTaps, step,
+                      nullptr, false);
 }
 
 void WinogradCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                          float* scratch) {
-    packToY(cpu);
-    const Index inputs = m_toY.from.channels;
-    const Index outputs = m_toY.to.channels;
-    const Index tiles = m_images * m_toY.each;
-    const Index shares = gradientShares();
-    const Index planes = kPlanes * sumsSize();
-    float* sums = scratch + m_threads * roomOfPart();
-    float* byTap = sums + shares * planes;
-    const int parts = cpu.split(shares, needs().cost / static_cast<double>(shares), [&](Part part) {
-        float* own = sums + part.number * planes;
-        sumTiles(cpu, part.number, {tiles * part.begin / shares, tiles * part.end / shares}, x, y,
-                 scratch + part.number * roomOfPart(), own);
-    });
-    for (int part = 1; part < parts; ++part) {
-        arrays::combine(cpu, Arithmetic::Add, sums, sums + part * planes, sums, planes);
+    constexpr Index kLeastTiles = 128; // Of a piece, for the sake of its own transform.
+    const auto blocksOf = [&](Index side) {
+        return piecesOf(m_sizes.xChannels, side) * piecesOf(m_sizes.yChannels, side);
+    };
+    const Index tiles = wayOf(true, m_kind).count;
+    const Index pieces =
+        Cpu::cutInto(std::min(tiles / kLeastTiles, Cpu::kMostPieces / blocksOf(kBlockSide)));
+    Index side = kBlockSide;
+    while (side > kLineFloats && pieces * blocksOf(side) < m_threads) {
+        side /= 2;
     }
-    cpu.forEach(inputs, kTouchCost * kPlanes * outputs, [&](Index input) {
-        std::array<float*, kTaps> taps{};
-        std::ranges::generate(
-            taps, [&, row = input * kTaps]() mutable { return byTap + outputs * row++; });
-        cpu.kernels().fromPlanes(TilePart::Weights, sums + input * outputs, sumsSize(), outputs,
-                                 taps.data(), nullptr, false);
+    const Index across = piecesOf(m_sizes.xChannels, side);
+    const Index blocks = blocksOf(side);
+    const Index size = m_weights.size();
+    const double cost = needs().cost / static_cast<double>(pieces * blocks);
+    cpu.splitFreely(pieces * blocks, 1, cost, [&](Part item) {
+        const Index piece = item.begin / blocks;
+        const Index block = item.begin % blocks;
+        sumBlock(cpu, {tiles * piece / pieces, tiles * (piece + 1) / pieces, item.number},
+                 {pieceOf(block % across, side, m_sizes.xChannels),
+                  pieceOf(block / across, side, m_sizes.yChannels)},
+                 x, y, scratch + item.number * gradientRoom(),
+                 pieces > 1 ? cpu.partialSums(piece, size) : gradient);
     });
-    arrays::transpose(cpu, byTap, inputs * kTaps, outputs, gradient);
+    if (pieces > 1) {
+        cpu.addUp(pieces, size, gradient);
+    }
 }
 
 } // namespace thaw

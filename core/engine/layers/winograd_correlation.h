@@ -5,13 +5,13 @@
 
 namespace thaw {
 
-/// Winograd's minimal filtering F(2x2, 3x3): a tile of 2 by 2 outputs takes 16 products in place of
-/// 36. Tiles and weights are transformed into 16 planes, and each plane is one matrix product. This
-/// smallest tile only adds and halves, so it is about as exact as the direct sum.
+/// Winograd's minimal filtering for windows of 3 by 3: a tile of 2 by 2 outputs takes 16 products
+/// in place of 36, and one of 4 by 4 takes 36 in place of 144. Tiles and weights are transformed
+/// into so many planes, and each plane is one matrix product.
 class WinogradCorrelation final : public Correlation {
 public:
-    /// Whether it applies and pays. The number of images plays no part, so that an example has the
-    /// same bits in a batch of any size.
+    /// Whether it applies and pays. The number of images plays no part, here or in the choice of
+    /// the tile, so that an example has the same bits in a batch of any size.
     static bool suits(const Sizes& sizes);
 
     WinogradCorrelation(const Sizes& sizes, const Variable& weights, int threads);
@@ -23,47 +23,47 @@ public:
                         float* scratch) override;
 
 private:
-    struct Images {
-        Index height = 0;
-        Index width = 0;
-        Index channels = 0;
-    };
-
     /// A correlation from one set of images to the other, with tiles laid over the latter.
-    struct Direction {
-        Images from;
-        Images to;
-        std::array<Index, 2> padding{};
-        Index across = 0; ///< Tiles in a row.
-        Index each = 0;   ///< Tiles in an image.
-        PackedMatrix planes;
-        std::uint64_t version = 0;
-
-        Direction(Images source, Images target, std::array<Index, 2> before);
-
-        /// The pixels of the square of `Side` by `Side` that belongs to a tile: 4 in `from`, or 2
-        /// in `to`. Those outside the image are `outside`.
-        template <int Side, typename Number>
-        std::array<Number*, Side * Side> pixels(Number* images, Index tile, Number* outside) const;
+    struct Way {
+        bool towardsY = true;
+        Tiles from;
+        Tiles to;
+        Index count = 0; ///< Of the tiles of all images.
+        Index planes = 0;
+        Index block = 0; ///< The most tiles whose planes are held at once.
+        Index width = 0; ///< And the most channels of `to`.
     };
 
-    Index planeStep(Index channels) const;
-    Index roomOfPart() const;
-    Index sumsSize() const;
-    Index gradientShares() const;
-    void packToY(Cpu& cpu);
-    void apply(Cpu& cpu, const Direction& way, const float* from, float* to, Finish finish,
-               float* scratch) const;
-    void sumTiles(const Cpu& cpu, int part, Part tiles, const float* x, const float* y, float* room,
-                  float* sums) const;
+    /// The weights' planes for one direction, unless the layer is heavy.
+    struct Packed {
+        PackedMatrix planes;
+        std::pair<std::uint64_t, TileKind> madeFor; ///< The first is the weights' version.
+    };
 
+    /// A part of the weights: channels of x and of y, or of `from` and `to`.
+    struct Block {
+        Part inputs;
+        Part outputs;
+    };
+
+    Way wayOf(bool towardsY, TileKind kind) const;
+    Index roomOf(const Way& way) const;
+    Index gradientRoom() const;
+    void transformWeights(const Kernels& kernels, const Way& way, Block block, float* planes,
+                          Index rowStep) const;
+    const PackedMatrix& packed(Cpu& cpu, const Way& way);
+    void apply(Cpu& cpu, bool towardsY, const float* from, float* to, Finish finish,
+               float* scratch);
+    void sumBlock(const Cpu& cpu, Part tiles, Block block, const float* x, const float* y,
+                  float* room, float* gradient) const;
+
+    Sizes m_sizes;
     const Variable& m_weights;
-    Index m_images;
     int m_threads;
-    Direction m_toY;
-    Direction m_toX;
-    Index m_block; ///< Tiles whose planes stay in the cache together.
-    Floats m_zeros;
+    TileKind m_kind;
+    /// The weights' planes would not stay in a cache, so pieces of them are made where needed.
+    bool m_heavy;
+    std::array<Packed, 2> m_packed;
     std::vector<Offset> m_tapsFirst;
 };
 

@@ -53,12 +53,16 @@ CpuSettings Trainer::cpu() const {
     return m_parts->cpu.settings();
 }
 
-void Trainer::useCpu(const CpuSettings& settings) {
+void Trainer::useKernels(const std::string& name) {
+    CpuSettings settings = cpu();
+    if (std::exchange(settings.kernels, name) == name) {
+        return;
+    }
     // The state is handed over, since the memory may not hold it twice.
     auto next = std::make_unique<Parts>(experiment(), data(), settings);
-    for (const auto& [name, variable] : next->model.registry.byName()) {
-        if (name == variable->name) {
-            variable->takeValues(*m_parts->model.registry.byName().at(name));
+    for (const auto& [key, variable] : next->model.registry.byName()) {
+        if (key == variable->name) {
+            variable->takeValues(*m_parts->model.registry.byName().at(key));
         }
     }
     next->optimizers = std::move(m_parts->optimizers);

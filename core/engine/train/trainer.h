@@ -42,7 +42,7 @@ public:
     DataInfo fields() const override;
     Names notes() const override;
     CpuSettings cpu() const override;
-    void useCpu(const CpuSettings& settings) override;
+    void useKernels(const std::string& name) override;
 
     /// The first half of an objective's update on the next step's batch: its gradients by variable,
     /// before clipping. Throws Divergence.

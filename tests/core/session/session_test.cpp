@@ -263,21 +263,26 @@ private slots:
         QCOMPARE(RunView(makeTrainer, scratch / "r").whyUntrainable(), "");
     }
 
-    void theEngineIsTheOneThatTheRunUsed() {
+    void aRunKeepsItsKernelsAndNotItsThreads() {
         const Scratch scratch;
         Session::create(makeTrainer, steeredExperiment(), scratch / "r", {{3, "baseline"}})->step();
         const auto session = Session::resume(makeTrainer, scratch / "r");
-        QCOMPARE(session->backend().cpu().threads, 3);
+        QCOMPARE(session->backend().cpu().threads, defaultThreads());
         QCOMPARE(session->backend().cpu().kernels, "baseline");
-        const Names warnings =
-            Session::replay(makeTrainer, scratch / "r", scratch / "p", kOneThread)->takeWarnings();
-        VERIFY_CONTAINS(warnings.at(0).c_str(), "may differ");
+        QCOMPARE(session->takeWarnings(), Names{});
+        QCOMPARE(
+            Session::replay(makeTrainer, scratch / "r", scratch / "p", kOneThread)->takeWarnings(),
+            Names{});
     }
 
-    void aChangeOfEngineIsRecordedAndFollowed() {
+    void aChangeOfKernelsIsRecordedAndFollowed() {
+        const std::string fastest = availableKernels().front();
+        if (fastest == "baseline") {
+            QSKIP("This processor runs only one build of the kernels.");
+        }
         const Scratch scratch;
         const fs::path run = scratch / "r";
-        const RunOptions other{{2, availableKernels().front()}};
+        const RunOptions other{{2, fastest}};
         auto session =
             Session::create(makeTrainer, steeredExperiment(), scratch / "first", {{1, "baseline"}});
         trainSteered(*session, 30);
@@ -289,7 +294,7 @@ private slots:
         session.reset();
         session = Session::resume(makeTrainer, run);
         QCOMPARE(session->takeWarnings(), Names{});
-        QCOMPARE(session->backend().cpu().threads, 2);
+        QCOMPARE(session->backend().cpu().kernels, fastest);
         RunView follower(makeTrainer, run);
         trainSteered(*session, 60);
         const BackendState at60 = session->backend().state();
@@ -299,11 +304,11 @@ private slots:
 
         const auto replay = Session::replay(makeTrainer, run, scratch / "replay");
         QCOMPARE(replay->takeWarnings(), Names{});
-        QCOMPARE(replay->backend().cpu().threads, 2);
+        QCOMPARE(replay->backend().cpu().kernels, fastest);
         QVERIFY(replay->backend().state() == session->backend().state());
         QCOMPARE(csvOfRun(scratch / "replay"), csvOfRun(run));
-        QCOMPARE(Session::branch(makeTrainer, run, 20, scratch / "early")->backend().cpu().threads,
-                 1);
+        QCOMPARE(Session::branch(makeTrainer, run, 20, scratch / "early")->backend().cpu().kernels,
+                 "baseline");
         const auto late =
             Session::branch(makeTrainer, run, 60, scratch / "late", {{3, "baseline"}});
         QVERIFY(late->backend().state() == at60);
@@ -314,12 +319,14 @@ private slots:
             late->backend().state());
 
         // A replay with settings of its own does not claim those of its original.
-        Session::replay(makeTrainer, run, scratch / "pinned", {{1, "baseline"}});
+        const Names warnings =
+            Session::replay(makeTrainer, run, scratch / "pinned", {{1, "baseline"}})->takeWarnings();
+        VERIFY_CONTAINS(warnings.at(0).c_str(), "may differ");
         QCOMPARE(Session::replay(makeTrainer, scratch / "pinned", scratch / "p")
                      ->backend()
                      .cpu()
-                     .threads,
-                 1);
+                     .kernels,
+                 "baseline");
         QCOMPARE(exportExperiment(makeTrainer, {run, 30}, scratch / "e.toml").warnings, Names{});
         QCOMPARE(exportExperiment(makeTrainer, {run}, scratch / "e.toml").warnings.size(), 1);
     }

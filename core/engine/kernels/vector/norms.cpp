@@ -16,11 +16,12 @@ THAW_INLINE void sweepBlocks(const ChannelMap& map, Body body) {
 }
 
 /// The part of the gradient that passes the map's relu, which is cheaper to work out than to keep.
-THAW_INLINE Vec passing(bool relu, Vec x, Vec scale, Vec shift, Vec gradient) {
-    if (!relu) {
+THAW_INLINE Vec passing(const ChannelMap& map, Vec x, Vec scale, Vec shift, Vec gradient) {
+    if (!map.relu) {
         return gradient;
     }
-    return fused(x, scale, shift) > 0.0F ? gradient : Vec{};
+    const Vec mapped = fused(x, scale, shift);
+    return (mapped > 0.0F) & (mapped < map.ceiling) ? gradient : Vec{};
 }
 
 THAW_INLINE void clearPair(float* first, float* second, Index count) {
@@ -52,7 +53,8 @@ THAW_KERNEL void mapChannels(const ChannelMap& given, float* y) {
     for (Index row = 0; row < map.rows * map.channels; row += map.channels) {
         sweep(map.channels, [&](auto at) {
             const Vec mapped = fused(at(map.x + row), at(map.scale), at(map.shift));
-            at.put(y + row, map.relu ? rectify(mapped) : mapped);
+            const Vec capped = mapped > map.ceiling ? splat(map.ceiling) : mapped;
+            at.put(y + row, map.relu ? rectify(capped) : mapped);
         });
     }
 }
@@ -69,7 +71,7 @@ THAW_KERNEL void channelGradientSums(const ChannelMap& given, const float* dy, f
         Vec product{};
         for (Index row = first; row < end; row += map.channels) {
             const Vec x = at(map.x + row);
-            const Vec g = passing(map.relu, x, scale, shift, at(dy + row));
+            const Vec g = passing(map, x, scale, shift, at(dy + row));
             total += g;
             product = fused(g, x - mean, product);
         }
@@ -85,7 +87,7 @@ THAW_KERNEL void mapChannelsBack(const ChannelMap& given, const float* dy, const
         sweep(map.channels, [&](auto at) {
             const Vec x = at(map.x + row);
             const Vec scale = at(map.scale);
-            const Vec g = passing(map.relu, x, scale, at(map.shift), at(dy + row));
+            const Vec g = passing(map, x, scale, at(map.shift), at(dy + row));
             at.put(dx + row, fused(g, scale, fused(x - at(map.mean), at(slope), at(offset))));
         });
     }

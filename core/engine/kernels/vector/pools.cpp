@@ -7,8 +7,8 @@ namespace {
 /// Calls body(at, output, pixels, count) for each output pixel's channels. The commonest window has
 /// a constant count, so that the loop over it is unrolled.
 template <typename Body>
-THAW_INLINE void sweepWindows(const PoolWindows& given, Body body) {
-    const PoolWindows windows = given;
+THAW_INLINE void sweepWindows(const PixelWindows& given, Body body) {
+    const PixelWindows windows = given;
     for (Index output = 0; output < windows.outputs; ++output) {
         const Offset* pixels = windows.pixels + windows.starts[output];
         const int count = windows.starts[output + 1] - windows.starts[output];
@@ -21,7 +21,7 @@ THAW_INLINE void sweepWindows(const PoolWindows& given, Body body) {
     }
 }
 
-THAW_KERNEL void maxPool(const PoolWindows& windows, const float* x, const float* scale, float* y,
+THAW_KERNEL void maxPool(const PixelWindows& windows, const float* x, const float* scale, float* y,
                          float* winners) {
     const Index channels = windows.channels;
     sweepWindows(windows, [&](auto at, Index output, const Offset* pixels, int count) {
@@ -44,7 +44,7 @@ THAW_KERNEL void maxPool(const PoolWindows& windows, const float* x, const float
     });
 }
 
-THAW_KERNEL void averagePool(const PoolWindows& windows, const float* x, float* y) {
+THAW_KERNEL void averagePool(const PixelWindows& windows, const float* x, float* y) {
     sweepWindows(windows, [&](auto at, Index output, const Offset* pixels, int count) {
         Vec total{};
         for (int i = 0; i < count; ++i) {
@@ -54,7 +54,7 @@ THAW_KERNEL void averagePool(const PoolWindows& windows, const float* x, float* 
     });
 }
 
-THAW_KERNEL void poolBack(const PoolWindows& windows, const float* dy, const float* winners,
+THAW_KERNEL void poolBack(const PixelWindows& windows, const float* dy, const float* winners,
                           float* dx) {
     const Index channels = windows.channels;
     const bool tiled = windows.tiled;

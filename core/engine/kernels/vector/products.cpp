@@ -4,7 +4,7 @@ namespace thaw::THAW_BUILD {
 
 namespace {
 
-// A tile of sums stays in registers: 24 of AVX-512's 32, or 12 of the others' 16.
+// A tile of sums stays in registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
 constexpr int kPanelVectors = kWidth == 16 ? 4 : 2;
 
 #define THAW_UNROLL _Pragma("GCC unroll 8")
@@ -80,49 +80,11 @@ void multiplyPanel(const PanelProduct& p) {
     }
 }
 
-template <int Rows>
-THAW_INLINE void multiplyChannelRows(const ChannelProduct& p, Index first) {
-    const float* a[Rows];
-    float* c[Rows];
-    THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-        a[row] = p.a + p.aRows[first + row];
-        c[row] = p.c + (p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.channels);
-    }
-    sweep(p.channels, [&](auto at) {
-        Vec sums[Rows];
-        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-            const float* start = p.accumulate ? c[row] : p.bias;
-            sums[row] = start != nullptr ? at(start) : Vec{};
-        }
-        for (Index k = 0; k < p.depth; ++k) {
-            const Vec factor = at(p.b + k * p.channels);
-            THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-                sums[row] = fused(at(a[row] + p.aDepths[k]), factor, sums[row]);
-            }
-        }
-        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-            at.put(c[row], p.relu ? rectify(sums[row]) : sums[row]);
-        }
-    });
-}
-
-THAW_KERNEL void multiplyChannels(const ChannelProduct& given) {
-    const ChannelProduct p = given;
-    Index row = 0;
-    for (; row + 4 <= p.rows; row += 4) {
-        multiplyChannelRows<4>(p, row);
-    }
-    for (; row < p.rows; ++row) {
-        multiplyChannelRows<1>(p, row);
-    }
-}
-
 } // namespace
 
 void addProductKernels(Kernels& kernels) {
     kernels.panelWidth = kPanelVectors * kWidth;
     kernels.multiplyPanel = multiplyPanel<>;
-    kernels.multiplyChannels = multiplyChannels;
 }
 
 } // namespace thaw::THAW_BUILD

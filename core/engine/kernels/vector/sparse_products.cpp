@@ -12,12 +12,8 @@ constexpr int kStripVectors = kWidth == 16 ? 8 : 12;
 THAW_INLINE std::uint64_t nonZeroLanes(Vec v) {
 #if defined(__AVX512F__)
     return _mm512_cmp_ps_mask(v, Vec{}, _CMP_NEQ_UQ);
-#elif defined(__AVX2__)
-    return _mm256_movemask_ps(reinterpret_cast<Vec>(v != 0.0F));
-#elif defined(__SSE2__)
-    return _mm_movemask_ps(reinterpret_cast<Vec>(v != 0.0F));
 #else
-    return (v[0] != 0 ? 1 : 0) | (v[1] != 0 ? 2 : 0) | (v[2] != 0 ? 4 : 0) | (v[3] != 0 ? 8 : 0);
+    return _mm256_movemask_ps(reinterpret_cast<Vec>(v != 0.0F));
 #endif
 }
 

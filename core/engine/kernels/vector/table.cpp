@@ -7,6 +7,7 @@ void fillKernels(Kernels& kernels) {
     addProductKernels(kernels);
     addSparseProductKernels(kernels);
     addPackingKernels(kernels);
+    addDepthwiseKernels(kernels);
     addTileKernels(kernels);
     addPointwiseKernels(kernels);
     addReductionKernels(kernels);

@@ -1,131 +1,162 @@
+#include "core/engine/kernels/tile_matrices.h"
 #include "core/engine/kernels/vector/vec.h"
 
 namespace thaw::THAW_BUILD {
 
 namespace {
 
-// Each transform of a square is that of a line, along its rows and then along its columns.
+#define THAW_UNROLL_SIDE _Pragma("GCC unroll 6")
 
-struct InputsToPlanes {
-    static constexpr int kFrom = 4;
-    static constexpr int kTo = 4;
-    static THAW_INLINE void line(const Vec* d, Vec* out) {
-        out[0] = d[0] - d[2];
-        out[1] = d[1] + d[2];
-        out[2] = d[2] - d[1];
-        out[3] = d[1] - d[3];
-    }
-};
+/// One of the matrices or, on the way `Back`, its transpose. All loops over it are unrolled, so
+/// that its zeros and ones cost nothing.
+template <TileKind Kind, TilePart Part, bool Back>
+struct Transform {
+    static constexpr TileMatrix kMatrix = kTileMatrices[static_cast<int>(Kind)][static_cast<int>(Part)];
+    static constexpr int kFrom = Back ? kMatrix.planes : kMatrix.pixels;
+    static constexpr int kTo = Back ? kMatrix.pixels : kMatrix.planes;
 
-struct WeightsToPlanes {
-    static constexpr int kFrom = 3;
-    static constexpr int kTo = 4;
-    static THAW_INLINE void line(const Vec* g, Vec* out) {
-        out[0] = g[0];
-        out[1] = 0.5F * (g[0] + g[2] + g[1]);
-        out[2] = 0.5F * (g[0] + g[2] - g[1]);
-        out[3] = g[2];
-    }
-};
-
-struct PlanesToOutputs {
-    static constexpr int kFrom = 4;
-    static constexpr int kTo = 2;
-    static THAW_INLINE void line(const Vec* m, Vec* out) {
-        out[0] = m[0] + m[1] + m[2];
-        out[1] = m[1] - m[2] - m[3];
-    }
-};
-
-/// The adjoint of PlanesToOutputs.
-struct OutputsToPlanes {
-    static constexpr int kFrom = 2;
-    static constexpr int kTo = 4;
-    static THAW_INLINE void line(const Vec* y, Vec* out) {
-        out[0] = y[0];
-        out[1] = y[0] + y[1];
-        out[2] = y[0] - y[1];
-        out[3] = -y[1];
-    }
-};
-
-/// The adjoint of WeightsToPlanes.
-struct PlanesToWeights {
-    static constexpr int kFrom = 4;
-    static constexpr int kTo = 3;
-    static THAW_INLINE void line(const Vec* u, Vec* out) {
-        out[0] = u[0] + 0.5F * (u[1] + u[2]);
-        out[1] = 0.5F * (u[1] - u[2]);
-        out[2] = u[3] + 0.5F * (u[1] + u[2]);
-    }
-};
-
-#define THAW_UNROLL_SIDE _Pragma("GCC unroll 4")
-
-/// Reads all of a square before it writes any of it.
-template <typename Transform, typename Read, typename Write>
-THAW_INLINE void transformSquare(Read read, Write write) {
-    Vec halfway[Transform::kFrom][Transform::kTo];
-    THAW_UNROLL_SIDE for (int row = 0; row < Transform::kFrom; ++row) {
-        Vec line[Transform::kFrom];
-        THAW_UNROLL_SIDE for (int column = 0; column < Transform::kFrom; ++column) {
-            line[column] = read(row * Transform::kFrom + column);
+    /// Number `to` of the line whose numbers `read` gives.
+    template <typename Read>
+    static THAW_INLINE Vec along(int to, Read read) {
+        Vec sum{};
+        bool empty = true;
+        THAW_UNROLL_SIDE for (int i = 0; i < kFrom; ++i) {
+            const int from = Part == TilePart::Inputs ? kFrom - 1 - i : i; // A 1 comes first.
+            const float factor = Back ? kMatrix.entries[from][to] : kMatrix.entries[to][from];
+            if (factor == 1) {
+                sum = empty ? read(from) : sum + read(from);
+            } else if (factor != 0) {
+                sum = empty ? factor * read(from) : fused(splat(factor), read(from), sum);
+            }
+            empty = empty && factor == 0;
         }
-        Transform::line(line, halfway[row]);
+        return sum;
     }
-    THAW_UNROLL_SIDE for (int column = 0; column < Transform::kTo; ++column) {
-        Vec line[Transform::kFrom];
-        Vec result[Transform::kTo];
-        THAW_UNROLL_SIDE for (int row = 0; row < Transform::kFrom; ++row) {
-            line[row] = halfway[row][column];
+
+    /// Along its rows and then along its columns. Reads all of it before it writes any.
+    template <typename Read, typename Write>
+    static THAW_INLINE void square(Read read, Write write) {
+        Vec halfway[kFrom][kTo];
+        THAW_UNROLL_SIDE for (int row = 0; row < kFrom; ++row) {
+            Vec line[kFrom];
+            THAW_UNROLL_SIDE for (int column = 0; column < kFrom; ++column) {
+                line[column] = read(row, column);
+            }
+            THAW_UNROLL_SIDE for (int column = 0; column < kTo; ++column) {
+                halfway[row][column] = along(column, [&](int i) { return line[i]; });
+            }
         }
-        Transform::line(line, result);
-        THAW_UNROLL_SIDE for (int row = 0; row < Transform::kTo; ++row) {
-            write(row * Transform::kTo + column, result[row]);
+        THAW_UNROLL_SIDE for (int column = 0; column < kTo; ++column) {
+            THAW_UNROLL_SIDE for (int row = 0; row < kTo; ++row) {
+                write(row, column, along(row, [&](int i) { return halfway[i][column]; }));
+            }
+        }
+    }
+};
+
+/// Calls body(at, place among the planes, place(row, column) in the images, inside(row, column))
+/// for the channels of each tile, whose square has `Pixels` on a side.
+template <int Pixels, typename Body>
+THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
+    const Index rowStep = t.width * t.pixelStep;
+    Index image = t.first / (t.down * t.across);
+    Index down = t.first / t.across % t.down;
+    Index across = t.first % t.across;
+    for (Index tile = 0; tile < t.count; ++tile) {
+        const Index top = down * t.side - t.top;
+        const Index left = across * t.side - t.left;
+        const Index corner = (image * t.height + top) * rowStep + left * t.pixelStep;
+        const auto sweepWith = [&](auto inside) {
+            const auto place = [&](int row, int column) {
+                return corner + row * rowStep + column * t.pixelStep;
+            };
+            sweep(t.channels, [&](auto at) { body(at, tile * t.tileStep, place, inside); });
+        };
+        if (top >= 0 && left >= 0 && top + Pixels <= t.height && left + Pixels <= t.width) {
+            sweepWith([](int /*row*/, int /*column*/) { return true; });
+        } else {
+            sweepWith([&](int row, int column) {
+                return static_cast<std::uint64_t>(top + row) < static_cast<std::uint64_t>(t.height) &&
+                       static_cast<std::uint64_t>(left + column) < static_cast<std::uint64_t>(t.width);
+            });
+        }
+        if (++across == t.across) {
+            across = 0;
+            down = down + 1 == t.down ? 0 : down + 1;
+            image += down == 0 ? 1 : 0;
         }
     }
 }
 
-template <typename Transform>
-THAW_KERNEL void spreadOverPlanes(const float* const* pixels, Index count, float* planes,
-                                  Index step) {
-    sweep(count, [&](auto at) {
-        transformSquare<Transform>([&](int i) { return at(pixels[i]); },
-                                   [&](int i, Vec v) { at.put(planes + i * step, v); });
+template <TileKind Kind, TilePart Part>
+THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, const float* images, float* planes) {
+    using Way = Transform<Kind, Part, false>;
+    const Tiles tiles = given;
+    sweepTiles<Way::kFrom>(tiles, [&](auto at, Index tile, auto place, auto inside) {
+        Way::square(
+            [&](int row, int column) {
+                return inside(row, column) ? at(images + place(row, column)) : Vec{};
+            },
+            [&](int row, int column, Vec v) {
+                at.put(planes + tile + (row * Way::kTo + column) * tiles.planeStep, v);
+            });
     });
 }
 
-template <typename Transform>
-THAW_KERNEL void gatherFromPlanes(const float* planes, Index step, Index count,
-                                  float* const* pixels, const float* bias, bool relu) {
+template <TileKind Kind, TilePart Part>
+THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, const float* planes, float* images,
+                                  const float* bias, bool relu) {
+    using Way = Transform<Kind, Part, true>;
+    const Tiles tiles = given;
     const Vec floor = splat(relu ? 0 : -__builtin_inff());
-    sweep(count, [&](auto at) {
+    sweepTiles<Way::kTo>(tiles, [&](auto at, Index tile, auto place, auto inside) {
         const Vec offset = bias != nullptr ? at(bias) : Vec{};
-        transformSquare<Transform>([&](int i) { return at(planes + i * step); },
-                                   [&](int i, Vec v) {
-                                       v += offset;
-                                       at.put(pixels[i], v < floor ? floor : v);
-                                   });
+        Way::square(
+            [&](int row, int column) {
+                return at(planes + tile + (row * Way::kFrom + column) * tiles.planeStep);
+            },
+            [&](int row, int column, Vec v) {
+                if (inside(row, column)) {
+                    v += offset;
+                    at.put(images + place(row, column), v < floor ? floor : v);
+                }
+            });
     });
 }
 
-void toPlanes(TilePart part, const float* const* pixels, Index count, float* planes, Index step) {
-    if (part == TilePart::Inputs) {
-        spreadOverPlanes<InputsToPlanes>(pixels, count, planes, step);
-    } else if (part == TilePart::Outputs) {
-        spreadOverPlanes<OutputsToPlanes>(pixels, count, planes, step);
+/// Calls `use` with the tiles' kind as a constant.
+template <typename Use>
+THAW_INLINE void withKind(const Tiles& tiles, Use use) {
+    if (tiles.kind == TileKind::Small) {
+        use.template operator()<TileKind::Small>();
+    } else if (tiles.kind == TileKind::Large) {
+        use.template operator()<TileKind::Large>();
     } else {
-        spreadOverPlanes<WeightsToPlanes>(pixels, count, planes, step);
+        use.template operator()<TileKind::WholeImage>();
     }
 }
 
-void fromPlanes(TilePart part, const float* planes, Index step, Index count, float* const* pixels,
-                const float* bias, bool relu) {
-    if (part == TilePart::Outputs) {
-        gatherFromPlanes<PlanesToOutputs>(planes, step, count, pixels, bias, relu);
-    } else {
-        gatherFromPlanes<PlanesToWeights>(planes, step, count, pixels, bias, relu);
-    }
+void toPlanes(const Tiles& tiles, const float* images, float* planes) {
+    withKind(tiles, [&]<TileKind Kind>() {
+        if (tiles.part == TilePart::Inputs) {
+            spreadOverPlanes<Kind, TilePart::Inputs>(tiles, images, planes);
+        } else if (tiles.part == TilePart::Outputs) {
+            spreadOverPlanes<Kind, TilePart::Outputs>(tiles, images, planes);
+        } else {
+            spreadOverPlanes<Kind, TilePart::Weights>(tiles, images, planes);
+        }
+    });
+}
+
+void fromPlanes(const Tiles& tiles, const float* planes, float* images, const float* bias,
+                bool relu) {
+    withKind(tiles, [&]<TileKind Kind>() {
+        if (tiles.part == TilePart::Outputs) {
+            gatherFromPlanes<Kind, TilePart::Outputs>(tiles, planes, images, bias, relu);
+        } else {
+            gatherFromPlanes<Kind, TilePart::Weights>(tiles, planes, images, bias, relu);
+        }
+    });
 }
 
 } // namespace

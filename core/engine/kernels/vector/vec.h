@@ -2,18 +2,14 @@
 
 #include "core/engine/kernels/kernels.h"
 
-#if defined(__SSE2__)
 #include <immintrin.h>
-#endif
 
 namespace thaw::THAW_BUILD {
 
 #if defined(__AVX512F__)
 constexpr int kWidth = 16;
-#elif defined(__AVX2__)
-constexpr int kWidth = 8;
 #else
-constexpr int kWidth = 4;
+constexpr int kWidth = 8;
 #endif
 
 using Vec = float __attribute__((vector_size(kWidth * sizeof(float))));
@@ -49,54 +45,37 @@ THAW_INLINE void store(float* to, Vec v) {
 THAW_INLINE Vec loadFirst(const float* from, int count) {
 #if defined(__AVX512F__)
     return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
-#elif defined(__AVX2__)
-    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(laneNumbers() < count));
 #else
-    return Vec{count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
-               count > 3 ? from[3] : 0};
+    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(laneNumbers() < count));
 #endif
 }
 
 THAW_INLINE void storeFirst(float* to, Vec v, int count) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), v);
-#elif defined(__AVX2__)
+#else
     if (count == kWidth) {
         store(to, v);
     } else {
         _mm256_maskstore_ps(to, reinterpret_cast<__m256i>(laneNumbers() < count), v);
     }
-#else
-#pragma GCC unroll 4
-    for (int lane = 0; lane < kWidth; ++lane) {
-        if (lane < count) {
-            to[lane] = v[lane];
-        }
-    }
 #endif
 }
 
-/// a * b + c, rounded once where the processor can.
+/// a * b + c, rounded once.
 THAW_INLINE Vec fused(Vec a, Vec b, Vec c) {
 #if defined(__AVX512F__)
     return _mm512_fmadd_ps(a, b, c);
-#elif defined(__AVX2__)
-    return _mm256_fmadd_ps(a, b, c);
 #else
-    return a * b + c;
+    return _mm256_fmadd_ps(a, b, c);
 #endif
 }
 
 THAW_INLINE Vec root(Vec x) {
 #if defined(__AVX512F__)
     return _mm512_sqrt_ps(x);
-#elif defined(__AVX2__)
-    return _mm256_sqrt_ps(x);
-#elif defined(__SSE2__)
-    return _mm_sqrt_ps(x);
 #else
-    return Vec{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
-               __builtin_sqrtf(x[3])};
+    return _mm256_sqrt_ps(x);
 #endif
 }
 
@@ -170,6 +149,7 @@ THAW_INLINE void sweep(Index count, Body body) {
 void addProductKernels(Kernels& kernels);
 void addSparseProductKernels(Kernels& kernels);
 void addPackingKernels(Kernels& kernels);
+void addDepthwiseKernels(Kernels& kernels);
 void addTileKernels(Kernels& kernels);
 void addPointwiseKernels(Kernels& kernels);
 void addReductionKernels(Kernels& kernels);

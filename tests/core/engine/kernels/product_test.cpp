@@ -113,16 +113,35 @@ private slots:
         }
     }
 
+    void aSumOverABatchHasTheSameBitsOnAnyThreads() {
+        for (const Index depth : {1100, 2500, 9001}) {
+            const Floats a = normalNumbers(depth * 37, Random(1));
+            const auto sumOn = [&](int threads) {
+                Cpu cpu({.threads = threads});
+                Floats c(std::size_t{37} * 29);
+                multiplyOverBatch(cpu, {.rows = 37,
+                                        .columns = 29,
+                                        .depth = depth,
+                                        .a = {a.data(), 1, 37},
+                                        .b = {a.data(), 29},
+                                        .c = c.data()});
+                return c;
+            };
+            for (const int threads : {2, 3, 16}) {
+                QVERIFY(sumOn(threads) == sumOn(1));
+            }
+        }
+    }
+
     void everyPartRunsExactlyOnce() {
         Cpu cpu({.threads = 4});
         std::vector<int> visits(1000);
         constexpr int kRounds = 3000;
         for (int round = 0; round < kRounds; ++round) {
-            const int parts = cpu.split(std::ssize(visits), 1e6, [&](Part part) {
+            cpu.split(std::ssize(visits), 1e6, [&](Part part) {
                 std::for_each(visits.begin() + part.begin, visits.begin() + part.end,
                               [](int& count) { ++count; });
             });
-            QCOMPARE(parts, 4);
         }
         QCOMPARE(std::ranges::count(visits, kRounds), std::ssize(visits));
     }

@@ -18,6 +18,9 @@ private slots:
         for (QDirIterator files(folder, {"*.o"}, QDir::Files, QDirIterator::Subdirectories);
              files.hasNext(); ++objects) {
             const QString file = files.next();
+            if (!file.contains("thaw_vector_")) {
+                continue;
+            }
             const QString build = file.section("thaw_vector_", 1).section('.', 0, 0);
             QProcess nm;
             nm.start("nm", {"--defined-only", "--extern-only", "--demangle", file});

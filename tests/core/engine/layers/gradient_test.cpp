@@ -124,17 +124,6 @@ QString subsetFault(Trainer& trainer) {
     return {};
 }
 
-/// Whether they differ by no more than sums that are added up in another order.
-bool agreeClosely(const Tensor& a, const Tensor& b) {
-    double difference = 0;
-    double size = 0;
-    for (Index i = 0; i < a.size(); ++i) {
-        difference += std::pow(a.values[i] - b.values[i], 2);
-        size += std::pow(a.values[i], 2);
-    }
-    return std::sqrt(difference) <= 1e-4 * std::sqrt(size) + 1e-7;
-}
-
 } // namespace
 
 class GradientTest : public QObject {
@@ -161,11 +150,11 @@ private slots:
         }
     }
 
-    void severalThreadsGiveWhatOneDoes_data() {
+    void severalThreadsGiveTheBitsOfOne_data() {
         QTest::addColumn<QString>("text");
         for (const bool isLoss : {false, true}) {
             for (const GradientCase& one : isLoss ? lossCases() : layerCases()) {
-                // Enough numbers for even the cheapest layer to be worth three threads.
+                // Enough numbers for even the cheapest layer to be worth several threads.
                 const Index each = one.inputs.empty() ? 4 : elementCount(one.inputs.front());
                 QTest::newRow(one.settings.c_str())
                     << QString::fromStdString(caseText(one, isLoss, true, 40'000 / each + 1));
@@ -173,7 +162,7 @@ private slots:
         }
     }
 
-    void severalThreadsGiveWhatOneDoes() {
+    void severalThreadsGiveTheBitsOfOne() {
         QFETCH(const QString, text);
         const auto resultsOn = [&](int threads) {
             const auto trainer = trainerFor(text.toStdString(), {.threads = threads});
@@ -183,9 +172,9 @@ private slots:
             results["loss"] = {{1}, {cell(*trainer, "loss/loss")}};
             return results;
         };
-        const TensorMap several = resultsOn(3);
-        for (const auto& [name, single] : resultsOn(1)) {
-            QVERIFY2(agreeClosely(single, several.at(name)), name.c_str());
+        const TensorMap single = resultsOn(1);
+        for (const int threads : {2, 3, 7}) {
+            QVERIFY(resultsOn(threads) == single);
         }
     }
 
@@ -210,6 +199,28 @@ private slots:
                                      {"norm", "tested"});
         };
         QVERIFY(outputOf("") == outputOf(R"({ name = "apart", type = "identity" },)"));
+    }
+
+    void whatIsFusedOrKeptChannelsLastGivesTheSameBits() {
+        const auto outputOf = [](const std::string& layers, const std::string& tested) {
+            const auto trainer = trainerFor(caseText({{{3, 4, 5}}, tested, layers}, false));
+            trainer->adoptWeights({{"norm.weight", {{3}, {9, -7, 0.5F}}}});
+            return trainer->evaluate(trainer->data()->examples(Split::Train, 0, 3), {"tested"});
+        };
+        const std::string norm = R"({ name = "norm", type = "batch_norm" },)";
+        const TensorMap fused =
+            outputOf(R"({ name = "norm", type = "batch_norm", activation = "relu6" },)",
+                     R"(type = "identity")");
+        QVERIFY(fused == outputOf(norm, R"(type = "relu6")"));
+        QCOMPARE(std::ranges::max(fused.at("tested").values), 6.0F);
+        for (const int axis : {1, 2, 3}) {
+            const auto joined = [&](const char* second) {
+                return fmt::format(R"(type = "concat", axis = {}, input = ["a", "{}"])", axis, second);
+            };
+            QVERIFY(outputOf(norm, joined("norm")) ==
+                    outputOf(norm + R"({ name = "plain", type = "reshape", shape = [3, 4, 5] },)",
+                             joined("plain")));
+        }
     }
 
     void straightThroughLayersHaveTheGradientsOfTheirStandIns() {
