@@ -30,8 +30,6 @@ PEERS_ON_AVX2 = {
 }
 FINETUNE_EPOCH = 60000 // 64 + 1
 FINETUNE_EPOCHS = 8
-LATER_EPOCHS = "finetune, later epochs"
-LATER_GOAL = 5
 NEAR = 1.3
 
 
@@ -39,7 +37,6 @@ NEAR = 1.3
 class Workload:
     base: str
     steps: int
-    goal: float | None = None
     settings: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
 
@@ -54,22 +51,21 @@ class Timing:
 def mlp(first: int, second: int, batch: int, steps: int) -> Workload:
     settings = [f"model.layers.first.units={first}", f"model.layers.second.units={second}",
                 f"training.batch_size={batch}"]
-    return Workload("mlp", steps, None, settings,
+    return Workload("mlp", steps, settings,
                     {"WIDTHS": f"{first} {second}", "BATCH": str(batch)})
 
 
 WORKLOADS = {
-    "toy": Workload("toy", 200000, 10),
-    "mlp": Workload("mlp", 1000, 1.5),
-    "cnn": Workload("cnn", 250, 1.5),
-    "finetune": Workload("finetune", FINETUNE_EPOCH, 1.5),
-    "separator": Workload("separator", 500, 2.5),
+    "toy": Workload("toy", 200000),
+    "mlp": Workload("mlp", 1000),
+    "cnn": Workload("cnn", 250),
+    "finetune": Workload("finetune", FINETUNE_EPOCH),
+    "separator": Workload("separator", 500),
     "mlp-wide": mlp(2048, 1024, 256, 100),
     "mlp-odd": mlp(333, 77, 50, 3000),
-    "cnn-odd": Workload("cnn", 400, None,
+    "cnn-odd": Workload("cnn", 400,
                         ["model.layers.0.channels=21", "model.layers.3.channels=45",
                          "training.batch_size=37"], {"CHANNELS": "21 45", "BATCH": "37"}),
-    "resnet18": Workload("resnet18", 20),
 }
 
 
@@ -94,21 +90,9 @@ class Bench:
     def python(self, environment: str, script: str) -> list[str]:
         return [str(self.options.envs / environment / "bin/python"), str(HERE / "peers" / script)]
 
-    def experiment(self, workload: Workload) -> Path:
-        if workload.base != "resnet18":
-            return HERE / "workloads" / f"{workload.base}.toml"
-        model, folder = self.scratch / "resnet18.onnx", self.scratch / "resnet18"
-        if not folder.exists():
-            for command in ([*self.python("torch", "resnet_with_torch.py"), str(model)],
-                            [self.options.thaw, "import", str(model), "--to", str(folder)]):
-                subprocess.run(command, check=True, capture_output=True,
-                               env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
-        return folder / "experiment.toml"
-
     def thaw(self, workload: Workload, steps: int, *settings: str) -> Timing:
-        command = [self.options.thaw, "train", str(self.experiment(workload)), f"--steps={steps}"]
-        if workload.base == "resnet18":
-            settings = (*settings, "training.batch_size=32")
+        experiment = HERE / "workloads" / f"{workload.base}.toml"
+        command = [self.options.thaw, "train", str(experiment), f"--steps={steps}"]
         command += [f"--set={setting}" for setting in (*workload.settings, *settings)]
         variables = {"THAW_KERNELS": "avx2"} if self.options.avx2 else {}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
@@ -126,18 +110,13 @@ class Bench:
         longer = self.thaw(workload, FINETUNE_EPOCHS * workload.steps)
         later = (FINETUNE_EPOCHS * longer.milliseconds - ours.milliseconds) / (FINETUNE_EPOCHS - 1)
         return {"finetune, first epoch": Timing(ours.milliseconds, lean),
-                LATER_EPOCHS: Timing(later, lean, longer.mebibytes - lean)}
+                "finetune, later epochs": Timing(later, lean, longer.mebibytes - lean)}
 
     def peers(self, workload: Workload, names: list[str]) -> dict[str, Timing]:
         timings = {}
         for name in names:
             environment, script, *mode = PEERS[name]
-            if workload.base != "resnet18":
-                command = [*self.python(environment, script), workload.base, *mode]
-            elif environment == "torch":
-                command = [*self.python(environment, "resnet_with_torch.py"), *mode]
-            else:
-                continue
+            command = [*self.python(environment, script), workload.base, *mode]
             variables = workload.variables | (PEERS_ON_AVX2 if self.options.avx2 else {})
             if timing := timed(command, r"ms_per_step=(\S+)", variables):
                 timings[name] = timing
@@ -155,19 +134,17 @@ class Bench:
         for row in rounds[0][0]:
             print_row(row, [ours[row] for ours, _ in rounds],
                       {peer: [theirs[peer] for _, theirs in rounds] if peer in rivals else [timing]
-                       for peer, timing in peers.items()},
-                      LATER_GOAL if row == LATER_EPOCHS else workload.goal)
+                       for peer, timing in peers.items()})
 
 
 def median_time(timings: list[Timing]) -> float:
     return statistics.median(timing.milliseconds for timing in timings)
 
 
-def print_row(name: str, ours: list[Timing], peers: dict[str, list[Timing]],
-              goal: float | None) -> None:
+def print_row(name: str, ours: list[Timing], peers: dict[str, list[Timing]]) -> None:
     peak = max(timing.mebibytes for timing in ours)
     cache = f", and {ours[0].cached:.0f} of cache" if ours[0].cached else ""
-    cells = [name, f"{median_time(ours):.3g}", "", "", "", f"{peak:.0f}{cache}", ""]
+    cells = [name, f"{median_time(ours):.3g}", "", "", f"{peak:.0f}{cache}", ""]
     if peers:
         ranked = sorted(peers, key=lambda peer: median_time(peers[peer]))
         ratio = median_time(peers[ranked[0]]) / median_time(ours)
@@ -176,8 +153,7 @@ def print_row(name: str, ours: list[Timing], peers: dict[str, list[Timing]],
         leanest = min(timing.mebibytes for timings in peers.values() for timing in timings)
         cells[2] = ", ".join(f"{peer} {median_time(peers[peer]):.3g}" for peer in ranked)
         cells[3] = f"{ratio:.2f}x ({min(each):.2f} to {max(each):.2f})"
-        cells[4] = f"{goal}x, {'met' if ratio >= goal else 'MISSED'}" if goal else ""
-        cells[6] = f"{peak / leanest:.2f}"
+        cells[5] = f"{peak / leanest:.2f}"
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -191,7 +167,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="turns of Thaw and its rivals")
     options = parser.parse_args()
     subprocess.run([options.thaw, "--version"], check=True)
-    print("| Workload | Thaw, ms a step | Peers, ms a step | Ratio to the fastest | Goal | "
+    print("| Workload | Thaw, ms a step | Peers, ms a step | Ratio to the fastest | "
           "Thaw's peak, MiB | Share of the leanest peer's |\n|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.only:

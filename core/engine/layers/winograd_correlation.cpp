@@ -7,6 +7,8 @@ namespace {
 constexpr Index kTaps = 9;
 constexpr Index kBlockSide = 64; ///< Of the blocks of weights that are worked on in the cache.
 constexpr Index kGradientTiles = 48;
+constexpr Index kLightTiles = 48;
+constexpr Index kHeavyPlanes = 2400; ///< Of all the tiles in a block.
 
 /// The odd line spreads rows, or planes, over a cache's sets.
 Index staggered(Index floats) {
@@ -64,7 +66,7 @@ bool WinogradCorrelation::suits(const Sizes& sizes) {
 
 WinogradCorrelation::WinogradCorrelation(const Sizes& sizes, const Variable& weights, int threads)
     : m_sizes(sizes), m_weights(weights), m_threads(threads), m_kind(bestKind(sizes.window)),
-      m_heavy(sizes.xChannels * sizes.yChannels > Index{128} * 128) {
+      m_heavy(sizes.xChannels * sizes.yChannels > Index{96} * 96) {
     const Index chunk = m_heavy ? kBlockSide : sizes.xChannels;
     for (Index k = 0; k < chunk * kTaps; ++k) {
         m_tapsFirst.push_back(static_cast<Offset>(k % kTaps * (chunk + 1) + k / kTaps));
@@ -88,9 +90,7 @@ WinogradCorrelation::Way WinogradCorrelation::wayOf(bool towardsY, TileKind kind
     from.across = to.across = piecesOf(to.width, side);
     const Index count = m_sizes.images * to.down * to.across;
     const Index planes = (side + 2) * (side + 2);
-    // Each block reads all of the weights' planes, so with more of those it takes more tiles.
-    const Index channels = from.pixelStep + to.pixelStep;
-    const Index block = std::min(count, m_heavy ? 2400 / planes : channels <= 128 ? 24 : Index{48});
+    const Index block = std::min(count, m_heavy ? kHeavyPlanes / planes : kLightTiles);
     const Index width = m_heavy ? std::min(kBlockSide, to.pixelStep) : to.pixelStep;
     return {towardsY, withRoom(from, block, from.pixelStep), withRoom(to, block, width),
             count,    planes,                                block,

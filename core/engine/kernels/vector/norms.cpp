@@ -11,7 +11,14 @@ THAW_INLINE void sweepBlocks(const ChannelMap& map, Body body) {
     const Index rows = map.channels <= 64 ? 32 : 8;
     for (Index row = 0; row < map.rows; row += rows) {
         const Index end = lesser(map.rows, row + rows) * map.channels;
-        sweep(map.channels, [&](auto at) { body(at, row * map.channels, end); });
+        const float* next = map.x + end;
+        sweep(map.channels, [&](auto at) {
+            // The processor does not foresee a walk down the columns.
+            for (Index line = 0; line < rows * kWidth; line += 16) {
+                __builtin_prefetch(next + at.index * rows + line, 0, 2);
+            }
+            body(at, row * map.channels, end);
+        });
     }
 }
 

@@ -21,27 +21,40 @@ THAW_INLINE void sweepWindows(const PixelWindows& given, Body body) {
     }
 }
 
-THAW_KERNEL void maxPool(const PixelWindows& windows, const float* x, const float* scale, float* y,
-                         float* winners) {
+template <bool Winners>
+THAW_KERNEL void findMaxima(const PixelWindows& windows, const float* x, const float* scale,
+                            float* y, float* winners) {
     const Index channels = windows.channels;
     sweepWindows(windows, [&](auto at, Index output, const Offset* pixels, int count) {
         const Vec factor = scale != nullptr ? at(scale) : splat(1);
-        Vec best = at(x + pixels[0]);
+        const auto flip = reinterpret_cast<IntVec>(factor) & INT32_MIN;
+        const auto flipped = [&](Vec v) {
+            return reinterpret_cast<Vec>(reinterpret_cast<IntVec>(v) ^ flip);
+        };
+        const Vec first = at(x + pixels[0]);
+        Vec best = flipped(first);
         Vec winner{};
-        Vec place{};
+        IntVec broken{}; // Its bits make a NaN, which wins.
         for (int i = 1; i < count; ++i) {
-            const Vec pixel = at(x + pixels[i]);
-            // A NaN wins and stays. Minus infinity is a mask, and loses.
-            const auto better = ((pixel - best) * factor > 0.0F) | (pixel != pixel); // NOLINT
-            place += 1.0F;
-            winner = better ? place : winner;
-            best = better ? pixel : best;
+            const Vec pixel = flipped(at(x + pixels[i]));
+            if constexpr (Winners) {
+                winner = pixel > best ? splat(static_cast<float>(i)) : winner;
+            }
+            best = larger(pixel, best);
+            broken |= pixel != pixel; // NOLINT(misc-redundant-expression)
         }
-        at.put(y + output * channels, best);
-        if (winners != nullptr) {
-            at.put(winners + output * channels, winner);
+        // A factor of 0 makes all pixels equal, and then the first wins.
+        best = factor == 0.0F ? first : flipped(best);
+        at.put(y + output * channels, reinterpret_cast<Vec>(reinterpret_cast<IntVec>(best) | broken));
+        if constexpr (Winners) {
+            at.put(winners + output * channels, factor == 0.0F ? Vec{} : winner);
         }
     });
+}
+
+void maxPool(const PixelWindows& windows, const float* x, const float* scale, float* y,
+             float* winners) {
+    (winners != nullptr ? findMaxima<true> : findMaxima<false>)(windows, x, scale, y, winners);
 }
 
 THAW_KERNEL void averagePool(const PixelWindows& windows, const float* x, float* y) {

@@ -52,11 +52,10 @@ THAW_KERNEL void columnSums(const float* x, Index rows, Index columns, Index ste
 }
 
 THAW_KERNEL float softmax(const float* x, float* y, Index count) {
-    const auto larger = [](Vec a, Vec b) { return a > b ? a : b; };
     const Vec lowest = splat(-__builtin_inff());
     Vec largest = lowest;
     sweep(count, [&](auto at) { largest = larger(at.within(at(x), lowest), largest); });
-    const float peak = foldLanes(largest, larger);
+    const float peak = foldLanes(largest, [](Vec a, Vec b) { return larger(a, b); });
     Vec sums{};
     sweep(count, [&](auto at) {
         const Vec power = at.within(exponential(at(x) - peak), Vec{});

@@ -7,6 +7,23 @@ namespace {
 
 #define THAW_UNROLL_SIDE _Pragma("GCC unroll 6")
 
+/// Goes through a square, line by line.
+template <typename Number>
+struct Walk {
+    Number* line;
+    Index step;
+    Index lineStep;
+    Number* here = nullptr;
+
+    /// The empty statement keeps the compiler from working out all places ahead, and spilling them.
+    THAW_INLINE Number* next(bool newLine) {
+        here = newLine ? line : here + step;
+        line += newLine ? lineStep : 0;
+        asm volatile("" : "+r"(here), "+r"(line));
+        return here;
+    }
+};
+
 /// One of the matrices or, on the way `Back`, its transpose. All loops over it are unrolled, so
 /// that its zeros and ones cost nothing.
 template <TileKind Kind, TilePart Part, bool Back>
@@ -33,7 +50,7 @@ struct Transform {
         return sum;
     }
 
-    /// Along its rows and then along its columns. Reads all of it before it writes any.
+    /// Reads all of it row by row, and then writes it column by column.
     template <typename Read, typename Write>
     static THAW_INLINE void square(Read read, Write write) {
         Vec halfway[kFrom][kTo];
@@ -54,8 +71,8 @@ struct Transform {
     }
 };
 
-/// Calls body(at, place among the planes, place(row, column) in the images, inside(row, column))
-/// for the channels of each tile, whose square has `Pixels` on a side.
+/// Calls body(at, place among the planes, place in the images, inside(row, column)) for the channels
+/// of each tile, whose square has `Pixels` on a side.
 template <int Pixels, typename Body>
 THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
     const Index rowStep = t.width * t.pixelStep;
@@ -67,18 +84,17 @@ THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
         const Index left = across * t.side - t.left;
         const Index corner = (image * t.height + top) * rowStep + left * t.pixelStep;
         const auto sweepWith = [&](auto inside) {
-            const auto place = [&](int row, int column) {
-                return corner + row * rowStep + column * t.pixelStep;
-            };
-            sweep(t.channels, [&](auto at) { body(at, tile * t.tileStep, place, inside); });
+            sweep(t.channels, [&](auto at) { body(at, tile * t.tileStep, corner, inside); });
         };
         if (top >= 0 && left >= 0 && top + Pixels <= t.height && left + Pixels <= t.width) {
             sweepWith([](int /*row*/, int /*column*/) { return true; });
         } else {
-            sweepWith([&](int row, int column) {
-                return static_cast<std::uint64_t>(top + row) < static_cast<std::uint64_t>(t.height) &&
-                       static_cast<std::uint64_t>(left + column) < static_cast<std::uint64_t>(t.width);
-            });
+            const auto within = [](Index start, Index size) {
+                return ((1 << lesser(Pixels, size - start < 0 ? 0 : size - start)) - 1) &
+                       -(1 << lesser(Pixels, start < 0 ? -start : 0));
+            };
+            sweepWith([rows = within(top, t.height), columns = within(left, t.width)](
+                          int row, int column) { return (rows >> row & 1) != 0 && (columns >> column & 1) != 0; });
         }
         if (++across == t.across) {
             across = 0;
@@ -92,14 +108,15 @@ template <TileKind Kind, TilePart Part>
 THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, const float* images, float* planes) {
     using Way = Transform<Kind, Part, false>;
     const Tiles tiles = given;
-    sweepTiles<Way::kFrom>(tiles, [&](auto at, Index tile, auto place, auto inside) {
+    sweepTiles<Way::kFrom>(tiles, [&](auto at, Index tile, Index corner, auto inside) {
+        Walk<const float> from{images + corner, tiles.pixelStep, tiles.width * tiles.pixelStep};
+        Walk<float> to{planes + tile, Way::kTo * tiles.planeStep, tiles.planeStep};
         Way::square(
             [&](int row, int column) {
-                return inside(row, column) ? at(images + place(row, column)) : Vec{};
+                const float* pixel = from.next(column == 0);
+                return inside(row, column) ? at(pixel) : Vec{};
             },
-            [&](int row, int column, Vec v) {
-                at.put(planes + tile + (row * Way::kTo + column) * tiles.planeStep, v);
-            });
+            [&](int row, int /*column*/, Vec v) { at.put(to.next(row == 0), v); });
     });
 }
 
@@ -109,18 +126,17 @@ THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, 
     using Way = Transform<Kind, Part, true>;
     const Tiles tiles = given;
     const Vec floor = splat(relu ? 0 : -__builtin_inff());
-    sweepTiles<Way::kTo>(tiles, [&](auto at, Index tile, auto place, auto inside) {
+    sweepTiles<Way::kTo>(tiles, [&](auto at, Index tile, Index corner, auto inside) {
         const Vec offset = bias != nullptr ? at(bias) : Vec{};
-        Way::square(
-            [&](int row, int column) {
-                return at(planes + tile + (row * Way::kFrom + column) * tiles.planeStep);
-            },
-            [&](int row, int column, Vec v) {
-                if (inside(row, column)) {
-                    v += offset;
-                    at.put(images + place(row, column), v < floor ? floor : v);
-                }
-            });
+        Walk<const float> from{planes + tile, tiles.planeStep, Way::kFrom * tiles.planeStep};
+        Walk<float> to{images + corner, tiles.width * tiles.pixelStep, tiles.pixelStep};
+        Way::square([&](int /*row*/, int column) { return at(from.next(column == 0)); },
+                    [&](int row, int column, Vec v) {
+                        float* pixel = to.next(row == 0);
+                        if (inside(row, column)) {
+                            at.put(pixel, larger(floor, v + offset));
+                        }
+                    });
     });
 }
 

@@ -79,9 +79,18 @@ THAW_INLINE Vec root(Vec x) {
 #endif
 }
 
+/// It is `b` if either is not a number.
+THAW_INLINE Vec larger(Vec a, Vec b) {
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#else
+    return _mm256_max_ps(a, b);
+#endif
+}
+
 /// Lets a not-a-number through, so that a run that diverges is seen to.
 THAW_INLINE Vec rectify(Vec x) {
-    return x < 0.0F ? Vec{} : x;
+    return larger(Vec{}, x);
 }
 
 /// Folds the lanes into one, pairwise.
