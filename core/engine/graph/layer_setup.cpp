@@ -77,11 +77,6 @@ bool LayerSetup::takeActivation(const char* name) {
     return m_tookActivation;
 }
 
-bool LayerSetup::takeRelu() {
-    signature.maskedByPlanner = takeActivation("relu");
-    return signature.maskedByPlanner;
-}
-
 const Variable& LayerSetup::variable(std::string_view name, const Shape& shape, Initial initial) {
     signature.variableNames.push_back(fullName(name));
     return *signature.variables.emplace_back(&m_registry.declare(fullName(name), shape, initial));

@@ -61,8 +61,6 @@ public:
 
     /// Whether that is the layer's `activation`. If so, applying it is now this layer's job.
     bool takeActivation(const char* name);
-    /// The same for a relu, but the planner masks the gradient.
-    bool takeRelu();
     bool tookActivation() const { return m_tookActivation; }
 
     /// `name` is within the layer; an empty one gives the layer's own name.

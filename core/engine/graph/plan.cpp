@@ -60,9 +60,6 @@ void Plan::perform(Operation& operation, const Run& run) {
     case Operation::Kind::Seed:
         *buffers[0] = static_cast<float>(run.lossWeights[m_graph->nodes[operation.node].origin]);
         return;
-    case Operation::Kind::Mask:
-        return arrays::mapBack(pass.cpu(), {Pointwise::Kind::Relu}, buffers[0], buffers[1],
-                               buffers[1], operation.count);
     case Operation::Kind::Backward:
         return operation.layer->backward(pass);
     case Operation::Kind::Add:

@@ -78,7 +78,6 @@ private:
             Offer,
             Forward,
             Seed,
-            Mask, ///< The output's gradient, where the output is not positive.
             Backward,
             Add, ///< The buffer in the place of Kept, to that in the place of Output.
         };

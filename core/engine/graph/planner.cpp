@@ -124,11 +124,6 @@ private:
             contribute(m_gradients[node.inputs.front()], m_gradients[index], index);
             return;
         }
-        if (node.signature.maskedByPlanner) {
-            begin(Kind::Mask, index, size);
-            use(m_values[index]);
-            use(m_gradients[index]);
-        }
         const std::size_t firstGradient = planBackwardCall(index);
         const std::size_t inputs = node.inputs.size();
         for (std::size_t i = 0; i < inputs; ++i) {

@@ -51,8 +51,6 @@ struct Signature {
     bool random = false;          ///< In training.
     bool batchStatistics = false; ///< It obeys `Pass::statistics`.
     bool mixesExamples = false;   ///< Or depends on their places.
-    /// The layer applies relu to its output, and the planner masks the output's gradient.
-    bool maskedByPlanner = false;
 
     Passage passage = Passage::Open;
     bool straightThrough = false; ///< At the start of the run.

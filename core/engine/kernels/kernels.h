@@ -31,7 +31,6 @@ struct PanelProduct {
     const Offset* cRows = nullptr; ///< Replaces cStep.
     const float* bias = nullptr;   ///< One a column; unused when accumulating.
     bool accumulate = false;
-    bool relu = false;
 };
 
 /// The stretches of memory from which b is packed next. A product fetches them as it works.
@@ -57,7 +56,6 @@ struct StripProduct {
     Index cStep = 0;
     const float* bias = nullptr;
     bool accumulate = false;
-    bool relu = false;
     Lookahead ahead;
 };
 
@@ -198,7 +196,7 @@ struct Kernels {
                          std::uint64_t* bits) = nullptr;
     /// A convolution in which each channel meets only itself. `weights` is [taps, channels].
     void (*depthwise)(const PixelWindows& windows, const float* x, const float* weights,
-                      const float* bias, bool relu, float* y) = nullptr;
+                      const float* bias, float* y) = nullptr;
     /// Adds to the gradient of those weights.
     void (*depthwiseBack)(const PixelWindows& windows, const float* x, const float* dy,
                           float* sums) = nullptr;
@@ -213,8 +211,7 @@ struct Kernels {
     /// For outputs it is the adjoint of `fromPlanes`. Weights may be transformed where they lie.
     void (*toPlanes)(const Tiles& tiles, const float* images, float* planes) = nullptr;
     /// Gives outputs; or weights, as the adjoint of `toPlanes`.
-    void (*fromPlanes)(const Tiles& tiles, const float* planes, float* images, const float* bias,
-                       bool relu) = nullptr;
+    void (*fromPlanes)(const Tiles& tiles, const float* planes, float* images, const float* bias) = nullptr;
 
     void (*pointwise)(const Pointwise& function, const float* x, float* y, Index count) = nullptr;
     /// `at` is the output for relu, tanh, sigmoid, exp and sqrt, and the input for the others.

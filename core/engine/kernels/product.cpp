@@ -68,7 +68,6 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
     const Index rowBlock = region.rows.size() <= mostRows
                                ? region.rows.size()
                                : roundUp(evenPiece(region.rows.size(), mostRows), 24);
-    const Index last = (region.columns.size() - 1) & -kernels.panelWidth;
     PanelProduct tile{.cStep = cStep};
     for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
         tile.rows = std::min(rowBlock, region.rows.end - row);
@@ -77,7 +76,6 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
         do { // Once even without depth, which leaves the bias.
             tile.depth = std::min(depthBlock, region.depth.end - k);
             tile.accumulate = p.accumulate || k > region.depth.begin;
-            tile.relu = p.relu && k + tile.depth == region.depth.end;
             if (p.aRows != nullptr) {
                 tile.a = p.a.data;
                 tile.aRows = p.aRows + row;
@@ -89,8 +87,8 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
                 tile.aRowStep = a.rowStep;
                 tile.aDepthStep = a.columnStep;
             }
-            for (Index done = 0; done < region.columns.size(); done += kernels.panelWidth) {
-                const Index column = region.columns.begin + (p.lastFirst ? last - done : done);
+            for (Index column = region.columns.begin; column < region.columns.end;
+                 column += kernels.panelWidth) {
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
                 tile.c = p.c + (p.cRows != nullptr ? 0 : row * cStep) + column;
                 tile.bias = p.bias != nullptr ? p.bias + column : nullptr;

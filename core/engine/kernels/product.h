@@ -21,9 +21,6 @@ struct Product {
     const Offset* cRows = nullptr; ///< Replaces cStep.
     const float* bias = nullptr;
     bool accumulate = false;
-    bool relu = false;
-    /// Goes through b from its end, which is what the product before has left in the cache.
-    bool lastFirst = false;
 
     Index rowStepOfC() const { return cStep != 0 ? cStep : columns; }
 };

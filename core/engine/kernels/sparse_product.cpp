@@ -57,7 +57,6 @@ void multiplyChunks(const Kernels& kernels, const Product& p, Index column, Stri
         strip.ahead = lookahead(p.b.from(nextK, nextColumn), depthAt(nextK),
                                 std::min(strip.columns, p.columns - nextColumn));
         strip.accumulate = p.accumulate || k > 0;
-        strip.relu = p.relu && last;
         packPanel(kernels, p.b.from(k, column), depthAt(k), strip.columns, packed,
                   roundUp(strip.columns, kernels.vectorWidth), nullptr);
         kernels.multiplyStrip(strip);

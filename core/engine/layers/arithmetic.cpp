@@ -11,7 +11,7 @@ namespace {
 class Elementwise final : public Layer {
 public:
     Elementwise(LayerSetup& setup, Arithmetic operation)
-        : m_operation(operation), m_relu(setup.takeRelu()), m_inputs(setup),
+        : m_operation(operation), m_inputs(setup),
           m_count(m_inputs.count()) {
         Signature& signature = setup.signature;
         signature.readsInputs = scales();
@@ -26,9 +26,6 @@ public:
         for (int i = 1; i < pass.inputCount; ++i, left = out) {
             arrays::combine(pass.cpu(), m_operation, left, m_inputs.whole(pass, i, pass.scratch()),
                             out, m_count);
-        }
-        if (m_relu) {
-            arrays::map(pass.cpu(), {Pointwise::Kind::Relu}, out, out, m_count);
         }
     }
 
@@ -84,7 +81,6 @@ private:
     }
 
     Arithmetic m_operation;
-    bool m_relu;
     Broadcast m_inputs;
     Index m_count;
 };

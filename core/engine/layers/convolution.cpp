@@ -76,8 +76,8 @@ public:
         : Convolution(setup, convolutionSizes(setup, dimensions, transposed), transposed) {}
 
     void forward(const Pass& pass) override {
-        const Correlation::Finish finish{m_bias != nullptr ? m_bias->data() : nullptr, m_relu};
-        across(pass, !m_transposed, pass.input(), pass.output(), finish);
+        across(pass, !m_transposed, pass.input(), pass.output(),
+               m_bias != nullptr ? m_bias->data() : nullptr);
     }
 
     void backward(const Pass& pass) override {
@@ -91,14 +91,13 @@ public:
                                           pass.scratch());
         }
         if (float* dx = pass.inputGradient()) {
-            across(pass, m_transposed, dy, dx, {});
+            across(pass, m_transposed, dy, dx, nullptr);
         }
     }
 
 private:
     Convolution(LayerSetup& setup, const Correlation::Sizes& sizes, bool transposed)
-        : m_correlation(makeCorrelation(setup, sizes)), m_transposed(transposed),
-          m_relu(setup.takeRelu()) {
+        : m_correlation(makeCorrelation(setup, sizes)), m_transposed(transposed) {
         const Index channels = transposed ? sizes.xChannels : sizes.yChannels;
         if (setup.flag("bias", true)) {
             m_bias = &setup.variable("bias", {channels}, convolutionInitial(sizes));
@@ -119,17 +118,16 @@ private:
     }
 
     void across(const Pass& pass, bool towardsY, const float* from, float* to,
-                Correlation::Finish finish) {
+                const float* bias) {
         if (towardsY) {
-            m_correlation->toY(pass.cpu(), from, to, finish, pass.scratch());
+            m_correlation->toY(pass.cpu(), from, to, bias, pass.scratch());
         } else {
-            m_correlation->toX(pass.cpu(), from, to, finish, pass.scratch());
+            m_correlation->toX(pass.cpu(), from, to, bias, pass.scratch());
         }
     }
 
     std::unique_ptr<Correlation> m_correlation;
     bool m_transposed;
-    bool m_relu;
     const Variable* m_bias = nullptr;
     Index m_pixels = 0;
 };

@@ -17,12 +17,6 @@ public:
         Index groups = 1;
     };
 
-    /// What is done to a product's result as it is written.
-    struct Finish {
-        const float* bias = nullptr;
-        bool relu = false;
-    };
-
     /// In floats; the first three are the scratch of the three products.
     struct Needs {
         Index toY = 0;
@@ -38,8 +32,9 @@ public:
     Correlation& operator=(const Correlation&) = delete;
 
     virtual Needs needs() const = 0;
-    virtual void toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) = 0;
-    virtual void toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) = 0;
+    /// `bias` may be null.
+    virtual void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) = 0;
+    virtual void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) = 0;
     virtual void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                 float* scratch) = 0;
 };

@@ -9,7 +9,7 @@ namespace {
 class Dense final : public Layer {
 public:
     explicit Dense(LayerSetup& setup)
-        : m_biased(setup.flag("bias", true)), m_relu(setup.takeRelu()) {
+        : m_biased(setup.flag("bias", true)) {
         Shape shape =
             setup.inputWithAxes(setup.port().batched ? 2 : 1, kMostAxes, "batch, ..., features");
         const Index inputs = shape.back();
@@ -27,7 +27,7 @@ public:
     }
 
     void forward(const Pass& pass) override {
-        m_linear.forward(pass.cpu(), pass.input(), m_rows, pass.output(), m_relu);
+        m_linear.forward(pass.cpu(), pass.input(), m_rows, pass.output());
     }
 
     void backward(const Pass& pass) override {
@@ -39,7 +39,6 @@ public:
 
 private:
     bool m_biased;
-    bool m_relu;
     Linear m_linear;
     Index m_rows = 0;
 };

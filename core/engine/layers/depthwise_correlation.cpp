@@ -76,16 +76,16 @@ PixelWindows DepthwiseCorrelation::windows(bool towardsY) {
             .taps = table.taps.data()};
 }
 
-void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
-    apply(cpu, true, x, y, finish, scratch);
+void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
+    apply(cpu, true, x, y, bias, scratch);
 }
 
-void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) {
-    apply(cpu, false, y, x, finish, scratch);
+void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
+    apply(cpu, false, y, x, bias, scratch);
 }
 
 void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, float* to,
-                                 Finish finish, float* scratch) {
+                                 const float* bias, float* scratch) {
     const Kernels& kernels = cpu.kernels();
     const PixelWindows whole = windows(towardsY);
     const Index taps = m_sizes.window.taps();
@@ -94,7 +94,7 @@ void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, flo
     const Index count = m_sizes.images * whole.outputs;
     cpu.splitRows(count, whole.channels, needs().cost / static_cast<double>(count), [&](Part part) {
         forEachImageIn(whole, part, [&](const PixelWindows& some, Index in, Index out) {
-            kernels.depthwise(some, from + in, scratch, finish.bias, finish.relu, to + out);
+            kernels.depthwise(some, from + in, scratch, bias, to + out);
         });
     });
 }

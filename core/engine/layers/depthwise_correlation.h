@@ -14,8 +14,8 @@ public:
         : m_sizes(sizes), m_weights(weights) {}
 
     Needs needs() const override;
-    void toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) override;
-    void toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) override;
+    void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) override;
+    void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) override;
     void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                         float* scratch) override;
 
@@ -28,7 +28,7 @@ private:
     };
 
     PixelWindows windows(bool towardsY);
-    void apply(Cpu& cpu, bool towardsY, const float* from, float* to, Finish finish,
+    void apply(Cpu& cpu, bool towardsY, const float* from, float* to, const float* bias,
                float* scratch);
 
     Sizes m_sizes;

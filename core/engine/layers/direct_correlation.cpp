@@ -51,16 +51,16 @@ Correlation::Needs DirectCorrelation::needs() const {
             static_cast<double>(m_sizes.images * window.outputs()) * weights};
 }
 
-void DirectCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
+void DirectCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
     prepareToY(cpu);
-    apply(cpu, m_toY, framed(cpu, m_xFrame, x, scratch), y, true, finish);
+    apply(cpu, m_toY, framed(cpu, m_xFrame, x, scratch), y, true, bias);
 }
 
-void DirectCorrelation::toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) {
+void DirectCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
     prepareToX(cpu);
     const float* from = framed(cpu, m_yFrame, y, scratch);
     for (const Stencil& phase : m_toX) {
-        apply(cpu, phase, from, x, false, finish);
+        apply(cpu, phase, from, x, false, bias);
     }
 }
 
@@ -105,7 +105,7 @@ const float* DirectCorrelation::framed(Cpu& cpu, const Frame& frame, const float
 }
 
 void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to,
-                              bool towardsY, Finish finish) const {
+                              bool towardsY, const float* bias) const {
     const Index rows = std::ssize(stencil.rows);
     const Index depth = std::ssize(stencil.depths);
     const Offset* outputs = stencil.outputs.empty() ? nullptr : stencil.outputs.data();
@@ -123,8 +123,7 @@ void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* fro
                        .c = to + group * columns,
                        .cStep = groups * columns,
                        .cRows = outputs,
-                       .bias = finish.bias != nullptr ? finish.bias + group * columns : nullptr,
-                       .relu = finish.relu});
+                       .bias = bias != nullptr ? bias + group * columns : nullptr});
     }
 }
 

@@ -12,8 +12,8 @@ public:
     DirectCorrelation(const Sizes& sizes, const Variable& weights);
 
     Needs needs() const override;
-    void toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) override;
-    void toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) override;
+    void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) override;
+    void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) override;
     void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                         float* scratch) override;
 
@@ -45,7 +45,7 @@ private:
     Stencil listPhase(Index phaseDown, Index phaseAcross) const;
     void packPhase(Cpu& cpu, Stencil& phase) const;
     void apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to, bool towardsY,
-               Finish finish) const;
+               const float* bias) const;
 
     Sizes m_sizes;
     const Variable& m_weights;

@@ -18,12 +18,11 @@ double Linear::cost(Index rows) const {
     return static_cast<double>(rows) * static_cast<double>(m_inputs * m_outputs);
 }
 
-void Linear::forward(Cpu& cpu, const float* x, Index rows, float* y, bool relu) {
+void Linear::forward(Cpu& cpu, const float* x, Index rows, float* y) {
     Product product = productFor(cpu, true, rows >= kManyRows);
     product.rows = rows;
     product.a.data = x;
     product.c = y;
-    product.relu = relu;
     multiply(cpu, product);
 }
 
@@ -62,23 +61,21 @@ Product Linear::packedBackward(Cpu& cpu) {
     return productFor(cpu, false, true);
 }
 
-Product Linear::productFor(Cpu& cpu, bool forward, bool alwaysPack) {
+Product Linear::productFor(Cpu& cpu, bool forward, bool packed) {
     const Matrix weights{m_weight->data(), m_inputs};
     Product product{.columns = forward ? m_outputs : m_inputs,
                     .depth = forward ? m_inputs : m_outputs,
                     .b = forward ? weights.transposed() : weights,
                     .bias = forward && m_bias != nullptr ? m_bias->data() : nullptr};
     product.a.rowStep = product.depth;
-    // Weights that train are packed piece by piece within the product, where that stays in the
-    // cache. Weights met twice unchanged are being held, and are packed for good.
-    Side& side = forward ? m_forward : m_backward;
-    const std::uint64_t version = m_weight->version();
-    if (side.packedVersion != version && (alwaysPack || side.seenVersion == version)) {
-        side.matrix.pack(cpu, product.b, product.depth, product.columns);
-        side.packedVersion = version;
+    // Otherwise they are packed piece by piece within the product, where that stays in the cache.
+    if (packed) {
+        Side& side = forward ? m_forward : m_backward;
+        if (std::exchange(side.version, m_weight->version()) != m_weight->version()) {
+            side.matrix.pack(cpu, product.b, product.depth, product.columns);
+        }
+        product.packedB = &side.matrix;
     }
-    side.seenVersion = version;
-    product.packedB = side.packedVersion == version ? &side.matrix : nullptr;
     return product;
 }
 

@@ -18,7 +18,7 @@ public:
     /// What its packed weights may take.
     double ownFloats() const { return 2.0 * static_cast<double>(m_inputs * m_outputs); }
 
-    void forward(Cpu& cpu, const float* x, Index rows, float* y, bool relu = false);
+    void forward(Cpu& cpu, const float* x, Index rows, float* y);
 
     /// `dWeight` and `dBias` may be null, and `x` is read only for the first.
     void variableGradients(Cpu& cpu, const float* x, const float* dy, Index rows, float* dWeight,
@@ -35,11 +35,10 @@ private:
     /// The weights as the right-hand side of one direction's product.
     struct Side {
         PackedMatrix matrix;
-        std::uint64_t packedVersion = 0;
-        std::uint64_t seenVersion = 0;
+        std::uint64_t version = 0;
     };
 
-    Product productFor(Cpu& cpu, bool forward, bool alwaysPack);
+    Product productFor(Cpu& cpu, bool forward, bool packed);
 
     const Variable* m_weight = nullptr;
     const Variable* m_bias = nullptr;

@@ -58,7 +58,6 @@ void Recurrence::forward(Cpu& cpu, const float* x, float* y, float* kept, float*
         for (Index step = 0; step < m_sizes.steps; ++step) {
             product.a.data = previous + rowOf(part.begin, step) * units;
             product.depth = step > 0 ? units : 0;
-            product.lastFirst = step % 2 == 0;
             multiplyInPart(cpu, part.number, product);
             for (Index example = part.begin; example < part.end; ++example) {
                 float* state = y + rowOf(example, step) * m_sizes.width;
@@ -105,7 +104,6 @@ void Recurrence::backward(Cpu& cpu, const float* x, const float* dy, bool lastOn
             }
             if (step > 0) {
                 product.a.data = stateGates + rowOf(part.begin, step) * gates;
-                product.lastFirst = step % 2 == 0;
                 multiplyInPart(cpu, part.number, product);
             }
         }

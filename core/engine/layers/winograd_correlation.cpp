@@ -165,22 +165,22 @@ const PackedMatrix& WinogradCorrelation::packed(Cpu& cpu, const Way& way) {
     return planes;
 }
 
-void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, Finish finish, float* scratch) {
-    apply(cpu, true, x, y, finish, scratch);
+void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
+    apply(cpu, true, x, y, bias, scratch);
 }
 
-void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, Finish finish, float* scratch) {
-    apply(cpu, false, y, x, finish, scratch);
+void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
+    apply(cpu, false, y, x, bias, scratch);
 }
 
 void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, float* to,
-                                Finish finish, float* scratch) {
+                                const float* bias, float* scratch) {
     const Kernels& kernels = cpu.kernels();
     const Index outputs = towardsY ? m_sizes.yChannels : m_sizes.xChannels;
     // With a bias of 0, a window of zeros lies on a relu's kink, and the bias's gradient depends on
     // its giving exactly 0. Only the small tile keeps its neighbours' rounding out.
     const bool exact = m_kind == TileKind::Large &&
-        finish.bias != nullptr && std::count(finish.bias, finish.bias + outputs, 0.0F) > 0;
+        bias != nullptr && std::count(bias, bias + outputs, 0.0F) > 0;
     const Way way = wayOf(towardsY, exact ? TileKind::Small : m_kind);
     const Index inputs = way.from.channels;
     const PackedMatrix* whole = m_heavy ? nullptr : &packed(cpu, way);
@@ -220,8 +220,7 @@ void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, floa
             }
         }
         kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to + columns.begin,
-                           finish.bias != nullptr ? finish.bias + columns.begin : nullptr,
-                           finish.relu);
+                           bias != nullptr ? bias + columns.begin : nullptr);
     };
     cpu.splitFreely(piecesOf(way.count, grain) * strips, 1,
                     static_cast<double>(way.planes * grain * inputs * way.width), work);
@@ -264,7 +263,7 @@ void WinogradCorrelation::sumBlock(const Cpu& cpu, Part tiles, Block block, cons
                         .channels = outputs,
                         .tileStep = outputs,
                         .planeStep = sumsStep},
-                       sums, byTap, nullptr, false);
+                       sums, byTap, nullptr);
     const Index step = m_sizes.xChannels * kTaps;
     kernels.transpose(byTap, outputs, inputs * kTaps, outputs,
                       gradient + block.outputs.begin * step + block.inputs.begin * kTaps, step,

@@ -61,14 +61,13 @@ void poolBack(const PixelWindows& w, const float* dy, const float* winners, floa
     });
 }
 
-void depthwise(const PixelWindows& w, const float* x, const float* weights, const float* bias,
-               bool relu, float* y) {
+void depthwise(const PixelWindows& w, const float* x, const float* weights, const float* bias, float* y) {
     forWindows(w, [&](StripPlace at, Index output, Offset first, Offset end) {
         Strip total = at(bias);
         for (Offset i = first; i < end; ++i) {
             total += at(x + w.pixels[i]) * at(weights + w.taps[i]);
         }
-        at.put(y + output, rectified(total, relu));
+        at.put(y + output, total);
     });
 }
 
@@ -139,13 +138,13 @@ void toPlanes(const Tiles& t, const float* images, float* planes) {
     });
 }
 
-void fromPlanes(const Tiles& t, const float* planes, float* images, const float* bias, bool relu) {
+void fromPlanes(const Tiles& t, const float* planes, float* images, const float* bias) {
     forTiles(t, [&](StripPlace at, Index tile, const auto& pixel) {
         transformSquare(
             t, true, [&](int, int, int plane) { return at(planes + tile + plane * t.planeStep); },
             [&](int row, int column, int, const Strip& v) {
                 if (float* target = pixel(images, row, column)) {
-                    at.put(target, rectified(v + at(bias), relu));
+                    at.put(target, v + at(bias));
                 }
             });
     });

@@ -35,7 +35,7 @@ void multiplyRows(const PanelProduct& p, Index first) {
     }
     start = sums;
     for (Index row = 0; row < Rows; ++row) {
-        arrayAt(rowOfC(row), p.columns) = rectified(start.col(row).head(p.columns), p.relu);
+        arrayAt(rowOfC(row), p.columns) = start.col(row).head(p.columns);
     }
 }
 

@@ -59,8 +59,8 @@ void forStrips(Index count, const Body& body) {
 
 /// Lets a not-a-number through, so that a run that diverges is seen to.
 template <typename Array>
-auto rectified(const Array& x, bool relu = true) {
-    return x.unaryExpr([relu](float number) { return relu && number < 0 ? 0 : number; });
+auto rectified(const Array& x) {
+    return x.unaryExpr([](float number) { return number < 0 ? 0 : number; });
 }
 
 inline Strip sigmoidOf(const Strip& x) {

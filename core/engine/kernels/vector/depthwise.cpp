@@ -31,7 +31,7 @@ THAW_INLINE void sweepGroups(const PixelWindows& w, Body body) {
 }
 
 THAW_KERNEL void depthwise(const PixelWindows& given, const float* x, const float* weights,
-                           const float* bias, bool relu, float* y) {
+                           const float* bias, float* y) {
     const PixelWindows w = given;
     sweepGroups(w, [&]<int Count, typename At>(Group<Count, At> group, int first, int end,
                                                Index output) {
@@ -46,7 +46,7 @@ THAW_KERNEL void depthwise(const PixelWindows& given, const float* x, const floa
             }
         }
         THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-            group.at.put(y + output + v * kWidth, relu ? rectify(sums[v]) : sums[v]);
+            group.at.put(y + output + v * kWidth, sums[v]);
         }
     });
 }

@@ -40,7 +40,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
         }
     }
     THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-        finishSums(sums[row], rowOfC(row), last, p.relu);
+        finishSums(sums[row], rowOfC(row), last);
     }
 }
 

@@ -55,7 +55,7 @@ THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const StripProduct&
                 sums[v] = fused(factor, load(b + v * kWidth), sums[v]);
             }
         }
-        finishSums(sums, c, last, p.relu);
+        finishSums(sums, c, last);
     }
 }
 

@@ -22,10 +22,10 @@ THAW_INLINE void startSums(Vec (&sums)[Vectors], const float* start, int last) {
 
 /// Writes such a row. Adding 0 turns -0 into 0, so that leaving out terms of 0 changes no bit.
 template <int Vectors>
-THAW_INLINE void finishSums(const Vec (&sums)[Vectors], float* c, int last, bool relu) {
+THAW_INLINE void finishSums(const Vec (&sums)[Vectors], float* c, int last) {
 #pragma GCC unroll 12
     for (int v = 0; v < Vectors; ++v) {
-        const Vec result = (relu ? rectify(sums[v]) : sums[v]) + 0.0F;
+        const Vec result = sums[v] + 0.0F;
         if (v + 1 < Vectors || last == kWidth) {
             store(c + v * kWidth, result);
         } else {

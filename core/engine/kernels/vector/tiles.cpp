@@ -122,10 +122,9 @@ THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, 
 
 template <TileKind Kind, TilePart Part>
 THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, const float* planes, float* images,
-                                  const float* bias, bool relu) {
+                                  const float* bias) {
     using Way = Transform<Kind, Part, true>;
     const Tiles tiles = given;
-    const Vec floor = splat(relu ? 0 : -__builtin_inff());
     sweepTiles<Way::kTo>(tiles, [&](auto at, Index tile, Index corner, auto inside) {
         const Vec offset = bias != nullptr ? at(bias) : Vec{};
         Walk<const float> from{planes + tile, tiles.planeStep, Way::kFrom * tiles.planeStep};
@@ -134,7 +133,7 @@ THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, 
                     [&](int row, int column, Vec v) {
                         float* pixel = to.next(row == 0);
                         if (inside(row, column)) {
-                            at.put(pixel, larger(floor, v + offset));
+                            at.put(pixel, v + offset);
                         }
                     });
     });
@@ -164,13 +163,12 @@ void toPlanes(const Tiles& tiles, const float* images, float* planes) {
     });
 }
 
-void fromPlanes(const Tiles& tiles, const float* planes, float* images, const float* bias,
-                bool relu) {
+void fromPlanes(const Tiles& tiles, const float* planes, float* images, const float* bias) {
     withKind(tiles, [&]<TileKind Kind>() {
         if (tiles.part == TilePart::Outputs) {
-            gatherFromPlanes<Kind, TilePart::Outputs>(tiles, planes, images, bias, relu);
+            gatherFromPlanes<Kind, TilePart::Outputs>(tiles, planes, images, bias);
         } else {
-            gatherFromPlanes<Kind, TilePart::Weights>(tiles, planes, images, bias, relu);
+            gatherFromPlanes<Kind, TilePart::Weights>(tiles, planes, images, bias);
         }
     });
 }

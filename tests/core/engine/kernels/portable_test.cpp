@@ -92,7 +92,6 @@ void callProducts(const Kernels& k, Operands& o) {
     const Index columns = p.cStep = p.columns;
     float* c = o.numbers(p.rows * columns);
     p.accumulate = o.toss();
-    p.relu = o.toss();
     p.bStep = roundUp(columns, k.vectorWidth);
     std::vector<float> packed(depth * p.bStep);
     k.copyPadded(b, columns, depth, columns, packed.data(), p.bStep);
@@ -100,7 +99,7 @@ void callProducts(const Kernels& k, Operands& o) {
         std::vector<std::uint64_t> bits(p.rows);
         k.findNonZeros(a, depth, p.rows, depth, bits.data());
         k.multiplyStrip({p.rows, columns, a, depth, bits.data(), packed.data(), c, columns, bias,
-                         p.accumulate, p.relu});
+                         p.accumulate});
         return;
     }
     for (Index column = 0; column < columns; column += k.panelWidth) {
@@ -166,7 +165,7 @@ void callWindows(const Kernels& k, Operands& o) {
     k.maxPool(w, x, o.maybe(w.channels), o.numbers(outputs), winners);
     k.averagePool(w, x, o.numbers(outputs));
     k.poolBack(w, o.numbers(outputs), winners, o.numbers(w.inputs * w.channels));
-    k.depthwise(w, x, o.numbers(kTaps * w.channels), o.maybe(w.channels), o.toss(),
+    k.depthwise(w, x, o.numbers(kTaps * w.channels), o.maybe(w.channels),
                 o.numbers(outputs));
     k.depthwiseBack(w, x, o.numbers(outputs), o.numbers(kTaps * w.channels));
 }
@@ -190,7 +189,7 @@ void callTiles(const Kernels& k, Operands& o) {
     const Index size = 3 * t.height * t.width * t.pixelStep;
     k.toPlanes(t, o.numbers(size), o.numbers(36 * t.planeStep));
     if (t.part != TilePart::Inputs) {
-        k.fromPlanes(t, o.numbers(36 * t.planeStep), o.numbers(size), o.maybe(t.channels), o.toss());
+        k.fromPlanes(t, o.numbers(36 * t.planeStep), o.numbers(size), o.maybe(t.channels));
     }
 }
 

@@ -56,7 +56,7 @@ struct RandomProduct {
                 sum += static_cast<double>(a[row * product.a.rowStep + k * product.a.columnStep]) *
                        b[k * product.b.rowStep + column * product.b.columnStep];
             }
-            worst = std::max(worst, std::abs(c[at] - (product.relu ? std::max(sum, 0.0) : sum)));
+            worst = std::max(worst, std::abs(c[at] - sum));
         }
         return worst;
     }
@@ -82,7 +82,6 @@ private slots:
                 multiplyOverBatch(cpu, one.product);
                 QVERIFY2(one.error() < 2e-4, qPrintable(QString::number(seed)));
                 one.product.bias = one.bias.data();
-                one.product.relu = seed % 2 == 0;
                 multiply(cpu, one.product);
                 QVERIFY2(one.error() < 2e-4, qPrintable(QString::number(seed)));
             }

@@ -40,8 +40,8 @@ struct Products {
     std::array<Floats, 3> by(Correlation& way, Cpu& cpu, const float* bias = nullptr) const {
         const Correlation::Needs needs = way.needs();
         std::array results{Floats(y.size(), NAN), Floats(x.size(), NAN), Floats(weights.size(), NAN)};
-        way.toY(cpu, x.data(), results[0].data(), {bias}, Floats(needs.toY, NAN).data());
-        way.toX(cpu, y.data(), results[1].data(), {}, Floats(needs.toX, NAN).data());
+        way.toY(cpu, x.data(), results[0].data(), bias, Floats(needs.toY, NAN).data());
+        way.toX(cpu, y.data(), results[1].data(), nullptr, Floats(needs.toX, NAN).data());
         way.weightGradient(cpu, x.data(), y.data(), results[2].data(),
                            Floats(needs.forWeights, NAN).data());
         return results;
