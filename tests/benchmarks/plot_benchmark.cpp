@@ -127,11 +127,9 @@ void measureLongRun(const std::filesystem::path& run) {
                qRound(100 * plots.devicePixelRatioF()), millisecondsSince(start),
                processorMilliseconds() - used, peakMebibytes() - before);
     measureFrames(plots, "every step");
-    for (const char* view : {"31,250 steps", "977 steps"}) {
-        for (int halving = 0; halving < 5; ++halving) {
-            QTest::keyClick(plots.focusProxy(), Qt::Key_Plus);
-        }
-        measureFrames(plots, view);
+    for (std::int64_t steps = kLongRun / 2; steps > 400; steps /= 2) {
+        QTest::keyClick(plots.focusProxy(), Qt::Key_Plus);
+        measureFrames(plots, fmt::format("{} steps", steps));
     }
 }
 

@@ -1,8 +1,12 @@
 #include "ui/plots/bands.h"
 
+#include "core/base/error.h"
+
 #include <QPainter>
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 namespace thaw {
 
@@ -50,23 +54,47 @@ std::vector<BandColumn> bandColumns(const ChartLayout& layout, const PlotLayout&
     return columns;
 }
 
-/// Qt takes time with the square of the corners to fill a ragged polygon, so on the screen bands
-/// are blended a column at a time.
-void blendBand(QImage& image, const std::vector<BandColumn>& columns, QColor color) {
-    color.setAlpha(kBandOpacity);
-    const QRgb source = qPremultiply(color.rgba());
+/// The colour of the bands whose bits are set, one over the other.
+QRgb blendedBands(std::uint32_t bands, std::span<const QRgb> colors) {
     constexpr std::uint32_t kEveryOtherByte = 0x00FF00FF;
     constexpr std::uint32_t kKept = 256 - kBandOpacity - 1;
-    auto* const pixels = reinterpret_cast<QRgb*>(image.bits());
-    const qsizetype stride = image.bytesPerLine() / qsizetype{sizeof(QRgb)};
-    for (qsizetype x = 0; const BandColumn& column : columns) {
-        for (int y = column.top; y <= column.bottom; ++y) {
-            QRgb& pixel = pixels[y * stride + x];
-            pixel = source + ((((pixel & kEveryOtherByte) * kKept) >> 8) & kEveryOtherByte) +
-                    ((((pixel >> 8) & kEveryOtherByte) * kKept) & ~kEveryOtherByte);
-        }
-        ++x;
+    QRgb pixel = 0;
+    for (; bands != 0; bands &= bands - 1) {
+        pixel = colors[std::countr_zero(bands)] +
+                ((((pixel & kEveryOtherByte) * kKept) >> 8) & kEveryOtherByte) +
+                ((((pixel >> 8) & kEveryOtherByte) * kKept) & ~kEveryOtherByte);
     }
+    return pixel;
+}
+
+/// Qt takes time with the square of the corners to fill a ragged polygon. So on the screen each row
+/// of pixels is a copy of the one above, but where a band begins or ends.
+QImage imageOfBands(const ChartLayout& layout, const PlotLayout& plot,
+                    const std::vector<const Curve*>& curves) {
+    THAW_ASSERT(curves.size() <= 32);
+    const QSize size = plot.area.size();
+    std::vector<std::vector<std::pair<int, std::uint32_t>>> edges(size.height() + 1); // By row.
+    std::vector<QRgb> colors;
+    for (const Curve* curve : curves) {
+        for (int x = 0; const BandColumn& column : bandColumns(layout, plot, *curve)) {
+            if (column.top <= column.bottom) {
+                edges[column.top].emplace_back(x, 1U << colors.size());
+                edges[column.bottom + 1].emplace_back(x, 1U << colors.size());
+            }
+            ++x;
+        }
+        colors.push_back(qPremultiply((curve->stroke.color.rgb() & RGB_MASK) | kBandOpacity << 24));
+    }
+    QImage image(size, QImage::Format_ARGB32_Premultiplied);
+    std::vector<std::uint32_t> bands(size.width());
+    std::vector<QRgb> row(size.width());
+    for (int y = 0; y < size.height(); ++y) {
+        for (const auto& [x, band] : edges[y]) {
+            row[x] = blendedBands(bands[x] ^= band, colors);
+        }
+        std::ranges::copy(row, reinterpret_cast<QRgb*>(image.scanLine(y)));
+    }
+    return image;
 }
 
 void paintBandOutlines(QPainter& painter, const ChartLayout& layout, const PlotLayout& plot,
@@ -103,12 +131,7 @@ void paintBands(QPainter& painter, const ChartFrame& frame, std::size_t plot,
             paintBandOutlines(painter, frame.layout, placed, *curve);
         }
     } else if (!curves.empty() && !placed.area.isEmpty()) {
-        QImage image(placed.area.size(), QImage::Format_ARGB32_Premultiplied);
-        image.fill(Qt::transparent);
-        for (const Curve* curve : curves) {
-            blendBand(image, bandColumns(frame.layout, placed, *curve), curve->stroke.color);
-        }
-        painter.drawImage(placed.area, image);
+        painter.drawImage(placed.area, imageOfBands(frame.layout, placed, curves));
     }
 }
 

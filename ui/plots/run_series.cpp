@@ -12,7 +12,7 @@ namespace thaw {
 namespace {
 
 constexpr std::int64_t kEveryStep = std::int64_t{1} << 60;
-constexpr std::size_t kOverviewBytes = std::size_t{24} << 20;
+constexpr std::size_t kOverviewBytes = std::size_t{48} << 20;
 constexpr std::int64_t kFineEnough = 500; // Buckets across a view.
 
 } // namespace
@@ -38,7 +38,7 @@ void RunSeries::open() {
     std::vector<std::size_t> all(columns().size());
     std::iota(all.begin(), all.end(), 0);
     m_mostBuckets = static_cast<std::int64_t>(std::clamp<std::size_t>(
-        std::bit_floor(kOverviewBytes / sizeof(Bucket) / (all.size() + 1)), 2048, 8192));
+        std::bit_floor(kOverviewBytes / sizeof(Bucket) / (all.size() + 1)), 2048, 16384));
     m_overview = Buckets(all, 1, 1);
     try {
         const Experiment experiment = runExperiment(m_folder);

@@ -82,7 +82,7 @@ std::vector<Sample> samplesFor(const PlannedCurve& planned, const RunSeries& run
 
 /// Fills in the curves and lanes of one run, and returns the width of their buckets.
 std::int64_t sampleRun(RunSeries& series, std::size_t run, Sampling sampling, ScenePlan& plan) {
-    const double bucketPixels = plan.curves.size() > kManyCurves ? 2 : 0.7;
+    const double bucketPixels = plan.curves.size() > kManyCurves ? 2 : 0.9;
     const auto width = static_cast<std::int64_t>(std::bit_ceil(
         static_cast<std::uint64_t>(std::ceil(bucketPixels * sampling.stepsPerPixel))));
     // Smoothing needs steps beyond the view, and a line its next point on either side.
