@@ -147,7 +147,7 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const {
     case DetailRole:
         return named ? detail(item) : QVariant();
     case DotRole:
-        return named && item.submodel ? theme().submodel(*item.submodel) : QVariant();
+        return named && item.color ? theme().submodel(*item.color) : QVariant();
     case TintedRole:
         return frozen == Qt::Checked;
     default:

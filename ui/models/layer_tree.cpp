@@ -61,6 +61,15 @@ std::vector<std::size_t> trainableChildren(const std::vector<LayerNode>& nodes,
     return children;
 }
 
+/// The first level that branches.
+std::vector<std::size_t> mainNodes(const std::vector<LayerNode>& nodes) {
+    std::vector<std::size_t> parts = trainableChildren(nodes, 0);
+    while (parts.size() == 1 && nodes[parts[0]].kind == LayerNode::Kind::Group) {
+        parts = trainableChildren(nodes, parts[0]);
+    }
+    return parts;
+}
+
 /// A bare parameter may be listed anywhere, and runs where a layer first reads it.
 std::size_t firstUseOf(const Outline& outline, std::size_t layer) {
     for (std::size_t reader = layer;
@@ -133,8 +142,17 @@ std::vector<LayerNode> layerTree(const Outline& outline) {
         std::ranges::sort(node.variables);
         node.variables.erase(std::ranges::unique(node.variables).begin(), node.variables.end());
     }
-    for (std::size_t index = 0; index < outline.submodels.size(); ++index) {
-        tree.nodes[tree.nodeOf(outline.submodels[index])].submodel = index;
+    std::vector<std::size_t> colored;
+    for (const std::string& name : outline.submodels) {
+        const std::size_t number = tree.nodeOf(name);
+        tree.nodes[number].submodel = colored.size();
+        colored.push_back(number);
+    }
+    if (colored.size() == 1 && mainNodes(tree.nodes).size() > 1) {
+        colored = mainNodes(tree.nodes);
+    }
+    for (std::size_t index = 0; index < colored.size(); ++index) {
+        tree.nodes[colored[index]].color = index;
     }
     return std::move(tree.nodes);
 }
@@ -155,11 +173,7 @@ Names stagesOf(const Outline& outline) {
 
 Names mainParts(const Outline& outline) {
     const std::vector<LayerNode> nodes = layerTree(outline);
-    std::vector<std::size_t> parts = trainableChildren(nodes, 0);
-    while (parts.size() == 1 && nodes[parts[0]].kind == LayerNode::Kind::Group) {
-        parts = trainableChildren(nodes, parts[0]);
-    }
-    return inRunningOrder(nodes, parts);
+    return inRunningOrder(nodes, mainNodes(nodes));
 }
 
 } // namespace thaw

@@ -108,7 +108,15 @@ double Axis::shareOf(double value) const {
 }
 
 Axis valueAxis(const Extent& extent, int most) {
-    return extent.log ? logAxis(extent, most) : evenAxis(extent, most);
+    if (!extent.log) {
+        return evenAxis(extent, most);
+    }
+    Axis axis = logAxis(extent, extent.floor ? std::max(most - 1, 1) : most);
+    if (extent.floor) { // It gets a tick of its own, or it would pass for a small number.
+        axis.low /= std::pow(axis.high / axis.low, 1.0 / std::max(most, 2));
+        axis.ticks[axis.low] = *extent.floor < 0 ? QStringLiteral("≤ 0") : QStringLiteral("0");
+    }
+    return axis;
 }
 
 Axis exactAxis(double low, double high, int most) {

@@ -215,6 +215,11 @@ void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& 
         QString text =
             spacing.metrics.elidedText(marker.labels.front(), Qt::ElideRight, kLongestLabel);
         int left = x + 1;
+        if (index > oldest && marker.muted && !scene.markers[index - 1].muted &&
+            layout.xOf(scene.markers[index - 1].step) +
+                    widthOf(scene.markers[index - 1].labels.back()) + 4 > x) {
+            continue; // It would leave the command before it without any label.
+        }
         if (left + widthOf(text) > free) {
             const auto shorter = std::ranges::find_if(
                 marker.labels, [&](const QString& label) { return left + widthOf(label) <= free; });

@@ -25,12 +25,17 @@ void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
         at += std::ssize(group);
         Marker marker{stepOf(group.front())};
         marker.muted = !prefix.isEmpty() || (group.size() == 1 && group.front().note);
-        const std::string more = group.size() > 1 ? fmt::format(" +{}", group.size() - 1) : "";
-        if (group.size() == 2) {
-            marker.labels << prefix + plotLabel(group[0].labels[0] + "; " + group[1].labels[0]);
+        const std::string& first = group.front().labels[0];
+        Names labels = group.front().labels;
+        if (group.size() > 1) {
+            labels = {fmt::format("{} +{}", first, group.size() - 1),
+                      fmt::format("{} changes", group.size())};
         }
-        for (const std::string& label : group.front().labels) {
-            marker.labels << prefix + plotLabel(label + more);
+        if (group.size() == 2) {
+            labels.insert(labels.begin(), first + "; " + group[1].labels[0]);
+        }
+        for (const std::string& label : labels) {
+            marker.labels << prefix + plotLabel(label);
         }
         for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
             marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));

@@ -81,7 +81,7 @@ private:
 /// Whether what goes on and off in these buckets does so in turns too narrow to read.
 /// `goesOn(before, bucket)` tells whether a bucket only carries on the turn of the one before.
 template <typename GoesOn>
-bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn) {
+bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn, int leastTurns = 3) {
     int turns = 0;
     std::int64_t length = 0;
     const Bucket* before = nullptr;
@@ -100,7 +100,7 @@ bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, G
         before = &bucket;
     }
     // The first and the last may have been cut short.
-    return turns > 2;
+    return turns >= leastTurns;
 }
 
 /// An exponential moving average by steps, so that it means the same at every zoom. Dividing by the
@@ -217,10 +217,13 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
             line.lift(dash);
         }
         const std::span<const Bucket> own = leg.of(buckets);
-        const bool narrow =
-            turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
-                return one.last - before.last == one.count;
-            });
+        // In a short stretch of a rotation, even two turns that lie close are among narrow ones.
+        const bool brief =
+            leg.stretch->rotates && leg.steps.span() < 6 * kTurnPixels * sampling.stepsPerPixel;
+        const bool narrow = turnsAreNarrow(
+            own, sampling,
+            [](const Bucket& before, const Bucket& one) { return one.last - before.last == one.count; },
+            brief ? 2 : 3);
         const double bridged = narrow ? leg.steps.span() : unseen;
         for (std::size_t index = 0; index < own.size(); ++index) {
             const Bucket& bucket = own[index];
@@ -326,6 +329,8 @@ std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool log) {
             if (!sample.isGap() && (!log || (sample.value > 0 && sample.mean > 0))) {
                 extent.low = std::min(extent.low, sample.value);
                 extent.high = std::max(extent.high, sample.value);
+            } else if (!sample.isGap()) {
+                extent.floor = std::min({extent.floor.value_or(0), sample.value, sample.mean});
             }
         }
         if (curve.showsRaw) {

@@ -96,6 +96,7 @@ struct Extent {
     double high = 1;
     bool log = false;
     bool percent = false;
+    std::optional<double> floor; ///< On a log axis: the least of the values that are not positive.
 };
 
 struct Plot {

@@ -198,6 +198,22 @@ private slots:
         QCOMPARE(stagesOf(outline), (Names{"A.deep", "A.first", "A.second", "B", "head"}));
     }
 
+    void thePartsOfAWrapperHaveTheColoursOfTheirLanes() {
+        Outline outline{.submodels = {"net"}};
+        for (const std::string name : {"net.body.low", "net.body.high", "net.head"}) {
+            const int index = static_cast<int>(outline.variables.size());
+            outline.variables.push_back({.name = name + ".weight", .shape = {1}});
+            outline.layers.push_back({.name = name, .bindings = {{name + ".weight", index}}});
+        }
+        std::map<std::string, std::size_t> colors;
+        for (const LayerNode& node : layerTree(outline)) {
+            if (node.color) {
+                colors[node.name] = *node.color;
+            }
+        }
+        QVERIFY((colors == decltype(colors){{"net.body", 0}, {"net.head", 1}}));
+    }
+
     void aProbeShowsItsAgeAndGoesOnceOutdated() {
         WatchedModels live;
         QVERIFY(live.open());

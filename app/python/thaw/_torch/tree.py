@@ -72,10 +72,11 @@ class Tree:
         own = {_join(name, part): parameter
                for part, parameter in module._parameters.items() if parameter is not None}
         if name and not children:
+            variables = {full: self._add(full, each) for full, each in own.items()}
+            kind, shape = type(module).__name__, next((each.shape for each in own.values()), ())
             self.layers.append({
-                "name": name, "type": type(module).__name__,
-                "summary": " ".join(module.extra_repr().split())[:200],
-                "variables": {full: self._add(full, each) for full, each in own.items()}})
+                "name": name, "type": kind, "variables": variables,
+                "summary": f"{kind} {'×'.join(map(str, shape))}".strip()})
             return
         for full, parameter in own.items():
             self._add_bare(full, parameter)
