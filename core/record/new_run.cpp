@@ -17,9 +17,8 @@ Value setupOf(const Checkpoint& first) {
     for (const FieldInfo& field : first.data) {
         hashes.emplace_back(field.name, field.hash);
     }
-    return Value::Table{{"version", std::string(version())},
-                        {"kernels", first.kernels},
-                        {"data", hashes}};
+    return Value::Table{
+        {"version", std::string(version())}, {"kernels", first.kernels}, {"data", hashes}};
 }
 
 /// Whether it holds no more than a file system's own, and what a process left that was killed

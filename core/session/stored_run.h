@@ -96,8 +96,7 @@ private:
 
 /// The kernels that a run had from a checkpoint on, by the `records` after it. The last
 /// are those that it would go on with.
-Names kernelsAlong(const LoadedCheckpoint& checkpoint,
-                                   const std::vector<JournalRecord>& records);
+Names kernelsAlong(const LoadedCheckpoint& checkpoint, const std::vector<JournalRecord>& records);
 
 /// Lets the back end of a script learn the losses that its run has recorded.
 void adoptRecordedColumns(Backend& backend, const std::filesystem::path& run);

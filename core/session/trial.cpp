@@ -216,7 +216,8 @@ void Trial::trainMissing() {
     // Branches of a small model use the cores better side by side.
     CpuSettings cpu = m_options.cpu;
     const int cores = cpu.threads > 0 ? cpu.threads : defaultThreads();
-    const auto atOnce = m_parameters <= kSmallModel ? std::min<Index>(cores, std::ssize(missing)) : 1;
+    const auto atOnce =
+        m_parameters <= kSmallModel ? std::min<Index>(cores, std::ssize(missing)) : 1;
     cpu.threads = cores / static_cast<int>(atOnce);
     train(missing, cpu, static_cast<int>(atOnce));
 }

@@ -75,8 +75,7 @@ int main(int count, char** arguments) {
               requestText({Request::Kind::Edit, Value::Table{{"added", toValue(entries)}}}));
     const FieldInfo field{
         .name = "x", .shape = {2}, .trainCount = 3, .mean = {0, 1}, .deviation = {1, 2}};
-    writeCheckpoint(seed("checkpoint"), {.state = {7, streamsOf(tensors)},
-                                         .data = {field},
-                                         .kernels = "portable",
-                                         .stepLimit = 9});
+    writeCheckpoint(
+        seed("checkpoint"),
+        {.state = {7, streamsOf(tensors)}, .data = {field}, .kernels = "portable", .stepLimit = 9});
 }

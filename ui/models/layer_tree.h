@@ -21,7 +21,8 @@ struct LayerNode {
     Index parameters = 0;               ///< A tied variable counts under its owner.
     std::size_t firstUse = 0;           ///< The first layer that runs on its variables.
     std::optional<std::size_t> submodel;
-    /// The number of its colour in the plots. The parts of a lone submodel have theirs in its place.
+    /// The number of its colour in the plots. The parts of a lone submodel have theirs in its
+    /// place.
     std::optional<std::size_t> color;
     /// It has variables, or may cut the gradient of some. The tree hides the others at first.
     bool matters = false;

@@ -217,7 +217,8 @@ void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& 
         int left = x + 1;
         if (index > oldest && marker.muted && !scene.markers[index - 1].muted &&
             layout.xOf(scene.markers[index - 1].step) +
-                    widthOf(scene.markers[index - 1].labels.back()) + 4 > x) {
+                    widthOf(scene.markers[index - 1].labels.back()) + 4 >
+                x) {
             continue; // It would leave the command before it without any label.
         }
         if (left + widthOf(text) > free) {

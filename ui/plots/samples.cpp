@@ -81,7 +81,8 @@ private:
 /// Whether what goes on and off in these buckets does so in turns too narrow to read.
 /// `goesOn(before, bucket)` tells whether a bucket only carries on the turn of the one before.
 template <typename GoesOn>
-bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn, int leastTurns = 3) {
+bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn,
+                    int leastTurns = 3) {
     int turns = 0;
     std::int64_t length = 0;
     const Bucket* before = nullptr;
@@ -222,7 +223,9 @@ std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const
             leg.stretch->rotates && leg.steps.span() < 6 * kTurnPixels * sampling.stepsPerPixel;
         const bool narrow = turnsAreNarrow(
             own, sampling,
-            [](const Bucket& before, const Bucket& one) { return one.last - before.last == one.count; },
+            [](const Bucket& before, const Bucket& one) {
+                return one.last - before.last == one.count;
+            },
             brief ? 2 : 3);
         const double bridged = narrow ? leg.steps.span() : unseen;
         for (std::size_t index = 0; index < own.size(); ++index) {

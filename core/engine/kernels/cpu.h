@@ -49,8 +49,8 @@ public:
         return static_cast<int>(std::min<double>(worthwhile, std::min<Index>(count, threads())));
     }
 
-    /// Calls body(Part) on even shares of `count` items. Like all that follows up to the sums, it is
-    /// for work whose results do not depend on how it is cut.
+    /// Calls body(Part) on even shares of `count` items. Like all that follows up to the sums, it
+    /// is for work whose results do not depend on how it is cut.
     template <typename Body>
     void split(Index count, double costOfEach, const Body& body) {
         const int parts = partsFor(count, costOfEach);
@@ -77,8 +77,9 @@ public:
         });
     }
 
-    /// Each thread goes through its share in pieces of `grain` items, and then helps with the others', so that a core that is slow or
-    /// busy with the window holds up none. A Part's number is that of the thread.
+    /// Each thread goes through its share in pieces of `grain` items, and then helps with the
+    /// others', so that a core that is slow or busy with the window holds up none. A Part's number
+    /// is that of the thread.
     template <typename Body>
     void splitFreely(Index count, Index grain, double costOfEach, const Body& body) {
         const Index pieces = piecesOf(count, grain);
@@ -131,8 +132,8 @@ public:
 
     /// The number of pieces for a sum that is worth so many: a power of two, as most cores' is.
     static Index cutInto(Index worthwhile) {
-        return static_cast<Index>(
-            std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(worthwhile, 1, kMostPieces))));
+        return static_cast<Index>(std::bit_floor(
+            static_cast<std::uint64_t>(std::clamp<Index>(worthwhile, 1, kMostPieces))));
     }
 
     /// Room for one piece's array of `size` sums, which `addUp` then adds to the others'.
@@ -158,8 +159,9 @@ public:
     template <typename Body>
     void sumArrays(Index count, double costOfEach, Index size, float* total, const Body& body) {
         constexpr Index kLeastItems = 16; // Of a piece, for the sake of adding it to the others.
-        const Index pieces = cutInto(std::min({count / kLeastItems, worthOf(count, costOfEach),
-                                               kMostPieces * kMostPartial / std::max<Index>(size, 1)}));
+        const Index pieces =
+            cutInto(std::min({count / kLeastItems, worthOf(count, costOfEach),
+                              kMostPieces * kMostPartial / std::max<Index>(size, 1)}));
         if (pieces == 1) {
             body(Part{0, count, 0}, total);
             return;

@@ -176,8 +176,8 @@ struct Update {
     float eps = 0;
 };
 
-/// The portable kernels, or one build of the vector code. Every kernel runs on the calling thread, and its results do not
-/// depend on where in memory its arrays lie.
+/// The portable kernels, or one build of the vector code. Every kernel runs on the calling thread,
+/// and its results do not depend on where in memory its arrays lie.
 struct Kernels {
     /// A moment that the optimizer lacks is null.
     using UpdateKernel = void (*)(const Update& update, const float* gradient, float* weights,
@@ -211,7 +211,8 @@ struct Kernels {
     /// For outputs it is the adjoint of `fromPlanes`. Weights may be transformed where they lie.
     void (*toPlanes)(const Tiles& tiles, const float* images, float* planes) = nullptr;
     /// Gives outputs; or weights, as the adjoint of `toPlanes`.
-    void (*fromPlanes)(const Tiles& tiles, const float* planes, float* images, const float* bias) = nullptr;
+    void (*fromPlanes)(const Tiles& tiles, const float* planes, float* images,
+                       const float* bias) = nullptr;
 
     void (*pointwise)(const Pointwise& function, const float* x, float* y, Index count) = nullptr;
     /// `at` is the output for relu, tanh, sigmoid, exp and sqrt, and the input for the others.

@@ -70,9 +70,9 @@ void multiplyChunks(const Kernels& kernels, const Product& p, Index column, Stri
 bool mostlyZeros(const Kernels& kernels, const Product& product) {
     const Product& p = product;
     constexpr Index kLeastSide = 32;
-    if (kernels.multiplyStrip == nullptr || p.aRows != nullptr || p.cRows != nullptr || p.b.data == nullptr || p.rows < kLeastSide ||
-        p.depth < kLeastSide || p.columns < 6 * kernels.vectorWidth ||
-        mostRowsOfBlock(p) < 2 * kLeastSide) {
+    if (kernels.multiplyStrip == nullptr || p.aRows != nullptr || p.cRows != nullptr ||
+        p.b.data == nullptr || p.rows < kLeastSide || p.depth < kLeastSide ||
+        p.columns < 6 * kernels.vectorWidth || mostRowsOfBlock(p) < 2 * kLeastSide) {
         return false;
     }
     constexpr Index kSamples = 256;

@@ -11,8 +11,7 @@ namespace {
 class Elementwise final : public Layer {
 public:
     Elementwise(LayerSetup& setup, Arithmetic operation)
-        : m_operation(operation), m_inputs(setup),
-          m_count(m_inputs.count()) {
+        : m_operation(operation), m_inputs(setup), m_count(m_inputs.count()) {
         Signature& signature = setup.signature;
         signature.readsInputs = scales();
         signature.inPlace = setup.inputCount() == 2;

@@ -14,7 +14,8 @@ public:
     explicit BatchNorm(LayerSetup& setup)
         : m_channels(setup.inputWithAxes(2, kMostAxes, "batch, channels, ...")[1]),
           m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0.1, 0, 1)),
-          m_eps(setup.number("eps", 1e-5, 0)), m_ceiling(setup.takeActivation("relu6") ? 6 : INFINITY),
+          m_eps(setup.number("eps", 1e-5, 0)),
+          m_ceiling(setup.takeActivation("relu6") ? 6 : INFINITY),
           m_relu(m_ceiling == 6 || setup.takeActivation("relu")),
           m_weight(setup.variable("weight", {m_channels}, Initial::constant(1))),
           m_bias(setup.variable("bias", {m_channels}, Initial::constant(0))),
@@ -34,8 +35,9 @@ public:
 
     BatchNorm(const BatchNorm& alone, const PoolTable& pool)
         : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
-          m_eps(alone.m_eps), m_ceiling(alone.m_ceiling), m_relu(alone.m_relu), m_weight(alone.m_weight), m_bias(alone.m_bias),
-          m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
+          m_eps(alone.m_eps), m_ceiling(alone.m_ceiling), m_relu(alone.m_relu),
+          m_weight(alone.m_weight), m_bias(alone.m_bias), m_mean(alone.m_mean),
+          m_variance(alone.m_variance), m_pool(pool) {}
 
     std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
         const auto* pool = dynamic_cast<const Pool*>(&next);
@@ -144,13 +146,9 @@ private:
     }
 
     ChannelMap mapOf(const Pass& pass, const float* x, Part part) const {
-        return {part.size(),
-                m_channels,
-                x + part.begin * m_channels,
-                kept(pass, Mean),
-                kept(pass, Scale),
-                kept(pass, Shift),
-                m_relu, m_ceiling};
+        return {part.size(),      m_channels,        x + part.begin * m_channels,
+                kept(pass, Mean), kept(pass, Scale), kept(pass, Shift),
+                m_relu,           m_ceiling};
     }
 
     template <typename Body>

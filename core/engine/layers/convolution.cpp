@@ -117,8 +117,7 @@ private:
         signature.ownFloats = needs.own;
     }
 
-    void across(const Pass& pass, bool towardsY, const float* from, float* to,
-                const float* bias) {
+    void across(const Pass& pass, bool towardsY, const float* from, float* to, const float* bias) {
         if (towardsY) {
             m_correlation->toY(pass.cpu(), from, to, bias, pass.scratch());
         } else {

@@ -76,11 +76,13 @@ PixelWindows DepthwiseCorrelation::windows(bool towardsY) {
             .taps = table.taps.data()};
 }
 
-void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
+void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias,
+                               float* scratch) {
     apply(cpu, true, x, y, bias, scratch);
 }
 
-void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
+void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias,
+                               float* scratch) {
     apply(cpu, false, y, x, bias, scratch);
 }
 
@@ -105,14 +107,14 @@ void DepthwiseCorrelation::weightGradient(Cpu& cpu, const float* x, const float*
     const PixelWindows whole = windows(true);
     const Index size = m_weights.size();
     const Index count = m_sizes.images * whole.outputs;
-    cpu.sumArrays(
-        count, needs().cost / static_cast<double>(count), size, scratch,
-        [&](Part part, float* sums) {
-            std::fill_n(sums, size, 0.0F);
-            forEachImageIn(whole, part, [&](const PixelWindows& some, Index in, Index out) {
-                kernels.depthwiseBack(some, x + in, y + out, sums);
-            });
-        });
+    cpu.sumArrays(count, needs().cost / static_cast<double>(count), size, scratch,
+                  [&](Part part, float* sums) {
+                      std::fill_n(sums, size, 0.0F);
+                      forEachImageIn(whole, part,
+                                     [&](const PixelWindows& some, Index in, Index out) {
+                                         kernels.depthwiseBack(some, x + in, y + out, sums);
+                                     });
+                  });
     const Index taps = m_sizes.window.taps();
     kernels.transpose(scratch, whole.channels, taps, whole.channels, gradient, taps, nullptr,
                       false);

@@ -44,8 +44,7 @@ Correlation::Needs DirectCorrelation::needs() const {
     const Window& window = m_sizes.window;
     const Index framedX = m_sizes.images * m_xFrame.floats();
     const auto weights = static_cast<double>(m_weights.size());
-    return {framedX, m_sizes.images * m_yFrame.floats(),
-            framedX + m_weights.size(),
+    return {framedX, m_sizes.images * m_yFrame.floats(), framedX + m_weights.size(),
             2 * weights +
                 static_cast<double>(m_sizes.images * (window.outputs() + 2 * window.inputs())),
             static_cast<double>(m_sizes.images * window.outputs()) * weights};

@@ -43,7 +43,8 @@ public:
                                              sums + m_width, m_width);
             }
         };
-        pass.cpu().sumArrays(m_rows, 3 * kTouchCost * m_width, 2 * m_width, pass.scratch(), sumRows);
+        pass.cpu().sumArrays(m_rows, 3 * kTouchCost * m_width, 2 * m_width, pass.scratch(),
+                             sumRows);
         for (int variable = 0; variable < (m_bias != nullptr ? 2 : 1); ++variable) {
             if (float* gradient = pass.variableGradient(variable)) {
                 std::copy_n(pass.scratch() + variable * m_width, m_width, gradient);

@@ -44,8 +44,8 @@ PixelWindows PoolTable::listed() {
     if (m_starts.empty()) {
         listWindows();
     }
-    return {m_window.inputs(), m_window.outputs(), m_channels, m_starts.data(),
-            m_pixels.data(), nullptr, m_factors.data(),   m_tiled};
+    return {m_window.inputs(), m_window.outputs(), m_channels, m_starts.data(), m_pixels.data(),
+            nullptr,           m_factors.data(),   m_tiled};
 }
 
 void PoolTable::listWindows() {

@@ -92,8 +92,12 @@ WinogradCorrelation::Way WinogradCorrelation::wayOf(bool towardsY, TileKind kind
     const Index planes = (side + 2) * (side + 2);
     const Index block = std::min(count, m_heavy ? kHeavyPlanes / planes : kLightTiles);
     const Index width = m_heavy ? std::min(kBlockSide, to.pixelStep) : to.pixelStep;
-    return {towardsY, withRoom(from, block, from.pixelStep), withRoom(to, block, width),
-            count,    planes,                                block,
+    return {towardsY,
+            withRoom(from, block, from.pixelStep),
+            withRoom(to, block, width),
+            count,
+            planes,
+            block,
             width};
 }
 
@@ -112,7 +116,8 @@ Index WinogradCorrelation::gradientRoom() const {
 
 Correlation::Needs WinogradCorrelation::needs() const {
     const auto rooms = [&](bool towardsY) {
-        return m_threads * std::max(roomOf(wayOf(towardsY, TileKind::Small)), roomOf(wayOf(towardsY, m_kind)));
+        return m_threads *
+               std::max(roomOf(wayOf(towardsY, TileKind::Small)), roomOf(wayOf(towardsY, m_kind)));
     };
     const Way way = wayOf(true, m_kind);
     const auto planes = static_cast<double>(way.planes * m_sizes.xChannels * m_sizes.yChannels);
@@ -165,11 +170,13 @@ const PackedMatrix& WinogradCorrelation::packed(Cpu& cpu, const Way& way) {
     return planes;
 }
 
-void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
+void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias,
+                              float* scratch) {
     apply(cpu, true, x, y, bias, scratch);
 }
 
-void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
+void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias,
+                              float* scratch) {
     apply(cpu, false, y, x, bias, scratch);
 }
 
@@ -179,8 +186,8 @@ void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, floa
     const Index outputs = towardsY ? m_sizes.yChannels : m_sizes.xChannels;
     // With a bias of 0, a window of zeros lies on a relu's kink, and the bias's gradient depends on
     // its giving exactly 0. Only the small tile keeps its neighbours' rounding out.
-    const bool exact = m_kind == TileKind::Large &&
-        bias != nullptr && std::count(bias, bias + outputs, 0.0F) > 0;
+    const bool exact =
+        m_kind == TileKind::Large && bias != nullptr && std::count(bias, bias + outputs, 0.0F) > 0;
     const Way way = wayOf(towardsY, exact ? TileKind::Small : m_kind);
     const Index inputs = way.from.channels;
     const PackedMatrix* whole = m_heavy ? nullptr : &packed(cpu, way);
@@ -206,17 +213,18 @@ void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, floa
                 transformWeights(kernels, way, {depth, columns}, weights, step);
             }
             for (Index plane = 0; plane < way.planes; ++plane) {
-                multiplyInPart(cpu, item.number,
-                               {.rows = tiles.size(),
-                                .columns = columns.size(),
-                                .depth = depth.size(),
-                                .a = {sources + plane * way.from.planeStep + k, way.from.tileStep},
-                                .b = {m_heavy ? weights + plane * (chunk + 1) * step : nullptr, step},
-                                .packedB = whole,
-                                .packedRow = plane * (chunk + 1),
-                                .c = results + plane * way.to.planeStep,
-                                .cStep = way.to.tileStep,
-                                .accumulate = k > 0});
+                multiplyInPart(
+                    cpu, item.number,
+                    {.rows = tiles.size(),
+                     .columns = columns.size(),
+                     .depth = depth.size(),
+                     .a = {sources + plane * way.from.planeStep + k, way.from.tileStep},
+                     .b = {m_heavy ? weights + plane * (chunk + 1) * step : nullptr, step},
+                     .packedB = whole,
+                     .packedRow = plane * (chunk + 1),
+                     .c = results + plane * way.to.planeStep,
+                     .cStep = way.to.tileStep,
+                     .accumulate = k > 0});
             }
         }
         kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to + columns.begin,

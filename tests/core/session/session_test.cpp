@@ -320,7 +320,8 @@ private slots:
 
         // A replay with settings of its own does not claim those of its original.
         const Names warnings =
-            Session::replay(makeTrainer, run, scratch / "pinned", {{1, "baseline"}})->takeWarnings();
+            Session::replay(makeTrainer, run, scratch / "pinned", {{1, "baseline"}})
+                ->takeWarnings();
         VERIFY_CONTAINS(warnings.at(0).c_str(), "may differ");
         QCOMPARE(Session::replay(makeTrainer, scratch / "pinned", scratch / "p")
                      ->backend()

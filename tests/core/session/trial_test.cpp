@@ -87,7 +87,9 @@ private slots:
         order.folder = scratch / "parts";
         const fs::path first = order.folder / "branch-0-seed-0.json";
         RunOptions options = kOneThread;
-        options.progress = Progress([&](std::string_view, double) { return !exists(first); });
+        options.progress = Progress([&](std::string_view task, double) {
+            return !task.ends_with("branches") || !QTest::qWaitFor([&] { return exists(first); });
+        });
         QVERIFY_THROWS_EXCEPTION(Cancelled, runTrial(makeTrainer, order, options));
         QVERIFY(!exists(order.folder / "summary.csv"));
         const auto written = last_write_time(first);

@@ -61,7 +61,8 @@ void poolBack(const PixelWindows& w, const float* dy, const float* winners, floa
     });
 }
 
-void depthwise(const PixelWindows& w, const float* x, const float* weights, const float* bias, float* y) {
+void depthwise(const PixelWindows& w, const float* x, const float* weights, const float* bias,
+               float* y) {
     forWindows(w, [&](StripPlace at, Index output, Offset first, Offset end) {
         Strip total = at(bias);
         for (Offset i = first; i < end; ++i) {
@@ -88,7 +89,8 @@ void transformSquare(const Tiles& t, bool back, const Read& read, const Write& w
     const auto along = [&, count = from](const Line& line, int result) {
         Strip sum = Strip::Zero();
         for (int i = 0; i < count; ++i) {
-            if (const float factor = back ? m.entries[i][result] : m.entries[result][i]; factor != 0) {
+            if (const float factor = back ? m.entries[i][result] : m.entries[result][i];
+                factor != 0) {
                 sum += factor * line[i];
             }
         }
@@ -124,7 +126,8 @@ void forTiles(const Tiles& t, const Body& body) {
             return inside ? images + ((image * t.height + row) * t.width + column) * t.pixelStep
                           : nullptr;
         };
-        forStrips(t.channels, [&](StripPlace at) { body(at, (tile - t.first) * t.tileStep, pixel); });
+        forStrips(t.channels,
+                  [&](StripPlace at) { body(at, (tile - t.first) * t.tileStep, pixel); });
     }
 }
 

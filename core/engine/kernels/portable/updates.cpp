@@ -32,7 +32,8 @@ Strip sgd(const Update& u, const Strip& g, Moment first, Moment /*second*/) {
 }
 
 Strip rmsProp(const Update& u, const Strip& g, Moment first, Moment second) {
-    return second.gather(g / (rootOf(first.approach(g.square(), u.firstShare)) + u.eps), u.momentum);
+    return second.gather(g / (rootOf(first.approach(g.square(), u.firstShare)) + u.eps),
+                         u.momentum);
 }
 
 template <auto Direction>
@@ -40,7 +41,8 @@ void update(const Update& u, const float* gradient, float* weights, float* first
             Index count) {
     forStrips(count, [&](StripPlace at) {
         const Strip g = at(gradient) * u.gradientScale + u.decay * at(weights);
-        at.put(weights, at(weights) * u.shrink - u.rate * Direction(u, g, {at, first}, {at, second}));
+        at.put(weights,
+               at(weights) * u.shrink - u.rate * Direction(u, g, {at, first}, {at, second}));
     });
 }
 

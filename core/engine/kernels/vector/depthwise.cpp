@@ -33,42 +33,42 @@ THAW_INLINE void sweepGroups(const PixelWindows& w, Body body) {
 THAW_KERNEL void depthwise(const PixelWindows& given, const float* x, const float* weights,
                            const float* bias, float* y) {
     const PixelWindows w = given;
-    sweepGroups(w, [&]<int Count, typename At>(Group<Count, At> group, int first, int end,
-                                               Index output) {
-        Vec sums[Count];
-        THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-            sums[v] = bias != nullptr ? group.at(bias + v * kWidth) : Vec{};
-        }
-        for (int i = first; i < end; ++i) {
+    sweepGroups(
+        w, [&]<int Count, typename At>(Group<Count, At> group, int first, int end, Index output) {
+            Vec sums[Count];
             THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-                sums[v] = fused(group.at(x + w.pixels[i] + v * kWidth),
-                                group.at(weights + w.taps[i] + v * kWidth), sums[v]);
+                sums[v] = bias != nullptr ? group.at(bias + v * kWidth) : Vec{};
             }
-        }
-        THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-            group.at.put(y + output + v * kWidth, sums[v]);
-        }
-    });
+            for (int i = first; i < end; ++i) {
+                THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
+                    sums[v] = fused(group.at(x + w.pixels[i] + v * kWidth),
+                                    group.at(weights + w.taps[i] + v * kWidth), sums[v]);
+                }
+            }
+            THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
+                group.at.put(y + output + v * kWidth, sums[v]);
+            }
+        });
 }
 
 THAW_KERNEL void depthwiseBack(const PixelWindows& given, const float* x, const float* dy,
                                float* sums) {
     const PixelWindows w = given;
-    sweepGroups(w, [&]<int Count, typename At>(Group<Count, At> group, int first, int end,
-                                               Index output) {
-        Vec gradients[Count];
-        THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-            gradients[v] = group.at(dy + output + v * kWidth);
-        }
-        for (int i = first; i < end; ++i) {
-            const float* pixel = x + w.pixels[i];
-            float* tap = sums + w.taps[i];
+    sweepGroups(
+        w, [&]<int Count, typename At>(Group<Count, At> group, int first, int end, Index output) {
+            Vec gradients[Count];
             THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
-                group.at.put(tap + v * kWidth, fused(group.at(pixel + v * kWidth), gradients[v],
-                                                     group.at(tap + v * kWidth)));
+                gradients[v] = group.at(dy + output + v * kWidth);
             }
-        }
-    });
+            for (int i = first; i < end; ++i) {
+                const float* pixel = x + w.pixels[i];
+                float* tap = sums + w.taps[i];
+                THAW_UNROLL_GROUP for (int v = 0; v < Count; ++v) {
+                    group.at.put(tap + v * kWidth, fused(group.at(pixel + v * kWidth), gradients[v],
+                                                         group.at(tap + v * kWidth)));
+                }
+            }
+        });
 }
 
 } // namespace

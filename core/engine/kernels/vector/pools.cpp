@@ -45,7 +45,8 @@ THAW_KERNEL void findMaxima(const PixelWindows& windows, const float* x, const f
         }
         // A factor of 0 makes all pixels equal, and then the first wins.
         best = factor == 0.0F ? first : flipped(best);
-        at.put(y + output * channels, reinterpret_cast<Vec>(reinterpret_cast<IntVec>(best) | broken));
+        at.put(y + output * channels,
+               reinterpret_cast<Vec>(reinterpret_cast<IntVec>(best) | broken));
         if constexpr (Winners) {
             at.put(winners + output * channels, factor == 0.0F ? Vec{} : winner);
         }

@@ -28,7 +28,8 @@ struct Walk {
 /// that its zeros and ones cost nothing.
 template <TileKind Kind, TilePart Part, bool Back>
 struct Transform {
-    static constexpr TileMatrix kMatrix = kTileMatrices[static_cast<int>(Kind)][static_cast<int>(Part)];
+    static constexpr TileMatrix kMatrix =
+        kTileMatrices[static_cast<int>(Kind)][static_cast<int>(Part)];
     static constexpr int kFrom = Back ? kMatrix.planes : kMatrix.pixels;
     static constexpr int kTo = Back ? kMatrix.pixels : kMatrix.planes;
 
@@ -71,8 +72,8 @@ struct Transform {
     }
 };
 
-/// Calls body(at, place among the planes, place in the images, inside(row, column)) for the channels
-/// of each tile, whose square has `Pixels` on a side.
+/// Calls body(at, place among the planes, place in the images, inside(row, column)) for the
+/// channels of each tile, whose square has `Pixels` on a side.
 template <int Pixels, typename Body>
 THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
     const Index rowStep = t.width * t.pixelStep;
@@ -93,8 +94,10 @@ THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
                 return ((1 << lesser(Pixels, size - start < 0 ? 0 : size - start)) - 1) &
                        -(1 << lesser(Pixels, start < 0 ? -start : 0));
             };
-            sweepWith([rows = within(top, t.height), columns = within(left, t.width)](
-                          int row, int column) { return (rows >> row & 1) != 0 && (columns >> column & 1) != 0; });
+            sweepWith([rows = within(top, t.height), columns = within(left, t.width)](int row,
+                                                                                      int column) {
+                return (rows >> row & 1) != 0 && (columns >> column & 1) != 0;
+            });
         }
         if (++across == t.across) {
             across = 0;
@@ -105,7 +108,8 @@ THAW_INLINE void sweepTiles(const Tiles& t, Body body) {
 }
 
 template <TileKind Kind, TilePart Part>
-THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, const float* images, float* planes) {
+THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, const float* images,
+                                                            float* planes) {
     using Way = Transform<Kind, Part, false>;
     const Tiles tiles = given;
     sweepTiles<Way::kFrom>(tiles, [&](auto at, Index tile, Index corner, auto inside) {
@@ -121,8 +125,8 @@ THAW_KERNEL __attribute__((noinline)) void spreadOverPlanes(const Tiles& given, 
 }
 
 template <TileKind Kind, TilePart Part>
-THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, const float* planes, float* images,
-                                  const float* bias) {
+THAW_KERNEL __attribute__((noinline)) void gatherFromPlanes(const Tiles& given, const float* planes,
+                                                            float* images, const float* bias) {
     using Way = Transform<Kind, Part, true>;
     const Tiles tiles = given;
     sweepTiles<Way::kTo>(tiles, [&](auto at, Index tile, Index corner, auto inside) {

@@ -36,7 +36,8 @@ public:
 
     const Offset* offsets(Index count, Index choices, Index step) {
         std::vector<Offset>& table = m_tables.emplace_back(count);
-        std::ranges::generate(table, [&] { return static_cast<Offset>((upTo(choices) - 1) * step); });
+        std::ranges::generate(table,
+                              [&] { return static_cast<Offset>((upTo(choices) - 1) * step); });
         return table.data();
     }
 
@@ -60,7 +61,8 @@ public:
         for (std::size_t array = 0; array < m_arrays.size(); ++array) {
             for (std::size_t i = 0; i < m_arrays[array].size(); ++i) {
                 const double a = m_arrays[array][i];
-                const double gap = std::abs(a - other.m_arrays[array][i]) / std::max(1.0, std::abs(a));
+                const double gap =
+                    std::abs(a - other.m_arrays[array][i]) / std::max(1.0, std::abs(a));
                 worst = std::isfinite(gap) ? std::max(worst, gap) : INFINITY;
             }
         }
@@ -121,7 +123,8 @@ void callFunctions(const Kernels& k, Operands& o) {
         k.pointwise(function, x, o.numbers(n), n);
         k.pointwiseBack(function, x, o.numbers(n), o.numbers(n), n);
     }
-    k.arithmetic(static_cast<Arithmetic>(o.upTo(4) - 1), o.numbers(n), o.numbers(n), o.numbers(n), n);
+    k.arithmetic(static_cast<Arithmetic>(o.upTo(4) - 1), o.numbers(n), o.numbers(n), o.numbers(n),
+                 n);
     k.addProducts(o.numbers(n), o.numbers(n), o.numbers(n), n);
     k.logMagnitude(o.numbers(2 * n), o.numbers(n), n);
     k.scalePairs(o.numbers(2 * n), o.numbers(n), o.numbers(2 * n), n);
@@ -135,7 +138,8 @@ void callSums(const Kernels& k, Operands& o) {
     const Index rows = o.upTo(70);
     const Index n = o.upTo(100);
     k.columnSums(o.numbers(rows * (n + 3)), rows, n, n + 3, o.numbers(n));
-    k.transpose(o.numbers(rows * n), n, rows, n, o.numbers(n * (rows + 1)), rows + 1, nullptr, false);
+    k.transpose(o.numbers(rows * n), n, rows, n, o.numbers(n * (rows + 1)), rows + 1, nullptr,
+                false);
     float* y = o.numbers(n);
     o.note(k.softmax(o.numbers(n), y, n));
     k.softmaxBack(y, o.numbers(n), o.numbers(n), n);
@@ -144,8 +148,9 @@ void callSums(const Kernels& k, Operands& o) {
 void callNorms(const Kernels& k, Operands& o) {
     const Index rows = o.upTo(70);
     const Index n = 2 + o.upTo(100);
-    const ChannelMap map{rows,         n,        o.numbers(rows * n),        o.numbers(n), o.numbers(n),
-                         o.numbers(n), o.toss(), o.toss() ? 1.5F : INFINITY};
+    const ChannelMap map{
+        rows,         n,        o.numbers(rows * n),       o.numbers(n), o.numbers(n),
+        o.numbers(n), o.toss(), o.toss() ? 1.5F : INFINITY};
     const float* dy = o.numbers(rows * n);
     k.channelMoments(map, o.numbers(n), o.numbers(n));
     k.mapChannels(map, o.numbers(rows * n));
@@ -165,8 +170,7 @@ void callWindows(const Kernels& k, Operands& o) {
     k.maxPool(w, x, o.maybe(w.channels), o.numbers(outputs), winners);
     k.averagePool(w, x, o.numbers(outputs));
     k.poolBack(w, o.numbers(outputs), winners, o.numbers(w.inputs * w.channels));
-    k.depthwise(w, x, o.numbers(kTaps * w.channels), o.maybe(w.channels),
-                o.numbers(outputs));
+    k.depthwise(w, x, o.numbers(kTaps * w.channels), o.maybe(w.channels), o.numbers(outputs));
     k.depthwiseBack(w, x, o.numbers(outputs), o.numbers(kTaps * w.channels));
 }
 
@@ -236,7 +240,8 @@ private slots:
                     call(tuned.kernels(), found);
                     const double difference = expected.differenceTo(found);
                     QVERIFY2(difference < 2e-5,
-                             fmt::format("{}, {}, seed {}: {}", build, family, seed, difference).c_str());
+                             fmt::format("{}, {}, seed {}: {}", build, family, seed, difference)
+                                 .c_str());
                 }
             }
         }

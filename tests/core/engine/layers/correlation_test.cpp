@@ -23,7 +23,8 @@ Correlation::Sizes sizesOf(Index images, std::array<Index, 2> size, std::array<I
 struct Products {
     explicit Products(const Correlation::Sizes& given)
         : sizes(given),
-          weights("weight", {given.yChannels, given.xChannels / given.groups, given.window.taps()}, 0),
+          weights("weight", {given.yChannels, given.xChannels / given.groups, given.window.taps()},
+                  0),
           x(given.images * given.window.inputs() * given.xChannels),
           y(given.images * given.window.outputs() * given.yChannels) {
         weights.allocate();
@@ -39,7 +40,8 @@ struct Products {
 
     std::array<Floats, 3> by(Correlation& way, Cpu& cpu, const float* bias = nullptr) const {
         const Correlation::Needs needs = way.needs();
-        std::array results{Floats(y.size(), NAN), Floats(x.size(), NAN), Floats(weights.size(), NAN)};
+        std::array results{Floats(y.size(), NAN), Floats(x.size(), NAN),
+                           Floats(weights.size(), NAN)};
         way.toY(cpu, x.data(), results[0].data(), bias, Floats(needs.toY, NAN).data());
         way.toX(cpu, y.data(), results[1].data(), nullptr, Floats(needs.toX, NAN).data());
         way.weightGradient(cpu, x.data(), y.data(), results[2].data(),
@@ -104,7 +106,9 @@ private slots:
                 const auto found = products.special({2, kernels});
                 for (std::size_t i = 0; i < found.size(); ++i) {
                     const double error = relativeError(found[i], expected[i]);
- QVERIFY2(error < 3e-6, fmt::format("{} channels, product {}: {}", sizes.xChannels, i, error).c_str());
+                    QVERIFY2(error < 3e-6,
+                             fmt::format("{} channels, product {}: {}", sizes.xChannels, i, error)
+                                 .c_str());
                 }
             }
         }

@@ -215,7 +215,8 @@ private slots:
         QCOMPARE(std::ranges::max(fused.at("tested").values), 6.0F);
         for (const int axis : {1, 2, 3}) {
             const auto joined = [&](const char* second) {
-                return fmt::format(R"(type = "concat", axis = {}, input = ["a", "{}"])", axis, second);
+                return fmt::format(R"(type = "concat", axis = {}, input = ["a", "{}"])", axis,
+                                   second);
             };
             QVERIFY(outputOf(norm, joined("norm")) ==
                     outputOf(norm + R"({ name = "plain", type = "reshape", shape = [3, 4, 5] },)",
