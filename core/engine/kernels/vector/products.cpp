@@ -9,12 +9,13 @@ constexpr int kPanelVectors = kWidth == 16 ? 4 : 2;
 
 #define THAW_UNROLL _Pragma("GCC unroll 8")
 
-/// The rows from `first` on, Rows of them, times the panel.
-template <int Rows, int Vectors, bool Tables>
+/// The rows from `first` on, Rows of them, times the panel. A `Plain` one fills its vectors and has
+/// no table for c, which spares a shallow product many branches.
+template <int Rows, int Vectors, bool Tables, bool Plain = false>
 THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
-    const int last = static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
+    const int last = Plain ? kWidth : static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
     const auto rowOfC = [&](int row) {
-        return p.c + (p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
+        return p.c + (!Plain && p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
     };
     const float* a[Rows];
     Vec sums[Rows][Vectors];
@@ -50,7 +51,13 @@ THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& give
     constexpr int kRows = Vectors == kPanelVectors ? 6 : 8;
     Index row = 0;
     // Eight rows go faster as two tiles of four than as six and two.
-    for (; row + kRows <= p.rows && (kRows == 8 || p.rows - row != 8); row += kRows) {
+    const Index end = p.rows - (kRows == 6 && p.rows % 6 == 2 && p.rows >= 8 ? 8 : p.rows % kRows);
+    if (p.columns == Vectors * kWidth && p.cRows == nullptr) {
+        for (; row < end; row += kRows) {
+            multiplyTile<kRows, Vectors, Tables, true>(p, row);
+        }
+    }
+    for (; row < end; row += kRows) {
         multiplyTile<kRows, Vectors, Tables>(p, row);
     }
     for (; row + 4 <= p.rows; row += 4) {
