@@ -8,7 +8,8 @@ namespace thaw {
 
 void adviseLargePages(void* block, std::size_t bytes) {
     constexpr std::size_t kLargePage = std::size_t{2} << 20;
-    if (std::align(kLargePage, kLargePage, block, bytes) != nullptr) {
+    // A small block would often pay for a whole page of which it touches a part.
+    if (bytes >= 3 * kLargePage && std::align(kLargePage, kLargePage, block, bytes) != nullptr) {
         madvise(block, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
     }
 }

@@ -15,7 +15,8 @@ template <int Rows, int Vectors, bool Tables, bool Plain = false>
 THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     const int last = Plain ? kWidth : static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
     const auto rowOfC = [&](int row) {
-        return p.c + (!Plain && p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
+        return p.c +
+               (!Plain && p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
     };
     const float* a[Rows];
     Vec sums[Rows][Vectors];
