@@ -154,10 +154,11 @@ def report(name: str, imported: Imported, frozen: bool, options: argparse.Namesp
     if not options.plain:
         timers.append(("compiled", torch_timer(spec, layouts[-1], True, trained)))
     only = f"schedule=[{{ at = 0, train_only = {list(trained)} }}]"
-    rows = {name: lambda: imported.milliseconds(STEPS)} if not frozen else {
-        f"{name}, top only, no cache":
-            lambda: imported.milliseconds(STEPS, only, "training.cache_mib=0"),
-        f"{name}, top only, cached": lambda: imported.after_first_epoch(only)}
+    rows: dict[str, Callable[[], float]] = {name: lambda: imported.milliseconds(STEPS)}
+    if frozen:
+        rows = {f"{name}, top only, no cache":
+                lambda: imported.milliseconds(STEPS, only, "training.cache_mib=0"),
+                f"{name}, top only, cached": lambda: imported.after_first_epoch(only)}
     turns = [{key: timer() for key, timer in (*rows.items(), *timers)}
              for _ in range(options.turns)]
     least = {key: min(turn[key] for turn in turns) for key in turns[0]}
