@@ -31,7 +31,7 @@ Strip valueOf(const Pointwise& f, const Strip& x) {
     case Relu:
         return rectified(x);
     case LeakyRelu:
-        return (x > 0).select(x, x * f.a);
+        return wherePositive(x, x, x * f.a);
     case Tanh:
         return x.tanh();
     case Sigmoid:
@@ -71,9 +71,9 @@ Strip valueOf(const Pointwise& f, const Strip& x) {
 Strip gradientOf(const Pointwise& f, const Strip& x, const Strip& g) {
     switch (f.kind) {
     case Relu:
-        return (x > 0).select(g, 0);
+        return wherePositive(x, g);
     case LeakyRelu:
-        return (x > 0).select(g, g * f.a);
+        return wherePositive(x, g, g * f.a);
     case Tanh:
         return g * (1 - x.square());
     case Sigmoid:

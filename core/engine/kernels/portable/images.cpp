@@ -25,9 +25,12 @@ void maxPool(const PixelWindows& w, const float* x, const float* scale, float* y
         for (Offset i = first + 1; i < end; ++i) {
             const Strip pixel = at(x + w.pixels[i]);
             // A NaN wins and stays. Minus infinity is a mask, and loses.
-            const Strip lead = pixel.isNaN().select(1, (pixel - best) * factor);
-            winner = (lead > 0).select(static_cast<float>(i - first), winner);
-            best = (lead > 0).select(pixel, best);
+            const Strip lead =
+                pixel.binaryExpr(Strip((pixel - best) * factor), [](float number, float gain) {
+                    return std::isnan(number) ? 1 : gain;
+                });
+            winner = wherePositive(lead, Strip::Constant(static_cast<float>(i - first)), winner);
+            best = wherePositive(lead, pixel, best);
         }
         at.put(y + output, best);
         if (winners != nullptr) {
@@ -52,7 +55,8 @@ void poolBack(const PixelWindows& w, const float* dy, const float* winners, floa
         for (Offset i = first; i < end; ++i) {
             Strip share = at(dy + output);
             if (winners != nullptr) {
-                share = (at(winners + output) == static_cast<float>(i - first)).select(share, 0);
+                share = wherePositive(
+                    1 - (at(winners + output) - static_cast<float>(i - first)).abs(), share);
             } else {
                 share *= w.factors[output / w.channels];
             }
@@ -131,7 +135,7 @@ void forTiles(const Tiles& t, const Body& body) {
     }
 }
 
-void toPlanes(const Tiles& t, const float* images, float* planes) {
+__attribute__((flatten)) void toPlanes(const Tiles& t, const float* images, float* planes) {
     forTiles(t, [&](StripPlace at, Index tile, const auto& pixel) {
         transformSquare(
             t, false, [&](int row, int column, int) { return at(pixel(images, row, column)); },
@@ -141,7 +145,8 @@ void toPlanes(const Tiles& t, const float* images, float* planes) {
     });
 }
 
-void fromPlanes(const Tiles& t, const float* planes, float* images, const float* bias) {
+__attribute__((flatten)) void fromPlanes(const Tiles& t, const float* planes, float* images,
+                                         const float* bias) {
     forTiles(t, [&](StripPlace at, Index tile, const auto& pixel) {
         transformSquare(
             t, true, [&](int, int, int plane) { return at(planes + tile + plane * t.planeStep); },

@@ -17,14 +17,21 @@ void multiplyRows(const PanelProduct& p, Index first) {
         return p.c + (p.cRows != nullptr ? p.cRows[first + row] : (first + row) * p.cStep);
     };
     std::array<const float*, Rows> a{};
-    Eigen::Array<float, kPanel, Rows> start = decltype(start)::Zero();
+    const StripPlace ragged{0, p.columns};
+    const bool whole = p.columns == kPanel;
+    Eigen::Array<float, kPanel, Rows>
+        sums; // Every loop is unrolled, so that it stays in registers.
+#pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
         a[row] = p.a + (p.aRows != nullptr ? p.aRows[first + row] : (first + row) * p.aRowStep);
-        if (const float* given = p.accumulate ? rowOfC(row) : p.bias) {
-            std::copy_n(given, p.columns, &start(0, row));
+        if (const float* start = p.accumulate ? rowOfC(row) : p.bias; start == nullptr) {
+            sums.col(row).setZero();
+        } else if (whole) {
+            sums.col(row) = PanelRow::Map(start);
+        } else {
+            sums.col(row) = ragged(start).head<kPanel>();
         }
     }
-    auto sums = start; // Only indexed by constants, so that it stays in registers.
     for (Index k = 0; k < p.depth; ++k) {
         const Index offset = p.aRows != nullptr ? p.aDepths[k] : k * p.aDepthStep;
         const PanelRow b = PanelRow::Map(p.b + k * p.bStep);
@@ -33,9 +40,13 @@ void multiplyRows(const PanelProduct& p, Index first) {
             sums.col(row) += a[row][offset] * b;
         }
     }
-    start = sums;
+#pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
-        arrayAt(rowOfC(row), p.columns) = start.col(row).head(p.columns);
+        if (whole) {
+            PanelRow::Map(rowOfC(row)) = sums.col(row);
+        } else {
+            std::copy_n(PanelRow(sums.col(row)).data(), p.columns, rowOfC(row));
+        }
     }
 }
 

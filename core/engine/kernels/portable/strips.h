@@ -63,6 +63,18 @@ auto rectified(const Array& x) {
     return x.unaryExpr([](float number) { return number < 0 ? 0 : number; });
 }
 
+/// `yes` where `lead` is positive, and else `no`. Eigen's own select branches at every number.
+inline Strip wherePositive(const Strip& lead, const Strip& yes, const Strip& no = Strip::Zero()) {
+    Strip result;
+#pragma GCC unroll 1
+    for (Index i = 0; i < kStrip; ++i) {
+        const float first = yes[i];
+        const float second = no[i];
+        result[i] = lead[i] > 0 ? first : second;
+    }
+    return result;
+}
+
 inline Strip sigmoidOf(const Strip& x) {
     return 1 / (1 + (-x).exp());
 }

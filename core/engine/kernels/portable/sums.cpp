@@ -62,7 +62,7 @@ Strip passing(const ChannelMap& map, const float* dy, StripPlace at, Index row) 
     Strip g = at(dy + row * map.channels);
     if (map.relu) {
         const Strip y = mapped(map, at, row);
-        g = (y > 0 && y < map.ceiling).select(g, 0);
+        g = wherePositive(y.min(map.ceiling - y), g);
     }
     return g;
 }
@@ -79,7 +79,8 @@ void mapChannels(const ChannelMap& map, float* y) {
         forStrips(map.channels, [&](StripPlace at) {
             Strip result = mapped(map, at, row);
             if (map.relu) {
-                result = (result > map.ceiling).select(map.ceiling, rectified(result));
+                result = wherePositive(result - map.ceiling, Strip::Constant(map.ceiling),
+                                       rectified(result));
             }
             at.put(y + row * map.channels, result);
         });
