@@ -45,6 +45,15 @@ private:
 };
 // NOLINTEND(readability-identifier-naming)
 
+/// liborcus takes a view from its interface 0.18 on, and before that a pointer and a size.
+template <typename Parser> void parseWith(std::string_view xml, XmlHandler& handler) {
+    if constexpr (std::is_constructible_v<Parser, std::string_view, XmlHandler&>) {
+        Parser(xml, handler).parse();
+    } else {
+        Parser(xml.data(), xml.size(), handler).parse();
+    }
+}
+
 } // namespace
 
 std::string_view XmlElement::operator[](std::string_view attribute) const {
@@ -56,7 +65,7 @@ std::string_view XmlElement::operator[](std::string_view attribute) const {
 void readXml(std::string_view xml, const XmlVisitor& visitor, const Place& place) {
     XmlHandler handler(visitor);
     try {
-        orcus::sax_parser<XmlHandler>(xml.data(), xml.size(), handler).parse();
+        parseWith<orcus::sax_parser<XmlHandler>>(xml, handler);
     } catch (const orcus::general_error& error) {
         fail(place, "is damaged: {}", error.what());
     }
