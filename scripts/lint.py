@@ -161,6 +161,7 @@ def tidy(folder: Path, files: list[Path]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/lint")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("folders", nargs="*", type=Path, default=[ROOT])
     arguments = parser.parse_args()
     folders = [folder.resolve() for folder in arguments.folders]
@@ -179,6 +180,8 @@ def main() -> int:
     for folder, typed in mypy_units(python).items():
         results.append(passes(f"mypy {folder.relative_to(ROOT)}",
                               ["mypy", f"--cache-dir={CACHE / 'mypy'}"], typed))
+    if arguments.quick:
+        return 0 if all(results) else 1
 
     units: dict[Path, list[Path]] = {}
     for file in cpp:

@@ -50,13 +50,12 @@ add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/i
 add_subdirectory(core/onnx)
 
 # The Python package without a framework. scripts/test-frameworks runs the folders below this one.
-add_test(NAME binding_test COMMAND ${Python_EXECUTABLE} -B -m pytest -p no:cacheprovider
-                                   ${CMAKE_CURRENT_SOURCE_DIR}/python/test_binding.py)
-set_tests_properties(binding_test PROPERTIES LABELS python TIMEOUT 600 ENVIRONMENT
-    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;THAW_PROGRAM=$<TARGET_FILE:thaw>")
-if(THAW_SANITIZE)
-    # A Python that was built without a sanitizer cannot load a module that has one.
-    set_tests_properties(binding_test PROPERTIES DISABLED ON)
+if(THAW_BINDING)
+    file(GLOB pythonTests CONFIGURE_DEPENDS python/test_*.py)
+    add_test(NAME binding_test
+             COMMAND ${Python_EXECUTABLE} -B -m pytest -p no:cacheprovider ${pythonTests})
+    set_tests_properties(binding_test PROPERTIES LABELS python TIMEOUT 600 ENVIRONMENT
+        "PYTHONPATH=${PROJECT_BINARY_DIR}/python;THAW_PROGRAM=$<TARGET_FILE:thaw>")
 endif()
 
 target_link_libraries(library_test PRIVATE Thaw::core)

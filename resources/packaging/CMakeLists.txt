@@ -1,4 +1,5 @@
-# What `cmake --install` puts in place beside the library, and the Debian package of it all.
+# What `cmake --install` puts in place beside the library, the Debian package of it all, and the
+# archive.
 include(GNUInstallDirs)
 
 # The package's maintainer is whoever builds it, named as for Debian's own tools.
@@ -32,8 +33,19 @@ install_compressed(${resources}/thaw.1 thaw.1.gz ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES copyright ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION ${docs})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${docs})
+file(STRINGS ${PROJECT_SOURCE_DIR}/CHANGELOG.md heading REGEX "^## " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9]+-[0-9]+-[0-9]+" day "${heading}")
+execute_process(COMMAND date --utc --rfc-email --date=${day} OUTPUT_VARIABLE released
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
 configure_file(changelog.in changelog @ONLY)
 install_compressed(${CMAKE_CURRENT_BINARY_DIR}/changelog changelog.gz ${docs})
+
+find_package(Qt6 REQUIRED COMPONENTS Core)
+cmake_path(APPEND QT6_INSTALL_PREFIX ${QT6_INSTALL_PLUGINS} OUTPUT_VARIABLE plugins)
+add_custom_target(archive DEPENDS thaw VERBATIM
+    COMMAND ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:thaw> -Dplugins=${plugins}
+            -Dfolder=${PROJECT_BINARY_DIR}/thaw-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/archive/make.cmake)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME thaw)

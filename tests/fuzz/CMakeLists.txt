@@ -1,4 +1,5 @@
-# Part of the preset "fuzz" alone, which tests/fuzz/run builds.
+# tests/fuzz/run builds these with the preset "fuzz". With "address" they get no guidance from
+# coverage, and scripts/sanitize only gives them their seeds.
 add_library(thaw_fuzz_support OBJECT support.cpp)
 target_link_libraries(thaw_fuzz_support PUBLIC thaw_session)
 
