@@ -60,7 +60,7 @@ struct Training::Parts {
     /// Does a part of a step. A divergence takes the whole step back.
     template <typename Action>
     void half(Action action) {
-        sequencer.applyDue();
+        sequencer.beforeStep();
         try {
             action(trainer());
         } catch (const Divergence&) {
@@ -68,6 +68,12 @@ struct Training::Parts {
             throw;
         }
         halfDone = true;
+    }
+
+    void requireValidated() {
+        if (const Names warnings = sequencer.takeWarnings(); !warnings.empty()) {
+            fail({}, "{}", warnings.front());
+        }
     }
 
     void requireWholeStep() const {
@@ -98,23 +104,15 @@ bool Training::finished() const {
 void Training::step() {
     translated([&] {
         m_parts->requireWholeStep();
-        // A stop that the schedule has for now takes the place of this step.
-        const bool finishedBefore = finished();
-        m_parts->sequencer.applyDue();
-        if (finishedBefore || !finished()) {
-            m_parts->trainer().step();
-        }
+        m_parts->sequencer.step();
+        m_parts->requireValidated();
     });
 }
 
 void Training::send(const std::string& command) {
     translated([&] {
         m_parts->requireWholeStep();
-        Sequencer& sequencer = m_parts->sequencer;
-        sequencer.applyDue();
-        JournalRecord record = sequencer.nextRecord(JournalRecord::Kind::Applied);
-        record.command = Command::parse(command);
-        sequencer.take(record);
+        m_parts->sequencer.give(Command::parse(command));
     });
 }
 
@@ -190,9 +188,12 @@ void Training::applyGradients(const Gradients& gradients, const std::string& obj
 
 void Training::finishStep() {
     translated([&] {
-        m_parts->sequencer.applyDue();
-        m_parts->halfDone = false;
+        if (!std::exchange(m_parts->halfDone, false)) {
+            m_parts->sequencer.beforeStep();
+        }
         m_parts->trainer().finishStep();
+        m_parts->sequencer.afterStep();
+        m_parts->requireValidated();
     });
 }
 

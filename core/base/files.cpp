@@ -115,7 +115,7 @@ std::filesystem::path behindLinks(std::filesystem::path file) {
     return file;
 }
 
-AtomicFile::AtomicFile(const std::filesystem::path& file)
+AtomicFile::AtomicFile(const std::filesystem::path& file, Readers readers)
     : m_file(behindLinks(file)), m_partial(partialNameFor(m_file)) {
     struct stat old{};
     const bool replaces = stat(m_file.c_str(), &old) == 0;
@@ -123,8 +123,9 @@ AtomicFile::AtomicFile(const std::filesystem::path& file)
     if (replaces && (!S_ISREG(old.st_mode) || access(m_file.c_str(), W_OK) != 0)) {
         throw WriteError(file, S_ISDIR(old.st_mode) ? EISDIR : EACCES);
     }
-    m_descriptor =
-        open(m_partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, replaces ? 0600 : 0666);
+    const auto most = static_cast<mode_t>(readers);
+    m_descriptor = open(m_partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                        replaces ? 0600 : 0666 & most);
     if (m_descriptor < 0) {
         throw WriteError(file, errno);
     }
@@ -132,7 +133,8 @@ AtomicFile::AtomicFile(const std::filesystem::path& file)
         // Another group than the old one gets no more than everybody had.
         const bool sameGroup = fchown(m_descriptor, old.st_uid, old.st_gid) == 0 ||
                                fchown(m_descriptor, geteuid(), old.st_gid) == 0;
-        fchmod(m_descriptor, old.st_mode & (sameGroup ? 0777 : 0707 | (old.st_mode & 07) << 3));
+        fchmod(m_descriptor,
+               old.st_mode & most & (sameGroup ? 0777 : 0707 | (old.st_mode & 07) << 3));
     }
 }
 
@@ -156,8 +158,8 @@ bool isPartialFile(const std::filesystem::path& file) {
     return file.filename().string().starts_with(".thaw-") && file.extension() == ".partial";
 }
 
-void writeFile(const std::filesystem::path& file, std::string_view bytes) {
-    AtomicFile target(file);
+void writeFile(const std::filesystem::path& file, std::string_view bytes, Readers readers) {
+    AtomicFile target(file, readers);
     target.write(bytes);
     target.commit();
 }

@@ -43,12 +43,15 @@ void syncFolder(const std::filesystem::path& folder);
 /// The file that writing to this path reaches. It need not exist.
 std::filesystem::path behindLinks(std::filesystem::path file);
 
+/// The most permissions that a new file may have.
+using Readers = std::filesystem::perms;
+
 /// A file that appears whole or not at all. Until `commit` its bytes go to a hidden file beside it
 /// whose name ends in ".partial". A link stays, and leads to the new file, which has the mode of
 /// the one that it replaces. Every failure is a WriteError.
 class AtomicFile {
 public:
-    explicit AtomicFile(const std::filesystem::path& file);
+    explicit AtomicFile(const std::filesystem::path& file, Readers readers = Readers::all);
     ~AtomicFile();
     AtomicFile(const AtomicFile&) = delete;
     AtomicFile& operator=(const AtomicFile&) = delete;
@@ -72,6 +75,7 @@ private:
 bool isPartialFile(const std::filesystem::path& file);
 
 /// Writes a file through AtomicFile.
-void writeFile(const std::filesystem::path& file, std::string_view bytes);
+void writeFile(const std::filesystem::path& file, std::string_view bytes,
+               Readers readers = Readers::all);
 
 } // namespace thaw

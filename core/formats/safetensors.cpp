@@ -5,10 +5,11 @@
 #include "core/formats/array.h"
 #include "core/formats/hash.h"
 
+#include <fcntl.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <utility>
 
 namespace thaw {
@@ -20,7 +21,8 @@ constexpr const char* kMetadataKey = "__metadata__";
 
 struct TensorEntry {
     std::string name;
-    ArrayHeader header;
+    std::string type;
+    Shape shape;
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
 };
@@ -29,22 +31,6 @@ struct TensorDirectory {
     std::vector<TensorEntry> entries; ///< In the order of their numbers in the file.
     std::map<std::string, std::string> metadata;
 };
-
-ElementType tensorType(const std::string& name, const Place& place) {
-    using Kind = ElementType::Kind;
-    static const std::map<std::string, ElementType> kTypes{
-        {"F16", {Kind::Float, 2}},    {"BF16", {Kind::BrainFloat, 2}}, {"F32", {Kind::Float, 4}},
-        {"F64", {Kind::Float, 8}},    {"I8", {Kind::Signed, 1}},       {"I16", {Kind::Signed, 2}},
-        {"I32", {Kind::Signed, 4}},   {"I64", {Kind::Signed, 8}},      {"U8", {Kind::Unsigned, 1}},
-        {"U16", {Kind::Unsigned, 2}}, {"U32", {Kind::Unsigned, 4}},    {"U64", {Kind::Unsigned, 8}},
-        {"BOOL", {Kind::Bool, 1}}};
-    const auto found = kTypes.find(name);
-    if (found == kTypes.end()) {
-        fail(place, "expected the type F16, BF16, F32, F64 or an integer, found \"{}\"",
-             name.substr(0, 20));
-    }
-    return found->second;
-}
 
 Shape sizesAt(const nlohmann::json& entry, const char* key, const Place& place) {
     const auto isSize = [](const nlohmann::json& item) {
@@ -64,17 +50,16 @@ TensorEntry tensorEntry(const std::string& name, const nlohmann::json& entry, co
     if (type == entry.end() || !type->is_string()) {
         fail(place, "\"dtype\" must name a type");
     }
-    const ArrayHeader header{tensorType(type->get<std::string>(), place),
-                             sizesAt(entry, "shape", place)};
+    const std::size_t size = tensorType(type->get<std::string>(), place).size;
+    const Shape shape = sizesAt(entry, "shape", place);
     const Shape offsets = sizesAt(entry, "data_offsets", place);
-    const std::uint64_t needed =
-        static_cast<std::uint64_t>(elementCount(header.shape)) * header.type.size;
+    const std::uint64_t needed = static_cast<std::uint64_t>(elementCount(shape)) * size;
     if (offsets.size() != 2 || offsets[1] < offsets[0] ||
         static_cast<std::uint64_t>(offsets[1] - offsets[0]) != needed) {
-        fail(place, "its shape {} needs {} bytes, and its offsets are {}", shapeText(header.shape),
-             needed, shapeText(offsets));
+        fail(place, "its shape {} needs {} bytes, and its offsets are {}", shapeText(shape), needed,
+             shapeText(offsets));
     }
-    return {name, header, static_cast<std::uint64_t>(offsets[0]),
+    return {name, type->get<std::string>(), shape, static_cast<std::uint64_t>(offsets[0]),
             static_cast<std::uint64_t>(offsets[1])};
 }
 
@@ -138,51 +123,67 @@ TensorDirectory readDirectory(ByteSource& source) {
     return directory;
 }
 
-/// Stays the same file, whatever takes its name.
+/// Stays the same file, whatever takes its name. Threads and forked processes may share it.
 class SeekableFile : public ByteSource {
 public:
-    SeekableFile(const std::filesystem::path& file, std::uint64_t size)
-        : ByteSource({file.string()}, size), m_stream(file, std::ios::binary) {
-        if (!m_stream) {
-            failToRead(place(), errno);
-        }
-    }
+    SeekableFile(const std::filesystem::path& file, int descriptor, std::uint64_t size)
+        : ByteSource({file.string()}, size), m_descriptor(descriptor) {}
+    ~SeekableFile() override { close(m_descriptor); }
+    SeekableFile(const SeekableFile&) = delete;
+    SeekableFile& operator=(const SeekableFile&) = delete;
 
-    void readAt(std::uint64_t offset, std::span<float> out) {
-        m_stream.seekg(static_cast<std::streamoff>(offset));
-        if (fetch(reinterpret_cast<char*>(out.data()), out.size_bytes()) < out.size_bytes()) {
-            fail(place(), "is cut off, or could not be read");
+    void readAt(std::uint64_t offset, std::span<char> out) const {
+        while (!out.empty()) {
+            const std::size_t count = readSome(offset, out);
+            if (count == 0) {
+                fail(place(), "is cut off");
+            }
+            offset += count;
+            out = out.subspan(count);
         }
     }
 
 protected:
     std::size_t fetch(char* out, std::size_t count) override {
-        return static_cast<std::size_t>(
-            m_stream.read(out, static_cast<std::streamsize>(count)).gcount());
+        count = readSome(m_offset, {out, count});
+        m_offset += count;
+        return count;
     }
 
 private:
-    std::ifstream m_stream;
+    std::size_t readSome(std::uint64_t offset, std::span<char> out) const {
+        const ssize_t count = TEMP_FAILURE_RETRY(
+            pread(m_descriptor, out.data(), out.size(), static_cast<off_t>(offset)));
+        if (count < 0) {
+            failToRead(place(), errno);
+        }
+        return static_cast<std::size_t>(count);
+    }
+
+    int m_descriptor;
+    std::uint64_t m_offset = 0;
 };
 
 } // namespace
 
 StreamedFile openSafetensors(const std::filesystem::path& file) {
-    const std::uint64_t size = requireReadable(file);
-    const auto source = std::make_shared<SeekableFile>(file, size);
+    requireReadable(file);
+    const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        failToRead({file.string()}, errno);
+    }
+    const auto size = static_cast<std::uint64_t>(lseek(descriptor, 0, SEEK_END));
+    const auto source = std::make_shared<SeekableFile>(file, descriptor, size);
     TensorDirectory directory = readDirectory(*source);
     const std::uint64_t start = size - source->left().value_or(0);
     StreamedFile contents{.metadata = std::move(directory.metadata)};
     for (const TensorEntry& entry : directory.entries) {
-        const ElementType type = entry.header.type;
         contents.tensors[entry.name] = {
-            entry.header.shape,
-            [source, type, offset = start + entry.begin](Index first, std::span<float> out) {
-                if (type.kind != ElementType::Kind::Float || type.size != sizeof(float)) {
-                    fail(source->place(), "expected only tensors of the type F32");
-                }
-                source->readAt(offset + static_cast<std::uint64_t>(first) * sizeof(float), out);
-            }};
+            entry.shape,
+            [source, offset = start + entry.begin](std::uint64_t first, std::span<char> out) {
+                source->readAt(offset + first, out);
+            },
+            entry.type};
     }
     return contents;
 }
@@ -191,12 +192,17 @@ TensorFile readSafetensors(ByteSource& source) {
     TensorDirectory directory = readDirectory(source);
     double bytes = 0;
     for (const TensorEntry& entry : directory.entries) {
-        bytes += static_cast<double>(elementCount(entry.header.shape)) * sizeof(float);
+        bytes += static_cast<double>(elementCount(entry.shape)) * sizeof(float);
     }
     requireMemory(bytes, source.place(), "reading it");
     TensorFile contents{.metadata = std::move(directory.metadata)};
     for (const TensorEntry& entry : directory.entries) {
-        contents.tensors[entry.name] = readElements(source, entry.header).toTensor();
+        const std::optional<ElementType>& type = tensorType(entry.type).number;
+        if (!type) {
+            fail(source.place().in(fmt::format("tensor \"{}\"", entry.name)),
+                 "expected the type F16, BF16, F32, F64 or an integer, found \"{}\"", entry.type);
+        }
+        contents.tensors[entry.name] = readElements(source, {*type, entry.shape}).toTensor();
     }
     requireEnd(source);
     return contents;
@@ -220,7 +226,7 @@ std::string checksumOf(const StreamedFile& contents, std::string_view leftOut) {
     }
     for (const auto& [name, tensor] : contents.tensors) {
         hasher.addText(name);
-        hasher.addText(shapeText(tensor.shape));
+        hasher.addText(shapeText(tensor.shape) + (tensor.type == "F32" ? "" : tensor.type));
         tensor.forEachPiece([&](std::string_view bytes) { hasher.add(bytes); });
     }
     return hasher.digest();
@@ -232,16 +238,24 @@ void writeSafetensors(const std::filesystem::path& file, const TensorFile& conte
 }
 
 void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,
-                       const Progress& progress) {
+                       const Progress& progress, Readers readers) {
     nlohmann::json header = nlohmann::json::object();
     if (!contents.metadata.empty()) {
         header[kMetadataKey] = contents.metadata;
     }
-    std::size_t end = 0;
-    for (const auto& [name, tensor] : contents.tensors) {
-        const auto count = static_cast<std::size_t>(elementCount(tensor.shape));
-        const std::size_t begin = std::exchange(end, end + count * sizeof(float));
-        header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+    // Wider types come first, so that a loader that maps the file finds each tensor aligned.
+    std::vector<const TensorStreams::value_type*> order;
+    for (const auto& entry : contents.tensors) {
+        order.push_back(&entry);
+    }
+    std::ranges::stable_sort(order, std::greater(),
+                             [](const auto* entry) { return tensorType(entry->second.type).size; });
+    std::uint64_t end = 0;
+    for (const auto* entry : order) {
+        const TensorStream& tensor = entry->second;
+        const std::uint64_t begin = std::exchange(end, end + tensor.bytes());
+        header[entry->first] = {
+            {"dtype", tensor.type}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
     }
     std::string text;
     try {
@@ -253,11 +267,11 @@ void streamSafetensors(const std::filesystem::path& file, const StreamedFile& co
     if (text.size() > kLongestTensorHeader) {
         fail({file.string()}, "cannot be written: its header would pass the limit of 100 MB");
     }
-    AtomicFile target(file);
+    AtomicFile target(file, readers);
     target.write(littleEndianBytes(text.size(), 8) + text);
     double written = 0;
-    for (const auto& [name, tensor] : contents.tensors) {
-        tensor.forEachPiece([&](std::string_view piece) {
+    for (const auto* entry : order) {
+        entry->second.forEachPiece([&](std::string_view piece) {
             target.write(piece);
             written += static_cast<double>(piece.size());
             progress.report({}, written / static_cast<double>(end));

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "core/base/files.h"
 #include "core/base/progress.h"
-#include "core/base/tensor_stream.h"
 #include "core/formats/byte_source.h"
+#include "core/formats/tensor_stream.h"
 
 #include <filesystem>
 #include <map>
@@ -25,8 +26,7 @@ struct StreamedFile {
 TensorFile readSafetensors(const std::filesystem::path& file);
 TensorFile readSafetensors(ByteSource& source);
 
-/// Reads the header, and keeps the file open for as long as a stream of it lives. Only float32
-/// tensors can be streamed.
+/// Reads the header, and keeps the file open for as long as a stream of it lives.
 StreamedFile openSafetensors(const std::filesystem::path& file);
 
 /// Reads no more than the header.
@@ -36,10 +36,10 @@ std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem
 /// which a file can therefore keep it.
 std::string checksumOf(const StreamedFile& contents, std::string_view leftOut);
 
-/// Writes float32 tensors, atomically. The same contents give the same bytes.
+/// These are atomic. The same contents give the same bytes.
 void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
                       const Progress& progress = {});
 void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,
-                       const Progress& progress = {});
+                       const Progress& progress = {}, Readers readers = Readers::all);
 
 } // namespace thaw

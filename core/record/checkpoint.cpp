@@ -11,7 +11,7 @@ constexpr const char* kFormatKey = "thaw.format";
 constexpr const char* kChecksumKey = "thaw.checksum";
 
 /// Returns its format.
-std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place) {
+std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place, Check check) {
     const auto& metadata = contents.metadata;
     if (!metadata.contains(kFormatKey) && !metadata.contains(kChecksumKey)) {
         fail(place, "expected a checkpoint, found only weights; to start from them, name the file "
@@ -25,7 +25,8 @@ std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place) 
              number, kStoredFormat);
     }
     if (!metadata.contains(kChecksumKey) ||
-        metadata.at(kChecksumKey) != checksumOf(contents, kChecksumKey)) {
+        (check == Check::Whole &&
+         metadata.at(kChecksumKey) != checksumOf(contents, kChecksumKey))) {
         fail(place, "is damaged: its checksum does not match its contents");
     }
     return number;
@@ -68,9 +69,9 @@ void writeWeights(const std::filesystem::path& file, TensorStreams weights,
     streamSafetensors(file, contents, progress);
 }
 
-Checkpoint readCheckpoint(const std::filesystem::path& file) {
+Checkpoint readCheckpoint(const std::filesystem::path& file, Check check) {
     StreamedFile contents = openSafetensors(file);
-    const std::int64_t format = verifyCheckpoint(contents, {file.string()});
+    const std::int64_t format = verifyCheckpoint(contents, {file.string()}, check);
     const auto part = [&](const char* key) {
         return parseJson(contents.metadata[key], file.string());
     };

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/base/tensor_stream.h"
 #include "core/data/field_info.h"
+#include "core/formats/tensor_stream.h"
 #include "core/record/format_1.h"
 #include "core/record/kept_split.h"
 
@@ -29,6 +29,8 @@ struct StreamedState {
     std::int64_t stepsDone = 0;
     TensorStreams tensors;
     Value steering;
+    /// The files in which other processes have put their tensors, by `writeCheckpointPart`.
+    Names parts;
 
     BackendState copy() const { return {stepsDone, copyOf(tensors), steering}; }
 };
@@ -56,7 +58,10 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
 void writeWeights(const std::filesystem::path& file, TensorStreams weights,
                   const std::optional<KeptSplit>& split = {}, const Progress& progress = {});
 
+/// How much of a checkpoint is read to see that it is intact.
+enum class Check { Header, Whole };
+
 /// Throws if the file is damaged, is of a later format, or holds only weights.
-Checkpoint readCheckpoint(const std::filesystem::path& file);
+Checkpoint readCheckpoint(const std::filesystem::path& file, Check check = Check::Whole);
 
 } // namespace thaw

@@ -16,9 +16,14 @@ std::string Column::heading() const {
                                    "layer_grad_norm",
                                    "probe_norm",
                                    "trained",
-                                   "frozen"};
-    return fmt::format("{}/{}{}{}", kPrefixes.at(static_cast<std::size_t>(kind)), subject,
-                       objective.empty() ? "" : "@", objective);
+                                   "frozen",
+                                   "epoch",
+                                   "learning_rate",
+                                   "metric",
+                                   "weight_norm"};
+    return fmt::format("{}{}{}{}{}", kPrefixes.at(static_cast<std::size_t>(kind)),
+                       kind == Kind::Epoch ? "" : "/", subject, objective.empty() ? "" : "@",
+                       objective);
 }
 
 } // namespace thaw

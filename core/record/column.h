@@ -17,6 +17,10 @@ struct Column {
         ProbeNorm,          ///< probe_norm/SUBMODEL: of its held variables, now and then
         Trained,            ///< trained/SUBMODEL: the share of its parameters updated, 0 to 1
         Frozen,             ///< frozen/SUBMODEL: the share of its parameters frozen, 0 to 1
+        Epoch,              ///< epoch: the examples drawn so far over the training examples
+        LearningRate,       ///< learning_rate/OBJECTIVE: what the step used, before `rate_scale`
+        Metric,             ///< metric/NAME: what a script logs
+        WeightNorm,         ///< weight_norm/BLOCK: of the variables updated, now and then
     };
 
     Kind kind = Kind::Loss;

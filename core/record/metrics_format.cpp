@@ -28,7 +28,11 @@ constexpr std::array kStoredKinds{Column::Kind::Loss,
                                   Column::Kind::LayerGradientNorm,
                                   Column::Kind::ProbeNorm,
                                   Column::Kind::Trained,
-                                  Column::Kind::Frozen};
+                                  Column::Kind::Frozen,
+                                  Column::Kind::Epoch,
+                                  Column::Kind::LearningRate,
+                                  Column::Kind::Metric,
+                                  Column::Kind::WeightNorm};
 
 std::uint32_t checkOf(std::string_view bytes) {
     return static_cast<std::uint32_t>(XXH3_64bits(bytes.data(), bytes.size()));

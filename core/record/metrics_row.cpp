@@ -17,7 +17,8 @@ void addTo(double& sum, double term) {
 
 } // namespace
 
-MetricsRow::MetricsRow(const Outline& outline, const Names& validated, bool probes)
+MetricsRow::MetricsRow(const Outline& outline, const Names& validated, bool probes,
+                       const Names& logged)
     : m_outline(outline), m_variables(outline.variables.size()),
       m_submodels(static_cast<int>(outline.submodels.size())) {
     using enum Column::Kind;
@@ -47,6 +48,15 @@ MetricsRow::MetricsRow(const Outline& outline, const Names& validated, bool prob
     m_firstTrained = addForSubmodels(Trained);
     m_firstFrozen = addForSubmodels(Frozen);
     m_firstProbe = probes ? addForSubmodels(ProbeNorm) : -1;
+    m_firstRate = static_cast<int>(m_columns.size());
+    for (const Outline::Objective& objective : outline.objectives) {
+        add(LearningRate, objective.name);
+    }
+    m_epoch = outline.examples > 0 ? add(Epoch, "") : -1;
+    m_firstLogged = static_cast<int>(m_columns.size());
+    for (const std::string& name : logged) {
+        add(Metric, name);
+    }
 
     std::vector<double> sizes(outline.submodels.size());
     for (const Outline::Variable& variable : outline.variables) {
@@ -132,6 +142,22 @@ void MetricsRow::setLoss(int loss, const float* result) {
 
 void MetricsRow::setObjective(int objective, double value) {
     m_next[m_firstObjective + objective] = static_cast<float>(value);
+}
+
+void MetricsRow::setRate(int objective, double rate) {
+    m_next[m_firstRate + objective] = static_cast<float>(rate);
+}
+
+void MetricsRow::setEpoch(std::int64_t steps) {
+    if (m_epoch >= 0) {
+        m_next[m_epoch] = static_cast<float>(static_cast<double>(steps) *
+                                             static_cast<double>(m_outline.batchSize) /
+                                             static_cast<double>(m_outline.examples));
+    }
+}
+
+void MetricsRow::setLogged(int logged, double value) {
+    m_next[m_firstLogged + logged] = static_cast<float>(value);
 }
 
 void MetricsRow::addUpdate(int objective, int variable, double squares) {

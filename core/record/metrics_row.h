@@ -13,7 +13,8 @@ namespace thaw {
 class MetricsRow {
 public:
     /// `validated` is empty, or begins with the outline's losses if any of them is a classifier's.
-    MetricsRow(const Outline& outline, const Names& validated, bool probes);
+    MetricsRow(const Outline& outline, const Names& validated, bool probes,
+               const Names& logged = {});
 
     const std::vector<Column>& columns() const { return m_columns; }
     std::span<const float> values() const { return m_values; }
@@ -32,6 +33,10 @@ public:
     /// `result` is its value, followed by its accuracy if it has one.
     void setLoss(int loss, const float* result);
     void setObjective(int objective, double value);
+    void setRate(int objective, double rate);
+    /// For an outline that has examples, once this many steps are done.
+    void setEpoch(std::int64_t steps);
+    void setLogged(int logged, double value);
     void addUpdate(int objective, int variable, double squares);
     /// `squares` is by variable, and negative for those that were not probed.
     void setProbe(std::span<const double> squares);
@@ -66,6 +71,9 @@ private:
     int m_firstTrained = 0;
     int m_firstFrozen = 0;
     int m_firstProbe = 0;
+    int m_firstRate = 0;
+    int m_firstLogged = 0;
+    int m_epoch = 0;
     int m_submodels;
 
     std::vector<float> m_blank;

@@ -52,6 +52,16 @@ fs::path manifestFile(const fs::path& run) {
     return run / "run.json";
 }
 
+fs::path outlineFile(const fs::path& run) {
+    return run / "outline.json";
+}
+
+Readers readersOfRun(const fs::path& run) {
+    std::error_code ignored;
+    return (status(checkpointFolder(run), ignored).permissions() | Readers::owner_all) &
+           Readers::all;
+}
+
 fs::path reportFile(const fs::path& run) {
     return run / "status.json";
 }
@@ -75,7 +85,8 @@ std::vector<fs::path> runFiles(const fs::path& run) {
     return {manifestFile(run),   checkpointFolder(run),
             experimentFile(run), journalFile(run),
             metricsFile(run),    lockFile(run),
-            reportFile(run),     journalEndFile(journalFile(run))};
+            reportFile(run),     journalEndFile(journalFile(run)),
+            outlineFile(run)};
 }
 
 fs::path unfinishedMark(const fs::path& run) {

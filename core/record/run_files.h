@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/files.h"
 #include "core/record/run_folder.h"
 
 namespace thaw {
@@ -13,6 +14,11 @@ std::filesystem::path absoluteFolder(const std::filesystem::path& folder);
 std::int64_t secondsSince1970();
 
 std::filesystem::path manifestFile(const std::filesystem::path& run);
+
+std::filesystem::path outlineFile(const std::filesystem::path& run);
+
+/// Who may read a file that is added to the run: those who may list its checkpoints.
+Readers readersOfRun(const std::filesystem::path& run);
 
 /// What the run's trainer has last published of itself.
 std::filesystem::path reportFile(const std::filesystem::path& run);

@@ -16,8 +16,44 @@ class Data;
 /// What a back end can do beside obeying a steering. The window offers just that.
 struct Abilities {
     bool rewinds = false; ///< It computes its steps from a checkpoint, so it can replay and branch.
-    bool probes = false;  ///< It has `probeGradients`.
+    bool probes = false;  ///< It has `probe`.
     bool previews = false; ///< It has `evaluate`.
+    bool lends = false;    ///< It has `lend`, for trials.
+    bool restores = false; ///< It obeys the command `restore`.
+
+    // These do not depend on its data, or on whether it is live.
+
+    bool ownLoop = true; ///< Thaw takes its steps and validates them, and not a script.
+    /// Its layers' inputs and shapes are known, and so what each loss reaches.
+    bool wired = true;
+    bool knowsColumns = true; ///< It names no loss or metric as it goes.
+    bool weights = true;      ///< It has them. A run whose checkpoints are gone has none.
+};
+
+/// What the back end of this experiment can do whatever its data, and whether or not it is live.
+inline Abilities abilitiesOf(const Experiment& experiment) {
+    const bool engine = experiment.framework.empty();
+    return {.ownLoop = engine, .wired = engine, .knowsColumns = engine};
+}
+
+class Backend;
+
+/// A live back end's state, set aside for a trial. It is given back when this ends, at the latest.
+class Loan {
+public:
+    virtual ~Loan() = default;
+
+    /// A back end at that state, whose steps draw the batches and random numbers of `seed`. Only
+    /// one lives at a time.
+    virtual std::unique_ptr<Backend> branch(int seed) = 0;
+
+    /// Leaves every bit as it was.
+    virtual void giveBack() = 0;
+};
+
+struct ProbeNorms {
+    float gradient = -1; ///< Negative if it gets none.
+    float weights = 0;
 };
 
 /// Computes the steps that a steering asks for. It knows nothing of files or of the schedule. One
@@ -57,6 +93,9 @@ public:
     virtual StreamedState streamedState() const = 0;
     virtual TensorStreams streamedWeights(std::string_view name) const = 0;
 
+    /// The state without its tensors, or anything else that is costly to get.
+    virtual StreamedState bareState() const { return {stepsDone(), {}, streamedState().steering}; }
+
     /// Throws, at `place`, if the state is not of this experiment; then nothing has changed.
     virtual void restore(const StreamedState& state, const Place& place) = 0;
 
@@ -70,6 +109,15 @@ public:
     /// The gradients that the variables selected would get from the next batch, held or not, summed
     /// over the enabled objectives. Those that no loss reaches are left out. Never changes the run.
     virtual TensorMap probeGradients(std::string_view /*name*/) { return {}; }
+
+    /// The norms of those gradients, by variable. The next status shows them.
+    virtual std::vector<ProbeNorms> probe(const VariableSet& /*wanted*/) { return {}; }
+
+    /// `mayChange` are the variables that a branch may update.
+    virtual std::unique_ptr<Loan> lend(const VariableSet& /*mayChange*/) { return nullptr; }
+
+    /// The most memory that its steps have taken since the last call; 0 if it cannot tell.
+    virtual std::int64_t takePeakBytes() { return 0; }
 
     /// The values of layers, submodels or fields on any number of examples, as in validation.
     /// `inputs` holds the fields that they depend on. Never changes the run.

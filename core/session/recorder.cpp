@@ -3,6 +3,7 @@
 #include "core/base/coarse_clock.h"
 #include "core/base/files.h"
 #include "core/record/run_files.h"
+#include "core/session/run_start.h"
 
 namespace thaw {
 
@@ -39,6 +40,7 @@ Recorder::Recorder(std::filesystem::path run, std::unique_ptr<RunLock> lock,
       m_checkpointStep(checkpointStep),
       m_nextCheckpointStep(nextMultiple(sequencer.stepsDone(), m_checkpointEvery)),
       m_nextCheckpointTime(coarseSeconds() + kCheckpointSeconds) {
+    writeRunStart(m_run, sequencer.backend());
     removePartialFiles(m_run);
     removePartialFiles(checkpointFolder(m_run));
 }
@@ -47,6 +49,7 @@ MetricsWriter& Recorder::metrics() {
     // A script names its losses as it goes.
     if (const auto& columns = m_sequencer.backend().columns();
         columns.size() != m_metrics->columns().size()) {
+        writeRunStart(m_run, m_sequencer.backend());
         m_metrics->flush();
         m_metrics =
             std::make_unique<MetricsWriter>(metricsFile(m_run), columns, m_metrics->stepsDone());

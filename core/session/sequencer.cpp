@@ -52,7 +52,7 @@ Sequencer::Sequencer(std::unique_ptr<Backend> backend)
     const Experiment& experiment = m_backend->experiment();
     checkSchedule(experiment.schedule, m_backend->outline());
     checkMetrics(experiment.schedule, m_backend->columns(), experiment,
-                 experiment.framework.empty() ? Named::All : Named::Nothing);
+                 abilitiesOf(experiment).knowsColumns ? Named::All : Named::Nothing);
     if (const auto& file = experiment.training.fromCheckpoint) {
         const Checkpoint checkpoint = readCheckpoint(*file);
         m_backend->restore(checkpoint.state, {file->string()});
@@ -69,6 +69,16 @@ Sequencer::Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpo
     restore(checkpoint, place);
 }
 
+Sequencer Sequencer::fork(std::unique_ptr<Backend> backend) const {
+    Sequencer other;
+    other.m_backend = std::move(backend);
+    other.m_schedule = m_schedule;
+    other.m_stepLimit = m_stepLimit;
+    other.m_records = m_records;
+    other.m_lastRecordStep = m_lastRecordStep;
+    return other;
+}
+
 void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
     Schedule schedule(checkpoint, m_backend->experiment().schedule);
     m_backend->restore(checkpoint.state, place);
@@ -77,6 +87,7 @@ void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
     m_misread = checkpoint.misread;
     m_records = checkpoint.records;
     m_lastRecordStep = checkpoint.steered ? stepsDone() : -1;
+    m_cutShortAt = m_validatedStep = -1;
     m_expected.clear();
 }
 
@@ -104,6 +115,81 @@ void Sequencer::writeWeights(const std::filesystem::path& file, const Progress& 
                            ? std::nullopt
                            : splitOf(m_backend->experiment().document, fields, stepsDone()),
                        progress);
+}
+
+bool Sequencer::beforeStep(const StepOptions& options) {
+    if (!anyDue(stepsDone())) {
+        return true;
+    }
+    const bool finishedBefore = finished();
+    std::vector<JournalRecord> applied = applyDue();
+    if (options.applied != nullptr) {
+        std::ranges::move(applied, std::back_inserter(*options.applied));
+    }
+    if (options.validation == StepOptions::Validation::WhenDue) {
+        validateIfCutShort();
+    }
+    return finishedBefore || !finished();
+}
+
+void Sequencer::afterStep(const StepOptions& options) {
+    using enum StepOptions::Validation;
+    const std::int64_t step = stepsDone();
+    const std::optional<std::int64_t>& every = m_backend->experiment().training.validateEvery;
+    const bool due = (every && step % *every == 0) || step == m_stepLimit;
+    // What was recorded need not be measured again.
+    if (options.validation == Now ||
+        (due && (options.validation == WhenDue ||
+                 (options.recorded == nullptr && ruleNeedsValidation())))) {
+        validate(options.progress);
+    }
+    watchRow(options.recorded);
+}
+
+void Sequencer::give(const Command& command, const StepOptions& options) {
+    beforeStep(options);
+    JournalRecord record = nextRecord(JournalRecord::Kind::Applied);
+    record.command = command;
+    take(record);
+    if (options.validation == StepOptions::Validation::WhenDue) {
+        validateIfCutShort();
+    }
+}
+
+bool Sequencer::validateIfCutShort() {
+    if (m_cutShortAt != stepsDone() || !m_backend->canValidate()) {
+        return false;
+    }
+    if (m_validatedStep != stepsDone()) {
+        validate(nullptr);
+    }
+    return true;
+}
+
+void Sequencer::validate(const Progress* progress) {
+    if (!m_backend->canValidate()) {
+        return;
+    }
+    m_validatedStep = stepsDone();
+    const auto start = std::chrono::steady_clock::now();
+    const Progress silent;
+    const Progress& told = progress != nullptr ? *progress : silent;
+    const Progress unstoppable([&](std::string_view /*task*/, double share) {
+        try {
+            told.report("Validating, which a rule waits for", share);
+        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): it would change the run.
+        }
+        return true;
+    });
+    try {
+        m_backend->validate(ruleNeedsValidation() ? unstoppable : told);
+    } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the row goes without it.
+    } catch (const Error& error) {
+        // The step is done, and must get its row.
+        m_warnings.push_back(fmt::format("Validation was left out: {}.", error.what()));
+    }
+    m_validationSeconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 void Sequencer::forgetJournal() {

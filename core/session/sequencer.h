@@ -16,7 +16,20 @@ struct KeptWeights {
     std::optional<KeptSplit> split;
 };
 
-/// Gives a back end its commands in their order, apart from any folder. It has the schedule, the
+/// What a caller wants of a step beside the usual.
+struct StepOptions {
+    /// A validation that a rule waits for is always made.
+    enum class Validation { WhenDue, ForRules, Now };
+
+    Validation validation = Validation::WhenDue;
+    /// Hears of validation, which is left out if cancelled, unless a rule waits for it.
+    const Progress* progress = nullptr;
+    RecordedRows* recorded = nullptr; ///< Of a step that is taken again: rules see those values.
+    std::vector<JournalRecord>* applied = nullptr; ///< Gets the schedule's commands as records.
+};
+
+/// What happens around a step: it gives a back end its commands in their order, has it validate,
+/// and shows its rows to the rules, apart from any folder. It has the schedule, the
 /// step limit, a place in the journal, and the records that still lie ahead. All change to it is a
 /// record that it takes or a row that a rule sees, so a live run, a resume and a replay cannot
 /// differ.
@@ -33,6 +46,9 @@ public:
     /// At a checkpoint of the back end's experiment, which came from `place`.
     Sequencer(std::unique_ptr<Backend> backend, const Checkpoint& checkpoint, const Place& place);
 
+    /// The same schedule, limit and place in the journal, on another back end at this step.
+    Sequencer fork(std::unique_ptr<Backend> backend) const;
+
     void restore(const Checkpoint& checkpoint, const Place& place);
     Checkpoint checkpoint() const; ///< Good until the sequencer changes.
 
@@ -46,8 +62,34 @@ public:
     const std::optional<std::int64_t>& stepLimit() const { return m_stepLimit; }
     bool finished() const { return m_stepLimit && stepsDone() >= *m_stepLimit; }
 
-    /// Whether a record has ended the run at the present step, which was not known to be its last.
-    bool cutShortHere() const { return m_cutShortAt == stepsDone(); }
+    /// Applies the commands that are due. Returns false if one of them has ended the run; to train
+    /// on past the end, ask again.
+    bool beforeStep(const StepOptions& options = {});
+
+    /// Once the back end has taken the step: validates if it is time to, and shows the row to the
+    /// rule that is watching.
+    void afterStep(const StepOptions& options = {});
+
+    /// Those two, with the back end's step in between. Returns whether that was taken.
+    bool step(const StepOptions& options = {}) {
+        if (!beforeStep(options)) {
+            return false;
+        }
+        m_backend->step();
+        afterStep(options);
+        return true;
+    }
+
+    /// Applies a command by hand, after those that are due.
+    void give(const Command& command, const StepOptions& options = {});
+
+    /// Validates if a record has ended the run at the present step, which was not known to be its
+    /// last. Returns whether the row may have gained by that.
+    bool validateIfCutShort();
+
+    /// Why validations were left out. Each is given once.
+    Names takeWarnings() { return std::exchange(m_warnings, {}); }
+    double validationSeconds() const { return m_validationSeconds; }
 
     std::int64_t records() const { return m_records; }
 
@@ -89,6 +131,9 @@ public:
     std::vector<JournalRecord> applyDue();
 
 private:
+    Sequencer() = default;
+
+    void validate(const Progress* progress);
     void showRow(Watch& watch, RecordedRows* recorded);
 
     std::unique_ptr<Backend> m_backend;
@@ -96,6 +141,9 @@ private:
     Schedule m_schedule;
     std::optional<std::int64_t> m_stepLimit;
     std::int64_t m_cutShortAt = -1;
+    std::int64_t m_validatedStep = -1;
+    double m_validationSeconds = 0;
+    Names m_warnings;
     Names m_misread;
     std::int64_t m_records = 0;
     std::int64_t m_lastRecordStep = -1;

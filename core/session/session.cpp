@@ -16,8 +16,7 @@ Session::Session(const fs::path& run, Sequencer sequencer, std::unique_ptr<RunLo
     : m_folder(absoluteFolder(run)), m_sequencer(std::move(sequencer)),
       m_warnings(std::move(warnings)),
       m_recorder(std::make_unique<Recorder>(m_folder, std::move(lock), m_sequencer, journalBytes,
-                                            checkpointStep)),
-      m_nextValidation(nextMultiple(stepsDone(), backend().experiment().training.validateEvery)) {}
+                                            checkpointStep)) {}
 
 Session::~Session() {
     try {
@@ -39,38 +38,23 @@ void Session::commit(JournalRecord record, const std::string& request) {
     m_sequencer.take(record);
     m_untouched = false;
     try {
-        validateIfCutShort();
-    } catch (const Error& error) {
-        warn(fmt::format("Validation was left out: {}.", error.what())); // The record stands.
+        noticeEnd();
+    } catch (const WriteError& error) {
+        warn(error.what() + std::string(".")); // The record stands.
     }
 }
 
-void Session::validate(const Progress& progress) {
-    m_validatedStep = stepsDone();
-    m_nextValidation = nextMultiple(stepsDone(), backend().experiment().training.validateEvery);
-    const auto start = std::chrono::steady_clock::now();
-    const Progress unstoppable([&](std::string_view /*task*/, double share) {
-        try {
-            progress.report("Validating, which a rule waits for", share);
-        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): it would change the run.
-        }
-        return true;
-    });
-    try {
-        backend().validate(m_sequencer.ruleNeedsValidation() ? unstoppable : progress);
-    } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the row goes without it.
-    } catch (const Error& error) {
-        // The step is done, and must get its row.
-        warn(fmt::format("Validation was left out: {}.", error.what()));
-    }
-    m_validationSeconds +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+Names Session::takeWarnings() {
+    std::ranges::move(m_sequencer.takeWarnings(), std::back_inserter(m_warnings));
+    return std::exchange(m_warnings, {});
 }
 
-void Session::validateIfCutShort() {
-    if (m_sequencer.cutShortHere() && backend().canValidate() && m_validatedStep != stepsDone()) {
-        validate({});
+void Session::noticeEnd() {
+    if (m_sequencer.validateIfCutShort()) {
         amendRow();
+    }
+    if (finished() && abilitiesOf(backend().experiment()).ownLoop) {
+        writer().secure();
     }
 }
 
@@ -95,23 +79,23 @@ bool Session::beforeStep() {
     if (!m_sequencer.anyDue(stepsDone())) {
         return true;
     }
-    const bool finishedBefore = finished();
+    std::vector<JournalRecord> applied;
+    const bool goesOn = m_sequencer.beforeStep({.applied = &applied});
     // These need no sync: after a crash the schedule gives them again.
-    for (const JournalRecord& record : m_sequencer.applyDue()) {
+    for (const JournalRecord& record : applied) {
         recorder.journal().add(record);
     }
-    validateIfCutShort();
-    return finishedBefore || !finished();
+    noticeEnd();
+    return goesOn;
 }
 
 void Session::afterStep(const Progress& progress) {
-    const std::int64_t step = stepsDone();
     m_untouched = false;
-    if (step >= m_nextValidation || step == stepLimit()) {
-        validate(progress);
+    m_sequencer.afterStep({.progress = &progress, .recorded = m_replayed});
+    writer().stepDone(stepsDone());
+    if (stepsDone() == stepLimit()) {
+        noticeEnd();
     }
-    m_sequencer.watchRow(m_replayed);
-    writer().stepDone(step);
 }
 
 void Session::step(const Progress& progress) {
@@ -155,8 +139,8 @@ void Session::setSchedule(std::vector<ScheduleEntry> entries, const std::string&
         fail(rule->place, R"(when = "then" needs a rule before it)");
     }
     const std::vector<Column>& columns = backend().columns();
-    const bool known =
-        backend().outline().framework.empty() || std::ranges::any_of(columns, isValidated);
+    const bool known = abilitiesOf(backend().experiment()).knowsColumns ||
+                       std::ranges::any_of(columns, isValidated);
     checkMetrics(record.edit.added, columns, backend().experiment(),
                  known             ? Named::All
                  : stepsDone() > 0 ? Named::Losses

@@ -60,7 +60,7 @@ public:
 
     /// What the user should be told, such as a damaged checkpoint that was passed over. Each is
     /// given once.
-    Names takeWarnings() { return std::exchange(m_warnings, {}); }
+    Names takeWarnings();
     void warn(std::string warning) { m_warnings.push_back(std::move(warning)); }
 
     /// For looking only: a step or a command that bypasses the session is not recorded.
@@ -113,7 +113,9 @@ public:
     const std::optional<BestStep>& best() const { return m_recorder ? m_recorder->best() : m_best; }
 
     /// The seconds that steps have spent on validation and checkpoints.
-    double secondsAside() const { return m_validationSeconds + writer().checkpointSeconds(); }
+    double secondsAside() const {
+        return m_sequencer.validationSeconds() + writer().checkpointSeconds();
+    }
 
     /// Lets readers of the folder see all steps and commands. While steps are taken this also
     /// happens by itself, about every 30 ms.
@@ -138,8 +140,8 @@ private:
     Recorder& writer() const;
 
     void commit(JournalRecord record, const std::string& request);
-    void validate(const Progress& progress);
-    void validateIfCutShort();
+    /// A run that has finished is validated and saved, however it came to.
+    void noticeEnd();
     void goOnWith(const std::string& asked, const std::string& recorded);
     void catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows = nullptr);
 
@@ -149,9 +151,6 @@ private:
     std::unique_ptr<Recorder> m_recorder;
     std::optional<BestStep> m_best;
     RecordedRows* m_replayed = nullptr; ///< While its steps are those of another run.
-    std::int64_t m_nextValidation;
-    std::int64_t m_validatedStep = -1;
-    double m_validationSeconds = 0;
     bool m_untouched = false;
 };
 

@@ -223,7 +223,7 @@ void Session::catchUp(std::int64_t step, const Progress& progress, RecordedRows*
     // The checkpoint is of the state before the commands here, from which a branch can start.
     m_recorder->secure();
     m_sequencer.takeExpected();
-    validateIfCutShort();
+    noticeEnd();
 }
 
 void Session::goOnWith(const std::string& asked, const std::string& recorded) {

@@ -191,7 +191,7 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
 }
 
 void StoredRun::requireTrainable() const {
-    if (!m_experiment.framework.empty()) {
+    if (!abilitiesOf(m_experiment).ownLoop) {
         fail({m_path.string()},
              "is the run of a script ({}), which alone can take its steps: start it again with "
              "resume=True",
@@ -231,7 +231,7 @@ Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheck
     const Checkpoint& contents = checkpoint.contents;
     CpuSettings cpu = m_options.cpu;
     cpu.kernels = kernelsInPlaceOf(contents.kernels, kernels);
-    const BackendMaker make = m_experiment.framework.empty() ? m_make : ScriptBackend::make;
+    const BackendMaker make = abilitiesOf(m_experiment).ownLoop ? m_make : ScriptBackend::make;
     Sequencer sequencer(make({.experiment = m_experiment,
                               .cpu = cpu,
                               .checkpoint = &contents,
@@ -250,11 +250,11 @@ std::vector<JournalRecord> StoredRun::advance(Sequencer& sequencer, std::int64_t
     RecordedRows rows(metricsFile(m_path), sequencer.backend().columns());
     stepUpTo(step, sequencer, m_options.progress, [&] {
         const std::int64_t done = sequencer.stepsDone();
-        if (sequencer.anyDue(done)) {
-            std::ranges::move(sequencer.applyDue(), std::back_inserter(unrecorded));
+        if (!sequencer.step({.validation = StepOptions::Validation::ForRules,
+                             .recorded = &rows,
+                             .applied = &unrecorded})) {
+            return;
         }
-        sequencer.backend().step();
-        sequencer.watchRow(&rows);
         rows.compare(done + 1, sequencer.backend().row());
         if (rows.steeredOtherwise() && !m_journalEnd) {
             // A new rate shows in the row after the first step that obeys it.
@@ -298,7 +298,7 @@ Names kernelsAlong(const LoadedCheckpoint& checkpoint, const std::vector<Journal
 
 void adoptRecordedColumns(Backend& backend, const fs::path& run) {
     try {
-        if (!backend.outline().framework.empty()) {
+        if (!abilitiesOf(backend.experiment()).knowsColumns) {
             backend.adoptColumns(MetricsReader(metricsFile(run)).columns());
         }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): it keeps those of its checkpoint.

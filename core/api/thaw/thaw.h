@@ -53,10 +53,12 @@ public:
 
     std::int64_t stepsDone() const;
 
-    /// Whether the experiment's `steps` are done. More may be taken all the same.
+    /// Whether the experiment's `steps` are done, or a command has stopped it. More may be taken
+    /// all the same.
     bool finished() const;
 
-    /// Applies the commands that the experiment's schedule has for now, and takes a step.
+    /// Applies the commands that the experiment's schedule and rules have for now, takes a step,
+    /// and validates if it is time to. A `stop` among those commands takes the place of the step.
     void step();
 
     /// A command as in a `[[schedule]]` entry, without `at`: `freeze = ["A"]`, or

@@ -1,0 +1,147 @@
+#include "core/session/run_start.h"
+
+#include "core/base/files.h"
+#include "core/experiment/start_steering.h"
+#include "core/record/checkpoint_folder.h"
+#include "core/record/checksum.h"
+#include "core/record/metrics_reader.h"
+#include "core/record/run_files.h"
+#include "core/session/script_backend.h"
+#include "core/steer/outline_value.h"
+
+#include <set>
+
+namespace thaw {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Nothing if it is missing or damaged.
+std::optional<Value> storedStart(const fs::path& run) {
+    try {
+        return unsealLine(readFile(outlineFile(run), std::size_t{256} << 20), outlineFile(run));
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+/// `first`, with the losses and objectives that only `now` has.
+Value withLaterNames(const Value& first, const Value& now) {
+    Value steering = now;
+    for (auto& [key, value] : steering.asTable()) {
+        if (key != "losses" && key != "objectives") {
+            value = first.find(key) != nullptr ? first.at(key) : value;
+            continue;
+        }
+        for (auto& [name, entry] : value.asTable()) {
+            entry = first.at(key).find(name) != nullptr ? first.at(key).at(name) : entry;
+        }
+    }
+    if (first.find("seed") == nullptr) {
+        steering.erase("seed");
+    }
+    return steering;
+}
+
+std::optional<Checkpoint> firstHeader(const fs::path& run) {
+    for (const CheckpointEntry entry : listCheckpoints(run)) {
+        try {
+            return readCheckpoint(checkpointFile(run, entry), Check::Header);
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): a later one is the next best.
+        }
+    }
+    return std::nullopt;
+}
+
+RunStart startByCheckpoint(const fs::path& run, const Checkpoint& first, Inspect inspect) {
+    const Experiment experiment = runExperiment(run);
+    if (abilitiesOf(experiment).ownLoop) {
+        Outline outline = inspect(experiment, first.data);
+        Steering steering = steeringFrom(first.state.steering, outline);
+        return {std::move(outline), std::move(steering)};
+    }
+    const auto backend = ScriptBackend::make({.experiment = experiment, .checkpoint = &first});
+    backend->restore(first.state, {run.string()});
+    backend->adoptColumns(MetricsReader(metricsFile(run)).columns());
+    return {backend->outline(), backend->steering()};
+}
+
+/// Each layer that has a column gets a weight and a bias.
+RunStart startByColumns(const fs::path& run) {
+    Outline outline;
+    std::set<std::string> layers;
+    const MetricsReader reader(metricsFile(run));
+    for (const Column& column : reader.columns()) {
+        if (column.kind == Column::Kind::Loss) {
+            outline.losses.push_back({column.subject});
+        } else if (column.kind == Column::Kind::Objective) {
+            outline.objectives.push_back({column.subject});
+        } else if (column.kind == Column::Kind::LayerGradientNorm ||
+                   (column.kind == Column::Kind::Trained && !layers.contains(column.subject))) {
+            layers.emplace(topLevel(column.subject));
+            Outline::Layer& layer = outline.layers.emplace_back(Outline::Layer{column.subject});
+            for (const char* part : {".weight", ".bias"}) {
+                layer.bindings.push_back(
+                    {column.subject + part, static_cast<int>(outline.variables.size())});
+                outline.variables.push_back({column.subject + part});
+            }
+        }
+    }
+    outline.index();
+    try {
+        return {outline, startSteering(runExperiment(run), outline)};
+    } catch (const Error&) {
+        return {outline, Steering(outline)};
+    }
+}
+
+void writeStart(const fs::path& run, const Outline& outline, Value steering) {
+    writeFile(outlineFile(run),
+              sealedLine(Value::Table{{"outline", toValue(outline)}, {"steering", steering}}),
+              readersOfRun(run));
+}
+
+} // namespace
+
+RunStart readRunStart(const fs::path& run, Inspect inspect) {
+    try {
+        if (const std::optional<Value> stored = storedStart(run)) {
+            Outline outline = outlineFrom(stored->at("outline"));
+            Steering steering = steeringFrom(stored->at("steering"), outline);
+            return {std::move(outline), std::move(steering)};
+        }
+        if (const auto first = firstHeader(run);
+            first && (inspect != nullptr || !abilitiesOf(runExperiment(run)).ownLoop)) {
+            return startByCheckpoint(run, *first, inspect);
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the metrics are worth showing.
+    }
+    return startByColumns(run);
+}
+
+void writeRunStart(const fs::path& run, const Backend& backend) {
+    const Outline& outline = backend.outline();
+    const Value now = toValue(backend.steering(), outline);
+    const std::optional<Value> stored = storedStart(run);
+    if (!stored) {
+        const std::optional<Checkpoint> first = firstHeader(run);
+        return writeStart(run, outline, first ? withLaterNames(first->state.steering, now) : now);
+    }
+    if (stored->at("outline") == toValue(outline)) {
+        return;
+    }
+    Value steering = withLaterNames(stored->at("steering"), now);
+    std::set<std::string> known;
+    for (const Value& variable : stored->at("outline").at("variables").asArray()) {
+        known.insert(variable.at("name").asString());
+    }
+    for (const std::string& name : outline.namesOf(backend.steering().frozen)) {
+        if (!known.contains(name)) {
+            steering.find("frozen")->asArray().emplace_back(name);
+        }
+    }
+    writeStart(run, outline, std::move(steering));
+}
+
+} // namespace thaw
