@@ -32,6 +32,11 @@ double bytesToRevoke(const StepPlan& plan, const StepParts& parts) {
     return bytes;
 }
 
+double rateOf(const StepParts& parts, int objective) {
+    return parts.steering.objectives[objective].learningRate *
+           parts.optimizers[objective].settings().shareAt(parts.stepsDone);
+}
+
 } // namespace
 
 Stepper::Stepper(StepParts& parts)
@@ -164,6 +169,7 @@ void Stepper::finishStep() {
         open(plan);
         requireLosses(plan, nullptr);
     }
+    m_parts.row.setEpoch(m_parts.stepsDone + 1);
     m_parts.row.finish();
     m_parts.steering.rotation.advance();
     ++m_parts.stepsDone;
@@ -198,6 +204,7 @@ Plan& Stepper::runPass(PassPlan& pass, bool first) {
     }
     if (pass.objective >= 0) {
         m_parts.row.setObjective(pass.objective, total);
+        m_parts.row.setRate(pass.objective, rateOf(m_parts, pass.objective));
     }
     return plan;
 }
@@ -220,8 +227,7 @@ bool Stepper::update(const PassPlan& pass, bool revocable, const GradientOf& gra
     }
     Optimizer& optimizer = m_parts.optimizers[pass.objective];
     const float clip = optimizer.clipFactor(total);
-    const double rate = m_parts.steering.objectives[pass.objective].learningRate *
-                        optimizer.settings().shareAt(m_parts.stepsDone);
+    const double rate = rateOf(m_parts, pass.objective);
     for (const Variable* variable : pass.updated) {
         if (const float* gradient = gradientOf(*variable);
             gradient != nullptr &&
