@@ -20,11 +20,13 @@ struct Request {
         Continue,
         Step,
         Save,
-        // The next four leave a run that nobody trains as it is.
+        // The next six leave a run that nobody trains as it is.
         Pause,
         Pace,   ///< The most steps a second; 0 is full speed.
         Report, ///< Only has the run's files and its report brought up to date.
         Secure, ///< Has an automatic checkpoint written.
+        Probe,  ///< Names. See live_trial.h for these two.
+        Trial,
         // The rest only look, and are answered in the process that asks.
         Weights,   ///< A name.
         Gradients, ///< A name.
@@ -35,6 +37,7 @@ struct Request {
     Kind kind = Kind::Report;
     Value argument;
     TensorMap tensors;
+    std::optional<std::int64_t> step; ///< At which to look. Absent: the last.
 
     static Request of(const Command& command) { return {Kind::Command, command.table()}; }
 
@@ -49,6 +52,9 @@ struct Reply {
     Names warnings;
     TensorMap tensors;
     double seconds = 0; ///< For which a look kept the back end.
+    Value answer;       ///< To a Probe or a Trial.
+    bool cancelled = false;
+    bool unattended = false; ///< Nobody has the run open for training, so nothing was done.
 };
 
 /// How far a run is.
@@ -65,6 +71,11 @@ struct RunState {
     bool writtenElsewhere = false;       ///< Another process has the run open.
     std::string watching;                ///< How near the first rule is, in words.
     std::optional<BestStep> best;
+    bool lends = false; ///< Whoever trains it can be asked for trials and probes.
+    /// Before the last command that changed what trains; 0 if that is not known.
+    double secondsAStepBefore = 0;
+    std::int64_t peakBytes = 0; ///< Since that command.
+    std::int64_t peakBytesBefore = 0;
 
     bool finished() const { return stepLimit && stepsDone >= *stepLimit; }
     bool operator==(const RunState&) const = default;
