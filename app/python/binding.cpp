@@ -94,21 +94,26 @@ py::dict planOf(ScriptRun& run) {
     for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
         const Steering::Objective& objective = steering.objectives[i];
         VariableSet updates = objective.listed;
+        VariableSet allowed = updates;
         for (int variable = 0; variable < std::ssize(updates); ++variable) {
-            updates[variable] = updates[variable] && objective.enabled &&
-                                !steering.held(variable, steering.rotation.nextTurn());
+            allowed[variable] = allowed[variable] && objective.enabled &&
+                                !(steering.commanded[variable] &&
+                                  steering.held(variable, steering.rotation.nextTurn()));
+            updates[variable] = allowed[variable] && !steering.frozen[variable];
         }
         objectives.append(
             py::dict("name"_a = outline.objectives[i].name, "enabled"_a = objective.enabled,
-                     "learning_rate"_a = objective.learningRate, "updates"_a = updates));
+                     "learning_rate"_a = objective.learningRate, "updates"_a = updates,
+                     "allowed"_a = allowed, "rate_commanded"_a = objective.rateCommanded));
     }
     py::dict losses;
     for (std::size_t i = 0; i < outline.losses.size(); ++i) {
         losses[py::str(outline.losses[i].name)] =
             py::make_tuple(steering.lossEnabled[i], steering.lossWeights[i]);
     }
-    return py::dict("frozen"_a = steering.frozen, "rate_scale"_a = steering.rateScales,
-                    "resets"_a = steering.resets, "objectives"_a = objectives, "losses"_a = losses);
+    return py::dict("frozen"_a = steering.frozen, "commanded"_a = steering.commanded,
+                    "rate_scale"_a = steering.rateScales, "resets"_a = steering.resets,
+                    "objectives"_a = objectives, "losses"_a = losses);
 }
 
 std::unique_ptr<ScriptRun> openRun(const std::optional<std::string>& out, const std::string& name,

@@ -1,6 +1,7 @@
 #include "core/base/names.h"
 
-#include <fmt/format.h>
+#include "core/base/braces.h"
+#include "core/base/error.h"
 
 #include <algorithm>
 #include <cctype>
@@ -65,9 +66,7 @@ std::size_t unlikeness(std::string_view word, std::string_view candidate) {
     return shortened ? std::min<std::size_t>(distance, 3) : distance;
 }
 
-} // namespace
-
-bool selects(std::string_view selector, std::string_view name) {
+bool selectsWithoutBraces(std::string_view selector, std::string_view name) {
     std::size_t star = selector.find('*');
     const bool pattern = star != std::string_view::npos;
     if (!name.starts_with(selector.substr(0, star))) {
@@ -90,6 +89,25 @@ bool selects(std::string_view selector, std::string_view name) {
         end = at + piece.size();
     }
     return pattern || end == name.size() || name[end] == '.';
+}
+
+} // namespace
+
+bool selects(std::string_view selector, std::string_view name) {
+    if (selectsWithoutBraces(selector, name)) {
+        return true;
+    }
+    if (selector.find('{') == std::string_view::npos ||
+        !name.starts_with(selector.substr(0, selector.find_first_of("{*")))) {
+        return false;
+    }
+    try {
+        return std::ranges::any_of(expandBraces(selector), [&](const std::string& one) {
+            return selectsWithoutBraces(one, name);
+        });
+    } catch (const Error&) {
+        return false; // Whoever reads the name refuses it.
+    }
 }
 
 bool selectsAny(const Names& selectors, std::string_view name) {

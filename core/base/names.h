@@ -9,7 +9,7 @@ namespace thaw {
 using Names = std::vector<std::string>;
 
 /// Whether `selector` is `name` itself, or a node above it in the tree of dotted names. A `*` in it
-/// stands for any characters, dots included.
+/// stands for any characters, dots included, and braces expand.
 bool selects(std::string_view selector, std::string_view name);
 bool selectsAny(const Names& selectors, std::string_view name);
 

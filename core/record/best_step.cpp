@@ -2,18 +2,48 @@
 
 #include "core/record/metrics_reader.h"
 #include "core/record/run_manifest.h"
+#include "core/steer/direction.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace thaw {
 
+std::optional<bool> maximizes(const std::vector<Column>& columns, std::size_t index) {
+    using enum Column::Kind;
+    const Column& column = columns[index];
+    if (column.kind == Accuracy || column.kind == ValidationAccuracy) {
+        return true;
+    }
+    const auto isOwnLoss = [&](const Column& other) {
+        return (other.kind == Loss || other.kind == Objective) && other.subject == column.subject;
+    };
+    if (column.kind != Validation && column.kind != Metric) {
+        return isOwnLoss(column) ? std::optional(false) : std::nullopt;
+    }
+    return std::ranges::any_of(columns, isOwnLoss) ? false : higherIsBetter(column.subject);
+}
+
+std::optional<bool> statedMaximize(const Experiment& experiment) {
+    if (experiment.training.bestBy.empty()) {
+        return std::nullopt;
+    }
+    const Value& bestBy = experiment.document.at("training").at("best_by");
+    const Value* stated = bestBy.isTable() ? bestBy.find("maximize") : nullptr;
+    return stated != nullptr ? std::optional(stated->asBool()) : std::nullopt;
+}
+
+bool bestMaximizes(const std::vector<Column>& columns, std::size_t index,
+                   const Experiment& experiment) {
+    const bool byName = maximizes(columns, index).value_or(false);
+    return columns[index].heading() == experiment.training.bestBy
+               ? statedMaximize(experiment).value_or(byName)
+               : byName;
+}
+
 bool isAccuracy(const Column& column, const Experiment& experiment) {
-    const std::string& name = column.subject;
-    return column.kind == Column::Kind::Accuracy ||
-           column.kind == Column::Kind::ValidationAccuracy ||
-           (column.kind == Column::Kind::Validation && !experiment.framework.empty() &&
-            (name.ends_with("accuracy") || name == "acc" || name.ends_with("_acc")));
+    return (column.kind != Column::Kind::Validation || !experiment.framework.empty()) &&
+           bestMaximizes({column}, 0, experiment);
 }
 
 std::optional<std::size_t> bestColumn(const std::vector<Column>& columns,
@@ -25,8 +55,10 @@ std::optional<std::size_t> bestColumn(const std::vector<Column>& columns,
     } else if (!columns.empty()) {
         // Losses come first. A script may validate other things than its losses.
         found = std::ranges::find(columns, Column{Column::Kind::Validation, columns[0].subject});
-        if (found == columns.end()) {
-            found = std::ranges::find(columns, Column::Kind::Validation, &Column::kind);
+        for (std::size_t i = 0; i < columns.size() && found == columns.end(); ++i) {
+            if (columns[i].kind == Column::Kind::Validation && maximizes(columns, i).has_value()) {
+                found = columns.begin() + static_cast<std::ptrdiff_t>(i);
+            }
         }
     }
     return found == columns.end() ? std::nullopt
@@ -65,7 +97,7 @@ std::optional<BestStep> findBestStep(const std::filesystem::path& run, const Exp
             return best;
         }
         const Column column = reader.columns()[*index];
-        const bool maximize = isAccuracy(column, experiment);
+        const bool maximize = bestMaximizes(reader.columns(), *index, experiment);
         for (const MetricsBlock* block = reader.next();
              block != nullptr && block->firstStep <= last; block = reader.next()) {
             std::int64_t step = block->firstStep;

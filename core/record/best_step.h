@@ -7,10 +7,20 @@
 
 namespace thaw {
 
-/// Whether more of it is better: an accuracy, or what a script validates under such a name.
+/// Whether more of that column is better, as its name says. Absent if the name does not tell.
+std::optional<bool> maximizes(const std::vector<Column>& columns, std::size_t index);
+
+/// The same, but what `best_by` says comes first, and lower is better if nothing tells.
+bool bestMaximizes(const std::vector<Column>& columns, std::size_t index,
+                   const Experiment& experiment);
+
+/// What `best_by` says outright, if it does.
+std::optional<bool> statedMaximize(const Experiment& experiment);
+
 bool isAccuracy(const Column& column, const Experiment& experiment);
 
-/// The column of `best_by`, or else the first that is validated. Absent if there is none.
+/// The column of `best_by`, or else the first that is validated and whose name tells which way is
+/// better. Absent if there is none.
 std::optional<std::size_t> bestColumn(const std::vector<Column>& columns,
                                       const Experiment& experiment);
 

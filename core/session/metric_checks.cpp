@@ -1,5 +1,8 @@
 #include "core/session/metric_checks.h"
 
+#include "core/record/best_step.h"
+#include "core/session/backend.h"
+
 #include <algorithm>
 
 namespace thaw {
@@ -9,6 +12,9 @@ namespace {
 void requireMetric(const std::string& metric, const Place& place,
                    const std::vector<Column>& columns, bool script, Named named) {
     const bool validation = metric.starts_with("validation/");
+    if (script && metric.starts_with("metric/")) {
+        return; // A script may begin to log it at any step.
+    }
     Names headings;
     for (const Column& column : columns) {
         headings.push_back(column.heading());
@@ -35,14 +41,31 @@ void requireMetric(const std::string& metric, const Place& place,
              : " (to name a value that comes later, give the first run.validation a NaN for it)");
 }
 
+/// Of a column that is still to come, it is enough that its name may yet be a loss's.
+bool lacksDirection(const std::string& metric, std::vector<Column> columns, Named named) {
+    if (const auto found = std::ranges::find(columns, metric, &Column::heading);
+        found != columns.end()) {
+        return !maximizes(columns, static_cast<std::size_t>(found - columns.begin())).has_value();
+    }
+    columns.push_back({Column::Kind::Validation, metric.substr(metric.find('/') + 1)});
+    return named != Named::Nothing && !metric.starts_with("loss/") &&
+           !maximizes(columns, columns.size() - 1).has_value();
+}
+
 } // namespace
 
 void checkMetrics(std::span<const ScheduleEntry> entries, const std::vector<Column>& columns,
                   const Experiment& experiment, Named named) {
-    const bool script = !experiment.framework.empty();
+    const bool script = !abilitiesOf(experiment).knowsColumns;
     if (const std::string& metric = experiment.training.bestBy; !metric.empty()) {
-        requireMetric(metric, experiment.document.at("training").at("best_by").place(), columns,
-                      script, named);
+        const Place place = experiment.document.at("training").at("best_by").place();
+        requireMetric(metric, place, columns, script, named);
+        if (!statedMaximize(experiment).has_value() && lacksDirection(metric, columns, named)) {
+            fail(place,
+                 R"(the name "{0}" does not tell which way is better; write best_by = {{ metric )"
+                 R"(= "{0}", maximize = true }}, or false)",
+                 metric);
+        }
     }
     for (const ScheduleEntry& entry : entries) {
         if (!entry.isRule() || entry.follows()) {
@@ -50,6 +73,13 @@ void checkMetrics(std::span<const ScheduleEntry> entries, const std::vector<Colu
         }
         const Condition& when = entry.when;
         requireMetric(when.metric, entry.place, columns, script, named);
+        if (when.test == Condition::Test::Plateau && !when.maximize.has_value() &&
+            lacksDirection(when.metric, columns, named)) {
+            fail(entry.place,
+                 R"(the name "{}" does not tell which way is better; add maximize = true, or )"
+                 R"(false, to the rule's "when")",
+                 when.metric);
+        }
         if (!script && when.metric.starts_with("validation") &&
             !experiment.training.validateEvery) {
             fail(entry.place,

@@ -12,7 +12,7 @@ namespace thaw {
 enum class Named { Nothing, Losses, All };
 
 /// Throws at a rule among `entries` that can never fire, or if the experiment's `best_by` is no
-/// column. What has not been named yet passes.
+/// column, or if either leaves open which way is better. What has not been named yet passes.
 void checkMetrics(std::span<const ScheduleEntry> entries, const std::vector<Column>& columns,
                   const Experiment& experiment, Named named);
 

@@ -1,5 +1,7 @@
 #include "core/session/script_backend.h"
 
+#include "core/steer/outline_value.h"
+
 #include <cmath>
 #include <numeric>
 
@@ -13,33 +15,25 @@ constexpr std::string_view kOthersPrefix = "optimizer/";
 } // namespace
 
 Outline scriptOutline(const Value& described) {
-    Outline outline{.framework = described.at("framework").asString()};
-    outline.lossesFixed =
-        described.find("steers_losses") != nullptr && !described.at("steers_losses").asBool();
-    for (const Value& variable : described.at("variables").asArray()) {
-        outline.variables.push_back(
-            {variable.at("name").asString(), variable.at("shape").asIntegers(0), -1});
-    }
-    for (const Value& table : described.at("layers").asArray()) {
-        Outline::Layer& layer = outline.layers.emplace_back(
-            Outline::Layer{table.at("name").asString(), table.at("type").asString(),
-                           table.at("summary").asString()});
-        for (const auto& [name, index] : table.at("variables").asTable()) {
-            layer.bindings.push_back(
-                {name, static_cast<int>(index.asInteger(0, std::ssize(outline.variables) - 1))});
+    Value whole = toValue(Outline());
+    for (const char* key : {"framework", "variables", "layers", "objectives", "aliases"}) {
+        if (const Value* given = described.find(key)) {
+            whole.set(key, *given);
         }
     }
-    for (const Value& objective : described.at("objectives").asArray()) {
-        outline.objectives.push_back(
-            {objective.at("name").asString(), {}, objective.at("optimizer").asString()});
+    const Value* steers = described.find("steers_losses");
+    whole.set("losses_fixed", steers != nullptr && !steers->asBool());
+    for (Value& layer : whole.find("layers")->asArray()) {
+        layer.set("inputs", Names());
+        layer.set("shape", Names());
+        layer.set("calls", "");
+        layer.set("switchable", false);
+        layer.set("line", 0);
     }
-    outline.index();
-    for (const Outline::Variable& variable : outline.variables) {
-        if (variable.layer < 0 || variable.submodel < 0) {
-            fail({}, "the variable \"{}\" belongs to no layer of the model", variable.name);
-        }
+    for (Value& objective : whole.find("objectives")->asArray()) {
+        objective.set("losses", Names());
     }
-    return outline;
+    return outlineFrom(whole);
 }
 
 ScriptBackend::ScriptBackend(Experiment experiment, Value described, Capture capture)

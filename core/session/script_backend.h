@@ -43,7 +43,7 @@ public:
     /// Changes with what the next step is to do.
     std::int64_t revision() const { return m_revision; }
 
-    Abilities abilities() const override { return {}; }
+    Abilities abilities() const override { return abilitiesOf(m_experiment); }
     const Experiment& experiment() const override { return m_experiment; }
     const Outline& outline() const override { return m_outline; }
     const std::vector<Column>& columns() const override { return m_row->columns(); }

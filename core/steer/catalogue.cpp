@@ -1,5 +1,7 @@
 #include "core/steer/catalogue.h"
 
+#include "core/base/braces.h"
+
 // A line for each command, in the order of the manual. Its entry is in commands/.
 #define THAW_COMMANDS(LINE)                                                                        \
     LINE(freezeCommand)                                                                            \
@@ -46,7 +48,7 @@ std::string namesInWords(const Names& names) {
     if (names.empty()) {
         return "nothing";
     }
-    return std::ranges::count(names, "*") > 0 ? "everything" : listNames(names, 4);
+    return std::ranges::count(names, "*") > 0 ? "everything" : listNames(compactNames(names), 4);
 }
 
 std::string numbersInWords(const Value& byName) {

@@ -1,5 +1,6 @@
 #include "core/steer/command.h"
 
+#include "core/base/braces.h"
 #include "core/formats/toml.h"
 #include "core/steer/catalogue.h"
 
@@ -23,7 +24,15 @@ Value membersFrom(const Value& given) {
         if (names.empty()) {
             fail(member.place(), "a member of a rotation needs at least one name");
         }
-        members.push_back(names.size() == 1 ? Value(names[0]) : Value(names));
+        try {
+            expandBraces(names);
+        } catch (const Error& error) {
+            throw Error(member.place(), error.cause());
+        }
+        // Braces make several members, but in a list they share a turn.
+        const bool single =
+            member.isString() || (names.size() == 1 && names[0].find('{') == std::string::npos);
+        members.push_back(single ? Value(names[0]) : Value(names));
     }
     return members;
 }

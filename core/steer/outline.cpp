@@ -35,6 +35,9 @@ void Outline::index() {
             submodels.emplace_back(found->first);
         }
     }
+    for (const auto& [alias, node] : aliases) {
+        names.addAlias(alias, node);
+    }
     for (Variable& variable : variables) {
         variable.submodel = places[topLevel(variable.name)];
     }

@@ -16,6 +16,8 @@ struct Outline {
         Shape shape;
         int layer = 0; ///< Its owner.
         int submodel = 0;
+        bool adapter = false;       ///< Of LoRA or the like.
+        std::string whyUntrainable; ///< Such as "is quantised". Empty if it can train.
     };
 
     /// A variable under the name by which one layer knows it.
@@ -48,6 +50,7 @@ struct Outline {
         std::string name;
         std::vector<int> losses;
         std::string optimizer;
+        std::string whyNoRateScale; ///< Empty if its variables may have rates of their own.
     };
 
     std::vector<Variable> variables;
@@ -60,6 +63,7 @@ struct Outline {
     std::string framework; ///< Of a script. Empty for Thaw's own engine.
     bool lossesFixed =
         false; ///< The script sums its losses by itself, so no command can change them.
+    std::map<std::string, std::string> aliases; ///< Other names of nodes, and their own.
     NameTree names;
 
     /// Works out `names`, `submodels` and each variable's layer and submodel from the rest.

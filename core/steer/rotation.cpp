@@ -1,13 +1,30 @@
 #include "core/steer/rotation.h"
 
+#include "core/base/braces.h"
+
 #include <algorithm>
 
 namespace thaw {
 
+Names shortMembers(const Names& members) {
+    const Names compact = compactNames(members);
+    const auto hasBraces = [](const std::string& name) { return name.find('{') < name.size(); };
+    return std::ranges::none_of(members, hasBraces) && compact.size() == 1 &&
+                   expandBraces(compact) == members
+               ? compact
+               : members;
+}
+
 Turns Turns::of(const Command& rotate) {
     Turns turns{{}, rotate.option("every").asInteger(), rotate.option("start").asInteger()};
     for (const Value& member : rotate.argument().asArray()) {
-        turns.members.push_back(member.asNames());
+        if (member.isString()) {
+            for (std::string& name : expandBraces(member.asString())) {
+                turns.members.push_back({std::move(name)});
+            }
+        } else {
+            turns.members.push_back(member.asNames());
+        }
     }
     return turns;
 }
@@ -23,7 +40,7 @@ std::string Turns::membersText() const {
     for (const Names& member : members) {
         texts.push_back(fmt::format("{}", fmt::join(member, " + ")));
     }
-    return fmt::format("{}", fmt::join(texts, ", "));
+    return fmt::format("{}", fmt::join(shortMembers(texts), ", "));
 }
 
 Rotation::Rotation(Turns turns, const NameTree& names) : m_turns(std::move(turns)) {

@@ -20,6 +20,9 @@ struct Turns {
     bool operator==(const Turns&) const = default;
 };
 
+/// The members' names as one with braces, if that keeps their order.
+Names shortMembers(const Names& members);
+
 /// Whose turn it is. It reads the frozen flags and never writes them.
 class Rotation {
 public:
@@ -29,6 +32,9 @@ public:
     Rotation(Turns turns, const NameTree& names);
 
     const Turns& turns() const { return m_turns; }
+
+    /// The variables of all members. Empty without a rotation.
+    const VariableSet& variables() const { return m_anyMember; }
 
     /// Call whenever frozen flags may have changed.
     void notice(const VariableSet& frozen);

@@ -59,7 +59,8 @@ struct Status {
 
     struct Loss {
         std::optional<float> value; ///< In the last step.
-        std::vector<int> reaches;   ///< Variables with a differentiable path from it, if known.
+        std::vector<int> reaches;   ///< Variables with a differentiable path from it.
+        bool reachKnown = true;     ///< In a script, only once a step has been traced.
     };
 
     std::int64_t stepsDone = 0;

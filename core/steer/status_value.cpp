@@ -48,7 +48,8 @@ Value toValue(const Status& status, const Outline& outline) {
             measureValue(one.moved), measureValue(one.length),       one.probeStep};
     };
     const auto loss = [&](const Status::Loss& one) {
-        return Value::Array{measureValue(one.value), listOf(one.reaches, number)};
+        return Value::Array{measureValue(one.value),
+                            one.reachKnown ? listOf(one.reaches, number) : Value(false)};
     };
     const auto flow = [&](const std::vector<Flow>& byLayer) { return listOf(byLayer, number); };
     const auto cut = [](const Cut& one) {
@@ -87,8 +88,10 @@ Status statusFrom(const Value& stored, const Outline& outline) {
     }
     for (const Value& loss : itemsOf(stored.at("losses"), outline.losses.size())) {
         const Value::Array& parts = itemsOf(loss, 2);
-        const auto reaches = parts[1].asIntegers(0, std::ssize(outline.variables) - 1);
-        status.losses.push_back({measureFrom(parts[0]), {reaches.begin(), reaches.end()}});
+        const bool known = !parts[1].isBool();
+        const auto reaches = known ? parts[1].asIntegers(0, std::ssize(outline.variables) - 1)
+                                   : std::vector<std::int64_t>();
+        status.losses.push_back({measureFrom(parts[0]), {reaches.begin(), reaches.end()}, known});
     }
     for (const Value& byLayer : itemsOf(stored.at("flows"), outline.objectives.size())) {
         std::vector<Flow>& flows = status.flows.emplace_back();

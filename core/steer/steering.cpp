@@ -5,10 +5,17 @@
 namespace thaw {
 
 Steering::Steering(const Outline& outline)
-    : frozen(outline.variables.size()), rateScales(frozen.size(), 1), resets(frozen.size()),
-      lossEnabled(outline.losses.size(), true), lossWeights(outline.losses.size(), 1),
+    : frozen(outline.variables.size()), commanded(outline.framework.empty() ? 0 : frozen.size()),
+      rateScales(frozen.size(), 1), resets(frozen.size()), lossEnabled(outline.losses.size(), true),
+      lossWeights(outline.losses.size(), 1),
       objectives(outline.objectives.size(), {.listed = VariableSet(frozen.size(), true)}),
       straightThrough(outline.layers.size()) {}
+
+void Steering::claim(const VariableSet& variables) {
+    if (!variables.empty()) {
+        unite(commanded, variables);
+    }
+}
 
 bool Steering::listedAnywhere(int variable) const {
     return std::ranges::any_of(objectives, [&](const Objective& objective) {
@@ -37,6 +44,19 @@ Steering apply(Steering steering, const Outline& outline, const Command& command
     }
     steering.rotation.notice(steering.frozen);
     return steering;
+}
+
+Steering applyOwn(const Steering& steering, const Outline& outline, const Command& command) {
+    Steering next = steering;
+    command.type().apply(next, outline, command);
+    next.rotation.notice(next.frozen);
+    next.commanded = steering.commanded;
+    for (std::size_t i = 0; i < next.objectives.size(); ++i) {
+        const Steering::Objective& before = steering.objectives[i];
+        next.objectives[i].rateCommanded =
+            before.rateCommanded && before.learningRate == next.objectives[i].learningRate;
+    }
+    return next;
 }
 
 std::vector<Command> commandsBetween(const Steering& from, const Steering& to,
@@ -69,6 +89,9 @@ Value toValue(const Steering& steering, const Outline& outline) {
                        Value::Table{{"enabled", objective.enabled},
                                     {"trains", objective.trains},
                                     {"learning_rate", objective.learningRate}});
+        if (objective.rateCommanded) {
+            objectives.find(outline.objectives[i].name)->set("rate_commanded", true);
+        }
     }
     Names straight;
     for (std::size_t i = 0; i < outline.layers.size(); ++i) {
@@ -82,6 +105,9 @@ Value toValue(const Steering& steering, const Outline& outline) {
                               {"objectives", objectives},
                               {"straight_through", straight},
                               {"rotation", steering.rotation.toValue()}});
+    if (!steering.commanded.empty()) {
+        stored.set("commanded", outline.namesOf(steering.commanded));
+    }
     if (steering.seed) {
         stored.set("seed", *steering.seed);
     }
@@ -102,9 +128,9 @@ Steering steeringFrom(const Value& stored, const Outline& outline) {
     for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
         const Value& objective = stored.at("objectives").at(outline.objectives[i].name);
         const Names trains = objective.at("trains").asNames();
-        steering.objectives[i] = {objective.at("enabled").asBool(), trains,
-                                  outline.names.select(trains),
-                                  objective.at("learning_rate").asNumber(0)};
+        steering.objectives[i] = {
+            objective.at("enabled").asBool(), trains, outline.names.select(trains),
+            objective.at("learning_rate").asNumber(0), objective.find("rate_commanded") != nullptr};
     }
     Value straight;
     for (const std::string& layer : stored.at("straight_through").asNames()) {
@@ -114,6 +140,9 @@ Steering steeringFrom(const Value& stored, const Outline& outline) {
     gradient.type().apply(steering, outline, gradient);
     steering.rotation = Rotation::from(stored.at("rotation"), outline.names);
     steering.rotation.notice(steering.frozen);
+    if (const Value* commanded = stored.find("commanded")) {
+        steering.claim(outline.names.select(commanded->asNames()));
+    }
     if (const Value* seed = stored.find("seed")) {
         steering.seed = seed->asInteger(0);
     }

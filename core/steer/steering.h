@@ -13,8 +13,9 @@ struct Steering {
     struct Objective {
         bool enabled = true;
         Names trains{"*"};
-        VariableSet listed;      ///< What `trains` selects.
-        double learningRate = 0; ///< Before warm-up and decay.
+        VariableSet listed;         ///< What `trains` selects.
+        double learningRate = 0;    ///< Before warm-up and decay.
+        bool rateCommanded = false; ///< In a script, whose own rate counts until then.
 
         bool operator==(const Objective&) const = default;
     };
@@ -25,6 +26,9 @@ struct Steering {
     explicit Steering(const Outline& outline);
 
     VariableSet frozen;
+    /// In a script: those whose flag a command has set. The others follow the script's own flags.
+    /// Empty in the engine.
+    VariableSet commanded;
     std::vector<double> rateScales;
     /// By variable. When it rises, a back end forgets the optimizer's state. It is not stored.
     std::vector<std::int64_t> resets;
@@ -41,6 +45,9 @@ struct Steering {
         return frozen[variable] || rotation.waits(variable, turn);
     }
 
+    /// From here on their flags are the commands' alone.
+    void claim(const VariableSet& variables);
+
     /// Whether an enabled objective lists the variable.
     bool listedAnywhere(int variable) const;
 
@@ -50,6 +57,9 @@ struct Steering {
 /// The steering after a command. Throws, at `place`, if the command does not fit the outline.
 Steering apply(Steering steering, const Outline& outline, const Command& command,
                const Place& place = {});
+
+/// The same for a change that a script has made by itself, which claims no variable or rate.
+Steering applyOwn(const Steering& steering, const Outline& outline, const Command& command);
 
 /// Commands that lead from one steering to the other, but for what cannot be taken back.
 std::vector<Command> commandsBetween(const Steering& from, const Steering& to,

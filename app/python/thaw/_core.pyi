@@ -12,6 +12,8 @@ class Variable(TypedDict):
     name: str  # Dotted, and at or below the name of a layer that binds it.
     shape: Sequence[int]
     frozen: bool
+    adapter: NotRequired[bool]  # Of LoRA or the like.
+    untrainable: NotRequired[str]  # Why, as in "is quantised".
 
 class Layer(TypedDict):
     name: str  # Dotted. No name is both a layer's and the beginning of another layer's.
@@ -22,8 +24,10 @@ class Layer(TypedDict):
 class Objective(TypedDict):
     name: str
     optimizer: str
-    learning_rate: float  # Before any scheduler's factor.
-    variables: Sequence[int]  # Those that it trains at first.
+    learning_rate: float  # At its scheduler's peak.
+    variables: Sequence[int]  # Those that it trains, or would once they are thawed.
+    settings: NotRequired[Mapping[str, Any]]  # For comparing runs.
+    no_rate_scale: NotRequired[str]  # Why its variables cannot have rates of their own.
 
 class Outline(TypedDict):
     framework: str  # Such as "PyTorch 2.10.0".
@@ -33,17 +37,21 @@ class Outline(TypedDict):
     losses: Sequence[str]  # Those known already. Others join when they are first recorded.
     loss_weights: NotRequired[Mapping[str, float]]  # To start from, in place of 1.
     steers_losses: NotRequired[bool]  # False: commands that would change a loss are refused.
+    aliases: NotRequired[Mapping[str, str]]  # Other dotted names of layers, and their own.
 
 class ObjectivePlan(TypedDict):
     name: str
     enabled: bool
     learning_rate: float
-    updates: list[bool]  # By variable: enabled, listed, not frozen and not waiting for its turn.
+    rate_commanded: bool  # Until then the script's own rate counts.
+    allowed: list[bool]  # By variable: enabled, listed, not waiting, not frozen by a command.
+    updates: list[bool]  # Allowed, and not frozen.
 
 class Plan(TypedDict):
     """What the next step is to do. It is plain data, so it can be sent to other ranks."""
 
-    frozen: list[bool]
+    frozen: list[bool]  # Where no command has a say, the script's flag as it was last told.
+    commanded: list[bool]  # Whether a command has set the flag. If not, it is the script's.
     rate_scale: list[float]
     resets: list[int]  # By variable. When it rises, the variable's optimizer state is forgotten.
     objectives: list[ObjectivePlan]

@@ -256,7 +256,7 @@ def _plan(script: Script) -> Plan:
     plan = script.plan()
     if script.finished:
         for objective in plan["objectives"]:
-            objective["updates"] = [False] * len(objective["updates"])
+            objective["allowed"] = objective["updates"] = [False] * len(objective["updates"])
     return plan
 
 

@@ -4,9 +4,37 @@ namespace thaw {
 
 namespace {
 
-template <bool kFrozen>
-void setFrozen(Steering& steering, const Outline& outline, const Command& command) {
-    assignTo(steering.frozen, outline.names.select(command.argument().asNames()), kFrozen);
+void freezeSelected(Steering& steering, const Outline& outline, const Command& command) {
+    const VariableSet selected = outline.names.select(command.argument().asNames());
+    assignTo(steering.frozen, selected, true);
+    steering.claim(selected);
+}
+
+/// What cannot train is passed over, unless a name selects nothing else.
+VariableSet thawable(const Outline& outline, const Command& command) {
+    VariableSet all(outline.variables.size());
+    for (const std::string& name : command.argument().asNames()) {
+        VariableSet selected = outline.names.select({name});
+        const Outline::Variable* refused = nullptr;
+        for (std::size_t i = 0; i < selected.size(); ++i) {
+            if (selected[i] && !outline.variables[i].whyUntrainable.empty()) {
+                selected[i] = false;
+                refused = refused == nullptr ? &outline.variables[i] : refused;
+            }
+        }
+        if (refused != nullptr && !anyIn(selected)) {
+            fail({}, R"("{}" cannot be thawed: "{}" {})", name, refused->name,
+                 refused->whyUntrainable);
+        }
+        unite(all, selected);
+    }
+    return all;
+}
+
+void thawSelected(Steering& steering, const Outline& outline, const Command& command) {
+    const VariableSet selected = thawable(outline, command);
+    assignTo(steering.frozen, selected, false);
+    steering.claim(selected);
 }
 
 template <bool kFrozen>
@@ -28,7 +56,7 @@ CommandType freezeCommand() {
             .title = "Freeze",
             .marker = "Froze {}",
             .help = "Sets the frozen flag of each variable selected",
-            .apply = setFrozen<true>,
+            .apply = freezeSelected,
             .describe =
                 [](const Command& command, Tense tense) {
                     return verb(tense, "Freeze", "Froze") +
@@ -42,7 +70,7 @@ CommandType unfreezeCommand() {
             .title = "Unfreeze",
             .marker = "Thawed {}",
             .help = "Clears the frozen flag of each variable selected",
-            .apply = setFrozen<false>,
+            .apply = thawSelected,
             .describe =
                 [](const Command& command, Tense tense) {
                     return verb(tense, "Unfreeze", "Thawed") +
@@ -58,8 +86,9 @@ CommandType trainOnlyCommand() {
             .help = "Unfreezes these, and freezes all else",
             .apply =
                 [](Steering& steering, const Outline& outline, const Command& command) {
-                    steering.frozen = outline.names.select(command.argument().asNames());
+                    steering.frozen = thawable(outline, command);
                     steering.frozen.flip();
+                    steering.claim(VariableSet(steering.frozen.size(), true));
                 },
             .describe =
                 [](const Command& command, Tense tense) {

@@ -1,3 +1,4 @@
+#include "core/base/braces.h"
 #include "core/steer/catalogue.h"
 
 namespace thaw {
@@ -12,8 +13,10 @@ CommandType lossWeightCommand() {
             .number = "Weight",
             .apply =
                 [](Steering& steering, const Outline& outline, const Command& command) {
-                    for (const auto& [name, weight] : command.argument().asTable()) {
-                        steering.lossWeights[outline.lossNamed(name)] = readWeight(weight);
+                    for (const auto& [written, weight] : command.argument().asTable()) {
+                        for (const std::string& name : expandBraces(written)) {
+                            steering.lossWeights[outline.lossNamed(name)] = readWeight(weight);
+                        }
                     }
                 },
             .describe =

@@ -1,3 +1,4 @@
+#include "core/base/braces.h"
 #include "core/steer/catalogue.h"
 
 namespace thaw {
@@ -5,11 +6,26 @@ namespace thaw {
 namespace {
 
 void setRateScales(Steering& steering, const Outline& outline, const Command& command) {
-    Value::Table factors = command.argument().asTable();
+    Value::Table factors;
+    for (const auto& [written, factor] : command.argument().asTable()) {
+        for (const std::string& name : expandBraces(written)) {
+            factors.emplace_back(name, factor);
+        }
+    }
     std::ranges::stable_sort(
         factors, {}, [](const auto& entry) { return entry.first == "*" ? 0 : entry.first.size(); });
     for (const auto& [name, factor] : factors) {
         assignTo(steering.rateScales, outline.names.select({name}), readRate(factor));
+    }
+    for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
+        const Outline::Objective& objective = outline.objectives[i];
+        for (std::size_t v = 0; !objective.whyNoRateScale.empty() && v < steering.frozen.size();
+             ++v) {
+            if (steering.objectives[i].listed[v] && steering.rateScales[v] != 1) {
+                fail({}, "the rate of \"{}\" cannot be scaled under {}: {}",
+                     outline.variables[v].name, objective.optimizer, objective.whyNoRateScale);
+            }
+        }
     }
 }
 

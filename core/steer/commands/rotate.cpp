@@ -10,6 +10,7 @@ void startRotation(Steering& steering, const Outline& outline, const Command& co
         command.option("start").asInteger(0, std::ssize(turns.members) - 1);
     }
     steering.rotation = Rotation(turns, outline.names);
+    steering.claim(steering.rotation.variables());
 }
 
 std::string describeRotation(const Command& command, Tense tense) {
@@ -21,7 +22,8 @@ std::string describeRotation(const Command& command, Tense tense) {
     for (const Names& member : turns.members) {
         members.push_back(fmt::format("{}", fmt::join(member, "+")));
     }
-    return fmt::format("{}{} every {}", verb(tense, "Rotate", "Rotated"), listNames(members),
+    return fmt::format("{}{} every {}", verb(tense, "Rotate", "Rotated"),
+                       listNames(shortMembers(members)),
                        turns.every == 1 ? "step" : fmt::format("{} steps", turns.every));
 }
 

@@ -1,3 +1,4 @@
+#include "core/base/braces.h"
 #include "core/steer/catalogue.h"
 
 namespace thaw {
@@ -40,7 +41,7 @@ CommandType switchCommand() {
                         : "Switches them off. Such a loss is still plotted, and gives no gradient",
             .apply =
                 [](Steering& steering, const Outline& outline, const Command& command) {
-                    for (const std::string& name : command.argument().asNames()) {
+                    for (const std::string& name : expandBraces(command.argument().asNames())) {
                         setSwitch(steering, outline, name, kOn);
                     }
                 },
