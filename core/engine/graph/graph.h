@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/names.h"
 #include "core/engine/graph/layer.h"
+#include "core/engine/graph/shares.h"
 #include "core/engine/graph/signature.h"
 
 #include <map>
@@ -27,6 +28,7 @@ struct Node {
     std::unique_ptr<Layer> layer; ///< Null for a field, and for a view of the first input.
 
     int absorbed = -1; ///< A later layer of the file whose work it also does.
+    std::optional<Shares> shares;
 
     bool isView() const { return kind == Kind::Layer && !layer; }
 
@@ -49,7 +51,7 @@ struct GraphLayer {
 struct GraphLoss {
     Names predictions;
     Names targets;
-    int node = 0; ///< Its output is the loss, an accuracy, and the examples' mean weight.
+    int node = 0; ///< Its output is what a Loss reports.
 };
 
 /// What the forward pass computes. It never changes during a run.
