@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostClassesListed = 200;
 
 /// The examples, or the pixels, of each class. Empty if the field holds no classes.
-std::vector<Index> classCounts(const Selection& examples, const FieldInfo& info) {
+std::vector<Index> classCounts(const Selection& examples, const FieldInfo& info, Index& voids) {
     if (info.kind != FieldInfo::Kind::Classes || examples.count() == 0) {
         return {};
     }
@@ -21,6 +21,10 @@ std::vector<Index> classCounts(const Selection& examples, const FieldInfo& info)
     for (Index example = 0, count = examples.count(); example < count; ++example) {
         for (Index i = 0; i < size; ++i) {
             const float number = examples.source->array.at(examples.storedRow(example) * size + i);
+            if (info.hasVoid && number == kVoidClass) {
+                ++voids;
+                continue;
+            }
             // Whole numbers without names are not classes for sure.
             if (number < 0 || (info.classNames.empty() && number >= kMostClassesListed)) {
                 return {};
@@ -34,7 +38,8 @@ std::vector<Index> classCounts(const Selection& examples, const FieldInfo& info)
 
 void tellClasses(Names& lines, const Selection& examples, const FieldInfo& info,
                  std::string_view side) {
-    const std::vector<Index> counts = classCounts(examples, info);
+    Index voids = 0;
+    const std::vector<Index> counts = classCounts(examples, info, voids);
     Names items;
     for (std::size_t i = 0; i < counts.size(); ++i) {
         if (i < info.classNames.size() || counts[i] > 0) {
@@ -48,6 +53,16 @@ void tellClasses(Names& lines, const Selection& examples, const FieldInfo& info,
                                     elementCount(info.shape) > 1 ? "pixels of the " : "", side,
                                     listNames(items, kMostClassesListed)));
     }
+    if (voids > 0) {
+        lines.push_back(fmt::format("- {} {} of the value {}, which no loss or measure counts",
+                                    countOfThings(voids, "void pixel"), side,
+                                    fmt::join(info.ignored, " or ")));
+    }
+}
+
+std::string fileNameOf(const Source& source) {
+    const std::filesystem::path path = source.place.file;
+    return (path.has_filename() ? path : path.parent_path()).filename().string();
 }
 
 void tellSource(Names& lines, const Source& source, const std::vector<const Selection*>& sides) {
@@ -61,11 +76,10 @@ void tellSource(Names& lines, const Source& source, const std::vector<const Sele
     }
     const Index found = std::max(source.found, std::ssize(used));
     const Index taken = std::ranges::count(used, true);
-    const std::filesystem::path path = source.place.file;
     const bool written = source.place.line > 0;
     lines.push_back(fmt::format(
         "{}{} found, {} used{}, {} filled in, {} left out",
-        written ? "" : (path.has_filename() ? path : path.parent_path()).filename().string() + ": ",
+        written ? "" : fileNameOf(source) + ": ",
         countOfThings(found, !source.files.empty()      ? "file"
                              : source.sheetRows.empty() ? "example"
                                                         : "row"),
@@ -102,7 +116,9 @@ Names warningsOf(const Field& field) {
          {field.train.source.get(), apart ? field.validation.source.get() : nullptr}) {
         for (const Remark& remark : source != nullptr ? source->remarks : std::vector<Remark>()) {
             if (remark.warns) {
-                warnings.push_back(fmt::format("{}: {}", source->place.text(), remark.text));
+                warnings.push_back(fmt::format(
+                    "{}: {}", source->place.line > 0 ? field.info.name : fileNameOf(*source),
+                    remark.text));
             }
         }
     }

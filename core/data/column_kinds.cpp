@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace thaw {
 
@@ -57,6 +58,31 @@ bool holdsRowNumbers(const Table& table, std::size_t column) {
         }
     }
     return true;
+}
+
+std::vector<std::pair<std::string, Names>> identifyingColumns(const Table& table,
+                                                              const Names& used) {
+    std::unordered_set<std::string> taken;
+    std::ranges::transform(used, std::inserter(taken, taken.end()), foldedText);
+    std::vector<std::pair<std::string, Names>> columns;
+    for (std::size_t column = 0; column < table.header().size(); ++column) {
+        bool fit = !taken.contains(foldedText(table.header()[column]));
+        std::unordered_set<std::string_view> values;
+        Names cells;
+        for (Index row = 0; fit && row < table.rowCount(); ++row) {
+            const std::string_view cell = table.cell(row, column);
+            const CellNumber read = table.number(row, column);
+            const double number = read.withPoint.value_or(read.withComma.value_or(0));
+            fit = number == std::floor(number);
+            cells.emplace_back(cell);
+            values.insert(cell);
+        }
+        values.erase("");
+        if (fit && 2 * values.size() > cells.size()) {
+            columns.emplace_back(table.header()[column], std::move(cells));
+        }
+    }
+    return columns;
 }
 
 void requireNoUnit(const Table& table, std::size_t column, const ColumnTexts& texts) {

@@ -23,6 +23,11 @@ ColumnTexts readTexts(const Table& table, std::size_t column, const CellOptions&
 /// Whether it has no name and only numbers the rows, as pandas and R write it.
 bool holdsRowNumbers(const Table& table, std::size_t column);
 
+/// The heading and cells of each column that is not `used`, has no fractions, and tells most rows
+/// apart.
+std::vector<std::pair<std::string, Names>> identifyingColumns(const Table& table,
+                                                              const Names& used);
+
 /// Throws if the texts are measurements with a unit, such as "1.5 kg", and so no categories.
 void requireNoUnit(const Table& table, std::size_t column, const ColumnTexts& texts);
 

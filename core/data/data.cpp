@@ -14,6 +14,7 @@ struct Data::Fields {
     std::vector<Field> fields;
     Names notes;
     bool loaded = false;
+    Overlap overlap;
 };
 
 namespace {
@@ -26,7 +27,8 @@ void requireIndicesIn(const Selection& selection, const FieldInfo& info, Index c
         const Index row = selection.storedRow(example);
         for (Index i = 0; i < size; ++i) {
             const float number = selection.source->array.at(row * size + i);
-            if (number >= 0 && number < bound && number == std::floor(number)) {
+            if ((number >= 0 && number < bound && number == std::floor(number)) ||
+                (info.hasVoid && number == kVoidClass)) {
                 continue;
             }
             const Names& names = info.classNames;
@@ -48,9 +50,11 @@ Data::Data(std::unique_ptr<Fields> fields) : m_fields(std::move(fields)) {}
 
 Data::~Data() = default;
 
-std::shared_ptr<const Data> Data::load(const DataSpec& spec, const Progress& progress,
-                                       int threads) {
-    return of(loadFields(spec, progress, threads));
+std::shared_ptr<const Data> Data::load(const DataSpec& spec, const Progress& progress, int threads,
+                                       const SeenExamples& seen) {
+    Overlap overlap;
+    std::vector<Field> fields = loadFields(spec, progress, threads, seen, overlap);
+    return of(std::move(fields), overlap);
 }
 
 std::shared_ptr<const Data> Data::given(const DataSpec& spec, const DataInfo& trained,
@@ -66,8 +70,9 @@ std::shared_ptr<const Data> Data::given(const DataSpec& spec, const DataInfo& tr
     return of(std::move(fields));
 }
 
-std::shared_ptr<const Data> Data::of(std::vector<Field> fields) {
+std::shared_ptr<const Data> Data::of(std::vector<Field> fields, Overlap overlap) {
     auto all = std::make_unique<Fields>();
+    all->overlap = overlap;
     all->fields = std::move(fields);
     for (const Field& field : all->fields) {
         all->info.push_back(field.info);
@@ -95,6 +100,10 @@ const DataInfo& Data::info() const {
 
 const Names& Data::notes() const {
     return m_fields->notes;
+}
+
+const Overlap& Data::overlap() const {
+    return m_fields->overlap;
 }
 
 std::vector<Remark> Data::remarks() const {
@@ -153,6 +162,34 @@ double Data::clipsInFileOf(Index row) const {
         }
     }
     return INFINITY;
+}
+
+Shape Data::pictureSize(Index row) const {
+    for (const Field& field : m_fields->fields) {
+        const Selection& examples = field.validation;
+        if (row < examples.count() && examples.source->kind == FieldInfo::Kind::Image &&
+            !examples.source->files.empty()) {
+            return examples.source->files.begin()[examples.storedRow(row)].size;
+        }
+    }
+    return {};
+}
+
+std::vector<NamedTexts> Data::identifiers() const {
+    std::vector<NamedTexts> columns;
+    for (const Field& field : m_fields->fields) {
+        const Selection& examples = field.validation;
+        for (std::size_t i = 0; examples.source && i < examples.source->identifiers.size(); ++i) {
+            const auto& [heading, cells] = examples.source->identifiers[i];
+            if (std::ranges::count(columns, heading, &NamedTexts::first) == 0) {
+                Names& own = columns.emplace_back(heading, Names()).second;
+                for (Index example = 0; example < examples.count(); ++example) {
+                    own.push_back(cells.begin()[examples.storedRow(example)]);
+                }
+            }
+        }
+    }
+    return columns;
 }
 
 void Data::requireIndices(std::size_t field, Index count, std::string_view user) const {

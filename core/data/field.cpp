@@ -7,6 +7,7 @@
 #include "core/data/line_up.h"
 #include "core/data/table_shelf.h"
 #include "core/data/treatment.h"
+#include "core/experiment/keys.h"
 #include "core/formats/hash.h"
 
 #include <algorithm>
@@ -62,7 +63,7 @@ public:
     FieldLoader(const DataSpec& spec, const Progress& progress, int threads)
         : m_spec(spec), m_progress(progress), m_threads(threads) {}
 
-    std::vector<Field> load() && {
+    std::vector<Field> load(const SeenExamples& seen, Overlap& overlap) && {
         declareFields();
         const std::vector<Value> validationKeys = matchValidation();
         std::vector<Value> trainKeys;
@@ -70,17 +71,18 @@ public:
         readSplit(trainKeys, &Field::train);
         if (!validationKeys.empty()) {
             readSplit(validationKeys, &Field::validation);
-        } else if (m_spec.validationSplit > 0) {
-            for (const auto& [name, group] : m_groups) {
-                holdOut(group, m_spec.validationSplit, stratumOf(name),
-                        Random(m_spec.splitSeed).derive("validation").derive(name));
-            }
         }
+        SeenLedger ledger(seen);
+        overlap.judged = ledger.isWhole();
         for (const auto& [name, group] : m_groups) {
+            split(name, group, ledger, overlap);
             planAugmentation(group);
         }
         for (Field& field : m_fields) {
             finish(field);
+        }
+        if (!m_fields.empty()) {
+            m_fields.front().info.seen = std::move(ledger).total();
         }
         return std::move(m_fields);
     }
@@ -97,6 +99,29 @@ private:
     const Field* stratumOf(const std::string& group) const {
         const Field* field = m_spec.stratify ? &m_fields[indexOf(*m_spec.stratify)] : nullptr;
         return field != nullptr && field->info.drawGroup() == group ? field : nullptr;
+    }
+
+    /// Settles which examples of a group validate, and enters all in the ledger.
+    void split(const std::string& name, const std::vector<Field*>& group, SeenLedger& ledger,
+               Overlap& overlap) const {
+        if (!m_spec.validation.empty()) {
+            const Fingerprints named = fingerprintsOf(group, &Field::validation, m_spec.targets);
+            leaveOutSeen(group, ledger.find(named));
+            for (const std::uint64_t example : named) {
+                ledger.add(example, true);
+            }
+        }
+        const Fingerprints examples = fingerprintsOf(group, &Field::train, m_spec.targets);
+        const std::vector<bool> seen = ledger.find(examples);
+        overlap.seen += std::ranges::count(seen, true);
+        const std::vector<bool> held =
+            m_spec.validationSplit > 0
+                ? holdOut(group, m_spec.validationSplit, stratumOf(name),
+                          Random(m_spec.splitSeed).derive("validation").derive(name), seen, overlap)
+                : std::vector<bool>(examples.size());
+        for (std::size_t i = 0; i < examples.size(); ++i) {
+            ledger.add(examples[i], held[i]);
+        }
     }
 
     /// The field whose rows this one must share, if it names one.
@@ -159,7 +184,7 @@ private:
                      "[data.validation] lacks the field \"{}\"", field.info.name);
             }
             Value& keys = all.emplace_back(match->source);
-            Names inherited = treatmentKeys();
+            Names inherited = experimentKeys("field", {""});
             const Value* file = keys.find("file");
             std::error_code ignored;
             if (file != nullptr && std::filesystem::exists(file->asString(), ignored) &&
@@ -279,7 +304,7 @@ private:
         const Value* inherited = field.keys.find("keep_classes");
         const Value* kept = keys.find("keep_classes");
         if (found.scale != field.info.scale || found.mean != field.info.mean ||
-            found.deviation != field.info.deviation ||
+            found.deviation != field.info.deviation || found.ignored != field.info.ignored ||
             wantsMeasuring(keys) != wantsMeasuring(field.keys) ||
             (kept != nullptr && (inherited == nullptr || *kept != *inherited))) {
             fail(place, "validation examples are scaled, standardized and chosen as the training "
@@ -300,6 +325,7 @@ private:
             fillGaps(*field.validation.source, field.info);
             requireFiniteResults(field.info, *field.validation.source, field.place());
         }
+        measureRange(field.info, field.train);
         field.info.hash = hashOf(field);
         field.info.account = accountOf(field);
     }
@@ -320,8 +346,9 @@ Place Field::place() const {
     return fieldPlace(keys, info.name);
 }
 
-std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads) {
-    return FieldLoader(spec, progress, threads).load();
+std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads,
+                              const SeenExamples& seen, Overlap& overlap) {
+    return FieldLoader(spec, progress, threads).load(seen, overlap);
 }
 
 } // namespace thaw

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/augmentation.h"
+#include "core/data/seen_examples.h"
 #include "core/data/selection.h"
 #include "core/experiment/data_spec.h"
 
@@ -18,7 +19,8 @@ struct Field {
     Place place() const;
 };
 
-/// Reads and checks every field.
-std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads);
+/// Reads and checks every field. No example that is `seen` validates.
+std::vector<Field> loadFields(const DataSpec& spec, const Progress& progress, int threads,
+                              const SeenExamples& seen, Overlap& overlap);
 
 } // namespace thaw

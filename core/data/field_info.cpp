@@ -75,7 +75,7 @@ FieldInfo fieldInfoFrom(const Value& stored) {
     field.statisticRun = stored.at("statistic_run").asInteger(1, kMostStoredCount);
     field.sampleRate = static_cast<int>(stored.at("sample_rate").asInteger(0, 1 << 30));
     field.hash = stored.at("hash").asString();
-    // Format 1 has none of these.
+    // Earlier formats lack these.
     const auto later = [&](std::string_view key, const Value& otherwise) {
         return stored.find(key) != nullptr ? stored.at(key) : otherwise;
     };
@@ -86,13 +86,19 @@ FieldInfo fieldInfoFrom(const Value& stored) {
     field.labelNames = later("label_names", Names()).asNames();
     field.levels = storedFloats(later("levels", Names()));
     field.account = later("account", Names()).asNames();
+    field.ignored = later("ignored", Names()).asNames();
+    field.hasVoid = !field.ignored.empty();
+    field.least = storedFloats(later("least", Names()));
+    field.most = storedFloats(later("most", Names()));
+    field.seen = SeenExamples(later("seen", "").asString());
 
     const Index size = elementCount(field.shape);
     const Index period = elementCount({field.statisticRun, std::ssize(field.mean)});
     const bool image = field.kind == FieldInfo::Kind::Image;
     if (field.shape.size() >= kMostAxes || field.mean.size() != field.deviation.size() ||
         (period > 0 && size % period != 0) || field.picture.size() != (image ? 3U : 0U) ||
-        (image && elementCount(field.picture) != size)) {
+        (image && elementCount(field.picture) != size) || field.least.size() != field.most.size() ||
+        (field.least.size() > 1 && std::ssize(field.least) != size)) {
         fail(stored.place(), "the description of field \"{}\" contradicts itself", field.name);
     }
     return field;
@@ -136,6 +142,10 @@ Value toValue(const DataInfo& info) {
         stored.set("label_names", field.labelNames);
         stored.set("levels", floatList(field.levels));
         stored.set("account", field.account);
+        stored.set("ignored", field.ignored);
+        stored.set("least", floatList(field.least));
+        stored.set("most", floatList(field.most));
+        stored.set("seen", std::string(field.seen.text()));
     }
     return fields;
 }

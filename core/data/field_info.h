@@ -3,11 +3,30 @@
 #include "core/base/shape.h"
 #include "core/base/value.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace thaw {
+
+/// Stands in a mask for a pixel that no loss or measure counts.
+constexpr float kVoidClass = -1;
+
+/// The fingerprints of the examples that some weights have trained on, as seen_examples.h packs
+/// them. Copies share the text, which takes a few bytes an example.
+class SeenExamples {
+public:
+    SeenExamples() = default;
+    explicit SeenExamples(std::string text)
+        : m_text(std::make_shared<const std::string>(std::move(text))) {}
+
+    std::string_view text() const { return m_text ? *m_text : std::string_view(); }
+    bool operator==(const SeenExamples& other) const { return text() == other.text(); }
+
+private:
+    std::shared_ptr<const std::string> m_text;
+};
 
 /// What training has learnt of a column of its table.
 struct ColumnInfo {
@@ -56,6 +75,15 @@ struct FieldInfo {
     std::vector<double> levels; ///< Of masks without a palette: the colour of each class.
     /// What became of every file or row. A line that starts with "- " belongs to the one above.
     Names account;
+    Names ignored;        ///< Of masks: the values and colours that are void.
+    bool hasVoid = false; ///< Whether some of its numbers may be kVoidClass.
+    /// Of the training examples of plain numbers, as the model gets them: one for each number of
+    /// an example or, past 4,096, one for all.
+    std::vector<double> least;
+    std::vector<double> most;
+    /// In the first field, for all of them: what weights have seen once they train on this data,
+    /// with what they had seen before.
+    SeenExamples seen;
 
     /// Fields that are drawn together have the same one. Empty for those that are not independent.
     std::string drawGroup() const;

@@ -1,5 +1,6 @@
 #include "core/data/sources.h"
 #include "core/data/voice.h"
+#include "core/experiment/keys.h"
 
 #include <algorithm>
 #include <cmath>
@@ -143,19 +144,14 @@ Source generateVoice(const Recipe& recipe) {
 
 struct Generator {
     std::string name;
-    Names keys;
     Source (*make)(const Recipe&);
 };
 
 const std::vector<Generator>& allGenerators() {
     static const std::vector<Generator> kAll{
-        {"normal", {}, generateNormal},
-        {"uniform", {"low", "high"}, generateUniform},
-        {"classes", {"classes"}, generateClasses},
-        {"spirals", {"classes", "noise", "turns"}, generateSpirals},
-        {"rings", {"classes", "noise"}, generateRings},
-        {"blobs", {"classes", "noise"}, generateBlobs},
-        {"voice", {"pitch", "samples"}, generateVoice}};
+        {"normal", generateNormal},   {"uniform", generateUniform}, {"classes", generateClasses},
+        {"spirals", generateSpirals}, {"rings", generateRings},     {"blobs", generateBlobs},
+        {"voice", generateVoice}};
     return kAll;
 }
 
@@ -167,15 +163,8 @@ const Generator& generatorNamed(const Value& name) {
 
 } // namespace
 
-Names generatorKeys(const Value* name) {
-    if (name != nullptr) {
-        return generatorNamed(*name).keys;
-    }
-    Names keys;
-    for (const Generator& generator : allGenerators()) {
-        std::ranges::copy(generator.keys, std::back_inserter(keys));
-    }
-    return keys;
+const std::string& generatorName(const Value& name) {
+    return generatorNamed(name).name;
 }
 
 Source generate(const Value& keys, const SourceContext& context) {
@@ -184,7 +173,7 @@ Source generate(const Value& keys, const SourceContext& context) {
     recipe.count = recipe.whole("count", 1000, kMostGenerated);
     Source source = generator.make(recipe);
     source.recipe = fmt::format("{} {}", generator.name, context.random.bits(0));
-    for (const std::string& key : generator.keys) {
+    for (const std::string& key : experimentKeys("field", {generator.name})) {
         if (const Value* given = keys.find(key)) {
             source.recipe += fmt::format(" {}={}", key, given->asNumber());
         }

@@ -1,11 +1,13 @@
 #include "core/data/given_fields.h"
 
 #include "core/data/classes.h"
+#include "core/data/column_kinds.h"
 #include "core/data/folder_files.h"
 #include "core/data/gaps.h"
 #include "core/data/line_up.h"
 #include "core/data/table_shelf.h"
 #include "core/data/treatment.h"
+#include "core/experiment/keys.h"
 #include "core/experiment/paths.h"
 #include "core/formats/file_names.h"
 #include "core/formats/npz.h"
@@ -31,7 +33,8 @@ bool isPictureInput(const Value& trained, const fs::path& file) {
 /// The keys that read `file` in place of the field's own source.
 Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path& file) {
     Value keys;
-    const auto take = [&](const char* source, const Names& names) {
+    const auto take = [&](const char* source, Names names) {
+        names.emplace_back("order");
         keys.set(source, file.string());
         for (const std::string& name : names) {
             if (const Value* given = field.source.find(name)) {
@@ -40,7 +43,7 @@ Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path
         }
     };
     if (isPictureInput(field.source, file) && field.source.find("masks") != nullptr) {
-        take("masks", {"size"});
+        take("masks", {"size", "ignore"});
     } else if (isPictureInput(field.source, file)) {
         take("images", {"size", "channels"});
         const Value* shape = field.source.find("shape");
@@ -55,7 +58,13 @@ Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path
             keys.set("samples", elementCount(trained->shape));
         }
     } else if (isTableFile(file)) {
-        take("file", tableKeys());
+        take("file", experimentKeys("field", {"table"}));
+        // Another file may have more rows, and is found by its headings.
+        std::error_code ignored;
+        if (const Value* own = field.source.find("file");
+            own == nullptr || !equivalent(file, own->asString(), ignored)) {
+            keys.erase("range");
+        }
     } else {
         take("file", {});
         const Names arrays = isZip(file) ? npzKeys(file) : Names();
@@ -142,6 +151,7 @@ public:
                                field.source, classesToFit(field), field.name));
             }
         }
+        findIdentifiers();
         lineUpGroups();
         return std::move(m_fields);
     }
@@ -223,6 +233,27 @@ private:
         keys.locate(std::make_shared<std::string>(source.place.file), 0, field.name);
         m_fields.push_back(
             {std::move(info), keys, {}, {std::make_shared<Source>(std::move(source))}});
+    }
+
+    void findIdentifiers() {
+        Names used;
+        for (const FieldSpec& field : m_spec.train) {
+            for (const char* key : {"columns", "labels"}) {
+                if (const Value* names = field.source.find(key)) {
+                    std::ranges::copy(names->asNames(), std::back_inserter(used));
+                }
+            }
+        }
+        for (const Field& field : m_fields) {
+            for (const ColumnInfo& column : field.validation.source->columns) {
+                used.push_back(column.kind != ColumnInfo::Kind::Unused ? column.heading : "");
+            }
+        }
+        for (const Field& field : m_fields) {
+            if (Source& source = *field.validation.source; source.table && !m_evaluating) {
+                source.identifiers = identifyingColumns(*source.table, used);
+            }
+        }
     }
 
     void lineUpGroups() {

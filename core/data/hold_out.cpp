@@ -1,5 +1,7 @@
 #include "core/data/hold_out.h"
 
+#include "core/base/text.h"
+#include "core/data/account.h"
 #include "core/data/sampler.h"
 
 #include <algorithm>
@@ -57,10 +59,21 @@ std::vector<std::vector<Index>> unitsByClass(const Field& stratum, const std::ve
     return classes;
 }
 
+/// The examples whose flag is `wanted`.
+std::vector<Index> examplesWhere(const std::vector<bool>& flags, bool wanted) {
+    std::vector<Index> examples;
+    for (Index example = 0; example < std::ssize(flags); ++example) {
+        if (flags.begin()[example] == wanted) {
+            examples.push_back(example);
+        }
+    }
+    return examples;
+}
+
 } // namespace
 
-void holdOut(const std::vector<Field*>& group, double share, const Field* stratum,
-             const Random& random) {
+std::vector<bool> holdOut(const std::vector<Field*>& group, double share, const Field* stratum,
+                          const Random& random, const std::vector<bool>& seen, Overlap& overlap) {
     const std::vector<Index> bounds = unitBounds(group);
     const Index count = bounds.back();
     std::vector<Index> order(bounds.size() - 1);
@@ -70,6 +83,9 @@ void holdOut(const std::vector<Field*>& group, double share, const Field* stratu
     }
     fillShuffled(order, random);
     const auto sizeOf = [&](Index unit) { return bounds.begin()[unit + 1] - bounds.begin()[unit]; };
+    const auto isSeen = [&](Index unit) { return seen.begin()[bounds.begin()[unit]]; };
+    Index allWanted = 0;
+    Index passedOver = 0;
     std::vector<bool> held(static_cast<std::size_t>(count));
     for (std::vector<Index>& units : stratum != nullptr ? unitsByClass(*stratum, order, bounds)
                                                         : std::vector<std::vector<Index>>{order}) {
@@ -77,7 +93,9 @@ void holdOut(const std::vector<Field*>& group, double share, const Field* stratu
         for (const Index unit : units) {
             size += sizeOf(unit);
         }
-        units.pop_back(); // Something is always left to train on.
+        if (std::ranges::none_of(units, isSeen)) {
+            units.pop_back(); // Something is always left to train on.
+        }
         const Index wanted = std::max<Index>(std::llround(share * static_cast<double>(size)), 1);
         Index heldCount = 0;
         const auto hold = [&](Index unit) {
@@ -87,26 +105,60 @@ void holdOut(const std::vector<Field*>& group, double share, const Field* stratu
         for (const Index unit : units) {
             // A long file is passed over if taking it would miss the share by more than leaving it.
             if (sizeOf(unit) < 2 * (wanted - heldCount)) {
-                hold(unit);
+                isSeen(unit) ? void(++passedOver) : hold(unit);
             }
         }
+        allWanted += size > 1 ? wanted : 0;
+        std::erase_if(units, isSeen);
         if (heldCount == 0 && !units.empty()) {
             hold(std::ranges::min(units, {}, sizeOf));
         }
     }
-    if (stratum != nullptr && std::ranges::count(held, true) == 0) {
+    const Index taken = std::ranges::count(held, true);
+    const Index unseen = std::ranges::count(seen, false);
+    if (stratum != nullptr && allWanted == 0) {
         fail(stratum->place(), "\"stratify\" needs a class with two examples, and each has one");
     }
-
-    std::vector<Index> train;
-    std::vector<Index> validation;
-    for (Index example = 0; example < count; ++example) {
-        (held[static_cast<std::size_t>(example)] ? validation : train).push_back(example);
+    if (unseen < count && (taken == 0 || (2 * taken < allWanted && 2 * unseen < allWanted))) {
+        throw SeenByWeights(
+            group.front()->place(),
+            fmt::format("the kept weights have trained on {} of its {}, which leaves too few for "
+                        "\"validation_split\"; name unseen ones under [data.validation], or start "
+                        "without those weights",
+                        grouped(count - unseen), countOfThings(count, "example")));
+    }
+    overlap.passedOver += passedOver;
+    overlap.spare += unseen - allWanted;
+    if (passedOver > 0) {
+        group.front()->train.source->remarks.push_back(
+            {"held out only examples that the kept weights have not trained on"});
     }
     for (Field* field : group) {
         field->validation = field->train;
-        field->validation.narrowTo(validation);
-        field->train.narrowTo(train);
+        field->validation.narrowTo(examplesWhere(held, true));
+        field->train.narrowTo(examplesWhere(held, false));
+    }
+    return held;
+}
+
+void leaveOutSeen(const std::vector<Field*>& group, const std::vector<bool>& seen) {
+    const Index count = std::ranges::count(seen, true);
+    if (count == 0) {
+        return;
+    }
+    Source& source = *group.front()->validation.source;
+    if (2 * count > std::ssize(seen)) {
+        throw SeenByWeights(
+            source.place,
+            fmt::format("the kept weights have trained on {} of these {}; name unseen ones under "
+                        "[data.validation], or start without those weights",
+                        grouped(count), countOfThings(std::ssize(seen), "validation example")));
+    }
+    source.remarks.push_back({fmt::format("left out {} that the kept weights have trained on",
+                                          countOfThings(count, "validation example")),
+                              true});
+    for (Field* field : group) {
+        field->validation.narrowTo(examplesWhere(seen, false));
     }
 }
 

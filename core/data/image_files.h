@@ -14,6 +14,9 @@ std::optional<Shape> sizeAskedFor(const Value& keys, const Shape& trained);
 
 Shape sizeOfImage(const Image& image);
 
+/// Records what a source keeps of the file beside its example.
+void noteImage(Source::File& file, const Image& image);
+
 /// Throws unless it is as large as the first of its folder.
 void requireSize(const Image& image, const Shape& first, const std::filesystem::path& file);
 

@@ -1,6 +1,7 @@
 #include "core/data/account.h"
 #include "core/data/folder_files.h"
 #include "core/data/image_files.h"
+#include "core/data/seen_examples.h"
 #include "core/data/sources.h"
 #include "core/formats/file_names.h"
 
@@ -39,8 +40,9 @@ struct ImageTraits {
 };
 
 /// Stops once it meets an image that is too deep for the array's storage.
-void readPixelsInto(Array& array, std::vector<ImageTraits>& traits, const FolderFiles& found,
+void readPixelsInto(Source& source, std::vector<ImageTraits>& traits, const FolderFiles& found,
                     bool resized, const std::string& task, const SourceContext& context) {
+    Array& array = source.array;
     const Shape shape = exampleShape(array.shape);
     const auto each = static_cast<std::size_t>(elementCount(shape));
     std::atomic<bool> tooDeep = false;
@@ -50,6 +52,7 @@ void readPixelsInto(Array& array, std::vector<ImageTraits>& traits, const Folder
         }
         const Image image = readImage(found.files[i]);
         traits[i] = {!image.deep.empty(), image.several};
+        noteImage(source.files[i], image);
         if (!resized) {
             requireSize(image, exampleShape(shape), found.files[i]);
         }
@@ -103,6 +106,12 @@ Shape sizeOfImage(const Image& image) {
     return {image.height, image.width};
 }
 
+void noteImage(Source::File& file, const Image& image) {
+    file.size = sizeOfImage(image);
+    file.fingerprint = fingerprintOf(image.deep.empty() ? std::as_bytes(std::span(image.pixels))
+                                                        : std::as_bytes(std::span(image.deep)));
+}
+
 void requireSize(const Image& image, const Shape& first, const std::filesystem::path& file) {
     if (sizeOfImage(image) != first) {
         fail({file.string()},
@@ -135,7 +144,7 @@ Source readImages(const Value& keys, const SourceContext& context) {
         source.array = {};
         source.array =
             Array::zeros(withBatch(std::ssize(found.files), shape), storage, source.place);
-        readPixelsInto(source.array, traits, found, size.has_value(), readingTask(folder), context);
+        readPixelsInto(source, traits, found, size.has_value(), readingTask(folder), context);
         if (std::ranges::none_of(traits, &ImageTraits::deep)) {
             break;
         }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace thaw {
 
@@ -39,7 +40,7 @@ struct Partner {
 };
 
 std::vector<Partner> partnersOf(const Source& leader, const std::vector<Field*>& group,
-                                Selection Field::* side) {
+                                Selection Field::* side, std::vector<Field*>& nameless) {
     Names used;
     for (const Field* field : group) {
         for (const ColumnInfo& column : (field->*side).source->columns) {
@@ -58,8 +59,7 @@ std::vector<Partner> partnersOf(const Source& leader, const std::vector<Field*>&
             how = fmt::format("paired by the column {} with the files of ",
                               quotedCell(source.table->header()[listed->column]));
         } else {
-            source.remarks.push_back(
-                {"it names no files, so it goes with them in the bytewise order of their names"});
+            nameless.push_back(field);
             continue;
         }
         if (source.place.file != leader.place.file && !source.derived) {
@@ -70,6 +70,57 @@ std::vector<Partner> partnersOf(const Source& leader, const std::vector<Field*>&
         }
     }
     return partners;
+}
+
+/// Sorts as the name does in its folder, but for its numbers, which sort by their values.
+std::string naturalKey(std::string_view name) {
+    constexpr std::string_view kDigits = "0123456789";
+    constexpr std::size_t kWidth = 24;
+    std::string key;
+    while (!name.empty()) {
+        const std::size_t digits = std::min(name.find_first_not_of(kDigits), name.size());
+        key.append(digits > 0 && digits < kWidth ? kWidth - digits : 0, '0');
+        key += name[0] == '/' ? "\1" : name.substr(0, std::max<std::size_t>(digits, 1));
+        name.remove_prefix(std::max<std::size_t>(digits, 1));
+    }
+    return key;
+}
+
+/// Gives rows that name no files to the leader's examples, in the order that a key says or that
+/// the files' names leave no doubt of.
+void pairInOrder(Selection& rows, const Selection& leader, std::string order) {
+    Source& source = *rows.source;
+    if (rows.count() != leader.count() || !source.recipe.empty()) {
+        return;
+    }
+    Names names;
+    for (Index example = 0; example < leader.count(); ++example) {
+        names.push_back(leader.source->nameOf(leader.storedRow(example)));
+    }
+    Names keys;
+    std::ranges::transform(names, std::back_inserter(keys), naturalKey);
+    const auto late = std::ranges::is_sorted_until(keys);
+    order = source.order.empty() ? order : source.order;
+    if (order.empty() && late != keys.end()) {
+        const auto name = names.begin() + (late - keys.begin());
+        fail(source.place,
+             "it names no files, so its rows go with those of {} in order, and {} comes before {} "
+             "by its number but after it by its bytes; say which with order = \"natural\" or "
+             "order = \"bytewise\", or list the files in a column",
+             leader.source->place.file, name[0], name[-1]);
+    }
+    source.remarks.push_back(
+        {fmt::format("it names no files, so it goes with them in the {}order of their names",
+                     order.empty() ? "" : order + ' ')});
+    if (order == "natural") {
+        std::vector<Index> sorted(keys.size());
+        std::iota(sorted.begin(), sorted.end(), 0);
+        std::ranges::stable_sort(sorted, {}, [&](Index i) -> auto& { return keys.begin()[i]; });
+        rows.rows.emplace(sorted.size());
+        for (Index row = 0; row < std::ssize(sorted); ++row) {
+            rows.rows->begin()[sorted.begin()[row]] = row;
+        }
+    }
 }
 
 /// Partners that fill one clip at most end where the shortest does. Longer ones lose whole clips.
@@ -108,18 +159,16 @@ void cutToShortest(const std::vector<Partner*>& sounds, Index files) {
 } // namespace
 
 void pairByName(const std::vector<Field*>& group, Selection Field::* side) {
-    const Source& leader =
-        *(std::ranges::max(group, {},
-                           [&](const Field* field) {
-                               const Source& source = *(field->*side).source;
-                               return std::pair(!source.clips.empty(), !source.files.empty());
-                           })
-              ->*side)
-             .source;
+    const Selection& leading = std::ranges::max(group, {}, [&](const Field* field) {
+                                   const Source& source = *(field->*side).source;
+                                   return std::pair(!source.clips.empty(), !source.files.empty());
+                               })->*side;
+    const Source& leader = *leading.source;
     if (leader.files.empty() || group.size() < 2) {
         return;
     }
-    std::vector<Partner> partners = partnersOf(leader, group, side);
+    std::vector<Field*> nameless;
+    std::vector<Partner> partners = partnersOf(leader, group, side, nameless);
     std::vector<Partner*> sounds;
     for (Partner& partner : partners) {
         if (partner.isSound()) {
@@ -151,6 +200,13 @@ void pairByName(const std::vector<Field*>& group, Selection Field::* side) {
                  true});
         }
         partner.examples->rows = std::move(partner.rows);
+    }
+    std::string order;
+    for (const Field* field : group) {
+        order = order.empty() ? (field->*side).source->order : order;
+    }
+    for (Field* field : nameless) {
+        pairInOrder(field->*side, leading, order);
     }
 }
 

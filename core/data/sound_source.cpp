@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/data/account.h"
 #include "core/data/folder_files.h"
+#include "core/data/seen_examples.h"
 #include "core/data/sources.h"
 #include "core/formats/file_names.h"
 #include "core/formats/sound.h"
@@ -47,6 +48,8 @@ public:
             std::vector<std::vector<float>> sounds(std::min(kFilesAtOnce, files - first));
             forEachFile(sounds.size(), m_context.threads, "", {}, [&](std::size_t i) {
                 sounds[i] = readSound(m_found.files[first + i], m_source.sampleRate);
+                m_source.files[first + i].fingerprint =
+                    fingerprintOf(std::as_bytes(std::span(sounds[i])));
             });
             for (std::size_t i = 0; i < sounds.size(); ++i) {
                 cut(sounds[i], static_cast<Index>(first + i));

@@ -2,44 +2,17 @@
 
 #include "core/data/folder_files.h"
 #include "core/data/sources.h"
+#include "core/experiment/keys.h"
 #include "core/experiment/packages.h"
 #include "core/experiment/paths.h"
 #include "core/formats/table.h"
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
 
 namespace thaw {
 
 namespace {
-
-/// The keys of a field with one of these sources.
-Names keysTakenWith(const Names& sources, const Value* generator) {
-    static const std::multimap<std::string, std::string> kOwnKeys{{"file", "key"},
-                                                                  {"audio", "samples"},
-                                                                  {"audio", "sample_rate"},
-                                                                  {"images", "size"},
-                                                                  {"images", "channels"},
-                                                                  {"masks", "size"},
-                                                                  {"labels_of", "match_case"},
-                                                                  {"generate", "count"},
-                                                                  {"generate", "seed"}};
-    std::set<std::string> keys(treatmentKeys().begin(), treatmentKeys().end());
-    keys.insert("augment");
-    for (const std::string& source : sources) {
-        keys.insert(source);
-        for (auto [own, end] = kOwnKeys.equal_range(source); own != end; ++own) {
-            keys.insert(own->second);
-        }
-        const Names more = source == "file"       ? tableKeys()
-                           : source == "generate" ? generatorKeys(generator)
-                                                  : Names();
-        keys.insert(more.begin(), more.end());
-    }
-    return {keys.begin(), keys.end()};
-}
 
 /// A missing file is the experiment's fault, and so is reported at its line.
 void requirePresent(const Value& path, const Place& place) {
@@ -109,10 +82,10 @@ Source readByKey(const std::string& key, const Value& keys, const SourceContext&
     if (key == "audio") {
         return readAudio(keys, context);
     }
-    const bool table = isTableFile(keys.at("file").asString()) ||
-                       std::ranges::any_of(tableKeys(), [&](const auto& name) {
-                           return keys.find(name) != nullptr;
-                       });
+    const bool table =
+        isTableFile(keys.at("file").asString()) ||
+        std::ranges::any_of(experimentKeys("field", {"table"}),
+                            [&](const auto& name) { return keys.find(name) != nullptr; });
     if (table && keys.find("key") != nullptr) {
         fail(keys.place(), R"("key" is for archives; a table takes "columns" or "labels")");
     }
@@ -132,23 +105,6 @@ Place fieldPlace(const Value& keys, std::string_view name) {
     return keys.place().in(fmt::format("field \"{}\"", name));
 }
 
-const Names& tableKeys() {
-    static const Names kKeys{"columns", "labels",  "separator",  "decimal", "header", "encoding",
-                             "sheet",   "missing", "match_case", "date",    "text",   "totals"};
-    return kKeys;
-}
-
-const Names& treatmentKeys() {
-    static const Names kKeys{"scale",        "shape",       "standardize", "mean",
-                             "std",          "independent", "paired_with", "class_names",
-                             "keep_classes", "precision"};
-    return kKeys;
-}
-
-Names allFieldKeys() {
-    return keysTakenWith(sourceKeys(), nullptr);
-}
-
 std::string sourceKey(const Value& field, std::string_view name) {
     Names present = sourceKeys();
     std::erase_if(present, [&](const std::string& key) { return field.find(key) == nullptr; });
@@ -156,13 +112,17 @@ std::string sourceKey(const Value& field, std::string_view name) {
         fail(fieldPlace(field, name), "a field has one source, found {}", listNames(present));
     }
     // Without a source, a misspelt one is the likely fault, so any source's keys may stand.
-    field.allowKeys(present.empty() ? allFieldKeys()
-                                    : keysTakenWith(present, field.find("generate")),
+    const std::string source = present.empty() ? "" : present.front();
+    const std::string within = source == "generate" ? generatorName(field.at(source))
+                               : source == "file"   ? "table"
+                                                    : source;
+    field.allowKeys(present.empty() ? experimentKeys("field")
+                                    : experimentKeys("field", {"", "any", source, within}),
                     fmt::format("field \"{}\"", name));
     if (present.empty()) {
         fail(fieldPlace(field, name), "expected one of the keys {}", fmt::join(sourceKeys(), ", "));
     }
-    return present.front();
+    return source;
 }
 
 Source readSource(const Value& field, std::string_view name, const SourceContext& context) {
@@ -174,6 +134,9 @@ Source readSource(const Value& field, std::string_view name, const SourceContext
     Source source = readByKey(key, field, context);
     if (source.place.file.empty()) {
         source.place = place;
+    }
+    if (const Value* order = field.find("order")) {
+        source.order = order->asChoice({"natural", "bytewise"});
     }
     requireExamples(source);
     narrowIfExact(source.array);

@@ -23,12 +23,18 @@ struct ExampleLabels {
     std::string whyNone = "it is neither a folder nor generated points";
 };
 
+/// A column's heading, and its cells.
+using NamedTexts = std::pair<std::string, Names>;
+
 /// The examples that one field of one split reads, before `scale` and the like.
 struct Source {
     struct File {
         std::string name;  ///< Its path within the folder, or what a pattern's stars match.
         std::string shown; ///< The same, with the rest of such a pattern.
         Index length = 0;  ///< Of sound, in samples.
+        Shape size;        ///< Of an image: its own height and width.
+        /// Of all its pixels or samples, so that it is known at any `size` and `samples`.
+        std::uint64_t fingerprint = 0;
     };
     struct Clip {
         Index file = 0;
@@ -50,11 +56,14 @@ struct Source {
     std::vector<File> files; ///< Of a folder: one for each example, unless there are clips.
     std::vector<Clip> clips; ///< Of sound from files: one for each example.
     std::vector<double> levels;
+    Names ignored;
+    std::string order;    ///< As its key `order` says.
     bool derived = false; ///< It is the `labels_of` another.
 
     std::shared_ptr<const Table> table; ///< Until the fields are lined up.
     std::vector<Index> sheetRows;       ///< Of each example of a table.
     std::vector<ColumnInfo> columns;
+    std::vector<NamedTexts> identifiers; ///< Of a table that is given for answers.
 
     Index found = 0;            ///< Files or rows, with those that gave no example.
     std::vector<Index> filled;  ///< The files or rows in which something is made up.
@@ -90,16 +99,6 @@ struct SourceContext {
 
 /// `field "x"`, at the line of its keys.
 Place fieldPlace(const Value& keys, std::string_view name);
-
-/// The keys that make a file a table, and say how to read it.
-const Names& tableKeys();
-
-/// Every key that some field takes.
-Names allFieldKeys();
-
-/// The keys that any field takes. They say what the model is given, and so hold for the
-/// validation examples too.
-const Names& treatmentKeys();
 
 /// Which of the source keys a field has. Checks that its other keys belong to that one.
 std::string sourceKey(const Value& field, std::string_view name);

@@ -15,7 +15,7 @@ Source readMasks(const Value& keys, const SourceContext& context);
 Source readAudio(const Value& keys, const SourceContext& context);
 Source generate(const Value& keys, const SourceContext& context);
 
-/// The keys of the generator with that name, or without one those of all.
-Names generatorKeys(const Value* name);
+/// Throws unless it is that of a generator.
+const std::string& generatorName(const Value& name);
 
 } // namespace thaw

@@ -146,13 +146,14 @@ private:
         } else if (!read.words.empty()) {
             const Index row = read.words.front();
             const std::string cell = quotedCell(m_table.cell(row, each.column));
-            fail(m_table.placeOf(row, each.column), "expected a {}, found {}{}",
+            fail(m_table.placeOf(row, each.column), "expected a {}, found {}{}{}",
                  dates ? "date" : "number", cell,
                  !m_context.learning
                      ? ""
                      : fmt::format("; if that is a gap, say missing = [{}], and if the column "
                                    "holds categories, say text = [{}]",
-                                   cell, headingOf(each)));
+                                   cell, headingOf(each)),
+                 m_context.borrowed ? "" : m_table.rangeAdvice(row));
         } else if (m_trained && read.dates != dates && read.numbers() > 0) {
             fail(m_table.place(), "the column {} holds {}, and held {} in training",
                  headingOf(each), dates ? "numbers" : "dates", dates ? "dates" : "numbers");

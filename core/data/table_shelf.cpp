@@ -1,5 +1,6 @@
 #include "core/data/table_shelf.h"
 
+#include "core/formats/cell_range.h"
 #include "core/formats/text_encoding.h"
 
 #include <algorithm>
@@ -40,6 +41,12 @@ TableOptions tableOptionsFrom(const Value& keys) {
     if (const Value* sheet = keys.find("sheet")) {
         options.sheet = sheet->asString();
     }
+    if (const Value* range = keys.find("range")) {
+        options.range = parseRange(range->asString());
+        if (!options.range) {
+            range->reject(R"(cells such as "A5:F15", or "A5" for all from there on)");
+        }
+    }
     if (const Value* encoding = keys.find("encoding")) {
         options.encoding = encoding->asString();
         if (!isEncoding(options.encoding)) {
@@ -63,8 +70,8 @@ CellOptions cellOptionsFrom(const Value& keys) {
     if (const Value* missing = keys.find("missing")) {
         options.missing.emplace();
         for (const Value& item : missing->isArray() ? missing->asArray() : Value::Array{*missing}) {
-            options.missing->push_back(item.isNumber() ? fmt::format("{}", item.asNumber())
-                                                       : item.asString());
+            item.isNumber() ? options.missingNumbers.push_back(item.asNumber())
+                            : options.missing->push_back(item.asString());
         }
     }
     return options;

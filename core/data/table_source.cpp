@@ -7,6 +7,7 @@
 #include "core/data/table_shelf.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/undecided.h"
+#include "core/formats/workbook.h"
 
 #include <algorithm>
 #include <cmath>
@@ -65,7 +66,7 @@ void tellOfTable(Source& source, const Table& table) {
     if (!table.hasHeader()) {
         source.remarks.push_back({"it has no header, so its first row is an example"});
     }
-    tell(others.titles, "passed over a title above the table", false);
+    tell(others.titles, "passed over titles and remarks above the table", false);
     tell(others.empty, "passed over what is empty", false);
     tell(others.headers, "left out repeats of the header", false);
     tell(others.totals, "left out totals of the rows above", true, Remark::Topic::Totals);
@@ -125,9 +126,7 @@ Source readLabels(const Table& table, const Value& keys, const SourceContext& co
     return source;
 }
 
-} // namespace
-
-Source readTableSource(const Value& keys, const SourceContext& context) {
+Source readFromTable(const Value& keys, const SourceContext& context) {
     TableOptions options = tableOptionsFrom(keys);
     options.borrowed = context.borrowed;
     options.wanted = wantedHeadings(keys, context.training);
@@ -143,6 +142,25 @@ Source readTableSource(const Value& keys, const SourceContext& context) {
         readColumns(source, keys, context);
     }
     return source;
+}
+
+} // namespace
+
+Source readTableSource(const Value& keys, const SourceContext& context) {
+    try {
+        return readFromTable(keys, context);
+    } catch (const Undecided&) {
+        throw;
+    } catch (const Error& error) {
+        const std::string& file = keys.at("file").asString();
+        const Names sheets =
+            keys.find("sheet") == nullptr && isWorkbook(file) ? sheetNames(file) : Names();
+        if (sheets.size() < 2) {
+            throw;
+        }
+        fail(error.place(), "{}; this is its first sheet, and sheet = {} would read the next",
+             error.cause(), quotedCell(sheets[1]));
+    }
 }
 
 } // namespace thaw

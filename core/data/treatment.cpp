@@ -174,6 +174,8 @@ FieldInfo describeField(const std::string& name, const Value& keys, const Source
     info.singlePrecision = wantsSinglePrecision(keys);
     info.columns = source.columns;
     info.levels = source.levels;
+    info.ignored = source.ignored;
+    info.hasVoid = !source.ignored.empty();
     if (given) {
         const Index count = layOutStatistics(info);
         info.mean = givenStatistic(mean, 0, -kLargestFloat, count);
@@ -212,6 +214,30 @@ void measureStatistics(FieldInfo& info, const Selection& train, const Progress& 
                                                  : std::clamp(mean[i], least[i], most[i]));
         info.deviation.push_back(!varies ? 1 : info.singlePrecision ? rounded : deviation);
     }
+}
+
+void measureRange(FieldInfo& info, const Selection& train) {
+    if (info.kind != FieldInfo::Kind::Numbers) {
+        return;
+    }
+    constexpr std::size_t kMostRanges = 4096;
+    const auto size = static_cast<std::size_t>(elementCount(info.shape));
+    Floats numbers(size);
+    Floats least(size, INFINITY);
+    Floats most(size, -INFINITY);
+    for (Index example = 0, count = train.count(); example < count; ++example) {
+        gatherExamples(train, info, {&example, 1}, numbers.data());
+        for (std::size_t i = 0; i < size; ++i) {
+            least[i] = std::min(least[i], numbers[i]);
+            most[i] = std::max(most[i], numbers[i]);
+        }
+    }
+    if (size > kMostRanges) {
+        least = {std::ranges::min(least)};
+        most = {std::ranges::max(most)};
+    }
+    info.least.assign(least.begin(), least.end());
+    info.most.assign(most.begin(), most.end());
 }
 
 void requireFiniteResults(const FieldInfo& info, const Source& source, const Place& place) {

@@ -18,6 +18,9 @@ bool wantsExactNumbers(const Value& keys);
 /// Sets the mean and the deviation from the training examples.
 void measureStatistics(FieldInfo& info, const Selection& train, const Progress& progress);
 
+/// Sets `least` and `most`, once the statistics are known.
+void measureRange(FieldInfo& info, const Selection& train);
+
 /// Throws if scaling and standardising would take a number of `source` past the range of floats.
 void requireFiniteResults(const FieldInfo& info, const Source& source, const Place& place);
 

@@ -162,7 +162,8 @@ ModelSpec readModelSection(const Value& model) {
 const Value& nameOf(const Value& table) {
     if (table.find("name") == nullptr) {
         for (const auto& [key, value] : table.asTable()) {
-            const Names others{"name", "type", "weight", "enabled", "prediction", "target", "over"};
+            Names others = experimentKeys("loss");
+            others.insert(others.end(), {"prediction", "target", "over"});
             if (didYouMean(key, others) == didYouMean(key, {"name"})) {
                 fail(value.place(), R"(unknown key "{}" in a loss; did you mean "name"?)", key);
             }
@@ -244,10 +245,17 @@ TrainingSpec readTrainingSection(const Value& training) {
     spec.validateEvery = countOf(training, "validate_every", 1);
     spec.checkpointEvery = countOf(training, "checkpoint_every", 1);
     if (const Value* metric = training.find("best_by")) {
-        spec.bestBy = metric->asString();
+        if (metric->isTable()) {
+            metric->allowKeys({"metric", "maximize"}, "\"best_by\"");
+            flagOf(*metric, "maximize");
+        }
+        spec.bestBy = (metric->isTable() ? metric->at("metric") : *metric).asString();
     }
     if (const Value* cache = training.find("cache_mib")) {
         spec.cacheBytes = static_cast<std::int64_t>(cache->asNumber(0, 1e9) * 0x1p20);
+    }
+    if (const Value* precision = training.find("precision")) {
+        spec.bfloat16 = precision->asChoice({"float32", "bfloat16"}) == "bfloat16";
     }
     spec.probes = flagOf(training, "probes");
     if (const Value* checkpoint = training.find("from_checkpoint")) {
@@ -257,22 +265,6 @@ TrainingSpec readTrainingSection(const Value& training) {
 }
 
 } // namespace
-
-const Names& experimentKeys(std::string_view table) {
-    static const std::map<std::string_view, Names> kKeys{
-        {"",
-         {"format", "name", "description", "seed", "data", "model", "loss", "objective",
-          "optimizer", "training", "schedule"}},
-        {"data", {"train", "validation"}},
-        {"model", {"layers", "weights", "fresh", "tie", "shapes"}},
-        {"objective", {"name", "losses", "trains", "enabled", "optimizer"}},
-        {"training",
-         {"steps", "batch_size", "shuffle", "validation_split", "stratify", "split_seed",
-          "validate_every", "best_by", "checkpoint_every", "cache_mib", "probes",
-          "from_checkpoint"}},
-    };
-    return kKeys.at(table);
-}
 
 Experiment experimentFrom(Value document, const std::filesystem::path& file) {
     // Before the keys, which a later format may have more of.

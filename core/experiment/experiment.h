@@ -2,6 +2,7 @@
 
 #include "core/base/value.h"
 #include "core/experiment/data_spec.h"
+#include "core/experiment/keys.h"
 #include "core/experiment/model_spec.h"
 #include "core/experiment/optimizer_settings.h"
 #include "core/steer/schedule_entry.h"
@@ -39,6 +40,7 @@ struct TrainingSpec {
     std::string bestBy;                     ///< The heading of a column, if the file gives one.
     std::optional<std::int64_t> cacheBytes; ///< `cache_mib`: for the outputs of frozen layers.
     bool probes = true;                     ///< `probes`: whether held layers are probed.
+    bool bfloat16 = false;                  ///< By `precision`.
     /// `from_checkpoint`: a new run takes its state and its step from this file. Absolute.
     std::optional<std::filesystem::path> fromCheckpoint;
 };
@@ -71,10 +73,6 @@ Experiment parseExperiment(std::string_view text, const std::filesystem::path& f
 
 /// Checks a document that was read or put together already. Paths are relative to `file`.
 Experiment experimentFrom(Value document, const std::filesystem::path& file);
-
-/// The keys of a table of the file, for hints: "" (the top), "data", "model", "objective" or
-/// "training".
-const Names& experimentKeys(std::string_view table);
 
 /// TOML, laid out as a person would write it, that reads back as an equal `document`.
 std::string experimentText(const Value& document);

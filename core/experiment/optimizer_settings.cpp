@@ -1,5 +1,6 @@
 #include "core/experiment/optimizer_settings.h"
 
+#include "core/experiment/keys.h"
 #include "core/steer/command.h"
 
 #include <algorithm>
@@ -14,18 +15,16 @@ constexpr double kLargestSetting = 1e30; // Still finite as a float.
 
 struct OptimizerType {
     std::string type;
-    Names keys;             ///< Its settings, beside those that every optimizer has.
     double weightDecay = 0; ///< The default.
 
-    bool takes(std::string_view key) const { return std::ranges::count(keys, key) > 0; }
+    bool takes(std::string_view key) const {
+        return std::ranges::count(experimentKeys("optimizer", {"", type}), key) > 0;
+    }
 };
 
 /// The first is the default.
 const std::vector<OptimizerType>& allTypes() {
-    static const std::vector<OptimizerType> kTypes{{"adam", {"betas", "eps"}},
-                                                   {"adamw", {"betas", "eps"}, 0.01},
-                                                   {"sgd", {"momentum", "nesterov"}},
-                                                   {"rmsprop", {"momentum", "alpha", "eps"}}};
+    static const std::vector<OptimizerType> kTypes{{"adam"}, {"adamw", 0.01}, {"sgd"}, {"rmsprop"}};
     return kTypes;
 }
 
@@ -66,13 +65,9 @@ void readKey(OptimizerSettings& settings, const std::string& key, const Value& v
     }
 }
 
-Names commonKeys() {
-    return {"type", "learning_rate", "weight_decay", "clip_norm", "warmup_steps", "cosine_steps"};
-}
-
 void refuseKeysOfOthers(const Value& table, const OptimizerType& rule) {
     for (const OptimizerType& other : allTypes()) {
-        for (const std::string& key : other.keys) {
+        for (const std::string& key : experimentKeys("optimizer", {other.type})) {
             if (table.find(key) != nullptr && !rule.takes(key)) {
                 fail(table.at(key).place(), "{} has no \"{}\", which is a setting of {}", rule.type,
                      key, other.type);
@@ -98,16 +93,6 @@ Names optimizerTypes() {
     return types;
 }
 
-Names optimizerKeys(std::string_view type) {
-    Names keys = commonKeys();
-    for (const OptimizerType& rule : allTypes()) {
-        if (type.empty() || rule.type == type) {
-            keys.insert(keys.end(), rule.keys.begin(), rule.keys.end());
-        }
-    }
-    return keys;
-}
-
 double OptimizerSettings::shareAt(std::int64_t stepsDone) const {
     const auto done = static_cast<double>(stepsDone);
     double rate = 1;
@@ -125,17 +110,15 @@ OptimizerSettings readOptimizerSettings(const Value& shared, const Value& own) {
     const OptimizerType& sharedRule = ruleIn(shared, allTypes().front());
     const OptimizerType& rule = ruleIn(own, sharedRule);
     // [optimizer] may hold a key for any type: its own may be overridden, in the file or by --set.
-    shared.allowKeys(optimizerKeys(), "an optimizer");
-    own.allowKeys(optimizerKeys(), "an optimizer");
+    shared.allowKeys(experimentKeys("optimizer"), "an optimizer");
+    own.allowKeys(experimentKeys("optimizer"), "an optimizer");
     refuseKeysOfOthers(own, rule);
 
     OptimizerSettings settings{.type = rule.type, .weightDecay = rule.weightDecay};
-    const Names common = commonKeys();
     for (const Value* table : {&shared, &own}) {
         for (const auto& [key, value] : table->asTable()) {
             OptimizerSettings ignored;
-            const bool applies = rule.takes(key) || std::ranges::count(common, key) > 0;
-            readKey(applies ? settings : ignored, key, value);
+            readKey(rule.takes(key) ? settings : ignored, key, value);
         }
     }
     if (settings.nesterov && settings.momentum == 0) {

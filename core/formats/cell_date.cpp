@@ -1,6 +1,7 @@
 #include "core/formats/cell_date.h"
 
 #include "core/base/shape.h"
+#include "core/formats/cell_text.h"
 
 #include <algorithm>
 #include <array>
@@ -92,6 +93,10 @@ bool isDateCell(std::string_view cell) {
            std::ranges::any_of(usualDateFormats(), [&](const std::string& format) {
                return readCellDate(cell, format).has_value();
            });
+}
+
+bool isNumberOrDate(std::string_view cell) {
+    return readCellNumber(cell).isNumber() || isDateCell(cell);
 }
 
 } // namespace thaw

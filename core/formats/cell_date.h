@@ -15,5 +15,6 @@ const Names& usualDateFormats();
 
 /// Whether one of those reads it.
 bool isDateCell(std::string_view cell);
+bool isNumberOrDate(std::string_view cell);
 
 } // namespace thaw

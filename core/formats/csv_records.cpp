@@ -41,26 +41,25 @@ std::string_view trimmedCell(std::string_view text) {
 }
 
 bool CsvRecords::next() {
-    while (nextOrEmpty()) {
-        if (m_badQuote || filledWidth() > 0) {
-            return true;
+    do {
+        if (m_at >= m_text.size() || m_row >= m_range.bottom) {
+            return false;
         }
+        readRow();
+    } while (m_row < m_range.top);
+    m_cells.resize(std::min(m_cells.size(), static_cast<std::size_t>(m_range.right)));
+    m_cells.erase(m_cells.begin(),
+                  m_cells.begin() + std::min(m_range.left - 1, std::ssize(m_cells)));
+    m_cells.resize(std::max<std::size_t>(m_cells.size(), 1));
+    m_filledWidth = m_cells.size();
+    while (m_filledWidth > 0 && m_cells[m_filledWidth - 1].empty()) {
+        --m_filledWidth;
     }
-    return false;
+    return true;
 }
 
-std::size_t CsvRecords::filledWidth() const {
-    std::size_t width = m_cells.size();
-    while (width > 0 && m_cells[width - 1].empty()) {
-        --width;
-    }
-    return width;
-}
-
-bool CsvRecords::nextOrEmpty() {
-    if (m_at >= m_text.size()) {
-        return false;
-    }
+void CsvRecords::readRow() {
+    m_remarks = m_remarks && (m_text[m_at] == '#' || m_text[m_at] == '\n');
     m_cells.clear();
     m_unescaped.clear();
     m_badQuote = false;
@@ -80,7 +79,6 @@ bool CsvRecords::nextOrEmpty() {
         }
         more = m_at < m_text.size() && m_text[m_at] != '\n';
     }
-    return true;
 }
 
 std::string_view CsvRecords::readBare() {
@@ -112,7 +110,7 @@ std::string_view CsvRecords::readQuoted() {
         doubled = true;
         close = m_text.find('"', close + 2);
     }
-    if (close == std::string_view::npos) {
+    if (close == std::string_view::npos || (m_remarks && close > m_text.find('\n', first))) {
         m_badQuote = true;
         return readBare();
     }

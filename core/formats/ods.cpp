@@ -1,6 +1,7 @@
 #include "core/formats/workbook_formats.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 namespace thaw {
@@ -12,12 +13,25 @@ bool isOdsCell(std::string_view name) {
 }
 
 Index odsRepeats(std::string_view attribute) {
-    return std::clamp<Index>(wholeNumberOr(attribute, 1), 1, SheetCells::kMostRows + 1);
+    return std::clamp<Index>(wholeNumberOr(attribute, 1), 1, Sheet::kMostRows + 1);
+}
+
+/// A time of day or a duration, such as "PT12H30M00S", in days, as .xlsx has it.
+double daysOfDuration(std::string_view text) {
+    double days = 0;
+    const char* end = text.data() + text.size();
+    for (const char* at = text.data(); at < end; ++at) {
+        double count = 0;
+        if (*at >= '0' && *at <= '9' && (at = std::from_chars(at, end, count).ptr) != end) {
+            days += count / (*at == 'H' ? 24 : *at == 'M' ? 1440 : *at == 'S' ? 86'400 : 1);
+        }
+    }
+    return text.starts_with('-') ? -days : days;
 }
 
 class OdsSheetReader {
 public:
-    OdsSheetReader(const std::string& sheet, SheetCells& cells) : m_sheet(sheet), m_cells(cells) {}
+    OdsSheetReader(const std::string& sheet, Sheet& cells) : m_sheet(sheet), m_cells(cells) {}
 
     void open(const XmlElement& element) {
         ++m_depth;
@@ -46,7 +60,7 @@ public:
         m_chosen &= name != "table";
         if (m_chosen && isOdsCell(name)) {
             if (!m_value.empty()) {
-                m_filled.push_back({m_column, m_cellRepeats, m_value});
+                m_filled.push_back({m_column, m_cellRepeats, m_value, m_type});
             }
             m_column += m_cellRepeats;
         } else if (m_chosen && name == "table-row") {
@@ -59,6 +73,7 @@ private:
         Index column = 0;
         Index count = 0;
         std::string value;
+        CellType type = CellType::Text;
     };
 
     void openCell(const XmlElement& element) {
@@ -67,14 +82,20 @@ private:
         const std::string_view type = element["value-type"];
         const bool number = type == "float" || type == "percentage" || type == "currency";
         m_value = element[number ? "value" : type == "date" ? "date-value" : "boolean-value"];
+        if (type == "time") {
+            m_value = fmt::format("{}", daysOfDuration(element["time-value"]));
+        }
         m_shown = m_value.empty();
+        m_type = m_shown || type == "boolean" ? CellType::Text
+                 : type == "date"             ? CellType::Date
+                                              : CellType::Number;
     }
 
     void closeRow() {
         for (Index repeat = 0; repeat < m_rowRepeats && !m_filled.empty(); ++repeat) {
             for (const Run& run : m_filled) {
                 for (Index i = 0; i < run.count; ++i) {
-                    m_cells.set(m_row + repeat, run.column + i, run.value);
+                    m_cells.set(m_row + repeat + 1, run.column + i + 1, run.value, run.type);
                 }
             }
         }
@@ -84,7 +105,7 @@ private:
     }
 
     const std::string& m_sheet;
-    SheetCells& m_cells;
+    Sheet& m_cells;
     bool m_chosen = false;
     bool m_shown = false; ///< Whether the cell's value is the text that it shows.
     bool m_inText = false;
@@ -95,6 +116,7 @@ private:
     Index m_rowRepeats = 1;
     Index m_cellRepeats = 1;
     std::string m_value;
+    CellType m_type = CellType::Text;
     std::vector<Run> m_filled;
 };
 
@@ -110,7 +132,7 @@ Names odsSheetNames(const std::filesystem::path& file) {
     return names;
 }
 
-void readOdsSheet(const std::filesystem::path& file, const std::string& sheet, SheetCells& cells) {
+void readOdsSheet(const std::filesystem::path& file, const std::string& sheet, Sheet& cells) {
     OdsSheetReader reader(sheet, cells);
     readWorkbookPart(file, "content.xml",
                      {[&](const XmlElement& element) { reader.open(element); },

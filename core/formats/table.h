@@ -2,13 +2,12 @@
 
 #include "core/base/progress.h"
 #include "core/formats/byte_source.h"
+#include "core/formats/cell_text.h"
 #include "core/formats/table_layout.h"
 
 #include <map>
 
 namespace thaw {
-
-class CsvRecords;
 
 /// The cells of a table as a spreadsheet saves it: with any common separator and line end, a title
 /// above it, empty rows within and totals below. Its rows are the examples alone, from 0. Errors
@@ -51,6 +50,21 @@ public:
         return {m_text.data() + m_rows.begin()[row].start + first, ends[column] - first};
     }
 
+    CellType type(Index row, std::size_t column) const {
+        return m_types.empty() ? CellType::Text
+                               : m_types[static_cast<std::size_t>(row) * header().size() + column];
+    }
+
+    /// What is stored as a number reads in one way only.
+    CellNumber number(Index row, std::size_t column) const;
+
+    /// Where the table lies if `row` is a note above or below it. Nothing if it cannot be one.
+    std::optional<CellRange> rangeWithout(Index row) const;
+    /// That, as the end of a refusal.
+    std::string rangeAdvice(Index row) const;
+    /// The cells from the header to the row `bottom` of the sheet.
+    CellRange rangeDownTo(Index bottom) const;
+
     /// The row as a spreadsheet counts it.
     Index sheetRow(Index row) const { return m_rows.begin()[row].number; }
     Place placeOf(Index row, std::size_t column) const;
@@ -61,10 +75,12 @@ private:
         Index number = 0;
     };
 
-    void read(const TableOptions& options, const Progress& progress);
-    void readRows(const Progress& progress);
-    void append(const CsvRecords& record);
-    void leaveOutClosingRows(const TableOptions& options);
+    void readText(const TableOptions& options, const Progress& progress);
+    void nameColumns(const TableOptions& options);
+    void readRows(Records& record, std::size_t mostRows, const TableOptions& options,
+                  const Progress& progress);
+    void append(const Records& record);
+    void finishRows(const TableOptions& options);
     Place placeOfRow(Index number) const;
 
     Place m_place;
@@ -72,9 +88,11 @@ private:
     std::string m_text; ///< Once it is read: the cells, one straight after another.
     std::size_t m_textUsed = 0;
     TableLayout m_layout;
+    std::vector<Index> m_columns; ///< As a spreadsheet counts them.
     std::multimap<std::string, std::size_t> m_columnsByFoldedName;
     std::vector<Row> m_rows;
     std::vector<std::uint32_t> m_ends; ///< Of each cell, from the start of its row.
+    std::vector<CellType> m_types;     ///< Of each cell of a sheet.
     PassedOver m_passedOver;
     /// The first row that ends early, and its cells. Only a closing row may.
     std::optional<std::pair<Index, std::size_t>> m_shortRow;

@@ -2,13 +2,14 @@
 
 #include "core/base/text.h"
 #include "core/formats/cell_date.h"
+#include "core/formats/cell_range.h"
 #include "core/formats/cell_text.h"
-#include "core/formats/csv_records.h"
 #include "core/formats/table_header.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 namespace thaw {
 
@@ -24,6 +25,7 @@ struct SampledRow {
     std::size_t filled = 0;
     std::size_t numbers = 0; ///< Dates too.
     std::size_t wanted = 0;
+    bool quoted = false;
 
     bool allNumbers() const { return numbers == filled; }
 };
@@ -32,8 +34,10 @@ struct SampledRow {
 struct SeparatorTrial {
     char separator = 0;
     std::vector<SampledRow> rows;
-    std::size_t width = 0; ///< Of a typical row.
-    std::size_t top = 0;   ///< The header, or the first row of a table that has none.
+    std::optional<SampledRow> remark; ///< The last of those above them.
+    std::size_t width = 0;            ///< Of a typical row.
+    std::size_t top = 0;              ///< The header, or the first row of a table that has none.
+    bool rowNames = false;            ///< Whether the header is one cell short.
 
     /// The right separator finds the wanted names, and leaves numbers below words.
     std::tuple<std::size_t, double, std::size_t> merit() const {
@@ -50,47 +54,57 @@ struct SeparatorTrial {
         const double below = shareOfNumbers(header + 1, rows.end());
         // Numbers in the first row are suspect where a line of text was passed over to reach it.
         const double suspect = top > 0 ? shareOfNumbers(header, header + 1) / 2 : 0;
-        const double misfit = header->width < width ? 0.5 : 0;
-        return {header->wanted, below - suspect - misfit, width};
+        const double misfit = header->width < width && !rowNames ? 0.5 : 0;
+        return {std::max(header->wanted, remark ? remark->wanted : 0), below - suspect - misfit,
+                width};
     }
 };
 
-std::vector<SampledRow> sampleRows(std::string_view text, char separator,
-                                   const std::set<std::string>& wanted) {
-    std::vector<SampledRow> rows;
-    std::size_t cells = 0;
-    for (CsvRecords records(text, separator); rows.size() < kSampledRows &&
-                                              (cells < kSampledCells || rows.size() < 3) &&
-                                              records.next();) {
-        SampledRow row{records.row(), Names(records.cells().begin(), records.cells().end()),
-                       records.filledWidth()};
-        // NumPy writes its header as a comment.
-        if (row.cells[0].starts_with("# ") && !wanted.contains(foldedText(row.cells[0]))) {
-            row.cells[0].erase(0, 2);
-        } else if (separator == ' ' && row.cells[0] == "#" && row.width > 1) {
-            row.cells.erase(row.cells.begin());
-            --row.width;
-        }
-        std::set<std::string> matched;
-        for (const std::string& cell : row.cells) {
-            row.filled += cell.empty() ? 0 : 1;
-            row.numbers += readCellNumber(cell).isNumber() || isDateCell(cell) ? 1 : 0;
-            if (!wanted.empty() && wanted.contains(foldedText(cell))) {
-                matched.insert(foldedText(cell));
-            }
-        }
-        row.wanted = matched.size();
-        cells += row.cells.size();
-        rows.push_back(std::move(row));
+SampledRow sampleRow(const Records& record, char separator, const std::set<std::string>& wanted) {
+    SampledRow row{.row = record.row(),
+                   .cells = Names(record.cells().begin(), record.cells().end()),
+                   .width = record.filledWidth(),
+                   .quoted = record.quoted()};
+    // NumPy writes its header as a remark.
+    if (row.cells[0].starts_with("# ") && !wanted.contains(foldedText(row.cells[0]))) {
+        row.cells[0].erase(0, 2);
+    } else if (separator == ' ' && row.cells[0] == "#" && row.width > 1) {
+        row.cells.erase(row.cells.begin());
+        --row.width;
     }
-    return rows;
+    std::set<std::string> matched;
+    for (const std::string& cell : row.cells) {
+        row.filled += cell.empty() ? 0 : 1;
+        row.numbers += isNumberOrDate(cell) ? 1 : 0;
+        if (!wanted.empty() && wanted.contains(foldedText(cell))) {
+            matched.insert(foldedText(cell));
+        }
+    }
+    row.wanted = matched.size();
+    return row;
 }
 
-/// The commonest width in the lower half, which is clear of any title.
+SeparatorTrial sampleRows(Records& record, char separator, const std::set<std::string>& wanted,
+                          bool remarks) {
+    SeparatorTrial trial{separator};
+    std::vector<SampledRow>& rows = trial.rows;
+    for (std::size_t cells = 0; rows.size() < kSampledRows &&
+                                (cells < kSampledCells || rows.size() < 3) && record.next();) {
+        const std::string_view first = record.cells()[0];
+        if (remarks && rows.empty() && first.starts_with('#') && !isGap(first)) {
+            trial.remark = sampleRow(record, separator, wanted);
+        } else if (record.filledWidth() > 0 || record.badQuote()) {
+            cells += rows.emplace_back(sampleRow(record, separator, wanted)).cells.size();
+        }
+    }
+    return trial;
+}
+
+/// The commonest width in the lower half, which is clear of any title. A stray cell has no say.
 std::size_t typicalWidth(const std::vector<SampledRow>& rows) {
     std::map<std::size_t, std::size_t, std::greater<>> counts;
     for (std::size_t i = rows.size() / 2; i < rows.size(); ++i) {
-        ++counts[rows[i].width];
+        counts[rows[i].width] += rows[i].filled > 1 || rows[i].width == 1 ? 1 : 0;
     }
     return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
         ->first;
@@ -128,7 +142,47 @@ std::size_t findTop(const std::vector<SampledRow>& rows, std::size_t width) {
     return groups ? top + 1 : top;
 }
 
-SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, const Place& place) {
+/// Whether row `header` is one cell short of all below it, which start with names, as R writes.
+bool headsRowNames(const SeparatorTrial& trial, std::size_t header) {
+    const SampledRow& own = trial.rows[header];
+    const std::span below = std::span(trial.rows).subspan(header + 1);
+    // One cell alone is more likely a title, or stands above decimal commas.
+    if (below.empty() || own.cells.size() + 1 != trial.width || own.filled != own.cells.size() ||
+        (own.numbers > 0 && !own.quoted) || (own.filled == 1 && !below[0].quoted)) {
+        return false;
+    }
+    std::set<std::string_view> names;
+    return std::ranges::all_of(below, [&](const SampledRow& row) {
+        const double number = plainNumber(row.cells[0]).value_or(0);
+        return row.cells.size() == trial.width && number == std::floor(number) &&
+               names.insert(row.cells[0]).second;
+    });
+}
+
+void placeTop(SeparatorTrial& trial, bool stated) {
+    const std::vector<SampledRow>& rows = trial.rows;
+    trial.width = typicalWidth(rows);
+    const std::size_t top = trial.top = stated ? 0 : findTop(rows, trial.width);
+    const bool example = top > 0 && rows[top].wanted == 0 && rows[top].numbers > 0 &&
+                         rows[top - 1].row + 1 == rows[top].row;
+    trial.rowNames = headsRowNames(trial, example ? top - 1 : top);
+    trial.top -= trial.rowNames && example ? 1 : 0;
+}
+
+/// Whether the last remark names the columns, as NumPy's does, or is a header that starts with "#".
+bool remarkIsHeader(const SeparatorTrial& trial, const TableOptions& options) {
+    const SampledRow& first = trial.rows[trial.top];
+    if (!trial.remark || options.header == false || trial.rowNames || first.wanted > 0) {
+        return trial.remark && trial.remark->wanted > first.wanted;
+    }
+    const SampledRow& remark = *trial.remark;
+    const bool sentence = remark.cells.back().ends_with('.') || remark.cells.back().ends_with(':');
+    return remark.wanted > 0 ||
+           (options.wanted.empty() && trial.top == 0 && remark.width == trial.width &&
+            remark.numbers == 0 && first.numbers > 0 && !sentence);
+}
+
+SeparatorTrial bestTrial(const RowsBy& rowsBy, const TableOptions& options, const Place& place) {
     std::set<std::string> wanted;
     std::ranges::transform(options.wanted, std::inserter(wanted, wanted.end()), foldedText);
     std::optional<SeparatorTrial> best;
@@ -139,16 +193,24 @@ SeparatorTrial bestTrial(std::string_view text, const TableOptions& options, con
         if (rival && (best->separator != '\t' || std::get<1>(best->merit()) > 0)) {
             break;
         }
-        SeparatorTrial trial{separator, sampleRows(text, separator, wanted)};
+        SeparatorTrial trial = sampleRows(*rowsBy(separator), separator, wanted, !options.range);
         if (trial.rows.empty()) {
-            fail(place, "is empty");
+            // If all lines start with "#", so do the cells of the first column.
+            trial = sampleRows(*rowsBy(separator), separator, wanted, false);
         }
-        trial.width = typicalWidth(trial.rows);
-        trial.top = findTop(trial.rows, trial.width);
+        // A wrong separator may leave no cell in the range.
+        if (trial.rows.empty()) {
+            continue;
+        }
+        placeTop(trial, options.range.has_value());
         if (!best ||
             (trial.merit() > best->merit() && (!rival || std::get<1>(trial.merit()) > 0.6))) {
             best = std::move(trial);
         }
+    }
+    if (!best) {
+        fail(place, "is empty{}",
+             options.range ? fmt::format(" in range = \"{}\"", rangeText(*options.range)) : "");
     }
     return std::move(*best);
 }
@@ -172,25 +234,39 @@ bool findHeader(const SeparatorTrial& trial, const TableOptions& options, const 
 
 } // namespace
 
-TableLayout findTableLayout(std::string_view text, const TableOptions& options,
-                            const Place& place) {
-    const SeparatorTrial trial = bestTrial(text, options, place);
-    const SampledRow& top = trial.rows[trial.top];
-    if (top.cells.size() > CsvRecords::kMostColumns) {
-        fail(place, "has more than {} columns, which is the limit",
-             grouped(CsvRecords::kMostColumns));
+TableLayout findTableLayout(const RowsBy& rowsBy, const TableOptions& options, const Place& place) {
+    SeparatorTrial trial = bestTrial(rowsBy, options, place);
+    const bool remarked = remarkIsHeader(trial, options);
+    if (remarked) {
+        trial.rows[trial.top] = *trial.remark;
     }
-    const bool hasHeader = options.header ? *options.header : findHeader(trial, options, place);
-    TableLayout layout{
-        trial.separator, top.row + (hasHeader ? 1 : 0), hasHeader, {}, top.cells.size()};
+    SampledRow& top = trial.rows[trial.top];
+    if (top.cells.size() > Records::kMostColumns) {
+        fail(place, "has more than {} columns, which is the limit", grouped(Records::kMostColumns));
+    }
+    const bool hasHeader = options.header
+                               ? *options.header
+                               : remarked || trial.rowNames || findHeader(trial, options, place);
+    if (trial.rowNames && hasHeader) {
+        top.cells.insert(top.cells.begin(), "");
+        ++top.width;
+    }
+    if (const SampledRow& above = trial.rows[trial.top - (trial.top > 0 ? 1 : 0)];
+        !hasHeader && !options.header && above.row + 1 == top.row && above.filled > 1 &&
+        trial.separator != ' ') {
+        askForRange(place.in(fmt::format("row {}", above.row)),
+                    "it has fewer cells than the rows below it, so it may be a title or a header "
+                    "that lacks some",
+                    {top.row}, {above.row});
+    }
+    TableLayout layout{trial.separator, top.row, hasHeader, {}, top.cells.size()};
     std::size_t width = top.width;
     // A first example may end in gaps.
     for (std::size_t i = trial.top; i < trial.rows.size() && !hasHeader; ++i) {
         width = std::max(width, std::min(trial.rows[i].width, top.cells.size()));
     }
     for (std::size_t i = 0; i < std::max<std::size_t>(width, 1); ++i) {
-        layout.header.push_back(hasHeader && !top.cells[i].empty() ? top.cells[i]
-                                                                   : namelessHeading(i));
+        layout.header.push_back(hasHeader ? top.cells[i] : "");
     }
     return layout;
 }

@@ -2,8 +2,10 @@
 
 #include "core/base/error.h"
 #include "core/base/names.h"
-#include "core/base/shape.h"
+#include "core/formats/records.h"
 
+#include <functional>
+#include <memory>
 #include <optional>
 
 namespace thaw {
@@ -19,20 +21,24 @@ struct TableOptions {
     /// them.
     bool borrowed = false;
     Names wanted; ///< Columns that the header is expected to have, which helps to find it.
+    std::optional<CellRange> range;
 
     bool operator==(const TableOptions&) const = default;
 };
 
 struct TableLayout {
     char separator = ',';
-    Index firstRow = 0; ///< Of the examples. Rows above it are the title and the header.
+    Index topRow = 0; ///< The header, or else the first example.
     bool hasHeader = false;
-    Names header;                ///< Without stray spaces. A column that has no name is "column N".
+    Names header;                ///< Without stray spaces. Empty for a column that has no name.
     std::size_t headerCells = 0; ///< Counts the empty cells at the header's end too.
 };
 
+/// Starts on the rows anew, as a separator splits them.
+using RowsBy = std::function<std::unique_ptr<Records>(char separator)>;
+
 /// Finds the separator and the header from the first rows.
-TableLayout findTableLayout(std::string_view text, const TableOptions& options, const Place& place);
+TableLayout findTableLayout(const RowsBy& rowsBy, const TableOptions& options, const Place& place);
 
 /// "column 1" for 0.
 std::string namelessHeading(std::size_t column);

@@ -64,8 +64,7 @@ class NumberReader {
 public:
     NumberReader(const Table& table, std::span<NumberColumn> columns, const CellOptions& options)
         : m_table(table), m_columns(columns), m_options(options), m_scans(columns.size()),
-          // The numbers of a workbook are not written by its user.
-          m_decimal(table.sheets().empty() ? options.decimal : '\0') {}
+          m_decimal(options.decimal) {}
 
     void read(const Progress& progress) {
         const Index rows = m_table.rowCount();
@@ -74,7 +73,8 @@ public:
         for (NumberColumn& column : m_columns) {
             column.values.reserve(static_cast<std::size_t>(rows));
         }
-        const bool plain = m_decimal != ',' && (!m_options.missing || m_options.missing->empty());
+        const bool plain = m_decimal != ',' && m_options.missingNumbers.empty() &&
+                           (!m_options.missing || m_options.missing->empty());
         for (Index row = 0; row < rows; ++row) {
             if (row % 16384 == 0) {
                 progress.report(readingTask(m_table.place().file),
@@ -92,14 +92,34 @@ public:
         for (std::size_t i = 0; i < m_columns.size(); ++i) {
             if (!m_columns[i].dates && m_columns[i].words.empty()) {
                 settleMark(m_columns[i], m_scans[i], ofAll);
+                takeOutListed(m_columns[i]);
             }
         }
     }
 
 private:
+    /// For those that read in two ways until the mark was settled.
+    void takeOutListed(NumberColumn& column) const {
+        for (std::size_t i = 0; !m_options.missingNumbers.empty() && i < column.values.size();
+             ++i) {
+            if (m_options.isListedNumber(column.values[i])) {
+                column.values[i] = NAN;
+                ++column.gaps;
+            }
+        }
+    }
+
     /// What reads either way is taken with a decimal point for now.
     void readCell(Index row, NumberColumn& column, ColumnScan& scan, bool plain) const {
         const std::string_view cell = m_table.cell(row, column.column);
+        if (const std::optional<double> stored =
+                m_table.type(row, column.column) == CellType::Number ? plainNumber(cell)
+                                                                     : std::nullopt) {
+            const bool gap = m_options.isListedGap(cell);
+            column.values.push_back(gap ? NAN : *stored);
+            column.gaps += gap ? 1 : 0;
+            return;
+        }
         if (const std::optional<double> number = plain ? quickNumber(cell) : std::nullopt) {
             column.values.push_back(*number);
             if (scan.evidence.point) {
@@ -118,8 +138,11 @@ private:
             column.words.push_back(row);
             return;
         }
-        const bool gap = isGapAmongNumbers(cell) || m_options.isListedGap(cell);
-        const CellNumber number = gap ? CellNumber() : readCellNumber(cell);
+        CellNumber number = readCellNumber(cell);
+        const bool gap =
+            isGapAmongNumbers(cell) ||
+            (number.ambiguous() ? m_options.isListedText(cell) : m_options.isListedGap(cell));
+        number = gap ? CellNumber() : number;
         const bool comma = m_decimal == ',' || (m_decimal == 0 && !number.withPoint);
         const std::optional<double> value = comma ? number.withComma : number.withPoint;
         if (!value && number.isNumber()) {
@@ -164,7 +187,7 @@ private:
         }
         for (Index row = *scan.firstOpen; row < m_table.rowCount(); ++row) {
             const std::string_view cell = m_table.cell(row, column.column);
-            const CellNumber number = readCellNumber(cell);
+            const CellNumber number = m_table.number(row, column.column);
             if (!number.ambiguous() || std::isnan(column.values.begin()[row]) ||
                 (slip && cell.find(',') == std::string_view::npos)) {
                 continue;
@@ -181,8 +204,7 @@ private:
         bool fractions = false;
         for (Index row = 0; row < m_table.rowCount(); ++row) {
             const double value = std::abs(column.values.begin()[row]);
-            if (!std::isnan(value) &&
-                !readCellNumber(m_table.cell(row, column.column)).ambiguous()) {
+            if (!std::isnan(value) && !m_table.number(row, column.column).ambiguous()) {
                 if (value >= 100) {
                     return true;
                 }
@@ -213,11 +235,26 @@ private:
             return 2 * static_cast<std::size_t>(count) > sampled;
         };
         const std::string& given = m_options.date;
-        if (!given.empty() &&
-            mostAre([&](std::string_view cell) { return readCellDate(cell, given).has_value(); })) {
+        if (!given.empty() && mostAre([&](std::string_view cell) {
+                return readCellDate(cell, given) || readCellDate(cell, usualDateFormats().front());
+            })) {
             return {given};
         }
-        return column.numbers() == 0 && mostAre(isDateCell) ? usualDateFormats() : Names();
+        return column.numbers() < std::ssize(column.words) && mostAre(isDateCell)
+                   ? usualDateFormats()
+                   : Names();
+    }
+
+    [[noreturn]] void refuseAmongDates(Index row, std::size_t column, std::string_view like) const {
+        const std::string_view cell = m_table.cell(row, column);
+        fail(m_table.placeOf(row, column), "expected a date{}, found {}; {}{}", like,
+             quotedCell(cell),
+             plainNumber(cell)
+                 ? fmt::format("if that is a spreadsheet's serial number, give the cell the format "
+                               "of a date, and if it is a gap, say missing = [{}]",
+                               cell)
+                 : "if the column holds none, list it in \"text\"",
+             m_table.rangeAdvice(row));
     }
 
     void readDates(NumberColumn& column) const {
@@ -232,6 +269,11 @@ private:
         if (formats.empty()) {
             return;
         }
+        for (Index row = 0; row < m_table.rowCount() && m_options.date.empty(); ++row) {
+            if (!std::isnan(column.values.begin()[row])) {
+                refuseAmongDates(row, column.column, "");
+            }
+        }
         const std::string& iso = usualDateFormats().front();
         std::vector<double> days(column.values.size(), NAN);
         std::vector<Index> open;
@@ -243,14 +285,13 @@ private:
             }
             const std::string first = formats.front();
             std::erase_if(formats, [&](const auto& format) { return !readCellDate(cell, format); });
-            if (formats.empty() && column.numbers() > 0) {
+            if (formats.empty() && column.numbers() >= std::ssize(column.words)) {
                 return;
             }
             if (formats.empty()) {
-                fail(m_table.placeOf(row, column.column),
-                     "expected a date{}, found {}; if the column holds none, list it in \"text\"",
-                     open.empty() ? "" : fmt::format(" as \"{}\" like those above", first),
-                     quotedCell(cell));
+                refuseAmongDates(row, column.column,
+                                 open.empty() ? ""
+                                              : fmt::format(" as \"{}\" like those above", first));
             }
             open.push_back(row);
         }
@@ -297,7 +338,17 @@ private:
 } // namespace
 
 bool CellOptions::isListedGap(std::string_view cell) const {
-    return missing && std::ranges::find(*missing, cell) != missing->end();
+    const CellNumber number = missingNumbers.empty() ? CellNumber() : readCellNumber(cell);
+    return isListedText(cell) ||
+           isListedNumber(number.withPoint.value_or(number.withComma.value_or(NAN)));
+}
+
+bool CellOptions::isListedText(std::string_view cell) const {
+    return missing && std::ranges::count(*missing, cell) > 0;
+}
+
+bool CellOptions::isListedNumber(double number) const {
+    return std::ranges::count(missingNumbers, number) > 0;
 }
 
 void readNumbers(const Table& table, std::span<NumberColumn> columns, const CellOptions& options,

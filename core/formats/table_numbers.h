@@ -10,9 +10,13 @@ namespace thaw {
 struct CellOptions {
     char decimal = 0;
     std::string date;
-    std::optional<Names> missing;
+    std::optional<Names> missing; ///< Its texts.
+    std::vector<double> missingNumbers;
 
+    /// A number that reads in two ways is taken with a decimal point.
     bool isListedGap(std::string_view cell) const;
+    bool isListedText(std::string_view cell) const;
+    bool isListedNumber(double number) const;
 };
 
 /// One column, read as numbers as far as it holds any.

@@ -93,7 +93,7 @@ public:
         std::vector<std::size_t> numeric;
         for (std::size_t column = 0; column < m_table.header().size(); ++column) {
             const std::string_view cell = m_table.cell(row, column);
-            if (readCellNumber(cell).isNumber()) {
+            if (m_table.number(row, column).isNumber()) {
                 numeric.push_back(column);
             } else {
                 weighText(cell, column, end, evidence);
@@ -105,7 +105,8 @@ public:
             if (!named && evidence.misses > (evidence.labelled || evidence.sums > 1 ? 2 : 0)) {
                 break;
             }
-            weighNumber(m_table.cell(row, column), sumsOf(column, end), evidence);
+            weighNumber(m_table.cell(row, column), m_table.number(row, column), sumsOf(column, end),
+                        evidence);
         }
         return evidence;
     }
@@ -132,8 +133,8 @@ private:
         }
     }
 
-    static void weighNumber(std::string_view cell, const BothSums& both, TotalEvidence& evidence) {
-        const CellNumber number = readCellNumber(cell);
+    static void weighNumber(std::string_view cell, const CellNumber& number, const BothSums& both,
+                            TotalEvidence& evidence) {
         const bool named = evidence.worded || evidence.foreign;
         for (const bool comma : {false, true}) {
             const ColumnSums& above = both.at(comma ? 1 : 0);
@@ -182,7 +183,7 @@ private:
                 if (row >= m_first) {
                     upTo.push_back(both);
                 }
-                const CellNumber number = readCellNumber(m_table.cell(row, column));
+                const CellNumber number = m_table.number(row, column);
                 both[0].add(number.withPoint);
                 both[1].add(number.withComma);
             }
@@ -202,7 +203,7 @@ bool isFootnote(const Table& table, Index row) {
             return false;
         }
     }
-    if (isGapAmongNumbers(text) || readCellNumber(text).isNumber() || isDateCell(text)) {
+    if (isGapAmongNumbers(text) || isNumberOrDate(text)) {
         return false;
     }
     // A name of a few words may be an example's, where the others are names too.
@@ -222,6 +223,31 @@ Index rowsAboveFootnotes(const Table& table) {
         --count;
     }
     return count;
+}
+
+Index numbersInRow(const Table& table, Index row) {
+    Index count = 0;
+    for (std::size_t column = 0; column < table.header().size(); ++column) {
+        count += isNumberOrDate(table.cell(row, column)) ? 1 : 0;
+    }
+    return count;
+}
+
+bool mayBeNote(const Table& table, Index row) {
+    if (row == 0 || numbersInRow(table, row) > 0 || numbersInRow(table, 0) < 2) {
+        return false;
+    }
+    bool worded = false;
+    for (std::size_t column = 1; column < table.header().size(); ++column) {
+        const std::string_view text = table.cell(row, column);
+        for (Index above = 0; above < row && !text.empty(); ++above) {
+            if (table.cell(above, column) == text) {
+                return false;
+            }
+        }
+        worded = worded || (!isGapAmongNumbers(text) && !isNumberOrDate(table.cell(0, column)));
+    }
+    return worded;
 }
 
 Index rowsAboveTotals(const Table& table, const TableOptions& options) {

@@ -31,7 +31,10 @@ public:
         m_stored.image.lossy = tag(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
         m_bits = tag(TIFFTAG_BITSPERSAMPLE);
         const int model = tag(TIFFTAG_PHOTOMETRIC);
-        if (model <= PHOTOMETRIC_PALETTE) {
+        // libtiff converts only inks of 8 bits, and drops their opacity.
+        const bool inks = model == PHOTOMETRIC_SEPARATED && tag(TIFFTAG_INKSET) == INKSET_CMYK &&
+                          (m_bits != 8 || hasOpacity());
+        if (model <= PHOTOMETRIC_PALETTE || inks) {
             readSamples(model);
         } else {
             readConverted();
@@ -92,12 +95,19 @@ private:
         }
     }
 
-    void settleChannels(int model) {
-        const Index colours = model == PHOTOMETRIC_RGB ? 3 : 1;
+    /// What the one sample beside the colours is.
+    int extraSample() const {
         std::uint16_t extras = 0;
         std::uint16_t* kinds = nullptr;
         TIFFGetFieldDefaulted(m_tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-        const bool alpha = extras == 1 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
+        return extras == 1 ? kinds[0] : EXTRASAMPLE_UNSPECIFIED;
+    }
+
+    bool hasOpacity() const { return extraSample() != EXTRASAMPLE_UNSPECIFIED; }
+
+    void settleChannels(int model) {
+        const Index colours = model == PHOTOMETRIC_SEPARATED ? 4 : model == PHOTOMETRIC_RGB ? 3 : 1;
+        const bool alpha = hasOpacity();
         m_stored.image.channels = tag(TIFFTAG_SAMPLESPERPIXEL);
         if (m_stored.image.channels != colours + (alpha && model != PHOTOMETRIC_PALETTE ? 1 : 0)) {
             fail(m_place,
@@ -105,7 +115,7 @@ private:
                  ".npy array",
                  m_stored.image.channels);
         }
-        m_premultiplied = alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
+        m_premultiplied = extraSample() == EXTRASAMPLE_ASSOCALPHA;
         m_format = tag(TIFFTAG_SAMPLEFORMAT);
         const bool wide = m_bits == 16 || m_bits == 32 || m_bits == 64;
         if (m_format > SAMPLEFORMAT_IEEEFP || m_bits < 1 ||
@@ -175,17 +185,28 @@ private:
                 }
             }
         }
-        finishSamples(model == PHOTOMETRIC_MINISWHITE);
+        finishSamples(model);
     }
 
-    void finishSamples(bool inverted) {
+    void finishSamples(int model) {
         Image& image = m_stored.image;
         for (auto pixel = image.deep.begin(); pixel != image.deep.end(); pixel += image.channels) {
             const float opacity = pixel[image.channels - 1] / 255;
             for (Index i = 0; m_premultiplied && opacity > 0 && i + 1 < image.channels; ++i) {
                 pixel[i] = std::min(pixel[i] / opacity, 255.0F);
             }
-            *pixel = inverted ? 255 - *pixel : *pixel;
+            *pixel = model == PHOTOMETRIC_MINISWHITE ? 255 - *pixel : *pixel;
+        }
+        if (model == PHOTOMETRIC_SEPARATED) {
+            auto out = image.deep.begin();
+            for (auto ink = out; ink != image.deep.end(); ink += image.channels) {
+                out = std::transform(ink, ink + 3, out, [white = 1 - ink[3] / 255](float part) {
+                    return (255 - part) * white;
+                });
+                out = std::copy(ink + 4, ink + image.channels, out);
+            }
+            image.deep.erase(out, image.deep.end());
+            --image.channels;
         }
         if (m_bits <= 8 && m_format != SAMPLEFORMAT_INT) {
             for (const float value : std::exchange(image.deep, {})) {

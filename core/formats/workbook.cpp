@@ -1,6 +1,8 @@
 #include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/formats/array.h"
+#include "core/formats/csv_records.h"
+#include "core/formats/text_encoding.h"
 #include "core/formats/workbook_formats.h"
 #include "core/formats/zip_archive.h"
 
@@ -21,43 +23,81 @@ bool isXlsx(const std::filesystem::path& file) {
 
 } // namespace
 
-SheetCells::SheetCells(const std::filesystem::path& file, const Progress& progress)
-    : m_place{file.string()}, m_progress(progress) {}
+class Sheet::Rows final : public Records {
+public:
+    explicit Rows(const Sheet& sheet) : m_sheet(sheet) {
+        m_row = sheet.m_range.top - 1;
+        m_cells.resize(std::max<std::size_t>(sheet.m_columns.size(), 1));
+        m_types.resize(m_cells.size());
+    }
 
-void SheetCells::set(Index row, Index column, std::string_view cell) {
-    if (row < 0 || row >= kMostRows || column < 0 || column >= kMostColumns) {
+    bool next() override {
+        const std::vector<Cell>& all = m_sheet.m_cells;
+        const std::vector<Index>& columns = m_sheet.m_columns;
+        std::fill_n(m_cells.begin(), m_filledWidth, "");
+        std::fill_n(m_types.begin(), m_filledWidth, CellType::Text);
+        m_filledWidth = 0;
+        const bool more = m_next < all.size();
+        for (++m_row; m_next < all.size() && all[m_next].row == m_row; ++m_next) {
+            const Cell& cell = all[m_next];
+            const std::size_t first = m_next == 0 ? 0 : all[m_next - 1].end;
+            m_filledWidth = static_cast<std::size_t>(
+                std::ranges::upper_bound(columns, Index{cell.column}) - columns.begin());
+            m_cells[m_filledWidth - 1] = {m_sheet.m_text.data() + first, cell.end - first};
+            m_types[m_filledWidth - 1] = cell.type;
+        }
+        return more;
+    }
+
+    double shareRead() const override {
+        return static_cast<double>(m_next) / static_cast<double>(m_sheet.m_cells.size() + 1);
+    }
+
+private:
+    const Sheet& m_sheet;
+    std::size_t m_next = 0;
+};
+
+Sheet::Sheet(const std::filesystem::path& file, const std::string& name, const CellRange& range,
+             const Progress& progress)
+    : m_place{file.string()}, m_range(range), m_progress(progress) {
+    (isXlsx(file) ? readXlsxSheet : readOdsSheet)(file, name, *this);
+}
+
+void Sheet::set(Index row, Index column, std::string_view text, CellType type) {
+    if (row < 1 || row > kMostRows || column < 1 || column > kMostColumns) {
         fail(m_place, "has a cell past row {} or column {}, which are the limits",
              grouped(kMostRows), grouped(kMostColumns));
     }
-    m_rows.resize(std::max(m_rows.size(), static_cast<std::size_t>(row) + 1));
-    Row& line = m_rows.begin()[row];
-    if (column + 1 < line.cells + (line.text.empty() ? 0 : 1)) {
-        fail(m_place.in(fmt::format("row {}", row + 1)), "is damaged: its cells are out of order");
+    const Cell last = m_cells.empty() ? Cell() : m_cells.back();
+    if (row < last.row || (row == last.row && column <= last.column)) {
+        fail(m_place.in(fmt::format("row {}", row)), "is damaged: its cells are out of order");
     }
-    const std::size_t before = line.text.size();
-    line.text.append(static_cast<std::size_t>(column + 1 - line.cells), ',') += '"';
-    for (const char letter : cell) {
-        line.text.append(letter == '"' ? 2 : 1, letter);
+    if (row < m_range.top || row > m_range.bottom || column < m_range.left ||
+        column > m_range.right) {
+        return;
     }
-    line.text += '"';
-    line.cells = column + 1;
-    m_width = std::max(m_width, line.cells);
+    m_text += type == CellType::Text ? trimmedCell(decodeText(text, m_place)) : text;
+    if (m_text.size() == last.end) {
+        return;
+    }
+    m_cells.push_back(
+        {m_text.size(), static_cast<std::int32_t>(row), static_cast<std::int16_t>(column), type});
+    m_rowCount += row != last.row ? 1 : 0;
+    if (const auto at = std::ranges::lower_bound(m_columns, column);
+        at == m_columns.end() || *at != column) {
+        m_columns.insert(at, column);
+    }
     // A few bytes of a workbook can stand for very many cells.
-    m_bytes += static_cast<double>(line.text.size() - before);
-    if (m_bytes > m_bytesChecked + 0x1p22) {
+    if (const std::size_t bytes = m_text.size() + m_cells.size() * sizeof(Cell);
+        bytes > m_bytesChecked + (1U << 22)) {
         m_progress.report(readingTask(m_place.file), 0);
-        requireMemory(3 * (m_bytesChecked = m_bytes), m_place, "reading it");
+        requireMemory(3 * static_cast<double>(m_bytesChecked = bytes), m_place, "reading it");
     }
 }
 
-std::string SheetCells::text() const {
-    requireMemory(2 * (m_bytes + static_cast<double>(m_width * std::ssize(m_rows))), m_place,
-                  "reading it");
-    std::string all;
-    for (const Row& row : m_rows) {
-        all.append(row.text).append(static_cast<std::size_t>(m_width - row.cells), ',') += '\n';
-    }
-    return all;
+std::unique_ptr<Records> Sheet::records() const {
+    return std::make_unique<Rows>(*this);
 }
 
 bool readWorkbookPart(const std::filesystem::path& file, const std::string& part,
@@ -84,13 +124,6 @@ Names sheetNames(const std::filesystem::path& file) {
         fail({file.string()}, "is a workbook without a sheet");
     }
     return names;
-}
-
-std::string sheetAsText(const std::filesystem::path& file, const std::string& sheet,
-                        const Progress& progress) {
-    SheetCells cells(file, progress);
-    (isXlsx(file) ? readXlsxSheet : readOdsSheet)(file, sheet, cells);
-    return cells.text();
 }
 
 } // namespace thaw

@@ -1,10 +1,14 @@
 #include "core/formats/workbook_formats.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace thaw {
 
@@ -13,16 +17,33 @@ namespace {
 namespace fs = std::filesystem;
 
 struct XlsxBook {
-    struct Sheet {
+    struct Entry {
         std::string name;
         std::string part;
         bool hidden = false;
     };
-    std::vector<Sheet> sheets;
+    std::vector<Entry> sheets;
     std::string strings; ///< The part that has them.
     std::string styles;
     bool from1904 = false;
 };
+
+/// A character that XML cannot hold is written as "_x000D_", and the underscore of such a text too.
+std::string withoutEscapes(std::string text) {
+    constexpr std::size_t kLength = 7;
+    for (std::size_t at = 0; (at = text.find("_x", at)) != std::string::npos; ++at) {
+        std::uint16_t code = 0;
+        const char* digits = text.data() + at + 2;
+        if (at + kLength <= text.size() && digits[4] == '_' &&
+            std::from_chars(digits, digits + 4, code, 16).ptr == digits + 4 && code != 0 &&
+            utf8proc_codepoint_valid(code)) {
+            std::array<utf8proc_uint8_t, 4> bytes{};
+            const auto size = static_cast<std::size_t>(utf8proc_encode_char(code, bytes.data()));
+            text.replace(at, kLength, reinterpret_cast<const char*>(bytes.data()), size);
+        }
+    }
+    return text;
+}
 
 XlsxBook readXlsxBook(const fs::path& file) {
     XlsxBook book;
@@ -39,16 +60,16 @@ XlsxBook readXlsxBook(const fs::path& file) {
                 book.styles = part;
             }
         }});
-    readWorkbookPart(file, "xl/workbook.xml", {[&](const XmlElement& element) {
-                         if (const auto part = sheetParts.find(element["id"]);
-                             element.name == "sheet" && part != sheetParts.end()) {
-                             book.sheets.push_back({std::string(element["name"]), part->second,
-                                                    element["state"].ends_with("idden")});
-                         }
-                         book.from1904 |=
-                             element["date1904"] == "1" || element["date1904"] == "true";
-                     }});
-    std::ranges::stable_sort(book.sheets, {}, &XlsxBook::Sheet::hidden);
+    readWorkbookPart(
+        file, "xl/workbook.xml", {[&](const XmlElement& element) {
+            if (const auto part = sheetParts.find(element["id"]);
+                element.name == "sheet" && part != sheetParts.end()) {
+                book.sheets.push_back({withoutEscapes(std::string(element["name"])), part->second,
+                                       element["state"].ends_with("idden")});
+            }
+            book.from1904 |= element["date1904"] == "1" || element["date1904"] == "true";
+        }});
+    std::ranges::stable_sort(book.sheets, {}, &XlsxBook::Entry::hidden);
     return book;
 }
 
@@ -74,7 +95,7 @@ Names readSharedStrings(const fs::path& file, const std::string& part) {
                       [&](std::string_view name) {
                           next.mark(name, false);
                           if (name == "si") {
-                              strings.push_back(std::exchange(next.text, {}));
+                              strings.push_back(withoutEscapes(std::exchange(next.text, {})));
                           }
                       }});
     return strings;
@@ -136,7 +157,7 @@ std::string dateOfSerial(double serial, bool from1904) {
 
 class XlsxSheetReader {
 public:
-    XlsxSheetReader(const fs::path& file, const XlsxBook& book, SheetCells& cells)
+    XlsxSheetReader(const fs::path& file, const XlsxBook& book, Sheet& cells)
         : m_place{file.string()}, m_cells(cells), m_strings(readSharedStrings(file, book.strings)),
           m_dates(readDateStyles(file, book.styles)), m_from1904(book.from1904) {}
 
@@ -144,8 +165,8 @@ public:
         m_value.mark(element.name, true);
         m_formula |= element.name == "f";
         if (element.name == "row") {
-            m_row = std::clamp<Index>(wholeNumberOr(element["r"], m_row + 1), 0,
-                                      SheetCells::kMostRows + 1);
+            m_row =
+                std::clamp<Index>(wholeNumberOr(element["r"], m_row + 1), 0, Sheet::kMostRows + 1);
             m_column = 0;
         } else if (element.name == "c") {
             Index column = 0;
@@ -165,7 +186,8 @@ public:
     void close(std::string_view name) {
         m_value.mark(name, false);
         if (name == "c" && !m_value.text.empty()) {
-            m_cells.set(m_row - 1, m_column - 1, cellText());
+            const auto [text, type] = cell();
+            m_cells.set(m_row, m_column, text, type);
         } else if (name == "c" && m_formula && m_type != "str") {
             fail(place(), "its formula was never worked out; open the workbook in a spreadsheet "
                           "program, and save it");
@@ -175,31 +197,32 @@ public:
 private:
     Place place() const { return m_place.in(fmt::format("row {}, column {}", m_row, m_column)); }
 
-    std::string cellText() const {
+    std::pair<std::string, CellType> cell() const {
         const std::string& value = m_value.text;
         if (m_type == "s") {
             const auto index = static_cast<std::size_t>(wholeNumberOr(value, -1));
             if (index >= m_strings.size()) {
                 fail(place(), "is damaged: the workbook lacks this cell's text");
             }
-            return m_strings[index];
+            return {m_strings[index], CellType::Text};
         }
         if (m_type == "b") {
-            return value == "0" ? "FALSE" : "TRUE";
+            return {value == "0" ? "FALSE" : "TRUE", CellType::Text};
         }
         double number = 0;
         if ((!m_type.empty() && m_type != "n") ||
             std::from_chars(value.data(), value.data() + value.size(), number).ec != std::errc{}) {
-            return value;
+            return {withoutEscapes(value), m_type == "d" ? CellType::Date : CellType::Text};
         }
         constexpr double kYear10000 = 2'958'466;
         const bool date =
             m_style < m_dates.size() && m_dates[m_style] && number >= 0 && number < kYear10000;
-        return date ? dateOfSerial(number, m_from1904) : fmt::format("{}", number);
+        return {date ? dateOfSerial(number, m_from1904) : fmt::format("{}", number),
+                date ? CellType::Date : CellType::Number};
     }
 
     Place m_place;
-    SheetCells& m_cells;
+    Sheet& m_cells;
     Names m_strings;
     std::vector<bool> m_dates;
     bool m_from1904;
@@ -216,13 +239,13 @@ private:
 Names xlsxSheetNames(const fs::path& file) {
     Names names;
     std::ranges::transform(readXlsxBook(file).sheets, std::back_inserter(names),
-                           &XlsxBook::Sheet::name);
+                           &XlsxBook::Entry::name);
     return names;
 }
 
-void readXlsxSheet(const fs::path& file, const std::string& sheet, SheetCells& cells) {
+void readXlsxSheet(const fs::path& file, const std::string& sheet, Sheet& cells) {
     const XlsxBook book = readXlsxBook(file);
-    const auto found = std::ranges::find(book.sheets, sheet, &XlsxBook::Sheet::name);
+    const auto found = std::ranges::find(book.sheets, sheet, &XlsxBook::Entry::name);
     XlsxSheetReader reader(file, book, cells);
     if (found == book.sheets.end() ||
         !readWorkbookPart(file, found->part,

@@ -30,6 +30,9 @@ std::optional<KeptSplit> splitOfFile(const std::filesystem::path& file) {
         for (const std::string& hash : stored.at("hashes").asNames()) {
             split.fields.push_back({hash});
         }
+        if (const Value* seen = stored.find("seen")) {
+            split.seen = SeenExamples(seen->asString());
+        }
         return split;
     }
     if (metadata.contains("thaw.experiment") && metadata.contains("thaw.data") &&
@@ -47,11 +50,12 @@ std::optional<KeptSplit> splitOf(const Value& document, const DataInfo& data,
     if (stepsDone == 0 && (training == nullptr || training->find("split_seed") == nullptr)) {
         return std::nullopt;
     }
-    KeptSplit split{splitKeysOf(document)};
+    KeptSplit split{
+        splitKeysOf(document), {}, data.empty() ? SeenExamples() : data[0].seen, document};
     for (const FieldInfo& field : data) {
         const Value* source = document.at("data").at("train").find(field.name);
         split.fields.push_back({field.hash, field.trainCount + field.validationCount,
-                                source != nullptr ? *source : Value()});
+                                source != nullptr ? *source : Value(), field.shape});
     }
     return split;
 }
@@ -59,7 +63,8 @@ std::optional<KeptSplit> splitOf(const Value& document, const DataInfo& data,
 std::string splitText(const KeptSplit& split) {
     Names hashes;
     std::ranges::transform(split.fields, std::back_inserter(hashes), &KeptSplit::Field::hash);
-    return jsonText(Value::Table{{"keys", split.keys}, {"hashes", hashes}});
+    return jsonText(Value::Table{
+        {"keys", split.keys}, {"hashes", hashes}, {"seen", std::string(split.seen.text())}});
 }
 
 } // namespace thaw

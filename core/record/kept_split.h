@@ -15,10 +15,13 @@ struct KeptSplit {
         std::string hash;
         Index count = 0;
         Value source; ///< Empty from a weights file, which tells nobody the user's paths.
+        Shape shape;
     };
 
     Value keys; ///< Those of `[training]` that decide what is held out.
     std::vector<Field> fields;
+    SeenExamples seen; ///< Empty from formats 1 and 2.
+    Value document;    ///< Of their experiment. Empty from a weights file.
 };
 
 /// Of the weights of an experiment's `document` after `stepsDone`. Nothing if they are untrained.

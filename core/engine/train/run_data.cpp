@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "core/data/data.h"
-#include "core/engine/train/format_1_data.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 
@@ -25,8 +24,8 @@ Experiment withSplitKeys(const Experiment& experiment, const Value& keys) {
     return experimentFrom(std::move(document), experiment.place.file);
 }
 
-/// Whether the experiment has the examples that the weights had. `data` is split as theirs was.
-/// Throws if it reads one of their files and that has changed.
+/// Whether the experiment has the examples that the weights had, as far as whole fields tell.
+/// `data` is split as theirs was. Throws if it reads one of their files and that has changed.
 bool hasKeptExamples(const Experiment& experiment, const DataInfo& data, const KeptSplit& kept) {
     bool same = false;
     for (const FieldSpec& field : experiment.data.train) {
@@ -41,19 +40,30 @@ bool hasKeptExamples(const Experiment& experiment, const DataInfo& data, const K
             same = true;
             if (now->hash != then.hash && (field.source == then.source ||
                                            now->trainCount + now->validationCount != then.count)) {
-                fail({path->asString()},
-                     "gives other examples, or another split, than when the kept weights trained "
-                     "on it, so "
-                     "\"validation_split\" could hold out some that they have seen; name unseen "
-                     "ones under [data.validation], or start without those weights");
+                throw SeenByWeights(
+                    {path->asString()},
+                    "gives other examples, or another split, than when the kept weights trained "
+                    "on it, so "
+                    "\"validation_split\" could hold out some that they have seen; name unseen "
+                    "ones under [data.validation], or start without those weights");
             }
         }
     }
     return same;
 }
 
-void requireKeptSplit(const Experiment& experiment, const Data& data, const KeptSplit& kept,
-                      const Progress& progress, int threads) {
+[[noreturn]] void refuseOtherSplit(const Experiment& experiment, const KeptSplit& kept) {
+    throw SeenByWeights(
+        experiment.document.at("training").at("validation_split").place(),
+        fmt::format("this would hold out examples that the kept weights have trained on, with {}; "
+                    "keep those settings, name unseen examples under [data.validation], or start "
+                    "without the weights",
+                    inlineToml(kept.keys)));
+}
+
+/// For examples that cannot be known by their content: they must lie where they lay.
+void requireSamePlaces(const Experiment& experiment, const Data& data, const KeptSplit& kept,
+                       const Progress& progress, int threads) {
     Value keys = splitKeysOf(experiment.document);
     if (keys == kept.keys) {
         hasKeptExamples(experiment, data.info(), kept);
@@ -66,15 +76,35 @@ void requireKeptSplit(const Experiment& experiment, const Data& data, const Kept
     // Single examples are held out in one order, so a smaller share is a part of a larger one.
     const Value& share = kept.keys.at("validation_split");
     keys.set("validation_split", share);
-    if (keys == kept.keys && keys.find("stratify") == nullptr &&
-        experiment.data.validationSplit <= share.asNumber() &&
-        std::ranges::count(data.info(), FieldInfo::Kind::Sound, &FieldInfo::kind) == 0) {
-        return;
+    if (keys != kept.keys || keys.find("stratify") != nullptr ||
+        experiment.data.validationSplit > share.asNumber() ||
+        std::ranges::count(data.info(), FieldInfo::Kind::Sound, &FieldInfo::kind) > 0) {
+        refuseOtherSplit(experiment, kept);
     }
-    fail(experiment.document.at("training").at("validation_split").place(),
-         "this would hold out examples that the kept weights have trained on, with {}; keep those "
-         "settings, name unseen examples under [data.validation], or start without the weights",
-         inlineToml(kept.keys));
+}
+
+/// Whether an example that has not changed has the fingerprint that it had. It does not where the
+/// inputs take other columns, say.
+bool isReadAsKept(const Experiment& experiment, const DataInfo& data, const KeptSplit& kept) {
+    for (std::size_t i = 0; i < data.size() && i < kept.fields.size(); ++i) {
+        if (experiment.data.train[i].source != kept.fields[i].source ||
+            data[i].shape != kept.fields[i].shape) {
+            return false;
+        }
+    }
+    return data.size() == kept.fields.size();
+}
+
+/// Formats 1 and 2 stored no fingerprints, but their data may still be there as it was.
+SeenExamples seenInDataOf(const KeptSplit& kept, const Progress& progress, int threads) {
+    try {
+        const auto data = Data::load(experimentFrom(kept.document, "run").data, progress, threads);
+        const bool same = std::ranges::equal(data->info(), kept.fields, {}, &FieldInfo::hash,
+                                             &KeptSplit::Field::hash);
+        return same && !kept.fields.empty() ? data->info()[0].seen : SeenExamples();
+    } catch (const Error&) {
+        return {};
+    }
 }
 
 std::shared_ptr<const Data> loadKeepingSplit(Experiment& experiment, const Progress& progress,
@@ -89,9 +119,22 @@ std::shared_ptr<const Data> loadKeepingSplit(Experiment& experiment, const Progr
         experiment =
             withSplitKeys(experiment, Value::Table{{"split_seed", kept->keys.at("split_seed")}});
     }
-    std::shared_ptr<const Data> data = Data::load(experiment.data, progress, threads);
-    if (kept && experiment.data.validationSplit > 0) {
-        requireKeptSplit(experiment, *data, *kept, progress, threads);
+    if (!kept) {
+        return Data::load(experiment.data, progress, threads);
+    }
+    std::shared_ptr<const Data> data =
+        Data::load(experiment.data, progress, threads,
+                   kept->seen.text().empty() ? seenInDataOf(*kept, progress, threads) : kept->seen);
+    const Overlap& overlap = data->overlap();
+    if (experiment.data.validationSplit == 0) {
+        return data;
+    }
+    if (!overlap.judged || (overlap.seen == 0 && !isReadAsKept(experiment, data->info(), *kept))) {
+        requireSamePlaces(experiment, *data, *kept, progress, threads);
+    } else if (overlap.passedOver > 0 && overlap.spare <= 0 &&
+               splitKeysOf(experiment.document) != kept->keys) {
+        // The unseen examples leave no choice, so the new settings would do nothing.
+        refuseOtherSplit(experiment, *kept);
     }
     return data;
 }
@@ -125,35 +168,36 @@ Place placeOfField(const Experiment& experiment, const std::string& name) {
 }
 
 std::shared_ptr<const Data> loadRecordedData(const BackendOrder& order) {
-    const bool earlier = order.checkpoint->format < kStoredFormat;
-    const auto asMisread = [&](const Names& misread) {
-        const std::filesystem::path file = order.experiment.place.file;
-        const std::string run = file.extension() == ".toml" ? file.parent_path() : file;
-        return NoRunData({run}, whyMisreadCannotGoOn(misread, run));
-    };
+    const Checkpoint& checkpoint = *order.checkpoint;
+    const char* advice =
+        checkpoint.format == kStoredFormat
+            ? ""
+            : "; if the files are as they were, the version of Thaw that made the run misread "
+              "them: "
+              "export its weights, and name them as \"weights\" under [model] for a new run";
+    // Only a run that began with trained weights was split by what those had seen.
+    const Value* training = order.experiment.document.find("training");
+    const bool inherited =
+        training != nullptr && training->find("split_seed") != nullptr && !checkpoint.data.empty();
     std::shared_ptr<const Data> data;
     try {
-        data = Data::load(order.experiment.data, order.progress, order.cpu.threads);
-    } catch (const Misarranged& error) {
-        throw earlier ? asMisread({fmt::format("it overlooked that {}", error.cause())})
-                      : NoRunData(error.place(), error.cause());
+        data = Data::load(order.experiment.data, order.progress, order.cpu.threads,
+                          inherited ? checkpoint.data[0].seen : SeenExamples());
+    } catch (const SeenByWeights& error) {
+        throw NoRunData(error.place(), "the data has changed since the run began");
     } catch (const Error& error) {
         throw NoRunData(error.place(),
                         error.cause() +
-                            "; if the data has moved, give its place with --data FIELD=PATH");
+                            "; if the data has moved, give its place with --data FIELD=PATH" +
+                            advice);
     }
-    for (const FieldInfo& then : order.checkpoint->data) {
+    for (const FieldInfo& then : checkpoint.data) {
         const auto now = std::ranges::find(data->info(), then.name, &FieldInfo::name);
         const std::string change =
             now == data->info().end() ? "it is gone" : changeOfField(then, *now);
-        if (Names misread = earlier && !change.empty() ? misreadByFormat1(*data) : Names();
-            !misread.empty()) {
-            misread.push_back(fmt::format("so field \"{}\" differs now: {}", then.name, change));
-            throw asMisread(misread);
-        }
         if (!change.empty()) {
             throw NoRunData(placeOfField(order.experiment, then.name),
-                            "the data has changed since the run began: " + change);
+                            "the data has changed since the run began: " + change + advice);
         }
     }
     return data;

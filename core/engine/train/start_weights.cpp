@@ -57,7 +57,8 @@ Names startWeights(const Experiment& experiment, Registry& registry) {
     if (spare.empty()) {
         return {};
     }
-    return {fmt::format("{}: no layer of the model uses {}.", place.file, listNames(spare, 20))};
+    return {fmt::format("{}: no layer of the model uses {}.", model.weights->filename().string(),
+                        listNames(spare, 20))};
 }
 
 void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& place,

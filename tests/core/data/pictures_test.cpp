@@ -125,6 +125,73 @@ private slots:
         VERIFY_CONTAINS(files.problem(fields), "10.png has no partner");
     }
 
+    void rowsForNumberedFilesNeedTheirOrderSaid() {
+        const Loading files;
+        for (const int number : {1, 2, 10}) {
+            savePixel(files, fmt::format("p/img_{}.png", number), number);
+            savePixel(files, fmt::format("q/img_{:02}.png", number), number);
+        }
+        files.write("t.csv", "value\n1\n2\n10\n");
+        const auto fields = [](const char* images, const char* rows) {
+            return fmt::format("x = {{ images = {}, scale = 1 }}\ny = {{ {} }}", images, rows);
+        };
+        for (const char* rows : {"file = '@/t.csv'", "values = [1, 2, 10]"}) {
+            VERIFY_CONTAINS(files.problem(fields("'@/p'", rows)),
+                            "img_2.png comes before img_10.png");
+            for (const char* images : {"'@/q'", "'@/p', order = 'natural'"}) {
+                const auto data = files.load(fields(images, rows));
+                QCOMPARE(numbersOf(*data, "y"), numbersOf(*data, "x"));
+            }
+        }
+        const auto data = files.load(fields("'@/p'", "file = '@/t.csv', order = 'bytewise'"));
+        QCOMPARE(numbersOf(*data, "x"), Floats({1, 10, 2}));
+        QCOMPARE(numbersOf(*data, "y"), Floats({1, 2, 10}));
+    }
+
+    void voidPixelsAreNoClass() {
+        const Loading files;
+        const auto classesOf = [&](std::array<int, 4> levels, const char* keys = "") {
+            saveGrey(files, "m/a.png", 2, [&](int x, int y) { return levels.at(2 * y + x); });
+            const auto data = files.load(fmt::format("y = {{ masks = '@/m'{} }}", keys));
+            data->requireIndices(0, std::ssize(data->info()[0].classNames), "a loss");
+            return numbersOf(*data, "y");
+        };
+        QCOMPARE(classesOf({0, 1, 255, 2}), Floats({0, 1, kVoidClass, 2}));
+        QCOMPARE(classesOf({0, 1, 255, 2}, ", ignore = []"), Floats({0, 1, 3, 2}));
+        QCOMPARE(classesOf({0, 1, 255, 2}, ", ignore = [0, '#FFFFFF']"),
+                 Floats({kVoidClass, 0, kVoidClass, 1}));
+        QCOMPARE(classesOf({0, 0, 255, 0}), Floats({0, 0, 1, 0}));
+        QCOMPARE(classesOf({0, 128, 255, 0}), Floats({0, 1, 2, 0}));
+
+        QImage indexed(3, 1, QImage::Format_Indexed8);
+        for (int i = 0; i < 256; ++i) {
+            indexed.setColor(i, qRgb(i, 255 - i, 7));
+        }
+        std::ranges::copy(std::array<uchar, 3>{0, 255, 200}, indexed.bits());
+        indexed.save(files.write("p/a.png", "").c_str());
+        const auto data = files.load("y = { masks = '@/p' }", "y = { masks = '@/p' }");
+        QCOMPARE(numbersOf(*data, "y", Split::Validation), Floats({0, kVoidClass, 200}));
+        QCOMPARE(data->info()[0].classNames.size(), 201);
+        QVERIFY(dataInfoFrom(toValue(data->info()))[0].hasVoid);
+        VERIFY_CONTAINS(accountOf(*data, 0), "1 void pixel in training of the value 255");
+    }
+
+    void anImageKeepsItsOwnSizeForTheAnswers() {
+        const Loading files;
+        saveGrey(files, "p/a.png", 7, [](int x, int) { return x; });
+        const auto data = Data::given(files.spec("x = { images = '@/p', size = 2 }"), {},
+                                      {{"x", files / "p"}}, Purpose::Predicting);
+        QCOMPARE(data->pictureSize(0), Shape({7, 7}));
+    }
+
+    void transparentInksLieOnWhite() {
+        // Opaque red, transparent black, and black at a fifth.
+        for (const char* name : {"inks-transparent.tif", "inks-premultiplied.tif"}) {
+            QCOMPARE(readImage(sample(name)).pixels,
+                     std::vector<std::uint8_t>({255, 0, 0, 255, 255, 255, 204, 204, 204}));
+        }
+    }
+
     void splitsAndSlipsAreNoClasses() {
         const auto problem = [](std::initializer_list<const char*> folders) {
             const Loading files;

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "tests/core/data/loading.h"
+#include "tests/core/data/workbook_bytes.h"
 #include "tests/support/paths.h"
 
 #include <QTest>
@@ -144,6 +145,68 @@ private slots:
             QCOMPARE(givenAsX(spec, stored, m_files.write("n.csv", text)).values,
                      Floats({1.25, 31}));
         }
+    }
+
+    void aStoredNumberIsThatWhateverTextStandsBesideIt() {
+        const std::string sheet =
+            workbookOf("A1'kg B1'size A2=3.125 B2'1,5 A3=2.875 B3'2,125 A4'1,5 B4=4.012");
+        QCOMPARE(read(sheet), Floats({3.125, 1.5, 2.875, 2.125, 1.5, 4.012F}));
+        const std::string open = workbookOf("A1'a A2=3.125 A3'1,200");
+        VERIFY_CONTAINS(problem(open), R"("1,200" may mean 1200 or 1.2)");
+        QCOMPARE(read(open, ", decimal = ','"), Floats({3.125, 1.2F}));
+        QCOMPARE(read(open, ", decimal = '.', missing = [3.125]"), Floats({1200, 1200}));
+    }
+
+    void aWorkbooksEscapesAreCharacters() {
+        m_files.write("t.xlsx", workbookOf("A1'k A2'a_x000D_b A3'_x005F_x0041_ A4'c_x000D_ A5'c"));
+        QCOMPARE(m_files.load("x = { file = '@/t.xlsx', labels = 'k' }")->info()[0].classNames,
+                 Names({"_x0041_", "a\nb", "c"}));
+    }
+
+    void aFarCellCostsNothing() {
+        const Floats expected{5, 1.5, 2, 7};
+        const std::string rows = " A2=5 B2=1.5 A3=2 B3=7 ";
+        QCOMPARE(read(workbookOf("A1'a B1'b" + rows + "XFD1048576'x")), expected);
+        QCOMPARE(read(workbookOf("A1'a B1'b XFD1'x" + rows)), expected);
+        const std::string below = workbookOf("A1'a B1'b" + rows + "B1048576=3");
+        VERIFY_CONTAINS(problem(below), R"(row 1048576: it lies 1,048,573 rows below the others)");
+        QCOMPARE(read(below, ", range = 'A1:B3'"), expected);
+    }
+
+    void notesAcrossCellsAreRefusedWithTheRangeThatSettlesIt() {
+        const std::string sheet =
+            workbookOf("A1'Survey A2'checked B2'in D2'spring A3'see B3'also A4'a B4'b "
+                       "A5=12 B5=3.5 A6=15 B6=2.25 A7=9 B7=4 B8'rounded");
+        VERIFY_CONTAINS(problem(sheet), R"(say range = "A4:B7")");
+        VERIFY_CONTAINS(problem(sheet, ", columns = ['a', 'b']"), R"(say range = "A4:B7")");
+        QCOMPARE(read(sheet, ", range = 'A4:B7'"), Floats({12, 3.5, 15, 2.25, 9, 4}));
+        VERIFY_CONTAINS(problem(sheet, ", range = '4:7'"), R"(cells such as "A5:F15")");
+
+        const DataSpec spec = m_files.spec("x = { file = '@/t.data', range = 'A4:B6' }");
+        const DataInfo trained = Data::load(spec)->info();
+        QCOMPARE(givenAsX(spec, trained, m_files / "t.data").values, Floats({12, 3.5, 15, 2.25}));
+        QCOMPARE(givenAsX(spec, trained, m_files.write("n.csv", "b,a\n1,2\n")).values,
+                 Floats({2, 1}));
+    }
+
+    void aCoverSheetIsRefusedWithTheKeyForTheNext() {
+        const std::string bytes =
+            readFile(sourceFolder() / "tests/core/data/files/shared.xlsx", 100'000);
+        VERIFY_CONTAINS(problem(bytes, ", columns = ['n']"), R"(sheet = "Other")");
+    }
+
+    void answersCanNameTheirRowsAndKnowTheTrainingRange() {
+        m_files.write("t.csv", "a,k\n1,u\n5,v\n3,u\n");
+        const DataSpec spec = m_files.spec("x = { file = '@/t.csv', columns = ['a'], scale = 2 }\n"
+                                           "y = { file = '@/t.csv', labels = 'k' }");
+        const DataInfo trained = dataInfoFrom(toValue(Data::load(spec)->info()));
+        QVERIFY(trained[0].least == std::vector{2.0} && trained[0].most == std::vector{10.0});
+        const auto file =
+            m_files.write("n.csv", "id,k,a,site,mass,name\n007,u,4,n,1.5,Ann\n12,v,2,n,2,Bo\n");
+        const std::vector<std::pair<std::string, Names>> expected{{"id", {"007", "12"}},
+                                                                  {"name", {"Ann", "Bo"}}};
+        QVERIFY(Data::given(spec, trained, {{"x", file}}, Purpose::Predicting)->identifiers() ==
+                expected);
     }
 
     void workbooksReadAlike() {

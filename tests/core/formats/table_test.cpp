@@ -1,5 +1,6 @@
 #include "core/base/random.h"
 #include "core/base/tensor.h"
+#include "core/formats/cell_range.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/table_numbers.h"
 #include "tests/support/errors.h"
@@ -97,6 +98,12 @@ private slots:
         add("a,b,a\n1,2,3\n", "columns 1 and 3 are both called");
         add("aa,b\n1,2\n", R"(has no column "a" among aa and b)");
         add("a,b\n1,10\n2,20\n3,30\n6,60\n", "row 5: its numbers sum up");
+        add("a,b\n1,2\n3,4\n\nc,d,e\n", R"(range = "A1:B3")");
+        add("a,b,c\n1,2,3\n4,5,6\nthe,end\n",
+            R"(found 2; if the row is no example, say range = "A1:C3")");
+        add("a,b,c\n1,2,x\n4,5,x\n,,rounded\n", R"(range = "A1:C3" or range = "A1:C4")");
+        add("a,b\n2024-02-27,5\n2024-02-28,2\n45351,9\n",
+            R"(row 4, column "a": expected a date, found "45351")");
         add("a,b\n", "no rows");
         add(" \n", "is empty");
     }
@@ -146,6 +153,59 @@ private slots:
                  Floats({-7, -7, -7, -7, -7, -7, 1, -7}));
         QCOMPARE(tableNumbers("a\n1\n\n5\n\"\"\n\n", {}), Floats({1, -7, 5, -7}));
         QCOMPARE(tableNumbers("a\n1\n-999\n", {}, {.missing = Names{"-999"}}), Floats({1, -7}));
+    }
+
+    void aNumberThatMeansAGapIsKnownByItsValue() {
+        const CellOptions codes{.missing = Names(), .missingNumbers = {-200, 9999}};
+        QCOMPARE(tableNumbers("a,b\n-200,-200.0\n-2e2,9.999\n3.5,-200.000\n", {}, codes),
+                 Floats({-7, -7, -7, 9.999F, 3.5, -7}));
+        QCOMPARE(tableNumbers("a;b\n-200,0;9.999\n1,5;4\n", {}, codes), Floats({-7, -7, 1.5, 4}));
+        QCOMPARE(tableNumbers("a\n1970-01-02\n-200.0\n", {}, codes), Floats({1, -7}));
+    }
+
+    void linesThatStartWithAHashAreRemarks() {
+        const Floats expected{5, 1.5, 2, 7};
+        for (const char* above :
+             {"# One\n#\n# Many more words than columns, and \"a quote\n#\n", "#Two words.\n",
+              "# 3 4\n\n", "#1,2\n", "# Taken in 2020, at noon\n"}) {
+            for (const char* table : {" 5  1.5\n 2  7\n", "5,1.5\n2,7\n", "a;\"b\"\n5;1,5\n2;7\n",
+                                      "# a b\n5 1.5\n2 7\n", "#,b\n5,1.5\n2,7\n"}) {
+                const QByteArray text = QByteArray(above) + table;
+                QVERIFY2(tableNumbers(text, {}) == expected, text);
+            }
+        }
+        QCOMPARE(tableNumbers("# Sizes\n#id\tb\n5\t1.5\n2\t7\n", {.wanted = {"#id", "b"}}),
+                 expected);
+        QCOMPARE(tableNumbers("# x y\n5 1.5\n2 7\n", {.wanted = {"column 1", "column 2"}}),
+                 expected);
+        QCOMPARE(rowsOf("#ff0000,5\n#00ff00,2\n#0000ff,9\n"), 3);
+    }
+
+    void aHeaderThatIsOneCellShortLeavesAColumnOfRowNames() {
+        for (const char* text :
+             {"\"a\" \"b\"\n\"1\" 5 1.5\n\"2\" 2 7\n", "Sizes\na,b\nFiat,5,1.5\nFord,2,7\n",
+              "a\tb\n17\t5\t1.5\n3\t2\t7\n"}) {
+            QCOMPARE(tableNumbers(text, {.wanted = {"a", "b"}}), Floats({5, 1.5, 2, 7}));
+            MemorySource source(text);
+            QCOMPARE(Table(source, {}).header(), Names({"column 1", "a", "b"}));
+        }
+        VERIFY_CONTAINS(errorOf([] { rowsOf("a,b\n1.5,9,3\n4.5,5,1\n"); }), R"(range = "A2")");
+    }
+
+    void aRangeSaysWhereTheTableLies() {
+        const char* text = "a,b,c,d,e\n9,9,9,9,9\nx,a,b,,y\nx,5,1.5\n,2,7,,y\n,7,8.5\n";
+        QCOMPARE(tableNumbers(text, {.range = parseRange("B3:C5")}), Floats({5, 1.5, 2, 7}));
+        QCOMPARE(tableNumbers(text, {.range = parseRange("$b$4:$c$6")}),
+                 Floats({5, 1.5, 2, 7, 7, 8.5}));
+        QCOMPARE(tableNumbers("1;2;3\n;a;b\n;5;1,5\n", {.range = parseRange("B2")}),
+                 Floats({5, 1.5}));
+        VERIFY_CONTAINS(errorOf([&] { rowsOf(text, {.range = parseRange("A9")}); }), "is empty in");
+        for (const char* good : {"A1", "Z9:AA10", "C5:XFD1048576"}) {
+            QCOMPARE(rangeText(parseRange(good).value()), good);
+        }
+        for (const char* bad : {"", "A", "5", "A0", "B2:A3", "A3:B2", "A1:", "A1:B2x", "A-1"}) {
+            QVERIFY2(!parseRange(bad), bad);
+        }
     }
 
     void datesAreDaysSince1970() {

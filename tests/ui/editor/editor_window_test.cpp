@@ -222,10 +222,10 @@ private slots:
         QCOMPARE(wordsAt("[optimizer]\ntype = \"|"), qtList(optimizerTypes()));
         const std::map<QString, Names> tables{{"", experimentKeys("")},
                                               {"[data]\n", experimentKeys("data")},
-                                              {"[data.train.x]\n", allFieldKeys()},
+                                              {"[data.train.x]\n", experimentKeys("field")},
                                               {"[model]\n", experimentKeys("model")},
                                               {"[[objective]]\n", experimentKeys("objective")},
-                                              {"[optimizer]\n", optimizerKeys()},
+                                              {"[optimizer]\n", experimentKeys("optimizer")},
                                               {"[training]\n", experimentKeys("training")},
                                               {"[[schedule]]\n", entryKeys()}};
         for (const auto& [header, keys] : tables) {

@@ -1,13 +1,11 @@
 #include "ui/editor/text/suggestions.h"
 
-#include "core/data/source.h"
 #include "core/engine/graph/builder.h"
 #include "core/engine/layers/catalogue.h"
 #include "core/engine/losses/catalogue.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/optimizer_settings.h"
 #include "core/steer/catalogue.h"
-#include "ui/editor/text/key_help.h"
 #include "ui/kit/text.h"
 
 #include <QRegularExpression>
@@ -49,25 +47,8 @@ void addWords(Suggestions& suggestions, const QStringList& words, const QString&
     }
 }
 
-/// The keys that the parser takes in a kind of table, beside those of a catalogue's entry.
-Names parsedKeys(const QString& kind, const std::string& type) {
-    if (kind == "field") {
-        return allFieldKeys();
-    }
-    if (kind == "optimizer") {
-        return optimizerKeys(type);
-    }
-    if (kind == "schedule") {
-        return entryKeys();
-    }
-    if (kind == "model.layers") {
-        return {"name", "type", "input", "activation", "call"};
-    }
-    if (kind == "loss") {
-        return {"name", "type", "weight", "enabled"};
-    }
-    const bool plain = QStringList{"", "data", "model", "objective", "training"}.contains(kind);
-    return plain ? experimentKeys(kind.toStdString()) : Names();
+QString keyHelp(std::string_view table, std::string_view key) {
+    return qt(std::string(std::ranges::find(fileKeys(table), key, &FileKey::name)->help));
 }
 
 const Suggestions& headers() {
@@ -100,10 +81,20 @@ Suggestions keysAt(const TomlSpot& spot) {
                                                : "Default: " + qt(setting.fallback) + ".")});
         }
     }
-    for (const QString& key : qtList(parsedKeys(kind, spot.type.toStdString()))) {
+    const std::string table = kind.toStdString();
+    for (const std::string& key : table == "optimizer" && !spot.type.isEmpty()
+                                      ? experimentKeys(table, {"", spot.type.toStdString()})
+                                      : experimentKeys(table)) {
         // The top of the file offers its tables as headers.
-        if (!kind.isEmpty() || !isTableKey(key)) {
-            addWords(keys, {key}, keyHelp(kind, key));
+        if (!kind.isEmpty() || !isTableKey(qt(key))) {
+            addWords(keys, {qt(key)}, keyHelp(table, key));
+        }
+    }
+    for (const CommandType& type :
+         table == "schedule" ? commandCatalogue() : std::vector<CommandType>()) {
+        addWords(keys, {qt(type.key)}, qt(type.help).remove('`') + '.');
+        for (const CommandType::Option& option : type.options) {
+            addWords(keys, {qt(option.key)}, qt(option.help).remove('`') + '.');
         }
     }
     return keys;
