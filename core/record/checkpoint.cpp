@@ -1,41 +1,13 @@
 #include "core/record/checkpoint.h"
 
 #include "core/formats/json.h"
-#include "core/formats/safetensors.h"
+#include "core/record/run_files.h"
 
 namespace thaw {
 
 namespace {
 
-constexpr const char* kFormatKey = "thaw.format";
-constexpr const char* kChecksumKey = "thaw.checksum";
-
-/// Returns its format.
-std::int64_t verifyCheckpoint(const StreamedFile& contents, const Place& place, Check check) {
-    const auto& metadata = contents.metadata;
-    if (!metadata.contains(kFormatKey) && !metadata.contains(kChecksumKey)) {
-        fail(place, "expected a checkpoint, found only weights; to start from them, name the file "
-                    "as \"weights\" in an experiment's [model]");
-    }
-    const std::string format = metadata.contains(kFormatKey) ? metadata.at(kFormatKey) : "";
-    const std::int64_t number = std::strtoll(format.c_str(), nullptr, 10);
-    if (number > kStoredFormat) {
-        fail(place,
-             "checkpoint format {} is from a later version of Thaw; this one reads format {}",
-             number, kStoredFormat);
-    }
-    if (!metadata.contains(kChecksumKey) ||
-        (check == Check::Whole &&
-         metadata.at(kChecksumKey) != checksumOf(contents, kChecksumKey))) {
-        fail(place, "is damaged: its checksum does not match its contents");
-    }
-    return number;
-}
-
-} // namespace
-
-void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
-                     const Progress& progress) {
+Value placeInRun(const Checkpoint& checkpoint) {
     Value run(Value::Table{{"step", checkpoint.state.stepsDone},
                            {"records", checkpoint.records},
                            {"steered", checkpoint.steered},
@@ -50,41 +22,16 @@ void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
     if (!checkpoint.misread.empty()) {
         run.set("misread", checkpoint.misread);
     }
-    StreamedFile contents{std::move(checkpoint.state.tensors),
-                          {{kFormatKey, std::to_string(kStoredFormat)},
-                           {"thaw.experiment", checkpoint.experiment},
-                           {"thaw.data", jsonText(toValue(checkpoint.data))},
-                           {"thaw.steering", jsonText(checkpoint.state.steering)},
-                           {"thaw.run", jsonText(run)}}};
-    contents.metadata[kChecksumKey] = checksumOf(contents, kChecksumKey);
-    streamSafetensors(file, contents, progress);
+    return run;
 }
 
-void writeWeights(const std::filesystem::path& file, TensorStreams weights,
-                  const std::optional<KeptSplit>& split, const Progress& progress) {
-    StreamedFile contents{std::move(weights), {{"format", "pt"}}};
-    if (split) {
-        contents.metadata[kSplitKey] = splitText(*split);
-    }
-    streamSafetensors(file, contents, progress);
-}
-
-Checkpoint readCheckpoint(const std::filesystem::path& file, Check check) {
-    StreamedFile contents = openSafetensors(file);
-    const std::int64_t format = verifyCheckpoint(contents, {file.string()}, check);
-    const auto part = [&](const char* key) {
-        return parseJson(contents.metadata[key], file.string());
-    };
-    const Value run = part("thaw.run");
-    Checkpoint checkpoint{.state = {run.at("step").asInteger(0, Value::kMost / 2),
-                                    std::move(contents.tensors), part("thaw.steering")},
-                          .experiment = std::move(contents.metadata["thaw.experiment"]),
-                          .data = dataInfoFrom(part("thaw.data")),
-                          .kernels = run.at("kernels").asString(),
-                          .schedule = run.at("schedule"),
-                          .records = run.at("records").asInteger(0, Value::kMost / 2),
-                          .steered = run.at("steered").asBool(),
-                          .format = format};
+Checkpoint checkpointAtPlace(const Value& run, Value steering) {
+    Checkpoint checkpoint{
+        .state = {run.at("step").asInteger(0, Value::kMost / 2), {}, std::move(steering)},
+        .kernels = run.at("kernels").asString(),
+        .schedule = run.at("schedule"),
+        .records = run.at("records").asInteger(0, Value::kMost / 2),
+        .steered = run.at("steered").asBool()};
     if (const Value* misread = run.find("misread")) {
         checkpoint.misread = misread->asNames();
     }
@@ -95,6 +42,89 @@ Checkpoint readCheckpoint(const std::filesystem::path& file, Check check) {
         checkpoint.stepLimit = limit->asInteger(0);
     }
     return checkpoint;
+}
+
+/// With those of its parts.
+TensorStreams allTensorsOf(const SealedFile& head, Check check) {
+    TensorStreams all;
+    std::map<std::string, std::vector<TensorStream>> shards;
+    const auto take = [&](const SealedFile& file) {
+        for (auto& [name, tensor] : file.tensors(check)) {
+            if (tensor.slice) {
+                shards[name].push_back(std::move(tensor));
+            } else {
+                all.emplace(name, std::move(tensor));
+            }
+        }
+    };
+    take(head);
+    for (const std::string& part : head.list(kPartsKey)) {
+        take(SealedFile(absoluteFolder(head.path()).parent_path() / part));
+    }
+    for (auto& [name, some] : shards) {
+        all[name] = joinShards(std::move(some),
+                               Place{head.path().string()}.in(fmt::format("tensor \"{}\"", name)));
+    }
+    return all;
+}
+
+} // namespace
+
+StreamedFile contentsOf(Checkpoint checkpoint) {
+    StreamedFile contents{std::move(checkpoint.state.tensors),
+                          {{"thaw.experiment", checkpoint.experiment},
+                           {"thaw.data", jsonText(toValue(checkpoint.data))},
+                           {"thaw.steering", jsonText(checkpoint.state.steering)},
+                           {"thaw.run", jsonText(placeInRun(checkpoint))}}};
+    if (!checkpoint.state.parts.empty()) {
+        contents.metadata[kPartsKey] = jsonText(checkpoint.state.parts);
+    }
+    return contents;
+}
+
+void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
+                     const Progress& progress) {
+    THAW_ASSERT(checkpoint.state.parts.empty());
+    const Readers readers = readersAllowed(checkpoint.sources, file);
+    SealedFile(contentsOf(std::move(checkpoint)), progress).write(file, readers, progress);
+}
+
+void writeWeights(const std::filesystem::path& file, TensorStreams weights,
+                  const std::optional<KeptSplit>& split, const Progress& progress,
+                  const Paths& sources) {
+    StreamedFile contents{std::move(weights), {{"format", "pt"}}};
+    if (split) {
+        contents.metadata[kSplitKey] = splitText(*split);
+    }
+    streamSafetensors(file, contents, progress, readersAllowed(sources, file));
+}
+
+Checkpoint readCheckpoint(const std::filesystem::path& file, Check check) {
+    const SealedFile sealed(file);
+    TensorStreams tensors = allTensorsOf(sealed, check);
+    const auto part = [&](const char* key) { return parseJson(sealed.text(key), file.string()); };
+    Checkpoint checkpoint = checkpointAtPlace(part("thaw.run"), part("thaw.steering"));
+    checkpoint.state.tensors = std::move(tensors);
+    checkpoint.experiment = sealed.text("thaw.experiment");
+    checkpoint.data = dataInfoFrom(part("thaw.data"));
+    checkpoint.format = sealed.format();
+    checkpoint.sources = {file};
+    return checkpoint;
+}
+
+std::string bookmarkOf(const Checkpoint& checkpoint) {
+    return jsonText(Value::Table{{"format", kStoredFormat},
+                                 {"run", placeInRun(checkpoint)},
+                                 {"steering", checkpoint.state.steering}});
+}
+
+Checkpoint checkpointAtBookmark(const std::string& bookmark) {
+    const Value table = parseJson(bookmark, "Thaw's entry in the trainer's checkpoint");
+    if (const Value& format = table.at("format"); format.asInteger() > kStoredFormat) {
+        fail(format.place(), "format {} is from a later version of Thaw; this one reads format {}",
+             format.asInteger(), kStoredFormat);
+    }
+    return checkpointAtPlace(table.at("run"), table.at("steering"));
 }
 
 } // namespace thaw

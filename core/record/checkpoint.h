@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/base/progress.h"
 #include "core/data/field_info.h"
-#include "core/formats/tensor_stream.h"
 #include "core/record/format_1.h"
 #include "core/record/kept_split.h"
+#include "core/record/readers.h"
+#include "core/record/sealed_file.h"
 
 #include <filesystem>
 #include <optional>
@@ -48,20 +48,27 @@ struct Checkpoint {
     bool steered = false;     ///< Whether some of them are at its own step.
     Names misread;            ///< By the version that trained it, as `migrateFormat1` words it.
     std::int64_t format = kStoredFormat; ///< As it was read. StoredRun migrates the experiment.
+    Paths sources; ///< What it comes from. A file of it is no more readable than these.
 };
 
-/// Atomic and synced. The same checkpoint gives the same bytes.
+/// One that stands alone. Atomic and synced. The same checkpoint gives the same bytes.
 void writeCheckpoint(const std::filesystem::path& file, Checkpoint checkpoint,
                      const Progress& progress = {});
 
 /// Writes a `state_dict`, marked as PyTorch's loaders expect.
 void writeWeights(const std::filesystem::path& file, TensorStreams weights,
-                  const std::optional<KeptSplit>& split = {}, const Progress& progress = {});
-
-/// How much of a checkpoint is read to see that it is intact.
-enum class Check { Header, Whole };
+                  const std::optional<KeptSplit>& split = {}, const Progress& progress = {},
+                  const Paths& sources = {});
 
 /// Throws if the file is damaged, is of a later format, or holds only weights.
 Checkpoint readCheckpoint(const std::filesystem::path& file, Check check = Check::Whole);
+
+/// What its file holds, but for the seal.
+StreamedFile contentsOf(Checkpoint checkpoint);
+constexpr const char* kPartsKey = "thaw.parts";
+
+/// Its steering and its place in the run as JSON, for the checkpoint of a script's own trainer.
+std::string bookmarkOf(const Checkpoint& checkpoint);
+Checkpoint checkpointAtBookmark(const std::string& bookmark);
 
 } // namespace thaw

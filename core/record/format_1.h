@@ -9,7 +9,7 @@
 namespace thaw {
 
 /// Of the runs and checkpoints that this version writes.
-constexpr std::int64_t kStoredFormat = 2;
+constexpr std::int64_t kStoredFormat = 3;
 
 /// Writes out the keys that keep the meaning of a format-1 run's experiment; doing so twice changes
 /// nothing more. `data` and `steering` are its latest checkpoint's. Returns a clause for each thing

@@ -18,7 +18,9 @@ std::string journalLine(const JournalRecord& record) {
     Value table(Value::Table{{"number", record.number},
                              {"step", record.step},
                              {"time", record.time},
-                             {"by", record.byHand ? "hand" : "schedule"}});
+                             {"by", record.byScript ? "script"
+                                    : record.byHand ? "hand"
+                                                    : "schedule"}});
     switch (record.kind) {
     case JournalRecord::Kind::Applied:
         table.set("command", record.command.table());
@@ -51,7 +53,9 @@ JournalRecord journalRecordFrom(const Value& table) {
     JournalRecord record{.number = table.at("number").asInteger(0, Value::kMost / 2),
                          .step = table.at("step").asInteger(0, Value::kMost / 2),
                          .time = table.at("time").asInteger(),
-                         .byHand = table.at("by").asChoice({"hand", "schedule"}) == "hand"};
+                         .byHand =
+                             table.at("by").asChoice({"hand", "schedule", "script"}) != "schedule",
+                         .byScript = table.at("by").asString() == "script"};
     if (const Value* request = table.find("request")) {
         record.request = request->asString();
     }
@@ -114,7 +118,8 @@ std::string editInWords(const ScheduleEdit& edit) {
 std::string describe(const JournalRecord& record) {
     switch (record.kind) {
     case JournalRecord::Kind::Applied:
-        return describe(record.command) + (record.reason.empty() ? "" : ", as " + record.reason);
+        return describe(record.command) + (record.reason.empty() ? "" : ", as " + record.reason) +
+               (record.byScript ? " (by the script)" : "");
     case JournalRecord::Kind::ScheduleEdit:
         return editInWords(record.edit);
     case JournalRecord::Kind::StepLimit:

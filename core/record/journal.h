@@ -28,6 +28,7 @@ struct JournalRecord {
     std::int64_t step = 0;   ///< The steps done by then. It never falls.
     std::int64_t time = 0;   ///< Seconds since 1970.
     bool byHand = true;      ///< False for a command of the schedule.
+    bool byScript = false;   ///< For a change that a script has made to its own flags or rates.
     std::string request;     ///< The ID of the request's file, if it came in one.
 
     Command command;    ///< Of `Applied`.

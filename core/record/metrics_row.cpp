@@ -1,5 +1,7 @@
 #include "core/record/metrics_row.h"
 
+#include "core/steer/blocks.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -13,6 +15,13 @@ constexpr double kNoSum = -1;
 
 void addTo(double& sum, double term) {
     sum = std::max(sum, 0.0) + term;
+}
+
+template <typename Variable, typename Use>
+void forEachGroup(Variable& variable, Use use) {
+    for (std::size_t i = 0; i < variable.groups.size() && variable.groups[i] >= 0; ++i) {
+        use(variable.groups[i], variable.shares[i]);
+    }
 }
 
 } // namespace
@@ -36,38 +45,23 @@ MetricsRow::MetricsRow(const Outline& outline, const Names& validated, bool prob
     };
     m_losses = addLosses(namesIn(outline.losses), Loss, Accuracy);
     m_validated = addLosses(validated, Validation, ValidationAccuracy);
-    m_firstObjective = static_cast<int>(m_columns.size());
-    for (const Outline::Objective& objective : outline.objectives) {
-        add(Objective, objective.name);
-    }
+    m_firstObjective = addForEach(namesIn(outline.objectives), Objective);
     m_firstNorm = static_cast<int>(m_columns.size());
     for (const Outline::Objective& objective : outline.objectives) {
-        addForSubmodels(GradientNorm, outline.objectives.size() > 1 ? objective.name : "");
+        addForEach(outline.submodels, GradientNorm,
+                   outline.objectives.size() > 1 ? objective.name : "");
     }
     addLayerColumns();
-    m_firstTrained = addForSubmodels(Trained);
-    m_firstFrozen = addForSubmodels(Frozen);
-    m_firstProbe = probes ? addForSubmodels(ProbeNorm) : -1;
-    m_firstRate = static_cast<int>(m_columns.size());
-    for (const Outline::Objective& objective : outline.objectives) {
-        add(LearningRate, objective.name);
-    }
+    const Names blocks = blocksOf(outline);
+    findGroups(blocks);
+    m_firstTrained = addForEach(m_groups, Trained);
+    m_firstFrozen = addForEach(m_groups, Frozen);
+    m_firstProbe = probes ? addForEach(m_groups, ProbeNorm) : -1;
+    m_firstWeights = addForEach(blocks, WeightNorm);
+    m_firstRate = addForEach(namesIn(outline.objectives), LearningRate);
     m_epoch = outline.examples > 0 ? add(Epoch, "") : -1;
-    m_firstLogged = static_cast<int>(m_columns.size());
-    for (const std::string& name : logged) {
-        add(Metric, name);
-    }
+    m_firstLogged = addForEach(logged, Metric);
 
-    std::vector<double> sizes(outline.submodels.size());
-    for (const Outline::Variable& variable : outline.variables) {
-        sizes[variable.submodel] += static_cast<double>(elementCount(variable.shape));
-    }
-    for (std::size_t i = 0; i < m_variables.size(); ++i) {
-        VariableColumns& own = m_variables[i];
-        own.submodel = outline.variables[i].submodel;
-        own.share = static_cast<double>(elementCount(outline.variables[i].shape)) /
-                    std::max(sizes[own.submodel], 1.0);
-    }
     m_blank.assign(m_columns.size(), kEmptyCell);
     m_next = m_blank;
     m_sums.resize(m_firstFrozen - m_firstNorm);
@@ -80,12 +74,34 @@ int MetricsRow::add(Column::Kind kind, const std::string& subject, const std::st
     return static_cast<int>(m_columns.size()) - 1;
 }
 
-int MetricsRow::addForSubmodels(Column::Kind kind, const std::string& objective) {
+int MetricsRow::addForEach(const Names& subjects, Column::Kind kind, const std::string& objective) {
     const auto first = static_cast<int>(m_columns.size());
-    for (const std::string& submodel : m_outline.submodels) {
-        add(kind, submodel, objective);
+    for (const std::string& subject : subjects) {
+        add(kind, subject, objective);
     }
     return first;
+}
+
+void MetricsRow::findGroups(const Names& blocks) {
+    m_groups = m_outline.submodels;
+    std::vector<int> groupOfBlock;
+    for (const std::string& block : blocks) {
+        const bool own = topLevel(block) != block;
+        groupOfBlock.push_back(own ? static_cast<int>(m_groups.size()) : -1);
+        m_groups.insert(m_groups.end(), own ? 1 : 0, block);
+    }
+    const std::vector<int> blockOf = blockOfEachVariable(m_outline, blocks);
+    std::vector<double> sizes(m_groups.size());
+    for (std::size_t i = 0; i < m_variables.size(); ++i) {
+        VariableColumns& own = m_variables[i];
+        own.block = blockOf[i];
+        own.groups = {m_outline.variables[i].submodel, groupOfBlock[own.block]};
+        own.shares.fill(static_cast<double>(elementCount(m_outline.variables[i].shape)));
+        forEachGroup(own, [&](int group, double size) { sizes[group] += size; });
+    }
+    for (VariableColumns& own : m_variables) {
+        forEachGroup(own, [&](int group, double& size) { size /= std::max(sizes[group], 1.0); });
+    }
 }
 
 void MetricsRow::addLayerColumns() {
@@ -114,9 +130,10 @@ std::optional<float> MetricsRow::gradientNorm(int variable) const {
 }
 
 void MetricsRow::noticeFlags(const VariableSet& frozen) {
-    std::vector<double> shares(m_submodels);
+    std::vector<double> shares(m_groups.size());
     for (std::size_t i = 0; i < m_variables.size(); ++i) {
-        shares[m_variables[i].submodel] += frozen[i] ? m_variables[i].share : 0;
+        forEachGroup(m_variables[i],
+                     [&](int group, double share) { shares[group] += frozen[i] ? share : 0; });
     }
     std::ranges::transform(shares, m_blank.begin() + m_firstFrozen,
                            [](double share) { return static_cast<float>(share); });
@@ -162,26 +179,40 @@ void MetricsRow::setLogged(int logged, double value) {
 
 void MetricsRow::addUpdate(int objective, int variable, double squares) {
     const VariableColumns& own = m_variables[variable];
-    addTo(m_sums[objective * m_submodels + own.submodel], squares);
+    addTo(m_sums[objective * m_submodels + own.groups[0]], squares);
     if (own.layer >= 0) {
         addTo(m_sums[own.layer - m_firstNorm], squares);
     }
     if (m_nextSquares[variable] < 0) {
-        addTo(m_sums[m_firstTrained - m_firstNorm + own.submodel], own.share);
+        forEachGroup(own, [&](int group, double share) {
+            addTo(m_sums[m_firstTrained - m_firstNorm + group], share);
+        });
     }
     addTo(m_nextSquares[variable], squares);
 }
 
 void MetricsRow::setProbe(std::span<const double> squares) {
-    std::vector<double> sums(m_submodels, kNoSum);
+    std::vector<double> sums(m_groups.size(), kNoSum);
     for (std::size_t variable = 0; variable < squares.size(); ++variable) {
         if (squares[variable] >= 0) {
-            addTo(sums[m_variables[variable].submodel], squares[variable]);
+            forEachGroup(m_variables[variable], [&](int group, double /*share*/) {
+                addTo(sums[group], squares[variable]);
+            });
         }
     }
     std::ranges::transform(sums, m_next.begin() + m_firstProbe, [](double sum) {
         return sum < 0 ? kEmptyCell : static_cast<float>(std::sqrt(sum));
     });
+}
+
+void MetricsRow::setWeights(const std::function<double(int variable)>& squares) {
+    for (int variable = 0; variable < std::ssize(m_variables); ++variable) {
+        if (m_nextSquares[variable] >= 0) {
+            float& norm = m_next[m_firstWeights + m_variables[variable].block];
+            const double before = std::isnan(norm) ? 0 : norm;
+            norm = static_cast<float>(std::sqrt(before * before + squares(variable)));
+        }
+    }
 }
 
 void MetricsRow::finish() {

@@ -3,6 +3,8 @@
 #include "core/record/column.h"
 #include "core/steer/outline.h"
 
+#include <array>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -40,6 +42,8 @@ public:
     void addUpdate(int objective, int variable, double squares);
     /// `squares` is by variable, and negative for those that were not probed.
     void setProbe(std::span<const double> squares);
+    /// After the updates: `squares` is asked for the sum of squares of each variable updated.
+    void setWeights(const std::function<double(int variable)>& squares);
     void finish();
 
     /// Goes into the last step's row.
@@ -52,17 +56,21 @@ private:
     };
 
     struct VariableColumns {
-        int submodel = 0;
+        /// Its submodel and, if that is another, its block, as places among `m_groups`; or -1.
+        std::array<int, 2> groups{-1, -1};
+        std::array<double, 2> shares{}; ///< Of their parameters.
+        int block = 0;
         int layer = -1;
-        double share = 0; ///< Of its submodel's parameters.
     };
 
     int add(Column::Kind kind, const std::string& subject, const std::string& objective = {});
-    int addForSubmodels(Column::Kind kind, const std::string& objective = {});
+    int addForEach(const Names& subjects, Column::Kind kind, const std::string& objective = {});
+    void findGroups(const Names& blocks);
     void addLayerColumns();
 
     const Outline& m_outline;
     std::vector<Column> m_columns;
+    Names m_groups; ///< The submodels, and then the blocks that are none.
     std::vector<LossColumns> m_losses;
     std::vector<LossColumns> m_validated;
     std::vector<VariableColumns> m_variables;
@@ -71,6 +79,7 @@ private:
     int m_firstTrained = 0;
     int m_firstFrozen = 0;
     int m_firstProbe = 0;
+    int m_firstWeights = 0;
     int m_firstRate = 0;
     int m_firstLogged = 0;
     int m_epoch = 0;

@@ -18,12 +18,27 @@ namespace {
 // Small enough to be turned into columns within the processor's cache.
 constexpr std::size_t kMetricsBlockFloats = std::size_t{32} << 10;
 constexpr std::size_t kMetricsCopyBytes = std::size_t{1} << 20;
+constexpr float kNoValue = std::numeric_limits<float>::quiet_NaN();
+
+/// `columns`, and then the others of `earlier`.
+std::vector<Column> withEarlierColumns(std::vector<Column> columns,
+                                       const std::vector<Column>& earlier) {
+    for (const Column& column : columns == earlier ? std::vector<Column>() : earlier) {
+        if (std::ranges::find(columns, column) == columns.end()) {
+            columns.push_back(column);
+        }
+    }
+    return columns;
+}
+
+std::size_t rowsOfABlock(std::size_t columns) {
+    return std::clamp<std::size_t>(kMetricsBlockFloats / (columns + 1), 16, metrics::kMostRows);
+}
 
 /// Writes what `reader` has up to `lastStep` as a file with `columns`, matched by name.
 MetricsReader::End rewriteMetrics(MetricsReader& reader, const std::filesystem::path& to,
                                   const std::vector<Column>& columns, std::int64_t lastStep,
                                   const Progress& progress) {
-    static constexpr float kNoValue = std::numeric_limits<float>::quiet_NaN();
     const std::vector<Column>& stored = reader.columns();
     std::vector<std::size_t> sources;
     sources.reserve(columns.size());
@@ -65,27 +80,53 @@ MetricsReader::End rewriteMetrics(MetricsReader& reader, const std::filesystem::
 
 MetricsWriter::MetricsWriter(std::filesystem::path file, std::vector<Column> columns,
                              std::int64_t stepsDone)
-    : m_file(std::move(file)), m_columns(std::move(columns)),
-      m_blockRows(std::clamp<std::size_t>(kMetricsBlockFloats / (m_columns.size() + 1), 16,
-                                          metrics::kMostRows)),
-      m_rows(m_blockRows * m_columns.size()), m_written(stepsDone) {
-    std::error_code ignored;
-    if (!exists(m_file, ignored)) {
-        const std::string header = metrics::encodeHeader(m_columns);
-        writeFile(m_file, header);
-        m_size = std::ssize(header);
-    } else if (!findEndOf(stepsDone)) {
+    : m_file(std::move(file)), m_columns(std::move(columns)), m_given(m_columns.size()),
+      m_written(stepsDone) {
+    if (std::error_code ignored; !exists(m_file, ignored)) {
+        writeFile(m_file, metrics::encodeHeader(m_columns));
+    }
+    m_columns = withEarlierColumns(m_columns, MetricsReader(m_file, &m_columns).columns());
+    m_blockRows = rowsOfABlock(m_columns.size());
+    m_rows.resize(m_blockRows * m_columns.size());
+    m_stale = !findEndOf(stepsDone);
+    reopen();
+}
+
+void MetricsWriter::reopen() {
+    if (m_stale) {
         MetricsReader reader(m_file, &m_columns);
-        const MetricsReader::End end = rewriteMetrics(reader, m_file, m_columns, stepsDone, {});
+        const MetricsReader::End end = rewriteMetrics(reader, m_file, m_columns, m_written, {});
         m_size = end.offset;
         m_link = end.link;
     }
-    m_descriptor = open(m_file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (m_descriptor < 0 || ftruncate(m_descriptor, m_size) != 0) {
+    const int descriptor = open(m_file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (descriptor < 0 || ftruncate(descriptor, m_size) != 0) {
         const int reason = errno;
-        close(m_descriptor);
+        close(descriptor);
         throw WriteError(m_file, reason);
     }
+    close(std::exchange(m_descriptor, descriptor));
+    m_stale = false;
+}
+
+void MetricsWriter::setColumns(std::vector<Column> columns) {
+    if (m_waiting == 0 && !m_stale) {
+        takeBackLastBlock(); // It could not be amended once the file has other columns.
+    }
+    m_given = columns.size();
+    const std::vector<Column> before =
+        std::exchange(m_columns, withEarlierColumns(std::move(columns), m_columns));
+    const std::size_t width = m_columns.size();
+    m_blockRows = rowsOfABlock(width);
+    std::vector<float> rows(std::max(m_blockRows, m_waiting) * width, kNoValue);
+    for (std::size_t old = 0; old < before.size(); ++old) {
+        const auto now = std::ranges::find(m_columns, before[old]) - m_columns.begin();
+        for (std::size_t row = 0; row < m_waiting; ++row) {
+            rows[row * width + now] = m_rows[row * before.size() + old];
+        }
+    }
+    m_rows = std::move(rows);
+    m_stale = true;
 }
 
 MetricsWriter::~MetricsWriter() {
@@ -115,12 +156,13 @@ bool MetricsWriter::findEndOf(std::int64_t step) {
 }
 
 void MetricsWriter::append(std::span<const float> row) {
-    THAW_ASSERT(row.size() == m_columns.size());
-    const std::size_t used = m_waiting * row.size();
-    if (used + row.size() > m_rows.size()) {
+    THAW_ASSERT(row.size() == m_given);
+    const std::size_t used = m_waiting * m_columns.size();
+    if (used + m_columns.size() > m_rows.size()) {
         m_rows.resize(2 * m_rows.size()); // Only while the disk is full.
     }
-    std::ranges::copy(row, m_rows.data() + used);
+    std::fill_n(std::ranges::copy(row, m_rows.data() + used).out, m_columns.size() - m_given,
+                kNoValue);
     if (++m_waiting >= m_blockRows) {
         flush();
     }
@@ -150,9 +192,9 @@ bool MetricsWriter::takeBackLastBlock() {
 }
 
 void MetricsWriter::amend(std::span<const float> values) {
-    THAW_ASSERT(values.size() == m_columns.size());
-    if (m_waiting > 0 || takeBackLastBlock()) {
-        float* row = m_rows.data() + (m_waiting - 1) * values.size();
+    THAW_ASSERT(values.size() == m_given);
+    if (m_waiting > 0 || (!m_stale && takeBackLastBlock())) {
+        float* row = m_rows.data() + (m_waiting - 1) * m_columns.size();
         for (std::size_t index = 0; index < values.size(); ++index) {
             row[index] = std::isnan(values[index]) ? row[index] : values[index];
         }
@@ -167,6 +209,9 @@ void MetricsWriter::dropTornTail() {
 }
 
 void MetricsWriter::flush() {
+    if (m_stale) {
+        reopen();
+    }
     const std::size_t width = m_columns.size();
     while (m_waiting > 0) {
         const std::size_t rows = std::min(m_waiting, m_blockRows);

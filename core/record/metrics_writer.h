@@ -27,6 +27,10 @@ public:
     MetricsWriter(const MetricsWriter&) = delete;
     MetricsWriter& operator=(const MetricsWriter&) = delete;
 
+    /// Goes on with other columns. The file keeps those that are no longer among them, and is
+    /// written anew at the next flush.
+    void setColumns(std::vector<Column> columns);
+
     /// Takes a value for each column. The row has been taken even if this throws WriteError.
     void append(std::span<const float> row);
 
@@ -39,7 +43,8 @@ public:
     /// Flushes, and waits until the rows would survive a power cut.
     void sync();
 
-    const std::vector<Column>& columns() const { return m_columns; }
+    /// As they were last given.
+    std::span<const Column> columns() const { return std::span(m_columns).first(m_given); }
 
     /// The step of the last row taken.
     std::int64_t stepsDone() const { return m_written + static_cast<std::int64_t>(m_waiting); }
@@ -47,12 +52,14 @@ public:
 private:
     /// Finds where `step` ends. False if the file cannot simply be cut there.
     bool findEndOf(std::int64_t step);
+    void reopen();
     void dropTornTail();
     bool takeBackLastBlock();
 
     std::filesystem::path m_file;
     std::vector<Column> m_columns;
-    std::size_t m_blockRows;
+    std::size_t m_given; ///< The columns past these get no more values.
+    std::size_t m_blockRows = 0;
     std::vector<float> m_rows; ///< Row after row; the first `m_waiting` are not in the file yet.
     std::size_t m_waiting = 0;
     std::string m_bytes;
@@ -60,7 +67,8 @@ private:
     std::int64_t m_size = 0;
     std::uint32_t m_link = 0;
     int m_descriptor = -1;
-    bool m_torn = false; ///< A failed write may have left bytes past `m_size`.
+    bool m_stale = false; ///< The file has other columns, or rows to drop from within a block.
+    bool m_torn = false;  ///< A failed write may have left bytes past `m_size`.
 };
 
 /// Writes the rows of `from` up to `lastStep` as the new file `to`, whole or not at all. `from`

@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/version.h"
-#include "core/record/checkpoint_folder.h"
+#include "core/record/checkpoint_store.h"
 #include "core/record/checksum.h"
 #include "core/record/metrics_format.h"
 
@@ -27,9 +27,8 @@ bool holdsOnlyLeftOvers(const fs::path& folder) {
     const bool unfinished = isUnfinished(folder);
     const std::vector<fs::path> own = runFiles(folder);
     return std::ranges::all_of(entriesOf(folder), [&](const fs::path& entry) {
-        std::error_code ignored;
         return entry.filename() == "lost+found" || isPartialFile(entry) ||
-               (entry == lockFile(folder) && fs::is_empty(entry, ignored)) ||
+               (entry == lockFile(folder) && RunLock::isOwnFile(entry)) ||
                (unfinished && std::ranges::count(own, entry) > 0);
     });
 }
@@ -60,16 +59,16 @@ void requireFreeFolder(const fs::path& folder) {
 
 NewRun::NewRun(const fs::path& folder, Checkpoint first, const std::vector<Column>& columns)
     : m_shown(folder), m_folder(absoluteFolder(folder)), m_draft(m_folder),
-      m_manifest(newManifest("")) {
+      m_manifest(newManifest("")), m_readers(readersAllowed(first.sources, folder)) {
     requireFreeFolder(folder);
     try {
         claimDraft();
         m_manifest.firstStep = first.state.stepsDone;
         m_manifest.setup = setupOf(first);
         makeFolders(checkpointFolder(m_draft));
-        const std::string experiment = first.experiment;
-        writeCheckpoint(checkpointFile(m_draft, {m_manifest.firstStep}), std::move(first));
-        writeRunExperiment(m_draft, experiment);
+        limitReadersOfRun(m_draft, m_readers);
+        writeRunExperiment(m_draft, first.experiment);
+        storeCheckpoint(m_draft, {m_manifest.firstStep}, std::move(first));
         writeFile(metricsFile(m_draft), metrics::encodeHeader(columns));
     } catch (const WriteError& error) {
         removeDraft();
@@ -137,6 +136,7 @@ std::unique_ptr<RunLock> NewRun::finish(const std::string& name,
         }
         writer.sync();
         writeManifest(draft, m_manifest);
+        limitReadersOfRun(draft, m_readers);
     });
     std::error_code ignored;
     remove(unfinishedMark(m_draft), ignored);

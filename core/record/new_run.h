@@ -19,7 +19,8 @@ void requireFreeFolder(const std::filesystem::path& folder);
 /// A run's folder in the making. It appears whole, at `finish`, or not at all.
 class NewRun {
 public:
-    /// Writes the experiment, the first checkpoint, and metrics of these columns without rows.
+    /// Writes the experiment, the first checkpoint, and metrics of these columns without rows. The
+    /// run is no more readable than that checkpoint's sources.
     NewRun(const std::filesystem::path& folder, Checkpoint first,
            const std::vector<Column>& columns);
     ~NewRun();
@@ -44,6 +45,7 @@ private:
     std::filesystem::path m_draft; ///< The folder itself if that was there already.
     std::unique_ptr<RunLock> m_lock;
     RunManifest m_manifest;
+    Readers m_readers;
 };
 
 } // namespace thaw

@@ -78,7 +78,7 @@ std::optional<std::string> readRunExperiment(const fs::path& run) {
 }
 
 void writeRunExperiment(const fs::path& run, std::string_view text) {
-    writeFile(experimentFile(run), experimentHeading(text).append(text));
+    writeFile(experimentFile(run), experimentHeading(text).append(text), readersOfRun(run));
 }
 
 std::vector<fs::path> runFiles(const fs::path& run) {

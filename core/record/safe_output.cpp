@@ -6,8 +6,6 @@
 #include "core/record/checkpoint_folder.h"
 #include "core/record/run_files.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <set>
 
@@ -20,23 +18,6 @@ namespace {
 bool sameFile(const fs::path& a, const fs::path& b) {
     std::error_code ignored;
     return equivalent(a, b, ignored);
-}
-
-/// The path itself, or else what it matches as a pattern.
-Paths matchesOf(const fs::path& pattern) {
-    if (std::error_code ignored; exists(pattern, ignored)) {
-        return {pattern};
-    }
-    std::string escaped;
-    for (const char letter : pattern.string()) {
-        escaped += std::string_view("?[\\").find(letter) != std::string_view::npos ? "\\" : "";
-        escaped += letter;
-    }
-    glob_t found{};
-    glob(escaped.c_str(), GLOB_NOSORT, nullptr, &found);
-    Paths paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    return paths;
 }
 
 /// Whether `wanted`, a file or a folder, is `path` or can be reached from it, through links too.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/experiment/experiment.h"
+#include "core/record/readers.h"
 
 #include <filesystem>
 #include <vector>
@@ -8,9 +9,6 @@
 // The one guard between a file that is written for the user and the files that are read.
 
 namespace thaw {
-
-/// Files, folders and patterns.
-using Paths = std::vector<std::filesystem::path>;
 
 /// Its own file, its data, and the weights or checkpoint that it starts from.
 Paths pathsReadBy(const Experiment& experiment);

@@ -1,6 +1,7 @@
 #include "core/session/driver.h"
 
 #include "core/base/files.h"
+#include "core/base/machine.h"
 #include "core/base/text.h"
 #include "core/session/request_files.h"
 
@@ -11,6 +12,7 @@ namespace thaw {
 namespace {
 
 constexpr double kLookEvery = 0.025;
+constexpr double kSettleEvery = 15;
 constexpr double kReportEvery = 0.1;
 /// Drawing a report holds up one of the engine's threads, and with it the others.
 constexpr double kReportFlatOutEvery = 0.25;
@@ -29,11 +31,24 @@ bool isSmall(const Outline& outline) {
     return count <= Index{1} << 21;
 }
 
+bool trainsTheSame(const Steering& a, const Steering& b) {
+    const auto same = [](const Steering::Objective& one, const Steering::Objective& other) {
+        return one.enabled == other.enabled && one.listed == other.listed;
+    };
+    return a.frozen == b.frozen && a.rotation.turns().members == b.rotation.turns().members &&
+           std::ranges::equal(a.objectives, b.objectives, same);
+}
+
+double processBytes(std::string_view key) {
+    return 1024 * numberIn("/proc/self/status", key).value_or(0);
+}
+
 } // namespace
 
 Driver::Driver(Session& session, bool training, Listener listener)
     : m_session(session), m_listener(std::move(listener)),
-      m_movement(m_listener || isSmall(session.backend().outline())) {
+      m_movement(m_listener || isSmall(session.backend().outline())),
+      m_costed(session.backend().steering()), m_costedStep(session.stepsDone()) {
     if (std::optional<Report> before = readReport(session.folder(), session.backend().outline());
         before && before->status.stepsDone == session.stepsDone()) {
         m_last.status = std::move(before->status);
@@ -58,6 +73,10 @@ double Driver::look() {
         // So that the report shows what the next step will do, and a stop is seen.
         if (!m_holding && !m_session.finished()) {
             m_session.beforeStep();
+        }
+        if (!training() && coarseSeconds() >= m_nextSettle) {
+            m_nextSettle = coarseSeconds() + kSettleEvery;
+            m_session.settle();
         }
     } catch (const WriteError&) { // NOLINT(bugprone-empty-catch): the next step meets it again.
     }
@@ -190,7 +209,12 @@ void Driver::setTraining(bool training) {
     m_last.state.training = training;
     m_last.state.stepsPerSecond = 0;
     m_reportWanted = true;
-    m_nextStep = m_speedSince = exactSeconds();
+    m_nextStep = exactSeconds();
+    restartClock();
+}
+
+void Driver::restartClock() {
+    m_speedSince = exactSeconds();
     m_speedSinceStep = m_session.stepsDone();
     m_asideSince = m_session.secondsAside();
     m_secondsWaited = 0;
@@ -213,13 +237,40 @@ void Driver::measureSpeed() {
     m_speedSinceStep = m_session.stepsDone();
 }
 
+void Driver::measureCosts() {
+    RunState& state = m_last.state;
+    Backend& backend = m_session.backend();
+    std::int64_t peak = backend.takePeakBytes();
+    if (peak == 0) {
+        // The process's own peak is left as it is, so it only tells something when it rises.
+        const double before = std::exchange(m_processPeak, processBytes("VmHWM:"));
+        peak = static_cast<std::int64_t>(
+            before > 0 && m_processPeak > before ? m_processPeak : processBytes("VmRSS:"));
+    }
+    const bool stepped = std::exchange(m_costedStep, backend.stepsDone()) != backend.stepsDone();
+    if (trainsTheSame(m_costed, backend.steering())) {
+        state.peakBytes = std::max(state.peakBytes, stepped ? peak : 0);
+        return;
+    }
+    m_costed = backend.steering();
+    // Clicks that follow each other closely count as one change.
+    if (state.secondsAStep > 0) {
+        state.secondsAStepBefore = state.secondsAStep;
+        state.peakBytesBefore = state.peakBytes;
+    }
+    state.secondsAStep = 0;
+    state.peakBytes = 0;
+    restartClock();
+}
+
 void Driver::report() {
     try {
         m_session.flush();
     } catch (const WriteError&) { // NOLINT(bugprone-empty-catch): the next step meets it again.
     }
-    measureSpeed();
     const double start = exactSeconds();
+    measureCosts();
+    measureSpeed();
     Status status = m_session.backend().status(m_movement);
     // What the last step measured does not vanish at a click while paused, or at a resume.
     if (status.stepsDone == m_last.status.stepsDone) {
@@ -234,6 +285,7 @@ void Driver::report() {
     const Watch* watch = m_session.sequencer().schedule().watch();
     state.watching = watch != nullptr ? watch->nearness() : "";
     state.best = m_session.best();
+    state.lends = m_session.backend().abilities().lends;
     publishReport(m_session.folder(), m_last, m_session.backend().outline());
     if (m_listener) {
         state.schedule = m_session.schedule();

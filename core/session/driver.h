@@ -44,7 +44,9 @@ private:
     void perform(const Request& request, const std::string& id, Reply& reply);
     void editSchedule(const Value& edit, const std::string& id);
     void setTraining(bool training);
+    void restartClock();
     void measureSpeed();
+    void measureCosts();
 
     Session& m_session;
     Listener m_listener;
@@ -57,6 +59,10 @@ private:
     double m_nextLook = 0;
     double m_nextReport = 0;
     double m_nextStep = 0;
+    double m_nextSettle = 0;
+    Steering m_costed; ///< What the report's time and memory are of.
+    std::int64_t m_costedStep = 0;
+    double m_processPeak = 0;
 
     double m_speedSince = 0;
     std::int64_t m_speedSinceStep = 0;

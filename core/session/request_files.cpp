@@ -26,8 +26,8 @@ constexpr std::string_view kRequestPrefix = "request-";
 
 /// Of the kinds that can be a file, in their order.
 const Names& requestWords() {
-    static const Names kWords{"command", "edit",  "limit", "note",   "continue", "step",
-                              "save",    "pause", "pace",  "report", "secure"};
+    static const Names kWords{"command", "edit", "limit",  "note",   "continue", "step", "save",
+                              "pause",   "pace", "report", "secure", "probe",    "trial"};
     return kWords;
 }
 
@@ -104,7 +104,7 @@ Request requestFrom(std::string_view bytes, const std::string& file) {
 
 SentRequest::SentRequest(const fs::path& run, const Request& request)
     : m_run(run), m_id(freshId()), m_kind(request.kind) {
-    if (!RunLock::held(run)) {
+    if (!RunLock::held(run) && !RunLock::heldForCertain(run)) {
         fail({run.string()}, "nobody is training this run; \"thaw resume\" or the window does");
     }
     publishFile(requestFile(run, m_id, "sent"), requestTable(request));
@@ -117,6 +117,10 @@ void SentRequest::withdraw() {
 }
 
 std::optional<Reply> SentRequest::poll() {
+    // A mount may go on showing a name that has gone, but it finds a new one when asked.
+    if (std::optional<Reply> reply = takeReply()) {
+        return reply;
+    }
     // A request only moves on through these states, so looking in this order cannot miss it.
     const bool trained = RunLock::held(m_run);
     if (!trained) {
@@ -128,18 +132,27 @@ std::optional<Reply> SentRequest::poll() {
                     exists(requestFile(m_run, m_id, "taken"), ignored))) {
         return std::nullopt;
     }
-    if (!trained && RunLock::held(m_run) && exists(requestFile(m_run, m_id, "taken"), ignored)) {
-        return std::nullopt; // A new trainer was quicker than the withdrawal.
+    if (!trained && exists(requestFile(m_run, m_id, "taken"), ignored) &&
+        RunLock::heldForCertain(m_run)) {
+        return std::nullopt; // A trainer was quicker than the withdrawal.
     }
+    const std::optional<Reply> reply = takeReply();
+    return reply ? reply : replyFromRecords();
+}
+
+std::optional<Reply> SentRequest::takeReply() const {
     const fs::path file = requestFile(m_run, m_id, "reply");
     try {
         const Value table = tableIn(readFile(file, kMostRequestBytes), file.string());
+        std::error_code ignored;
         remove(file, ignored);
         const std::string& written = table.at("file").asString();
-        return Reply{table.at("error").asString(), table.at("step").asInteger(0),
-                     written.empty() ? "" : (m_run / written).string()};
+        return Reply{.error = table.at("error").asString(),
+                     .step = table.at("step").asInteger(0),
+                     .file = written.empty() ? "" : (m_run / written).string(),
+                     .answer = table.find("answer") != nullptr ? table.at("answer") : Value()};
     } catch (const Error&) {
-        return replyFromRecords();
+        return std::nullopt;
     }
 }
 
@@ -197,6 +210,7 @@ void answerRequest(const fs::path& run, const std::string& id, const Reply& repl
         publishFile(requestFile(run, id, "reply"),
                     Value::Table{{"error", reply.error},
                                  {"step", reply.step},
+                                 {"answer", reply.answer},
                                  {"file", fs::path(reply.file).lexically_proximate(run).string()}});
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): as promised.
     }
@@ -228,6 +242,10 @@ void publishReport(const fs::path& run, const Report& report, const Outline& out
                                  {"seconds", state.secondsAStep},
                                  {"records", state.recordCount},
                                  {"watching", state.watching},
+                                 {"lends", state.lends},
+                                 {"seconds_before", state.secondsAStepBefore},
+                                 {"peak", state.peakBytes},
+                                 {"peak_before", state.peakBytesBefore},
                                  {"status", toValue(report.status, outline)}});
         if (const std::optional<BestStep>& best = state.best) {
             table.set("best", Value::Table{{"metric", best->metric},
@@ -251,6 +269,12 @@ std::optional<Report> readReport(const fs::path& run, const Outline& outline) {
                         .secondsAStep = table.at("seconds").asNumber(),
                         .recordCount = table.at("records").asInteger(0),
                         .watching = table.at("watching").asString()};
+        if (table.find("lends") != nullptr) { // Format 2 has none of these.
+            report.state.lends = table.at("lends").asBool();
+            report.state.secondsAStepBefore = table.at("seconds_before").asNumber();
+            report.state.peakBytes = table.at("peak").asInteger(0);
+            report.state.peakBytesBefore = table.at("peak_before").asInteger(0);
+        }
         if (const Value* best = table.find("best")) {
             const auto number = [&](const char* key) {
                 return static_cast<float>(best->at(key).asNumber(-FLT_MAX, FLT_MAX));

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-// How requests and reports travel through a run's folder. It takes only what NFS has too: listing a
-// folder, renaming, and the run's lock.
+// How requests and reports travel through a run's folder. It takes only what NFS and sshfs have
+// too: listing a folder, and renaming.
 //
 // A request is the file "request-ID.sent". Whoever first takes that name away decides its fate:
 // the trainer by renaming it to ".taken", or the sender by removing it. The trainer acts, writes
@@ -27,6 +27,7 @@ public:
     void withdraw();
 
 private:
+    std::optional<Reply> takeReply() const;
     Reply replyFromRecords() const;
 
     std::filesystem::path m_run;

@@ -38,9 +38,8 @@ Value withLaterNames(const Value& first, const Value& now) {
             entry = first.at(key).find(name) != nullptr ? first.at(key).at(name) : entry;
         }
     }
-    if (first.find("seed") == nullptr) {
-        steering.erase("seed");
-    }
+    std::erase_if(steering.asTable(),
+                  [&](const auto& entry) { return first.find(entry.first) == nullptr; });
     return steering;
 }
 

@@ -36,13 +36,23 @@ void recallLosses(const fs::path& run, const Outline& outline, Status& status) {
     }
 }
 
+/// Only the engine takes in every tensor, and a script's model may be far too large to read.
+Check checkForLooking(BackendMaker make, const fs::path& run) {
+    try {
+        return make.make != nullptr && abilitiesOf(runExperiment(run)).ownLoop ? Check::Whole
+                                                                               : Check::Header;
+    } catch (const Error&) {
+        return Check::Whole;
+    }
+}
+
 } // namespace
 
 RunView::RunView(BackendMaker make, const fs::path& run, const RunOptions& options)
     : m_folder(absoluteFolder(run)), m_follower(journalFile(m_folder)),
-      m_journalNode(nodeOf(journalFile(m_folder))) {
+      m_journalNode(nodeOf(journalFile(m_folder))), m_check(checkForLooking(make, run)) {
     readManifest(run); // Throws unless it is a run's folder.
-    StoredRun stored(make, run, options);
+    StoredRun stored(make, run, options, m_check);
     try {
         stored.requireTrainable();
         m_sequencer = stored.ownSequencerAt(stored.newest(), {});
@@ -58,8 +68,10 @@ RunView::RunView(BackendMaker make, const fs::path& run, const RunOptions& optio
         m_sequencer = stored.sequencerAt(stored.newest(), StoredRun::Use::Look);
     }
     m_warnings = stored.warnings();
-    m_shown = {stored.newest().step()};
-    m_shown.saved = stored.newest().file != checkpointFile(run, m_shown);
+    const std::vector<CheckpointEntry> checkpoints = listCheckpoints(run);
+    const bool latest =
+        !checkpoints.empty() && stored.newest().file == checkpointFile(run, checkpoints.back());
+    m_shown = latest ? checkpoints.back() : CheckpointEntry{stored.newest().step(), true, true};
     refresh();
 }
 
@@ -70,11 +82,12 @@ bool RunView::overtaken() const {
 bool RunView::refresh() {
     bool changed = false;
     const std::vector<CheckpointEntry> checkpoints = listCheckpoints(m_folder);
-    if (!checkpoints.empty() && checkpoints.back() > m_shown) {
+    if (!checkpoints.empty() && checkpoints.back() != m_shown &&
+        checkpoints.back().step >= m_shown.step) {
         m_shown = checkpoints.back();
         const fs::path file = checkpointFile(m_folder, m_shown);
         try {
-            const Checkpoint checkpoint = readCheckpoint(file);
+            const Checkpoint checkpoint = readCheckpoint(file, m_check);
             m_sequencer->restore(checkpoint, {file.string()});
             std::erase_if(m_followed,
                           [&](const auto& record) { return record.number < checkpoint.records; });

@@ -10,7 +10,7 @@ namespace thaw {
 /// checkpoint, with all the journal's commands applied, and follows whoever writes the run.
 class RunView {
 public:
-    /// Throws if the path is no run, or if no checkpoint of it is intact.
+    /// Throws if the path is no run. It does without `make`, and without checkpoints.
     RunView(BackendMaker make, const std::filesystem::path& run, const RunOptions& options = {});
 
     const std::filesystem::path& folder() const { return m_folder; } ///< Absolute.
@@ -39,6 +39,7 @@ private:
     bool m_lacksData = false;
     JournalReader m_follower;
     std::uint64_t m_journalNode;
+    Check m_check;
     std::vector<JournalRecord> m_followed; ///< The records after `m_shown`.
     CheckpointEntry m_shown;               ///< The latest checkpoint that was looked at.
 };

@@ -8,6 +8,7 @@
 #include "core/record/best_step.h"
 #include "core/record/recorded_rows.h"
 #include "core/record/run_files.h"
+#include "core/record/safe_output.h"
 #include "core/session/metric_checks.h"
 
 namespace thaw {
@@ -85,6 +86,7 @@ void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
     m_schedule = std::move(schedule);
     m_stepLimit = checkpoint.stepLimit;
     m_misread = checkpoint.misread;
+    m_sources = checkpoint.sources;
     m_records = checkpoint.records;
     m_lastRecordStep = checkpoint.steered ? stepsDone() : -1;
     m_cutShortAt = m_validatedStep = -1;
@@ -92,11 +94,36 @@ void Sequencer::restore(const Checkpoint& checkpoint, const Place& place) {
 }
 
 Checkpoint Sequencer::checkpoint() const {
+    return checkpointOf(m_backend->streamedState());
+}
+
+std::string Sequencer::bookmark() const {
+    Checkpoint bare = checkpointOf(m_backend->bareState());
+    bare.schedule = m_schedule.stored({}); // A later start may have another schedule file.
+    return bookmarkOf(bare);
+}
+
+void Sequencer::goTo(const ReturnPoint& point, const StepOptions& options) {
+    if (!point.bookmark.empty()) {
+        restore(checkpointAtBookmark(point.bookmark), {"the trainer's checkpoint"});
+    }
+    while (point.bookmark.empty() && stepsDone() < point.step.value_or(0)) {
+        step(options);
+    }
+}
+
+Paths Sequencer::sources() const {
+    Paths paths = pathsReadBy(m_backend->experiment());
+    paths.insert(paths.end(), m_sources.begin(), m_sources.end());
+    return paths;
+}
+
+Checkpoint Sequencer::checkpointOf(StreamedState state) const {
     const Experiment& experiment = m_backend->experiment();
     if (m_experimentText.empty()) {
         m_experimentText = storableText(experiment);
     }
-    return {.state = m_backend->streamedState(),
+    return {.state = std::move(state),
             .experiment = m_experimentText,
             .data = m_backend->fields(),
             .kernels = m_backend->cpu().kernels,
@@ -105,16 +132,22 @@ Checkpoint Sequencer::checkpoint() const {
             .stepLimit = m_stepLimit,
             .records = m_records,
             .steered = m_lastRecordStep >= stepsDone(),
-            .misread = m_misread};
+            .misread = m_misread,
+            .sources = sources()};
 }
 
 void Sequencer::writeWeights(const std::filesystem::path& file, const Progress& progress) const {
     const DataInfo fields = m_backend->fields();
-    thaw::writeWeights(file, m_backend->streamedWeights("*"),
+    TensorStreams weights = m_backend->streamedWeights("*");
+    if (weights.empty() && !m_backend->outline().variables.empty()) {
+        fail({m_sources.empty() ? "" : m_sources.front().string()},
+             "holds no weights, since the script has left them to checkpoints of its own");
+    }
+    thaw::writeWeights(file, std::move(weights),
                        fields.empty()
                            ? std::nullopt
                            : splitOf(m_backend->experiment().document, fields, stepsDone()),
-                       progress);
+                       progress, sources());
 }
 
 bool Sequencer::beforeStep(const StepOptions& options) {
@@ -204,7 +237,9 @@ JournalRecord Sequencer::nextRecord(JournalRecord::Kind kind) const {
 void Sequencer::take(const JournalRecord& record) {
     const bool finishedBefore = finished();
     if (record.kind == JournalRecord::Kind::Applied) {
-        Steering next = apply(m_backend->steering(), m_backend->outline(), record.command);
+        const Steering& now = m_backend->steering();
+        Steering next = record.byScript ? applyOwn(now, m_backend->outline(), record.command)
+                                        : apply(now, m_backend->outline(), record.command);
         if (std::exchange(next.stopped, false)) {
             m_stepLimit = record.step;
         }
@@ -241,9 +276,14 @@ void Sequencer::showRow(Watch& watch, RecordedRows* recorded) {
     const std::int64_t step = stepsDone();
     const std::vector<Column>& columns = m_backend->columns();
     const std::string& metric = watch.condition().metric;
-    if (m_watched.metric != metric || m_watched.columns != columns.size()) {
+    if (m_watched.metric != metric || m_watched.columns != columns.size() ||
+        (m_watched.index < columns.size() && m_watched.column != columns[m_watched.index])) {
         const auto found = std::ranges::find(columns, metric, &Column::heading);
         m_watched = {metric, columns.size(), static_cast<std::size_t>(found - columns.begin())};
+        if (found != columns.end()) {
+            m_watched.column = *found;
+            m_watched.maximize = maximizes(columns, m_watched.index).value_or(false);
+        }
     }
     if (m_watched.index == columns.size() || !watch.wants(step)) {
         return;
@@ -261,8 +301,7 @@ void Sequencer::showRow(Watch& watch, RecordedRows* recorded) {
             m_backend->validate({});
         }
     }
-    watch.see(step, value.value_or(m_backend->row()[m_watched.index]),
-              isAccuracy(column, m_backend->experiment()));
+    watch.see(step, value.value_or(m_backend->row()[m_watched.index]), m_watched.maximize);
 }
 
 std::vector<JournalRecord> Sequencer::applyDue() {

@@ -16,6 +16,12 @@ struct KeptWeights {
     std::optional<KeptSplit> split;
 };
 
+/// Where the loop of a script's own trainer takes up its work.
+struct ReturnPoint {
+    std::optional<std::int64_t> step;
+    std::string bookmark; ///< If the trainer's checkpoint has one, it decides.
+};
+
 /// What a caller wants of a step beside the usual.
 struct StepOptions {
     /// A validation that a rule waits for is always made.
@@ -51,6 +57,13 @@ public:
 
     void restore(const Checkpoint& checkpoint, const Place& place);
     Checkpoint checkpoint() const; ///< Good until the sequencer changes.
+
+    /// All of that but the tensors and the experiment, as text.
+    std::string bookmark() const;
+
+    /// For a back end whose steps compute nothing: takes the state of the bookmark, or else passes
+    /// the steps up to there, with their commands.
+    void goTo(const ReturnPoint& point, const StepOptions& options = {});
 
     /// Writes a `state_dict`, with the split that its weights keep.
     void writeWeights(const std::filesystem::path& file, const Progress& progress = {}) const;
@@ -133,11 +146,14 @@ public:
 private:
     Sequencer() = default;
 
+    Checkpoint checkpointOf(StreamedState state) const;
+    Paths sources() const;
     void validate(const Progress* progress);
     void showRow(Watch& watch, RecordedRows* recorded);
 
     std::unique_ptr<Backend> m_backend;
     mutable std::string m_experimentText; ///< Made for the first checkpoint.
+    Paths m_sources;                      ///< Of the checkpoint that it has restored.
     Schedule m_schedule;
     std::optional<std::int64_t> m_stepLimit;
     std::int64_t m_cutShortAt = -1;
@@ -154,6 +170,8 @@ private:
         std::string metric;
         std::size_t columns = 0;
         std::size_t index = 0;
+        Column column;
+        bool maximize = false;
     } m_watched;
 };
 

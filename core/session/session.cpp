@@ -16,7 +16,7 @@ Session::Session(const fs::path& run, Sequencer sequencer, std::unique_ptr<RunLo
     : m_folder(absoluteFolder(run)), m_sequencer(std::move(sequencer)),
       m_warnings(std::move(warnings)),
       m_recorder(std::make_unique<Recorder>(m_folder, std::move(lock), m_sequencer, journalBytes,
-                                            checkpointStep)) {}
+                                            checkpointStep, m_warnings)) {}
 
 Session::~Session() {
     try {
@@ -34,7 +34,7 @@ Recorder& Session::writer() const {
 
 void Session::commit(JournalRecord record, const std::string& request) {
     record.request = request;
-    writer().journal().commit(record);
+    writer().commit(record);
     m_sequencer.take(record);
     m_untouched = false;
     try {
@@ -53,8 +53,8 @@ void Session::noticeEnd() {
     if (m_sequencer.validateIfCutShort()) {
         amendRow();
     }
-    if (finished() && abilitiesOf(backend().experiment()).ownLoop) {
-        writer().secure();
+    if (finished()) {
+        writer().noticeEnd();
     }
 }
 
@@ -92,7 +92,7 @@ bool Session::beforeStep() {
 void Session::afterStep(const Progress& progress) {
     m_untouched = false;
     m_sequencer.afterStep({.progress = &progress, .recorded = m_replayed});
-    writer().stepDone(stepsDone());
+    writer().stepDone();
     if (stepsDone() == stepLimit()) {
         noticeEnd();
     }
@@ -116,6 +116,14 @@ void Session::apply(const Command& command, const std::string& request) {
     JournalRecord record = m_sequencer.nextRecord(JournalRecord::Kind::Applied);
     record.command = command;
     commit(record, request);
+}
+
+void Session::applyOwn(const Command& command) {
+    JournalRecord record = m_sequencer.nextRecord(JournalRecord::Kind::Applied);
+    record.command = command;
+    record.byScript = true;
+    m_sequencer.take(record);
+    writer().journal().add(record);
 }
 
 std::vector<ScheduleEntry> Session::schedule() const {
@@ -157,14 +165,40 @@ void Session::addNote(const std::string& text, const std::string& request) {
 }
 
 fs::path Session::saveCheckpoint() {
-    fs::path file = writer().write({stepsDone(), true});
+    fs::path file = writer().save();
     m_untouched = false;
     return file;
 }
 
+std::string Session::bookmark() {
+    writer().sync();
+    return m_sequencer.bookmark();
+}
+
+Checkpoint Session::checkpointAt(std::int64_t step) {
+    writer().sync();
+    Names steps;
+    std::string problem;
+    for (const CheckpointEntry entry : listCheckpoints(m_folder)) {
+        try {
+            if (entry.step == step) {
+                return readCheckpoint(checkpointFile(m_folder, entry));
+            }
+            steps.push_back(std::to_string(entry.step));
+        } catch (const Error& error) {
+            problem = error.what();
+        }
+    }
+    steps.erase(std::ranges::unique(steps).begin(), steps.end());
+    fail({m_folder.string()}, "has no checkpoint of step {}{}", step,
+         !problem.empty() ? " that is intact: " + problem
+         : steps.empty()  ? ""
+                          : ", but of " + listNames(steps, 20));
+}
+
 void Session::close(bool checkpoint) {
     if (m_recorder != nullptr) {
-        checkpoint ? m_recorder->secure() : m_recorder->keepBest();
+        m_recorder->finish(checkpoint);
         m_best = m_recorder->best();
         m_recorder.reset();
     }

@@ -46,6 +46,14 @@ public:
     static std::unique_ptr<Session> resume(BackendMaker make, const std::filesystem::path& run,
                                            const RunOptions& options = {});
 
+    /// Opens a script's run for training. A script cannot take steps again as it took them, so the
+    /// run goes back: to `point`, or else to its latest checkpoint. What was done by hand since
+    /// goes into the schedule at its steps, but for a stop, and the rules that fired since watch
+    /// again. `prepare` may change the sequencer, or throw, before anything is written.
+    static std::unique_ptr<Session> reopen(const std::filesystem::path& run,
+                                           const ReturnPoint& point = {},
+                                           const std::function<void(Sequencer&)>& prepare = {});
+
     /// Writes on in a run whose files agree with the sequencer. The journal ends at `journalBytes`,
     /// and the latest checkpoint is of `checkpointStep`.
     Session(const std::filesystem::path& run, Sequencer sequencer, std::unique_ptr<RunLock> lock,
@@ -57,6 +65,11 @@ public:
     Session& operator=(const Session&) = delete;
 
     const std::filesystem::path& folder() const { return m_folder; } ///< Absolute.
+
+    /// The checkpoint whose tensors `reopen` has given to the back end, if it has.
+    const std::filesystem::path& resumedFrom() const { return m_resumedFrom; }
+
+    void setPolicy(const RecordingPolicy& policy) { writer().setPolicy(policy); }
 
     /// What the user should be told, such as a damaged checkpoint that was passed over. Each is
     /// given once.
@@ -89,11 +102,17 @@ public:
     /// Records what the back end has added to the last step's row since.
     void amendRow();
 
+    /// For a change of the back end's outline that adds no variable, layer or column.
+    void noticeOutline() { writer().noticeOutline(); }
+
     // What is done by hand is on the disk before it takes effect; if the call throws, it has none.
     // `request` names the file that asked for it, and goes into the record.
 
     /// It comes after the schedule's commands for this step.
     void apply(const Command& command, const std::string& request = {});
+
+    /// For a change that a script has made by itself. It is not synced, and applies nothing else.
+    void applyOwn(const Command& command);
 
     /// The entries that have not been applied yet, in order.
     std::vector<ScheduleEntry> schedule() const;
@@ -121,11 +140,27 @@ public:
     /// happens by itself, about every 30 ms.
     void flush() { writer().flush(); }
 
-    /// Writes an automatic checkpoint, unless there is one of this step.
+    /// Writes an automatic checkpoint, unless there is one of this state.
     void secure() { writer().secure(); }
 
     /// Saves a checkpoint that is never thinned out, and returns its path.
     std::filesystem::path saveCheckpoint();
+
+    /// Makes one due, for when it cannot be written at once.
+    void wantCheckpoint(bool saved) { writer().want(saved); }
+
+    /// Whether `writeDueCheckpoints` would ask the back end for its state.
+    bool checkpointDue() const { return writer().checkpointDue(); }
+    void writeDueCheckpoints() { writer().settle(true); }
+
+    /// While no steps are taken: writes what is owed, and a timed checkpoint if one is due.
+    void settle() { writer().settle(); }
+
+    /// For `reopen` to come back to this step. All up to here is synced.
+    std::string bookmark();
+
+    /// Of that very step. Throws if the run has none that is intact.
+    Checkpoint checkpointAt(std::int64_t step);
 
     /// Writes all that waits and, if `checkpoint`, an automatic one; and lets go of the run. If it
     /// throws, the session is still open.
@@ -146,6 +181,7 @@ private:
     void catchUp(std::int64_t step, const Progress& progress, RecordedRows* rows = nullptr);
 
     std::filesystem::path m_folder;
+    std::filesystem::path m_resumedFrom;
     Sequencer m_sequencer;
     Names m_warnings;
     std::unique_ptr<Recorder> m_recorder;

@@ -1,6 +1,8 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/record/checkpoint_store.h"
 #include "core/record/new_run.h"
+#include "core/record/safe_output.h"
 #include "core/session/request_files.h"
 #include "core/session/session.h"
 #include "core/session/stored_run.h"
@@ -17,6 +19,7 @@ namespace {
 Checkpoint firstCheckpointOf(const StoredRun& source) {
     Checkpoint first = source.first().contents;
     first.experiment = experimentText(source.experiment().document);
+    std::ranges::move(pathsReadBy(source.experiment()), std::back_inserter(first.sources));
     return first;
 }
 
@@ -65,11 +68,10 @@ void copyMetricsOrWarn(StoredRun& source, const fs::path& run, std::int64_t step
 std::vector<JournalRecord> advanceKeepingBest(StoredRun& run, Sequencer& sequencer) {
     std::vector<JournalRecord> unrecorded;
     const std::optional<BestStep> best = findBestStep(run.path(), run.experiment());
-    if (best && best->step > sequencer.stepsDone() &&
-        run.newest().contents.format == kStoredFormat) {
+    if (best && best->step > sequencer.stepsDone()) {
         unrecorded = run.advance(sequencer, best->step);
         if (unrecorded.empty()) { // No checkpoint may be ahead of the journal.
-            writeBestCheckpoint(run.path(), sequencer.checkpoint());
+            storeCheckpoint(run.path(), {.step = best->step, .best = true}, sequencer.checkpoint());
         }
     }
     std::ranges::move(run.advance(sequencer, lastMetricsStep(run.path())),
@@ -84,7 +86,7 @@ void copyBestCheckpoint(StoredRun& source, const fs::path& run, std::int64_t ste
         LoadedCheckpoint loaded = source.before(best->step, true);
         if (loaded.step() == best->step) {
             loaded.contents.experiment = experimentText(source.experiment().document);
-            writeBestCheckpoint(run, loaded.contents);
+            storeCheckpoint(run, {.step = best->step, .best = true}, loaded.contents);
         }
     }
 }
@@ -92,6 +94,7 @@ void copyBestCheckpoint(StoredRun& source, const fs::path& run, std::int64_t ste
 } // namespace
 
 std::unique_ptr<Session> Session::begin(Sequencer sequencer, const fs::path& folder) {
+    sequencer.forgetJournal();
     std::unique_ptr<RunLock> lock =
         NewRun(folder, sequencer.checkpoint(), sequencer.backend().columns())
             .finish(sequencer.backend().experiment().name);
@@ -116,7 +119,6 @@ std::unique_ptr<Session> Session::fromCheckpoint(BackendMaker make, const fs::pa
     StoredRun source(make, checkpoint, options);
     source.requireTrainable();
     Sequencer sequencer = source.sequencerAt(source.newest(), StoredRun::Use::Step);
-    sequencer.forgetJournal();
     std::unique_ptr<Session> session = begin(std::move(sequencer), folder);
     session->m_warnings = source.warnings();
     return session;
@@ -138,7 +140,7 @@ std::unique_ptr<Session> Session::branch(BackendMaker make, const fs::path& run,
 
     NewRun twig(folder, firstCheckpointOf(source), sequencer.backend().columns());
     twig.add([&](const fs::path& draft) {
-        writeCheckpoint(checkpointFile(draft, {step}), sequencer.checkpoint());
+        storeCheckpoint(draft, {step}, sequencer.checkpoint());
         copyMetricsOrWarn(source, draft, step, options.progress);
         copyBestCheckpoint(source, draft, step);
     });
@@ -188,17 +190,9 @@ std::unique_ptr<Session> Session::resume(BackendMaker make, const fs::path& run,
     stored.requireTrainable();
     const std::vector<JournalRecord> records = stored.recordsAfter(stored.newest());
     Sequencer sequencer = stored.ownSequencerAt(stored.newest(), records);
+    stored.upgradeFolder();
     // The rows that were recorded stay as they are.
     const std::vector<JournalRecord> unrecorded = advanceKeepingBest(stored, sequencer);
-    const bool migrated = stored.newest().contents.format < kStoredFormat;
-    if (stored.manifest().damaged || migrated) {
-        RunManifest manifest = stored.manifest();
-        manifest.created = manifest.damaged ? secondsSince1970() : manifest.created;
-        writeManifest(run, manifest);
-    }
-    if (!options.dataPaths.empty() || migrated) {
-        writeRunExperiment(run, experimentText(stored.experiment().document));
-    }
     auto session = std::make_unique<Session>(run, std::move(sequencer), std::move(lock),
                                              stored.journalReader().intactBytes(),
                                              stored.newest().step(), stored.warnings());

@@ -4,7 +4,9 @@
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
+#include "core/record/safe_output.h"
 #include "core/session/script_backend.h"
+#include "core/session/shown_backend.h"
 
 #include <algorithm>
 
@@ -14,9 +16,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-LoadedCheckpoint loadEntry(const fs::path& run, CheckpointEntry entry) {
+LoadedCheckpoint loadEntry(const fs::path& run, CheckpointEntry entry, Check check) {
     const fs::path file = checkpointFile(run, entry);
-    LoadedCheckpoint loaded{file, readCheckpoint(file)};
+    LoadedCheckpoint loaded{file, readCheckpoint(file, check)};
     if (loaded.step() != entry.step) {
         fail({file.string()}, "holds step {}, and not the step of its name", loaded.step());
     }
@@ -25,13 +27,13 @@ LoadedCheckpoint loadEntry(const fs::path& run, CheckpointEntry entry) {
 
 /// The latest intact checkpoint up to `step`, as StoredRun::before describes it.
 LoadedCheckpoint searchCheckpoints(const fs::path& run, std::int64_t step, bool steered,
-                                   Names& warnings) {
+                                   Check check, Names& warnings) {
     std::vector<CheckpointEntry> entries = listCheckpoints(run);
     std::erase_if(entries, [&](const CheckpointEntry& entry) { return entry.step > step; });
     Names problems;
     for (; !entries.empty(); entries.pop_back()) {
         try {
-            LoadedCheckpoint loaded = loadEntry(run, entries.back());
+            LoadedCheckpoint loaded = loadEntry(run, entries.back(), check);
             if (loaded.step() == step && loaded.contents.steered && !steered) {
                 continue;
             }
@@ -61,16 +63,36 @@ LoadedCheckpoint searchCheckpoints(const fs::path& run, std::int64_t step, bool 
 
 } // namespace
 
-StoredRun::StoredRun(BackendMaker make, const fs::path& path, RunOptions options)
-    : m_make(make), m_path(path), m_options(std::move(options)), m_reader(journalFile(path)) {
+StoredRun::StoredRun(BackendMaker make, const fs::path& path, RunOptions options, Check check)
+    : m_make(make), m_path(path), m_options(std::move(options)), m_check(check),
+      m_reader(journalFile(path)) {
     if (kindOfPath(path) == PathKind::Checkpoint) {
-        m_newest = {path, readCheckpoint(path)};
+        m_newest = {path, readCheckpoint(path, check)};
         readExperiment();
         m_manifest = {.name = m_experiment.name, .firstStep = m_newest.step()};
         m_lastStep = m_newest.step();
     } else {
         readFolder();
         readExperiment();
+    }
+}
+
+void StoredRun::requireCheckpoints() const {
+    if (m_noCheckpoint) {
+        throw Error(*m_noCheckpoint);
+    }
+}
+
+void StoredRun::upgradeFolder() const {
+    const bool migrated = m_newest.contents.format < kStoredFormat;
+    if (migrated || !m_options.dataPaths.empty()) {
+        limitReadersOfRun(m_path, readersAllowed(pathsReadBy(m_experiment), m_path));
+        writeRunExperiment(m_path, experimentText(m_experiment.document));
+    }
+    if (migrated || m_manifest.damaged) {
+        RunManifest manifest = m_manifest;
+        manifest.created = manifest.damaged ? secondsSince1970() : manifest.created;
+        writeManifest(m_path, manifest);
     }
 }
 
@@ -81,7 +103,12 @@ void StoredRun::readFolder() {
                              " is damaged or missing, so the run's name and parent are lost.");
     }
     // A writer records a command before the steps that obey it, so the journal is read last.
-    m_newest = searchCheckpoints(m_path, Value::kMost, true, m_warnings);
+    try {
+        m_newest = searchCheckpoints(m_path, Value::kMost, true, m_check, m_warnings);
+    } catch (const Error& error) {
+        m_noCheckpoint = error;
+        m_newest.contents.state.stepsDone = m_manifest.firstStep;
+    }
     const std::int64_t measured = lastMetricsStep(m_path);
     readJournal();
     m_lastStep =
@@ -95,6 +122,7 @@ void StoredRun::readExperiment() {
     Checkpoint& newest = m_newest.contents;
     const std::optional<std::string> text = readRunExperiment(m_path);
     if (!text && kindOfPath(m_path) == PathKind::Run) {
+        requireCheckpoints();
         m_warnings.push_back(experimentFile(m_path).string() +
                              " is damaged or was edited. The copy in the checkpoint is used.");
     }
@@ -105,7 +133,7 @@ void StoredRun::readExperiment() {
         moveData(document, m_options.dataPaths);
     }
     // A resume stores the migrated experiment before it writes a checkpoint of the new format.
-    if (newest.format < kStoredFormat) {
+    if (newest.format < 2) {
         newest.misread = migrateFormat1(document, newest.data, newest.state.steering, m_journal);
         if (m_make.migrateData != nullptr) {
             m_make.migrateData(document, newest.data, newest.misread);
@@ -113,6 +141,10 @@ void StoredRun::readExperiment() {
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
+    if (m_noCheckpoint) {
+        newest.schedule = Schedule(m_experiment.schedule, m_manifest.firstStep).stored({});
+        newest.stepLimit = m_experiment.training.steps;
+    }
 }
 
 void StoredRun::migrate(Checkpoint& checkpoint) const {
@@ -146,20 +178,22 @@ void StoredRun::requireStep(std::int64_t step) const {
 }
 
 LoadedCheckpoint StoredRun::first() const {
+    requireCheckpoints();
     LoadedCheckpoint loaded = kindOfPath(m_path) == PathKind::Checkpoint
                                   ? m_newest
-                                  : loadEntry(m_path, {m_manifest.firstStep});
+                                  : loadEntry(m_path, {m_manifest.firstStep}, m_check);
     migrate(loaded.contents);
     return loaded;
 }
 
 LoadedCheckpoint StoredRun::before(std::int64_t step, bool steered) {
+    requireCheckpoints();
     requireStep(step);
     const bool fits = m_newest.step() < step ||
                       (m_newest.step() == step && (steered || !m_newest.contents.steered));
     LoadedCheckpoint loaded = fits || kindOfPath(m_path) == PathKind::Checkpoint
                                   ? m_newest
-                                  : searchCheckpoints(m_path, step, steered, m_warnings);
+                                  : searchCheckpoints(m_path, step, steered, m_check, m_warnings);
     migrate(loaded.contents);
     return loaded;
 }
@@ -191,11 +225,16 @@ std::vector<JournalRecord> StoredRun::recordsAfter(const LoadedCheckpoint& check
 }
 
 void StoredRun::requireTrainable() const {
+    requireCheckpoints();
     if (!abilitiesOf(m_experiment).ownLoop) {
         fail({m_path.string()},
              "is the run of a script ({}), which alone can take its steps: start it again with "
              "resume=True",
              m_experiment.framework);
+    }
+    if (m_make.make == nullptr) {
+        fail({m_path.string()}, "is a run of Thaw's own engine, and only the program \"thaw\" can "
+                                "take its steps");
     }
     if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
         fail({m_path.string()}, "{}", whyMisreadCannotGoOn(misread, m_path.string()));
@@ -232,12 +271,22 @@ Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheck
     CpuSettings cpu = m_options.cpu;
     cpu.kernels = kernelsInPlaceOf(contents.kernels, kernels);
     const BackendMaker make = abilitiesOf(m_experiment).ownLoop ? m_make : ScriptBackend::make;
-    Sequencer sequencer(make({.experiment = m_experiment,
-                              .cpu = cpu,
-                              .checkpoint = &contents,
-                              .described = use == Use::Look ? &contents.data : nullptr,
-                              .data = m_options.data,
-                              .progress = m_options.progress}),
+    BackendOrder order{.experiment = m_experiment,
+                       .cpu = cpu,
+                       .checkpoint = &contents,
+                       .described = use == Use::Look ? &contents.data : nullptr,
+                       .data = m_options.data,
+                       .progress = m_options.progress};
+    if (make.make == nullptr && (use == Use::Step || contents.format < kStoredFormat ||
+                                 kindOfPath(m_path) != PathKind::Run)) {
+        requireTrainable();
+    }
+    if (use == Use::Step) {
+        requireCheckpoints();
+    }
+    Sequencer sequencer(make.make == nullptr || checkpoint.file.empty()
+                            ? makeShownBackend(m_path, std::move(order))
+                            : make(std::move(order)),
                         contents, {checkpoint.file.string()});
     adoptRecordedColumns(sequencer.backend(), m_path);
     sequencer.expect(ahead);

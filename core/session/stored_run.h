@@ -21,13 +21,15 @@ class StoredRun {
 public:
     enum class Use { Look, Step };
 
-    /// Throws if the path is no run, or if no checkpoint of it is intact. A script's run needs no
-    /// `make`.
-    StoredRun(BackendMaker make, const std::filesystem::path& path, RunOptions options = {});
+    /// Throws if the path is no run. Without `make`, an engine's run can only be looked at.
+    StoredRun(BackendMaker make, const std::filesystem::path& path, RunOptions options = {},
+              Check check = Check::Whole);
 
     const std::filesystem::path& path() const { return m_path; }
     const RunManifest& manifest() const { return m_manifest; }
     const Experiment& experiment() const { return m_experiment; } ///< With the data paths given.
+    /// If no checkpoint is intact, it has no file and no tensors, and is of the first step. Then
+    /// `first`, `before` and `requireTrainable` throw.
     const LoadedCheckpoint& newest() const { return m_newest; }
     const std::vector<JournalRecord>& journal() const { return m_journal; }
     const JournalReader& journalReader() const { return m_reader; } ///< Where `journal` ends.
@@ -69,10 +71,14 @@ public:
     /// if commands may be lost, unless the steps come out as they were recorded.
     std::vector<JournalRecord> advance(Sequencer& sequencer, std::int64_t step);
 
+    /// For the holder of its lock: stores what was migrated, mended or moved.
+    void upgradeFolder() const;
+
     /// Warns if steps that were taken again did not come out as they were recorded.
     void warnOfDifference(const RecordedRows& rows);
 
 private:
+    void requireCheckpoints() const;
     void readFolder();
     void readJournal();
     void readExperiment();
@@ -83,6 +89,8 @@ private:
     BackendMaker m_make;
     std::filesystem::path m_path;
     RunOptions m_options;
+    Check m_check;
+    std::optional<Error> m_noCheckpoint;
     RunManifest m_manifest;
     Experiment m_experiment;
     LoadedCheckpoint m_newest;

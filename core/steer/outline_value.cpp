@@ -5,7 +5,10 @@ namespace thaw {
 Value toValue(const Outline& outline) {
     Value::Array variables;
     for (const Outline::Variable& variable : outline.variables) {
-        variables.emplace_back(Value::Table{{"name", variable.name}, {"shape", variable.shape}});
+        variables.emplace_back(Value::Table{{"name", variable.name},
+                                            {"shape", variable.shape},
+                                            {"adapter", variable.adapter},
+                                            {"untrainable", variable.whyUntrainable}});
     }
     Value::Array layers;
     for (const Outline::Layer& layer : outline.layers) {
@@ -36,12 +39,18 @@ Value toValue(const Outline& outline) {
         objectives.emplace_back(
             Value::Table{{"name", objective.name},
                          {"losses", Value::Array(objective.losses.begin(), objective.losses.end())},
-                         {"optimizer", objective.optimizer}});
+                         {"optimizer", objective.optimizer},
+                         {"no_rate_scale", objective.whyNoRateScale}});
     }
-    return Value::Table{{"variables", std::move(variables)}, {"layers", std::move(layers)},
-                        {"losses", std::move(losses)},       {"objectives", std::move(objectives)},
-                        {"batch_size", outline.batchSize},   {"examples", outline.examples},
-                        {"framework", outline.framework},    {"losses_fixed", outline.lossesFixed}};
+    return Value::Table{{"variables", std::move(variables)},
+                        {"layers", std::move(layers)},
+                        {"losses", std::move(losses)},
+                        {"objectives", std::move(objectives)},
+                        {"batch_size", outline.batchSize},
+                        {"examples", outline.examples},
+                        {"framework", outline.framework},
+                        {"losses_fixed", outline.lossesFixed},
+                        {"aliases", Value::Table(outline.aliases.begin(), outline.aliases.end())}};
 }
 
 Outline outlineFrom(const Value& stored) {
@@ -51,7 +60,8 @@ Outline outlineFrom(const Value& stored) {
                     .lossesFixed = stored.at("losses_fixed").asBool()};
     for (const Value& variable : stored.at("variables").asArray()) {
         outline.variables.push_back(
-            {variable.at("name").asString(), variable.at("shape").asIntegers(0), -1});
+            {variable.at("name").asString(), variable.at("shape").asIntegers(0), -1, 0,
+             variable.at("adapter").asBool(), variable.at("untrainable").asString()});
     }
     for (const Value& table : stored.at("layers").asArray()) {
         Outline::Layer& layer = outline.layers.emplace_back(
@@ -78,7 +88,11 @@ Outline outlineFrom(const Value& stored) {
             objective.at("losses").asIntegers(0, std::ssize(outline.losses) - 1);
         outline.objectives.push_back({objective.at("name").asString(),
                                       {losses.begin(), losses.end()},
-                                      objective.at("optimizer").asString()});
+                                      objective.at("optimizer").asString(),
+                                      objective.at("no_rate_scale").asString()});
+    }
+    for (const auto& [alias, name] : stored.at("aliases").asTable()) {
+        outline.aliases[alias] = name.asString();
     }
     outline.index();
     for (const Outline::Variable& variable : outline.variables) {
