@@ -1,6 +1,7 @@
 #include "core/session/stored_run.h"
 
 #include "core/base/text.h"
+#include "core/experiment/earlier_readings.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
@@ -138,6 +139,9 @@ void StoredRun::readExperiment() {
         if (m_make.migrateData != nullptr) {
             m_make.migrateData(document, newest.data, newest.misread);
         }
+    }
+    if (newest.format < 3) {
+        keepEarlierReadings(document);
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
