@@ -139,6 +139,17 @@ void MetricsRow::noticeFlags(const VariableSet& frozen) {
                            [](double share) { return static_cast<float>(share); });
 }
 
+void MetricsRow::keepValues(const MetricsRow& old) {
+    std::map<std::string, float> values;
+    for (std::size_t i = 0; i < old.m_columns.size(); ++i) {
+        values[old.m_columns[i].heading()] = old.m_values[i];
+    }
+    for (std::size_t i = 0; i < m_columns.size(); ++i) {
+        m_values[i] = values.try_emplace(m_columns[i].heading(), kEmptyCell).first->second;
+    }
+    m_squares = old.m_squares.size() == m_squares.size() ? old.m_squares : m_squares;
+}
+
 void MetricsRow::clear() {
     m_values.assign(m_columns.size(), kEmptyCell);
     m_squares.assign(m_variables.size(), kNoSum);

@@ -28,6 +28,9 @@ public:
     /// Call whenever frozen flags have changed.
     void noticeFlags(const VariableSet& frozen);
 
+    /// Takes over the last step of a row that had other columns.
+    void keepValues(const MetricsRow& old);
+
     /// Empties the last step's row.
     void clear();
 

@@ -86,7 +86,8 @@ std::vector<fs::path> runFiles(const fs::path& run) {
             experimentFile(run), journalFile(run),
             metricsFile(run),    lockFile(run),
             reportFile(run),     journalEndFile(journalFile(run)),
-            outlineFile(run)};
+            outlineFile(run),    run / "fits.json",
+            run / "sequel.json"};
 }
 
 fs::path unfinishedMark(const fs::path& run) {

@@ -73,6 +73,9 @@ public:
 
     virtual const Steering& steering() const = 0;
 
+    /// Throws if a command that fits the outline cannot be obeyed just now.
+    virtual void check(const Command& /*command*/) const {}
+
     /// The next step obeys.
     virtual void steer(Steering next) = 0;
 

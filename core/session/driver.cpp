@@ -61,6 +61,8 @@ double Driver::look() {
     if (coarseSeconds() >= m_nextLook) {
         for (const TakenRequest& taken : takeRequests(m_session.folder())) {
             m_movement = true; // Somebody is watching.
+            m_watchedTime =
+                taken.request.kind == Request::Kind::Report ? coarseSeconds() : m_watchedTime;
             if (!taken.damage.empty()) {
                 m_session.warn(fmt::format("A request was passed over: {}.", taken.damage));
             }

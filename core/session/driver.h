@@ -38,6 +38,9 @@ public:
 
     bool training() const { return m_last.state.training; }
 
+    /// Since a window in another process last asked for a report.
+    double secondsSinceRequest() const { return coarseSeconds() - m_watchedTime; }
+
 private:
     double look();
     double waitForStep();
@@ -56,6 +59,7 @@ private:
     bool m_holding = false;
     bool m_movement; ///< Whether reports measure it.
     std::int64_t m_singleSteps = 0;
+    double m_watchedTime = -Value::kHuge;
     double m_nextLook = 0;
     double m_nextReport = 0;
     double m_nextStep = 0;

@@ -112,6 +112,7 @@ void Session::amendRow() {
 
 void Session::apply(const Command& command, const std::string& request) {
     thaw::apply(backend().steering(), backend().outline(), command);
+    backend().check(command);
     beforeStep();
     JournalRecord record = m_sequencer.nextRecord(JournalRecord::Kind::Applied);
     record.command = command;
