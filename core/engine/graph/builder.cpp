@@ -222,7 +222,7 @@ private:
         node.layer = type.make(setup);
         node.signature = std::move(setup.signature);
         Port& output = node.signature.output;
-        output.channelsLast = setup.channelsLast() && output.shape.size() > 2;
+        output.channelsLast = setup.outputChannelsLast() && output.shape.size() > 2;
         if (output.size() > kMostNumbers) {
             fail({}, "its output {} would need {} of memory, and the limit for one value is 8 GiB",
                  shapeText(output.shape), byteSize(4.0 * static_cast<double>(output.size())));

@@ -25,6 +25,7 @@ struct PassSettings {
     Index examples = 0;
     Random stream{0}; ///< Of the objective, or of validation.
     std::int64_t step = 0;
+    bool bfloat16 = false;
 };
 
 /// The buffers of one call of a layer.
@@ -40,6 +41,7 @@ public:
     Statistics statistics = Statistics::Stored;
     bool goesBack = false; ///< In the forward pass: a backward pass of this layer will follow.
     std::uint64_t nameHash = 0;
+    Finish finish; ///< In the forward pass: the work of the layers that have joined this one.
 
     Cpu& cpu() const { return *settings->cpu; }
     const Kernels& kernels() const { return settings->cpu->kernels(); }
@@ -76,6 +78,10 @@ public:
     Layer& operator=(const Layer&) = delete;
 
     virtual void forward(const Pass& pass) = 0;
+
+    /// In place of `forward`: leaves its work to the layer that is about to write its input, which
+    /// is the pass's output too.
+    virtual void join(const Pass& /*pass*/, Finish& /*finish*/) {}
 
     /// Called only if some gradient is wanted.
     virtual void backward(const Pass& pass) = 0;

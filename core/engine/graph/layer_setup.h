@@ -57,7 +57,10 @@ public:
     void useChannelsLast() { m_channelsLast = true; }
     /// For a layer to which the order in memory is all the same: spares a conversion.
     void followLayout();
+    /// Asks for inputs with the channels last, and promises an output in its plain order.
+    void takeChannelsLastAsPlain() { m_channelsLast = m_plainOutput = true; }
     bool channelsLast() const { return m_channelsLast; }
+    bool outputChannelsLast() const { return m_channelsLast && !m_plainOutput; }
 
     /// Whether that is the layer's `activation`. If so, applying it is now this layer's job.
     bool takeActivation(const char* name);
@@ -82,6 +85,7 @@ private:
     int m_threads;
     Registry& m_registry;
     bool m_channelsLast = false;
+    bool m_plainOutput = false;
     bool m_tookActivation = false;
 };
 

@@ -32,6 +32,10 @@ Index pixelsOf(const Port& port) {
 
 } // namespace
 
+std::unique_ptr<Layer> makeMatrixTransposes(Index count, Index rows, Index columns) {
+    return std::make_unique<LayoutChange>(count, rows, columns);
+}
+
 Stage layoutChange(const Port& from) {
     Stage stage{"layout", {.output = {from.shape, from.batched, !from.channelsLast}}};
     const Index pixels = pixelsOf(from);

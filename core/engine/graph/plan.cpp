@@ -29,15 +29,16 @@ void Plan::runTimed(const Run& run, std::span<double> seconds) {
 std::optional<NonFinite> Plan::runChecked(const Run& run, const NodeSet& suspects) {
     bind(run);
     for (Operation& operation : m_operations) {
-        perform(operation, run);
+        perform(operation, run, false);
         if (suspects[operation.node] && !wroteFinite(operation, *run.settings.cpu)) {
-            return NonFinite{operation.node, operation.kind > Operation::Kind::Forward};
+            return NonFinite{operation.node, operation.kind > Operation::Kind::Joined};
         }
     }
     return std::nullopt;
 }
 
 void Plan::bind(const Run& run) {
+    run.settings.cpu->useBfloat16(run.settings.bfloat16);
     if (run.memory == m_memory) {
         return;
     }
@@ -46,7 +47,7 @@ void Plan::bind(const Run& run) {
                            [&](Index offset) { return offset < 0 ? nullptr : m_memory + offset; });
 }
 
-void Plan::perform(Operation& operation, const Run& run) {
+void Plan::perform(Operation& operation, const Run& run, bool joins) {
     Pass& pass = operation.pass;
     pass.settings = &run.settings;
     float* const* buffers = pass.buffers;
@@ -56,7 +57,14 @@ void Plan::perform(Operation& operation, const Run& run) {
     case Operation::Kind::Offer:
         return run.feed->offer(operation.node, buffers[0]);
     case Operation::Kind::Forward:
+        pass.finish = {};
+        for (Operation& next : std::span(&operation + 1, joins ? operation.count : 0)) {
+            next.pass.settings = &run.settings;
+            next.layer->join(next.pass, pass.finish);
+        }
         return operation.layer->forward(pass);
+    case Operation::Kind::Joined:
+        return joins ? void() : operation.layer->forward(pass);
     case Operation::Kind::Seed:
         *buffers[0] = static_cast<float>(run.lossWeights[m_graph->nodes[operation.node].origin]);
         return;
@@ -77,6 +85,7 @@ bool Plan::wroteFinite(const Operation& operation, Cpu& cpu) const {
     switch (operation.kind) {
     case Operation::Kind::Load:
     case Operation::Kind::Forward:
+    case Operation::Kind::Joined:
         return finite(pass.output(), node.signature.output.size());
     case Operation::Kind::Add:
         return finite(pass.output(), operation.count);

@@ -77,6 +77,7 @@ private:
             Load,
             Offer,
             Forward,
+            Joined, ///< A forward pass that the last plain one does, unless all is checked.
             Seed,
             Backward,
             Add, ///< The buffer in the place of Kept, to that in the place of Output.
@@ -85,13 +86,13 @@ private:
         Kind kind = Kind::Load;
         int node = 0;
         int firstSlot = 0;
-        Index count = 0;
+        Index count = 0; ///< Of the numbers to add; or of the Joined that follow.
         Layer* layer = nullptr;
         Pass pass;
     };
 
     void bind(const Run& run);
-    void perform(Operation& operation, const Run& run);
+    void perform(Operation& operation, const Run& run, bool joins = true);
     bool wroteFinite(const Operation& operation, Cpu& cpu) const;
 
     const Graph* m_graph;

@@ -10,9 +10,9 @@ class Planner {
 public:
     Planner(Plan& plan, const GradientPaths& paths, const PlanRequest& request)
         : m_plan(plan), m_nodes(plan.m_graph->nodes), m_paths(paths), m_request(request),
-          m_values(m_nodes.size(), kAbsent), m_kept(m_nodes.size(), kAbsent),
-          m_gradients(m_nodes.size(), kAbsent), m_variableGradients(request.wanted.size(), kAbsent),
-          m_goesBack(m_nodes.size()) {}
+          m_values(m_nodes.size(), kAbsent), m_readers(m_nodes.size(), kAbsent),
+          m_kept(m_nodes.size(), kAbsent), m_gradients(m_nodes.size(), kAbsent),
+          m_variableGradients(request.wanted.size(), kAbsent), m_goesBack(m_nodes.size()) {}
 
     void run() {
         if (!m_request.wanted.empty()) {
@@ -26,8 +26,9 @@ public:
         targets.insert(targets.end(), m_request.also.begin(), m_request.also.end());
         const NodeSet needed = m_plan.m_graph->ancestors(targets, m_request.given);
         m_plan.m_operations.reserve(3 * m_nodes.size());
+        findSoleReaders(needed);
         for (int node = 0; node < std::ssize(m_nodes); ++node) {
-            if (needed[node]) {
+            if (needed[node] && m_values[node] == kAbsent) {
                 planForward(node);
             }
         }
@@ -82,35 +83,92 @@ private:
         }
     }
 
+    /// Of the values that one layer alone reads, once, and that nobody else is shown.
+    void findSoleReaders(const NodeSet& needed) {
+        constexpr int kSeveral = -2;
+        for (int node = 0; node < std::ssize(m_nodes); ++node) {
+            if (holds(m_request.offered, node)) {
+                m_readers[node] = kSeveral;
+            }
+            for (const int input : m_nodes[node].inputs) {
+                if (needed[node] && !holds(m_request.given, node)) {
+                    m_readers[input] = m_readers[input] == kAbsent ? node : kSeveral;
+                }
+            }
+        }
+        for (const int node : m_request.results) {
+            m_readers[node] = kSeveral;
+        }
+    }
+
+    /// Whether the reader of `last` can do its work as a part of the call that makes that value,
+    /// which is then never seen. Its other input must be there by now.
+    bool isJoined(int last) const {
+        const int next = m_readers[last];
+        if (next < 0) {
+            return false;
+        }
+        const Signature& made = m_nodes[last].signature;
+        const Signature& own = m_nodes[next].signature;
+        const bool measures = own.batchStatistics && !m_request.statistics.empty() &&
+                              m_request.statistics[next] != Statistics::Stored;
+        return own.joinsAt != Finishing::None && own.joinsAt >= made.takesFinish && !measures &&
+               !(m_goesBack[last] && made.readsOutput) && !(m_goesBack[next] && own.readsInputs) &&
+               std::ranges::all_of(m_nodes[next].inputs, [&](int input) {
+                   return input == last || m_values[input] != kAbsent;
+               });
+    }
+
     void planForward(int index) {
         const Node& node = m_nodes[index];
-        const Signature& signature = node.signature;
         if (node.kind == Node::Kind::Field || holds(m_request.given, index)) {
             begin(Kind::Load, index);
-            m_values[index] = fresh(signature.output.size());
+            m_values[index] = fresh(node.signature.output.size());
             m_plan.m_loaded.push_back(index);
-            m_plan.m_cost += kTouchCost * static_cast<double>(signature.output.size());
+            m_plan.m_cost += kTouchCost * static_cast<double>(node.signature.output.size());
             return;
         }
         if (node.isView()) {
             m_values[index] = m_values[node.inputs.front()];
         } else {
-            beginCall(Kind::Forward, index);
-            m_values[index] = fresh(signature.output.size(),
-                                    signature.inPlace ? m_values[node.inputs.front()] : kAbsent);
-            m_kept[index] =
-                fresh(signature.kept + (m_goesBack[index] ? signature.keptForBackward : 0));
-            fresh(signature.forwardScratch);
-            use(kAbsent);
-            for (const int input : node.inputs) {
-                use(m_values[input]);
+            const int head = now() + 1;
+            planForwardCall(index, head, kAbsent);
+            for (; isJoined(index); index = m_readers[index]) {
+                planForwardCall(m_readers[index], head, m_values[index]);
+                ++m_plan.m_operations[head].count;
             }
-            m_plan.m_cost += node.cost();
         }
         if (holds(m_request.offered, index)) {
             begin(Kind::Offer, index);
             use(m_values[index]);
         }
+    }
+
+    /// A call that has joined the operation `head` works on its `output`, and has its own buffers
+    /// from then on.
+    void planForwardCall(int index, int head, int output) {
+        const Node& node = m_nodes[index];
+        const Signature& signature = node.signature;
+        beginCall(output == kAbsent ? Kind::Forward : Kind::Joined, index);
+        const std::size_t firstBuffer = m_buffers.size();
+        if (output == kAbsent) {
+            output =
+                fresh(signature.output.size(),
+                      signature.inPlace ? m_values[node.inputs[signature.overwrites]] : kAbsent);
+        } else {
+            use(output);
+        }
+        m_values[index] = output;
+        m_kept[index] = fresh(signature.kept + (m_goesBack[index] ? signature.keptForBackward : 0));
+        fresh(signature.forwardScratch);
+        use(kAbsent);
+        for (const int input : node.inputs) {
+            use(m_values[input]);
+        }
+        for (Lifetime& buffer : std::span(m_buffers).subspan(firstBuffer)) {
+            buffer.first = head;
+        }
+        m_plan.m_cost += node.cost();
     }
 
     void planBackward(int index) {
@@ -158,7 +216,7 @@ private:
         for (int i = 0; i < std::ssize(node.inputs); ++i) {
             const bool flows = m_depends[node.inputs[i]] && m_paths.passes(node, i);
             fresh(flows ? m_nodes[node.inputs[i]].signature.output.size() : 0,
-                  i == 0 && signature.inPlace ? m_gradients[index] : kAbsent);
+                  i == signature.overwrites && signature.inPlace ? m_gradients[index] : kAbsent);
             anyInput = anyInput || flows;
         }
         for (const Variable* variable : signature.variables) {
@@ -217,6 +275,7 @@ private:
     std::vector<Lifetime> m_buffers;
     std::vector<int> m_slots;
     std::vector<int> m_values;
+    std::vector<int> m_readers; ///< The sole one of each value, or less than 0.
     std::vector<int> m_kept;
     std::vector<int> m_gradients;
     std::vector<int> m_variableGradients;

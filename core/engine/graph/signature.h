@@ -25,6 +25,9 @@ enum class Passage {
     Switchable, ///< Cut, unless the layer is straight-through.
 };
 
+/// The stages of a Finish, in their order.
+enum class Finishing { Channels, Addend, Function, None };
+
 /// What the planner must know of a layer. Sizes are in floats.
 struct Signature {
     Port output;
@@ -45,9 +48,16 @@ struct Signature {
     bool readsInputsForVariables = false;
     bool readsOutput = false;
 
-    /// The output may take the memory of input 0, and that input's gradient the memory of the
-    /// output's, if they are of one size.
+    /// The output may take the memory of input `overwrites`, and that input's gradient the memory
+    /// of the output's, if they are of one size.
     bool inPlace = false;
+    int overwrites = 0;
+
+    /// The first stage of `Pass::finish` that it applies to its output, with all after it.
+    Finishing takesFinish = Finishing::None;
+    /// The first stage that `Layer::join` fills in. It fills in none from `takesFinish` on.
+    Finishing joinsAt = Finishing::None;
+
     bool random = false;          ///< In training.
     bool batchStatistics = false; ///< It obeys `Pass::statistics`.
     bool mixesExamples = false;   ///< Or depends on their places.

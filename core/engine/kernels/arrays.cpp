@@ -1,5 +1,7 @@
 #include "core/engine/kernels/arrays.h"
 
+#include "core/engine/kernels/finish.h"
+
 #include <cmath>
 
 namespace thaw::arrays {
@@ -34,6 +36,14 @@ void mapBack(Cpu& cpu, const Pointwise& function, const float* at, const float* 
     cpu.splitNumbers(count, 2 * kTouchCost, [&](Part part) {
         cpu.kernels().pointwiseBack(function, at + part.begin, dy + part.begin, dx + part.begin,
                                     part.size());
+    });
+}
+
+void finish(Cpu& cpu, const Finish& finish, const float* x, float* y, Index rows, Index columns) {
+    cpu.splitRows(rows, columns, 2 * kTouchCost * columns, [&](Part part) {
+        const Index at = part.begin * columns;
+        cpu.kernels().finish(finishFrom(finish, part.begin, 0, columns),
+                             {x + at, columns, nullptr, part.size(), columns}, y + at, columns);
     });
 }
 

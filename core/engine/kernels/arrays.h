@@ -13,6 +13,9 @@ void map(Cpu& cpu, const Pointwise& function, const float* x, float* y, Index co
 void mapBack(Cpu& cpu, const Pointwise& function, const float* at, const float* dy, float* dx,
              Index count);
 
+/// From `x` to `y`, which may be the same.
+void finish(Cpu& cpu, const Finish& finish, const float* x, float* y, Index rows, Index columns);
+
 /// Finite whenever every number is.
 double sumOfSquares(Cpu& cpu, const float* x, Index count);
 

@@ -40,6 +40,10 @@ public:
     const Kernels& kernels() const { return m_kernels; }
     float* workspace(int part) const { return m_workspaces.data() + part * kWorkspace; }
 
+    /// Whether large products take bfloat16, as they do if it is asked for and the kernels can.
+    bool usesBfloat16() const { return m_bfloat16; }
+    void useBfloat16(bool wanted) { m_bfloat16 = wanted && m_kernels.multiplyPairs != nullptr; }
+
     /// Into how many parts `split` cuts this work. Tiny work is not worth waking a thread for.
     int partsFor(Index count, double costOfEach) const {
         const double worthwhile = static_cast<double>(count) * costOfEach / kLeastCost;
@@ -193,6 +197,7 @@ private:
 
     CpuSettings m_settings;
     Kernels m_kernels;
+    bool m_bfloat16 = false;
     Pages m_workspaces;
     Pages m_partials{kMostPieces * (kMostPartial + 2 * kLineFloats)};
     std::vector<Seat> m_seats; ///< By part.

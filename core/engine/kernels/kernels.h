@@ -116,6 +116,47 @@ struct Pointwise {
 
 enum class Arithmetic { Add, Subtract, Multiply, Divide };
 
+/// The work of elementwise layers on a block of rows that another layer has just made, while it is
+/// in the nearest cache. The stages come in this order, and give the bits of those layers' own
+/// kernels. Any may be absent.
+struct Finish {
+    const float* scale = nullptr;  ///< x * scale + shift, with one of each a column.
+    const float* shift = nullptr;  ///< It needs a scale.
+    const float* addend = nullptr; ///< It is laid out as the result.
+    const Pointwise* function = nullptr;
+};
+
+/// Rows that lie `step` apart, or else where a table says.
+struct Rows {
+    const float* first = nullptr;
+    Index step = 0;
+    const Offset* places = nullptr;
+    Index count = 0;
+    Index columns = 0;
+};
+
+/// One row of the results of a convolution in which each channel meets only itself, with a window
+/// of 3, 5 or 7 across that moves by 1 or 2. Pixels outside the image count as zeros.
+struct SlidingRow {
+    static constexpr Index kMostSources = 16;
+
+    /// A row of the other image that reaches it, and where the weights of that row of taps lie.
+    struct Source {
+        const float* pixels;
+        Index taps;
+    };
+
+    Index channels = 0;
+    Index width = 0;
+    Index sourceWidth = 0;
+    Index kernel = 0;
+    Index stride = 0;
+    Index before = 0;
+    bool transposed = false; ///< The window slides on the results.
+    Index count = 0;
+    const Source* sources = nullptr;
+};
+
 /// Rows of channels, each mapped to x * scale + shift, as batch norm does.
 struct ChannelMap {
     Index rows = 0;
@@ -200,6 +241,19 @@ struct Kernels {
     /// Adds to the gradient of those weights.
     void (*depthwiseBack)(const PixelWindows& windows, const float* x, const float* dy,
                           float* sums) = nullptr;
+    /// The same two for one row, which reuse each pixel that they load. Not in the portable build.
+    void (*slide)(const SlidingRow& row, const float* weights, const float* bias,
+                  float* y) = nullptr;
+    void (*slideBack)(const SlidingRow& row, const float* dy, float* sums) = nullptr;
+
+    /// These three are null unless the processor multiplies bfloat16. Two such numbers that follow
+    /// each other in a product's depth share the place of one float, and `depth` counts the pairs.
+    void (*multiplyPairs)(const PanelProduct& product) = nullptr;
+    /// Rounds each row, to lie from its half number `start` on in a row of `to`.
+    void (*pairColumns)(const Rows& from, float* to, Index toStep, Index start) = nullptr;
+    /// Rounds two rows into one, an odd last one with zeros, and fills it up to a whole vector.
+    void (*pairRows)(const Rows& from, float* to, Index toStep) = nullptr;
+
     /// Copies rows, and fills each up to a whole vector with zeros.
     void (*copyPadded)(const float* from, Index fromStep, Index rows, Index columns, float* to,
                        Index toStep) = nullptr;
@@ -220,6 +274,8 @@ struct Kernels {
                           Index count) = nullptr;
     void (*arithmetic)(Arithmetic operation, const float* a, const float* b, float* out,
                        Index count) = nullptr;
+    /// `x` has no table, and may be `y`.
+    void (*finish)(const Finish& finish, const Rows& x, float* y, Index yStep) = nullptr;
     double (*sum)(const float* x, Index count) = nullptr;
     double (*dot)(const float* a, const float* b, Index count) = nullptr;
     void (*columnSums)(const float* x, Index rows, Index columns, Index step,
@@ -231,7 +287,6 @@ struct Kernels {
 
     /// The sums of x - mean and of its square; any rough `mean` keeps them from cancelling.
     void (*channelMoments)(const ChannelMap& map, float* sums, float* squares) = nullptr;
-    void (*mapChannels)(const ChannelMap& map, float* y) = nullptr;
     /// With g the gradient that passes the relu: the sums of g and of g * (x - mean).
     void (*channelGradientSums)(const ChannelMap& map, const float* dy, float* sums,
                                 float* products) = nullptr;

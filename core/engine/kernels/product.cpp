@@ -17,20 +17,8 @@ constexpr Index kMostTurnedDepth = 128;
 /// Fewer rows than these are not worth packing a panel of b for a second time.
 constexpr Index kLeastRows = 192;
 
-/// The rows, columns and depth of a product that one call works on.
-struct Region {
-    Part rows;
-    Part columns; ///< Begins on a panel if b is packed.
-    Part depth;
-};
-
 Region wholeOf(const Product& p) {
     return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
-}
-
-/// The length of the fewest equal pieces of at most `most`.
-Index evenPiece(Index count, Index most) {
-    return count <= most ? count : piecesOf(count, piecesOf(count, most));
 }
 
 /// Points `tile` at the panel of b from (k, column) on, packing it first if that pays.
@@ -59,7 +47,6 @@ void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column
 
 void multiplyRegion(const Kernels& kernels, const Product& p, const Region& region,
                     float* workspace) {
-    const Index cStep = p.rowStepOfC();
     // Down the columns of a wide matrix, a tile would meet only a few sets of the cache.
     const bool turns = p.aRows == nullptr && p.a.columnStep >= 128 && region.columns.size() >= 128;
     const Index depthBlock = evenPiece(region.depth.size(), turns ? kMostTurnedDepth : kMostDepth);
@@ -68,10 +55,9 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
     const Index rowBlock = region.rows.size() <= mostRows
                                ? region.rows.size()
                                : roundUp(evenPiece(region.rows.size(), mostRows), 24);
-    PanelProduct tile{.cStep = cStep};
+    PanelProduct tile;
     for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
         tile.rows = std::min(rowBlock, region.rows.end - row);
-        tile.cRows = p.cRows != nullptr ? p.cRows + row : nullptr;
         Index k = region.depth.begin;
         do { // Once even without depth, which leaves the bias.
             tile.depth = std::min(depthBlock, region.depth.end - k);
@@ -90,28 +76,60 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
             for (Index column = region.columns.begin; column < region.columns.end;
                  column += kernels.panelWidth) {
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
-                tile.c = p.c + (p.cRows != nullptr ? 0 : row * cStep) + column;
-                tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
                 selectPanel(kernels, p, k, column, workspace, tile);
-                kernels.multiplyPanel(tile);
+                multiplyInto(kernels, kernels.multiplyPanel, p, tile, row, column,
+                             k + depthBlock >= region.depth.end);
             }
             k += depthBlock;
         } while (k < region.depth.end);
     }
 }
 
+/// The way to multiply a region that the run's precision asks for.
+auto regionWay(const Cpu& cpu, const Product& p) {
+    return roundsOperands(cpu, p.columns, p.depth) ? multiplyRounded : multiplyRegion;
+}
+
 } // namespace
+
+void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), const Product& p,
+                  PanelProduct tile, Index row, Index column, bool last) {
+    tile.cStep = p.rowStepOfC();
+    tile.cRows = p.cRows != nullptr ? p.cRows + row : nullptr;
+    tile.c = p.c + (p.cRows != nullptr ? 0 : row * tile.cStep) + column;
+    tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
+    if (!last || !doesAnything(p.finish)) {
+        kernel(tile);
+        return;
+    }
+    constexpr Index kFinishedRows = 24;
+    for (const Index end = row + tile.rows; row < end; row += tile.rows) {
+        tile.rows = end - row < 2 * kFinishedRows ? end - row : kFinishedRows;
+        kernel(tile);
+        finishBlock(kernels, p.finish, p.c, tile.cStep, {row, row + tile.rows},
+                    {column, column + tile.columns});
+        tile.c += tile.rows * tile.cStep;
+        tile.a += tile.aRows == nullptr ? tile.rows * tile.aRowStep : 0;
+        tile.aRows += tile.aRows != nullptr ? tile.rows : 0;
+    }
+}
+
+bool roundsOperands(const Cpu& cpu, Index columns, Index depth) {
+    constexpr Index kLeastSide = 48; // Below it, rounding takes the time that it saves.
+    return cpu.usesBfloat16() && std::min(columns, depth) >= kLeastSide;
+}
 
 void multiply(Cpu& cpu, const Product& product) {
     const Kernels& kernels = cpu.kernels();
-    if (mostlyZeros(kernels, product)) {
+    const auto way = regionWay(cpu, product);
+    if (way == multiplyRegion && mostlyZeros(kernels, product)) {
         multiplySparse(cpu, product);
         return;
     }
     const double cost = costOf(product);
     const int parts = cpu.partsFor(kMostThreads, cost / kMostThreads);
     if (parts == 1) {
-        multiplyInPart(cpu, 0, product);
+        way(kernels, product, wholeOf(product), cpu.workspace(0));
         return;
     }
     // Threads share out the larger of a and b, so that neither is read or packed twice.
@@ -124,7 +142,7 @@ void multiply(Cpu& cpu, const Product& product) {
     const auto multiplyShare = [&](Part part) {
         Region region = wholeOf(product);
         (byColumns ? region.columns : region.rows) = part;
-        multiplyRegion(kernels, product, region, cpu.workspace(part.number));
+        way(kernels, product, region, cpu.workspace(part.number));
     };
     const Index grain =
         byColumns ? std::max(panels / (4 * parts), Index{1}) * width
@@ -153,7 +171,8 @@ void multiplyOverBatch(Cpu& cpu, const Product& product) {
         const Index share = item.begin % shares;
         Product own = product;
         own.c = cpu.partialSums(piece, size);
-        multiplyRegion(cpu.kernels(), own,
+        regionWay(cpu,
+                  own)(cpu.kernels(), own,
                        {{product.rows * share / shares, product.rows * (share + 1) / shares},
                         {0, product.columns},
                         {product.depth * piece / pieces, product.depth * (piece + 1) / pieces}},

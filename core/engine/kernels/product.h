@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/engine/kernels/finish.h"
 #include "core/engine/kernels/packed_matrix.h"
 
 namespace thaw {
@@ -21,9 +22,13 @@ struct Product {
     const Offset* cRows = nullptr; ///< Replaces cStep.
     const float* bias = nullptr;
     bool accumulate = false;
+    Finish finish; ///< Not with `cRows`.
 
     Index rowStepOfC() const { return cStep != 0 ? cStep : columns; }
 };
+
+/// Whether `multiply` and `multiplyOverBatch` round a and b to bfloat16. They sum in float32.
+bool roundsOperands(const Cpu& cpu, Index columns, Index depth);
 
 /// On all threads. A row's bits depend neither on its place nor on the number of rows or threads.
 void multiply(Cpu& cpu, const Product& product);
@@ -32,7 +37,7 @@ void multiply(Cpu& cpu, const Product& product);
 /// pieces. It only writes c, whose rows fill one block of memory.
 void multiplyOverBatch(Cpu& cpu, const Product& product);
 
-/// On the calling thread alone, from within the given part of a split.
+/// On the calling thread alone, from within the given part of a split. It never rounds.
 void multiplyInPart(const Cpu& cpu, int part, const Product& product);
 
 } // namespace thaw

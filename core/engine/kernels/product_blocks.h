@@ -1,6 +1,7 @@
 #pragma once
 
-// What the plain and the sparse product share in cutting their work to the caches' sizes.
+// What the plain, the sparse and the rounded product share in cutting their work to the caches'
+// sizes.
 
 #include "core/engine/kernels/product.h"
 
@@ -8,6 +9,27 @@ namespace thaw {
 
 /// The thirds of a part's workspace hold a piece of b, the places of a's zeros, and a block of a.
 constexpr Index kThird = Cpu::kWorkspace / 3;
+
+/// The rows, columns and depth of a product that one call works on.
+struct Region {
+    Part rows;
+    Part columns; ///< Begins on a panel if b is packed.
+    Part depth;
+};
+
+/// The length of the fewest equal pieces of at most `most`.
+inline Index evenPiece(Index count, Index most) {
+    return count <= most ? count : piecesOf(count, piecesOf(count, most));
+}
+
+/// Multiplies a block of a from `row` on by a panel of b, which `tile` has, into c from `column`
+/// on. With the `last` of its depth, a few rows at a time are finished.
+void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), const Product& p,
+                  PanelProduct tile, Index row, Index column, bool last);
+
+/// In bfloat16.
+void multiplyRounded(const Kernels& kernels, const Product& p, const Region& region,
+                     float* workspace);
 
 inline double costOf(const Product& p) {
     return static_cast<double>(p.rows) * static_cast<double>(p.columns) *

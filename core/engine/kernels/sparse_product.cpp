@@ -118,6 +118,8 @@ void multiplySparse(Cpu& cpu, const Product& product) {
                         .cStep = p.rowStepOfC(),
                         .bias = p.bias != nullptr ? p.bias + column : nullptr},
                        workspace);
+        finishBlock(kernels, p.finish, p.c, p.rowStepOfC(), {row, row + rows},
+                    {column, std::min(column + cutting.columns, p.columns)});
     });
 }
 

@@ -17,10 +17,26 @@ public:
         signature.inPlace = setup.inputCount() == 2;
         signature.forwardScratch = m_inputs.spreadsAny() ? m_count : 0;
         signature.backwardScratch = 2 * signature.forwardScratch;
+        if (operation == Arithmetic::Add && signature.inPlace && !m_inputs.spreadsAny()) {
+            signature.joinsAt = Finishing::Addend;
+            signature.takesFinish = Finishing::Function;
+        }
+    }
+
+    void join(const Pass& pass, Finish& finish) override {
+        finish.addend = pass.input(pass.input() == pass.output() ? 1 : 0);
     }
 
     void forward(const Pass& pass) override {
         float* out = pass.output();
+        if (const Pointwise* function = pass.finish.function) {
+            pass.cpu().splitNumbers(m_count, 2 * kTouchCost, [&](Part part) {
+                pass.kernels().finish({.addend = pass.input(1) + part.begin, .function = function},
+                                      {pass.input() + part.begin, 0, nullptr, 1, part.size()},
+                                      out + part.begin, 0);
+            });
+            return;
+        }
         const float* left = m_inputs.whole(pass, 0, out);
         for (int i = 1; i < pass.inputCount; ++i, left = out) {
             arrays::combine(pass.cpu(), m_operation, left, m_inputs.whole(pass, i, pass.scratch()),
@@ -84,6 +100,66 @@ private:
     Index m_count;
 };
 
+/// A product in which one row of factors serves a whole block of rows, as in squeeze-and-excite.
+class Gate final : public Layer {
+public:
+    Gate(LayerSetup& setup, int factors, const AxisView& view) : m_factors(factors), m_view(view) {
+        setup.signature.readsInputs = true;
+        setup.signature.inPlace = true;
+        setup.signature.overwrites = 1 - factors;
+    }
+
+    void forward(const Pass& pass) override {
+        scale(pass, pass.input(1 - m_factors), pass.output());
+    }
+
+    void backward(const Pass& pass) override {
+        const Index columns = m_view.inner;
+        if (float* dFactors = pass.inputGradient(m_factors)) {
+            pass.cpu().forEach(m_view.outer, kTouchCost * m_view.size * columns, [&](Index block) {
+                float* sums = dFactors + block * columns;
+                std::fill_n(sums, columns, 0.0F);
+                for (Index row = block * m_view.size; row < (block + 1) * m_view.size; ++row) {
+                    pass.kernels().addProducts(pass.input(1 - m_factors) + row * columns,
+                                               pass.outputGradient() + row * columns, sums,
+                                               columns);
+                }
+            });
+        }
+        if (float* dx = pass.inputGradient(1 - m_factors)) {
+            scale(pass, pass.outputGradient(), dx);
+        }
+    }
+
+private:
+    void scale(const Pass& pass, const float* from, float* to) const {
+        const Index columns = m_view.inner;
+        pass.cpu().splitRows(
+            m_view.outer * m_view.size, columns, kTouchCost * columns, [&](Part part) {
+                for (Index row = part.begin, count = 0; row < part.end; row += count) {
+                    const Index block = row / m_view.size;
+                    count = std::min(part.end, (block + 1) * m_view.size) - row;
+                    pass.kernels().finish({.scale = pass.input(m_factors) + block * columns},
+                                          {from + row * columns, columns, nullptr, count, columns},
+                                          to + row * columns, columns);
+                }
+            });
+    }
+
+    int m_factors; ///< Which input they are.
+    AxisView m_view;
+};
+
+std::unique_ptr<Layer> makeMultiply(LayerSetup& setup) {
+    const Broadcast inputs(setup);
+    for (int i = 0; setup.inputCount() == 2 && i < 2; ++i) {
+        if (const auto view = inputs.asRepeatedRows(i); view && !inputs.spreads(1 - i)) {
+            return std::make_unique<Gate>(setup, i, *view);
+        }
+    }
+    return std::make_unique<Elementwise>(setup, Arithmetic::Multiply);
+}
+
 } // namespace
 
 LayerTypes arithmeticLayers() {
@@ -101,12 +177,7 @@ LayerTypes arithmeticLayers() {
          makeLayer<Elementwise, Arithmetic::Subtract>,
          2,
          2},
-        {"multiply",
-         "The product of its inputs, which broadcast",
-         {},
-         makeLayer<Elementwise, Arithmetic::Multiply>,
-         2,
-         kAny},
+        {"multiply", "The product of its inputs, which broadcast", {}, makeMultiply, 2, kAny},
         {"divide",
          "The first input over the second; they broadcast",
          {},

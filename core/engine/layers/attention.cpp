@@ -36,6 +36,7 @@ public:
         Signature& signature = setup.signature;
         signature.summary = fmt::format("Attention, {} head{}", m_heads, m_heads == 1 ? "" : "s");
         signature.readsInputsForVariables = true;
+        signature.takesFinish = Finishing::Addend;
         signature.kept = 4 * size() + elementCount({m_batch, m_heads, m_steps, m_steps});
         signature.backwardScratch = 4 * size() + elementCount({setup.threads(), m_steps, m_steps});
         signature.cost = m_in.cost(rows()) + m_out.cost(rows()) +
@@ -60,7 +61,7 @@ public:
                            mix({head.shares, m_steps}, {qkv.value, 3 * m_width},
                                pass.kept() + 3 * size() + head.inRows, m_width));
         });
-        m_out.forward(cpu, pass.kept() + 3 * size(), rows(), pass.output());
+        m_out.forward(cpu, pass.kept() + 3 * size(), rows(), pass.output(), pass.finish);
     }
 
     void backward(const Pass& pass) override {

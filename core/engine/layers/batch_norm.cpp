@@ -1,3 +1,4 @@
+#include "core/engine/kernels/arrays.h"
 #include "core/engine/layers/families.h"
 #include "core/engine/layers/pool.h"
 
@@ -7,6 +8,24 @@ namespace thaw {
 
 namespace {
 
+/// The activations that a batch norm applies itself, so that no value between them is kept.
+std::optional<Pointwise> takeNormsActivation(LayerSetup& setup) {
+    using enum Pointwise::Kind;
+    if (setup.input()[1] > Cpu::kWorkspace / 2) {
+        return std::nullopt;
+    }
+    for (const auto& [name, function] : {std::pair<const char*, Pointwise>{"relu", {Relu}},
+                                         {"relu6", {Clamp, 0, 6}},
+                                         {"silu", {Silu}},
+                                         {"hard_swish", {HardSwish}},
+                                         {"gelu", {Gelu}}}) {
+        if (setup.takeActivation(name)) {
+            return function;
+        }
+    }
+    return std::nullopt;
+}
+
 /// It can take on a max pool that follows. Its map keeps or reverses the order within a channel, so
 /// the pool can pick its pixels first, and most of the work is on the smaller image.
 class BatchNorm final : public Layer {
@@ -14,9 +33,7 @@ public:
     explicit BatchNorm(LayerSetup& setup)
         : m_channels(setup.inputWithAxes(2, kMostAxes, "batch, channels, ...")[1]),
           m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0.1, 0, 1)),
-          m_eps(setup.number("eps", 1e-5, 0)),
-          m_ceiling(setup.takeActivation("relu6") ? 6 : INFINITY),
-          m_relu(m_ceiling == 6 || setup.takeActivation("relu")),
+          m_eps(setup.number("eps", 1e-5, 0)), m_function(takeNormsActivation(setup)),
           m_weight(setup.variable("weight", {m_channels}, Initial::constant(1))),
           m_bias(setup.variable("bias", {m_channels}, Initial::constant(0))),
           m_mean(setup.statistic("running_mean", {m_channels}, Initial::constant(0))),
@@ -27,6 +44,8 @@ public:
         signature.batchStatistics = true;
         signature.readsInputs = true;
         signature.inPlace = true;
+        signature.joinsAt = Finishing::Channels;
+        signature.takesFinish = m_function ? Finishing::None : Finishing::Addend;
         signature.kept = KeptRows * m_channels;
         signature.forwardScratch = 2 * m_channels;
         signature.backwardScratch = signature.forwardScratch;
@@ -35,15 +54,15 @@ public:
 
     BatchNorm(const BatchNorm& alone, const PoolTable& pool)
         : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
-          m_eps(alone.m_eps), m_ceiling(alone.m_ceiling), m_relu(alone.m_relu),
-          m_weight(alone.m_weight), m_bias(alone.m_bias), m_mean(alone.m_mean),
-          m_variance(alone.m_variance), m_pool(pool) {}
+          m_eps(alone.m_eps), m_function(alone.m_function), m_weight(alone.m_weight),
+          m_bias(alone.m_bias), m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
 
     std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
         const auto* pool = dynamic_cast<const Pool*>(&next);
-        if (pool == nullptr || !pool->takesMaximum() || m_pool) {
+        if (pool == nullptr || !pool->takesMaximum() || m_pool || curves()) {
             return nullptr;
         }
+        signature.joinsAt = signature.takesFinish = Finishing::None;
         signature.inPlace = false;
         signature.keptForBackward = 2 * pool->table().outputSize();
         return std::make_unique<BatchNorm>(*this, pool->table());
@@ -57,6 +76,16 @@ public:
                 pass.kernels().channelMoments(mapOf(pass, pass.input(), part), sums, squares);
             });
         }
+        Finish finish = pass.finish;
+        join(pass, finish);
+        if (m_pool) {
+            poolAndMap(pass, finish);
+        } else {
+            arrays::finish(pass.cpu(), finish, pass.input(), pass.output(), m_rows, m_channels);
+        }
+    }
+
+    void join(const Pass& pass, Finish& finish) override {
         for (Index channel = 0; channel < m_channels; ++channel) {
             const auto [mean, variance] = momentsOf(pass, channel);
             const double inverse = 1 / std::sqrt(variance + m_eps);
@@ -66,14 +95,9 @@ public:
             kept(pass, Scale)[channel] = static_cast<float>(scale);
             kept(pass, Shift)[channel] = static_cast<float>(m_bias.data()[channel] - mean * scale);
         }
-        if (m_pool) {
-            poolAndMap(pass);
-            return;
-        }
-        splitRows(pass, m_rows, [&](Part part) {
-            pass.kernels().mapChannels(mapOf(pass, pass.input(), part),
-                                       pass.output() + part.begin * m_channels);
-        });
+        finish.scale = kept(pass, Scale);
+        finish.shift = kept(pass, Shift);
+        finish.function = m_function ? &*m_function : finish.function;
     }
 
     void backward(const Pass& pass) override {
@@ -83,10 +107,13 @@ public:
         const bool fromBatch = pass.statistics != Statistics::Stored;
         float* offsets = pass.scratch();
         float* slopes = offsets + m_channels;
-        if (fromBatch || dWeight != nullptr || dBias != nullptr) {
+        if (fromBatch || dWeight != nullptr || dBias != nullptr || curves()) {
             const float* x = m_pool ? picked(pass) : pass.input();
             const Index rows = m_pool ? m_pool->outputSize() / m_channels : m_rows;
             sumOverRows(pass, rows, [&](Part part, float* sums, float* products) {
+                if (curves()) {
+                    passCurve(pass, part);
+                }
                 pass.kernels().channelGradientSums(mapOf(pass, x, part),
                                                    dy + part.begin * m_channels, sums, products);
             });
@@ -117,12 +144,35 @@ private:
     float* picked(const Pass& pass) const { return kept(pass, KeptRows); }
     float* winners(const Pass& pass) const { return picked(pass) + m_pool->outputSize(); }
 
-    void poolAndMap(const Pass& pass) {
+    /// Whether it has an activation whose slope the backward kernels do not work out themselves.
+    bool curves() const {
+        return m_function && m_function->kind != Pointwise::Kind::Relu &&
+               m_function->kind != Pointwise::Kind::Clamp;
+    }
+
+    /// Takes the output's gradient back through such an activation, whose input is made again.
+    void passCurve(const Pass& pass, Part rows) const {
+        constexpr Index kCached = 2048;
+        const Finish map{kept(pass, Scale), kept(pass, Shift)};
+        float* mapped = pass.cpu().workspace(rows.number);
+        const Index grain = piecesOf(kCached, m_channels);
+        for (Index row = rows.begin; row < rows.end; row += grain) {
+            const Index count = std::min(grain, rows.end - row);
+            float* dy = pass.outputGradient() + row * m_channels;
+            pass.kernels().finish(
+                map, {pass.input() + row * m_channels, m_channels, nullptr, count, m_channels},
+                mapped, m_channels);
+            pass.kernels().pointwiseBack(*m_function, mapped, dy, dy, count * m_channels);
+        }
+    }
+
+    void poolAndMap(const Pass& pass, const Finish& finish) {
         m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
             float* x = (pass.goesBack ? picked(pass) : pass.output()) + out;
             pass.kernels().maxPool(windows, pass.input() + in, kept(pass, Scale), x,
                                    pass.goesBack ? winners(pass) + out : nullptr);
-            pass.kernels().mapChannels(mapOf(pass, x, {0, windows.outputs}), pass.output() + out);
+            pass.kernels().finish(finish, {x, m_channels, nullptr, windows.outputs, m_channels},
+                                  pass.output() + out, m_channels);
         });
     }
 
@@ -146,9 +196,14 @@ private:
     }
 
     ChannelMap mapOf(const Pass& pass, const float* x, Part part) const {
-        return {part.size(),      m_channels,        x + part.begin * m_channels,
-                kept(pass, Mean), kept(pass, Scale), kept(pass, Shift),
-                m_relu,           m_ceiling};
+        return {part.size(),
+                m_channels,
+                x + part.begin * m_channels,
+                kept(pass, Mean),
+                kept(pass, Scale),
+                kept(pass, Shift),
+                m_function && !curves(),
+                m_function && m_function->b > 0 ? m_function->b : INFINITY};
     }
 
     template <typename Body>
@@ -188,8 +243,7 @@ private:
     Index m_rows;
     double m_momentum;
     double m_eps;
-    float m_ceiling;
-    bool m_relu; ///< The backward kernels work its mask out themselves.
+    std::optional<Pointwise> m_function;
     const Variable& m_weight;
     const Variable& m_bias;
     Variable& m_mean;

@@ -60,6 +60,15 @@ bool Broadcast::spreadsAny() const {
     return std::ranges::any_of(m_inputs, [&](const Input& each) { return each.size < m_count; });
 }
 
+std::optional<AxisView> Broadcast::asRepeatedRows(int input) const {
+    const auto& [size, walk] = m_inputs[input];
+    const Index repeats = m_count / size;
+    if (repeats == 1 || walk.step() != 1 || walk.repeatsOfRow() != repeats) {
+        return std::nullopt;
+    }
+    return AxisView({size / walk.length(), repeats, walk.length()}, 1);
+}
+
 const float* Broadcast::whole(const Pass& pass, int input, float* room) const {
     if (!spreads(input)) {
         return pass.input(input);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/engine/graph/layer_setup.h"
+#include "core/engine/layers/axis_view.h"
 #include "core/engine/layers/strided_walk.h"
 
 namespace thaw {
@@ -15,6 +16,8 @@ public:
     Index count() const { return m_count; }
     bool spreads(int input) const { return m_inputs[input].size < m_count; }
     bool spreadsAny() const;
+    /// The output as blocks of rows, if that input has one row for each block.
+    std::optional<AxisView> asRepeatedRows(int input) const;
 
     /// An input at the output's size: itself, or else spread out in `room`.
     const float* whole(const Pass& pass, int input, float* room) const;

@@ -76,8 +76,8 @@ public:
         : Convolution(setup, convolutionSizes(setup, dimensions, transposed), transposed) {}
 
     void forward(const Pass& pass) override {
-        across(pass, !m_transposed, pass.input(), pass.output(),
-               m_bias != nullptr ? m_bias->data() : nullptr);
+        across(pass, !m_transposed, pass.input(),
+               {pass.output(), m_bias != nullptr ? m_bias->data() : nullptr, pass.finish});
     }
 
     void backward(const Pass& pass) override {
@@ -91,7 +91,7 @@ public:
                                           pass.scratch());
         }
         if (float* dx = pass.inputGradient()) {
-            across(pass, m_transposed, dy, dx, nullptr);
+            across(pass, m_transposed, dy, {dx});
         }
     }
 
@@ -110,6 +110,7 @@ private:
         signature.summary = fmt::format("{} {}, {}", transposed ? "Transposed conv" : "Conv",
                                         channels, sizes.window.kernelText());
         signature.readsInputsForVariables = true;
+        signature.takesFinish = transposed ? Finishing::None : Finishing::Channels;
         const Correlation::Needs needs = m_correlation->needs();
         signature.forwardScratch = transposed ? needs.toX : needs.toY;
         signature.backwardScratch = std::max(needs.forWeights, transposed ? needs.toY : needs.toX);
@@ -117,11 +118,11 @@ private:
         signature.ownFloats = needs.own;
     }
 
-    void across(const Pass& pass, bool towardsY, const float* from, float* to, const float* bias) {
+    void across(const Pass& pass, bool towardsY, const float* from, const Correlation::Result& to) {
         if (towardsY) {
-            m_correlation->toY(pass.cpu(), from, to, bias, pass.scratch());
+            m_correlation->toY(pass.cpu(), from, to, pass.scratch());
         } else {
-            m_correlation->toX(pass.cpu(), from, to, bias, pass.scratch());
+            m_correlation->toX(pass.cpu(), from, to, pass.scratch());
         }
     }
 

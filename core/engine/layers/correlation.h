@@ -26,15 +26,21 @@ public:
         double cost = 0;
     };
 
+    /// Where images go, and what is done to them on the way.
+    struct Result {
+        float* images = nullptr;
+        const float* bias = nullptr;
+        Finish finish; ///< Only towards y.
+    };
+
     Correlation() = default;
     virtual ~Correlation() = default;
     Correlation(const Correlation&) = delete;
     Correlation& operator=(const Correlation&) = delete;
 
     virtual Needs needs() const = 0;
-    /// `bias` may be null.
-    virtual void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) = 0;
-    virtual void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) = 0;
+    virtual void toY(Cpu& cpu, const float* x, const Result& y, float* scratch) = 0;
+    virtual void toX(Cpu& cpu, const float* y, const Result& x, float* scratch) = 0;
     virtual void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                 float* scratch) = 0;
 };

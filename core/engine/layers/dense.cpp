@@ -21,12 +21,13 @@ public:
         setup.setOutput(shape);
         setup.signature.summary = fmt::format("Dense {}", units);
         setup.signature.readsInputsForVariables = true;
+        setup.signature.takesFinish = Finishing::Channels;
         setup.signature.cost = m_linear.cost(m_rows);
         setup.signature.ownFloats = m_linear.ownFloats();
     }
 
     void forward(const Pass& pass) override {
-        m_linear.forward(pass.cpu(), pass.input(), m_rows, pass.output());
+        m_linear.forward(pass.cpu(), pass.input(), m_rows, pass.output(), pass.finish);
     }
 
     void backward(const Pass& pass) override {

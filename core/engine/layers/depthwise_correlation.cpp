@@ -1,5 +1,7 @@
 #include "core/engine/layers/depthwise_correlation.h"
 
+#include "core/engine/kernels/finish.h"
+
 namespace thaw {
 
 namespace {
@@ -44,6 +46,37 @@ Correlation::Needs DepthwiseCorrelation::needs() const {
                 static_cast<double>(weights)};
 }
 
+bool DepthwiseCorrelation::slides(const Kernels& kernels) const {
+    const auto& [down, across] = m_sizes.window.axes;
+    return kernels.slide != nullptr && down.kernel <= SlidingRow::kMostSources &&
+           (across.kernel == 3 || across.kernel == 5 || across.kernel == 7) && across.stride <= 2 &&
+           across.dilation == 1 && across.output >= 4;
+}
+
+template <typename Use>
+void DepthwiseCorrelation::forEachRow(bool towardsY, const float* from, Part rows,
+                                      const Use& use) const {
+    const auto& [down, across] = m_sizes.window.axes;
+    const auto own = towardsY ? &WindowAxis::output : &WindowAxis::input;
+    const auto other = towardsY ? &WindowAxis::input : &WindowAxis::output;
+    std::array<SlidingRow::Source, SlidingRow::kMostSources> sources{};
+    SlidingRow row{m_sizes.groups, across.*own,   across.*other, across.kernel,
+                   across.stride,  across.before, !towardsY,     0,
+                   sources.data()};
+    for (Index line = rows.begin; line < rows.end; ++line) {
+        const Index top = line / down.*own * down.*other;
+        row.count = 0;
+        for (Index tap = 0; tap < down.kernel; ++tap) {
+            if (const Index source = pixelAcross(down, towardsY, line % down.*own, tap);
+                source >= 0) {
+                sources[row.count++] = {from + (top + source) * row.sourceWidth * row.channels,
+                                        tap * across.kernel * row.channels};
+            }
+        }
+        use(row, line * row.width);
+    }
+}
+
 PixelWindows DepthwiseCorrelation::windows(bool towardsY) {
     const Window& window = m_sizes.window;
     const auto& [down, across] = window.axes;
@@ -76,48 +109,66 @@ PixelWindows DepthwiseCorrelation::windows(bool towardsY) {
             .taps = table.taps.data()};
 }
 
-void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias,
-                               float* scratch) {
-    apply(cpu, true, x, y, bias, scratch);
+void DepthwiseCorrelation::toY(Cpu& cpu, const float* x, const Result& y, float* scratch) {
+    apply(cpu, true, x, y, scratch);
 }
 
-void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias,
-                               float* scratch) {
-    apply(cpu, false, y, x, bias, scratch);
+void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, const Result& x, float* scratch) {
+    apply(cpu, false, y, x, scratch);
 }
 
-void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, float* to,
-                                 const float* bias, float* scratch) {
+void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, const Result& to,
+                                 float* scratch) {
     const Kernels& kernels = cpu.kernels();
-    const PixelWindows whole = windows(towardsY);
+    const Index channels = m_sizes.groups;
     const Index taps = m_sizes.window.taps();
-    kernels.transpose(m_weights.data(), taps, whole.channels, taps, scratch, whole.channels,
-                      nullptr, false);
+    kernels.transpose(m_weights.data(), taps, channels, taps, scratch, channels, nullptr, false);
+    if (slides(kernels)) {
+        const auto& [down, across] = m_sizes.window.axes;
+        const Index rows = m_sizes.images * (towardsY ? down.output : down.input);
+        cpu.splitRows(rows, across.output * channels, needs().cost / static_cast<double>(rows),
+                      [&](Part part) {
+                          forEachRow(towardsY, from, part, [&](const SlidingRow& row, Index pixel) {
+                              kernels.slide(row, scratch, to.bias, to.images + pixel * channels);
+                              finishBlock(kernels, to.finish, to.images, channels,
+                                          {pixel, pixel + row.width}, {0, channels});
+                          });
+                      });
+        return;
+    }
+    const PixelWindows whole = windows(towardsY);
     const Index count = m_sizes.images * whole.outputs;
     cpu.splitRows(count, whole.channels, needs().cost / static_cast<double>(count), [&](Part part) {
         forEachImageIn(whole, part, [&](const PixelWindows& some, Index in, Index out) {
-            kernels.depthwise(some, from + in, scratch, bias, to + out);
+            kernels.depthwise(some, from + in, scratch, to.bias, to.images + out);
         });
+        finishBlock(kernels, to.finish, to.images, channels, part, {0, channels});
     });
 }
 
 void DepthwiseCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                           float* scratch) {
     const Kernels& kernels = cpu.kernels();
-    const PixelWindows whole = windows(true);
+    const Index channels = m_sizes.groups;
     const Index size = m_weights.size();
-    const Index count = m_sizes.images * whole.outputs;
-    cpu.sumArrays(count, needs().cost / static_cast<double>(count), size, scratch,
-                  [&](Part part, float* sums) {
-                      std::fill_n(sums, size, 0.0F);
-                      forEachImageIn(whole, part,
-                                     [&](const PixelWindows& some, Index in, Index out) {
-                                         kernels.depthwiseBack(some, x + in, y + out, sums);
-                                     });
-                  });
+    const bool sliding = slides(kernels);
+    const PixelWindows whole = sliding ? PixelWindows{} : windows(true);
+    const Index count = m_sizes.images * (sliding ? m_sizes.window.axes[0].output : whole.outputs);
+    const auto sum = [&](Part part, float* sums) {
+        std::fill_n(sums, size, 0.0F);
+        if (sliding) {
+            forEachRow(true, x, part, [&](const SlidingRow& row, Index pixel) {
+                kernels.slideBack(row, y + pixel * channels, sums);
+            });
+        } else {
+            forEachImageIn(whole, part, [&](const PixelWindows& some, Index in, Index out) {
+                kernels.depthwiseBack(some, x + in, y + out, sums);
+            });
+        }
+    };
+    cpu.sumArrays(count, needs().cost / static_cast<double>(count), size, scratch, sum);
     const Index taps = m_sizes.window.taps();
-    kernels.transpose(scratch, whole.channels, taps, whole.channels, gradient, taps, nullptr,
-                      false);
+    kernels.transpose(scratch, channels, taps, channels, gradient, taps, nullptr, false);
 }
 
 } // namespace thaw

@@ -50,16 +50,16 @@ Correlation::Needs DirectCorrelation::needs() const {
             static_cast<double>(m_sizes.images * window.outputs()) * weights};
 }
 
-void DirectCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) {
+void DirectCorrelation::toY(Cpu& cpu, const float* x, const Result& y, float* scratch) {
     prepareToY(cpu);
-    apply(cpu, m_toY, framed(cpu, m_xFrame, x, scratch), y, true, bias);
+    apply(cpu, m_toY, framed(cpu, m_xFrame, x, scratch), y, true);
 }
 
-void DirectCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) {
+void DirectCorrelation::toX(Cpu& cpu, const float* y, const Result& x, float* scratch) {
     prepareToX(cpu);
     const float* from = framed(cpu, m_yFrame, y, scratch);
     for (const Stencil& phase : m_toX) {
-        apply(cpu, phase, from, x, false, bias);
+        apply(cpu, phase, from, x, false);
     }
 }
 
@@ -103,27 +103,43 @@ const float* DirectCorrelation::framed(Cpu& cpu, const Frame& frame, const float
     return room;
 }
 
-void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to,
-                              bool towardsY, const float* bias) const {
+void DirectCorrelation::apply(Cpu& cpu, const Stencil& stencil, const float* from, const Result& to,
+                              bool towardsY) const {
     const Index rows = std::ssize(stencil.rows);
     const Index depth = std::ssize(stencil.depths);
     const Offset* outputs = stencil.outputs.empty() ? nullptr : stencil.outputs.data();
     const Index groups = m_sizes.groups;
     const Index inputs = towardsY ? m_xGroup : m_yGroup;
     const Index columns = towardsY ? m_yGroup : m_xGroup;
-    for (Index group = 0; group < groups; ++group) {
-        multiply(cpu, {.rows = rows,
+    const Index step = groups * columns;
+    const auto productOf = [&](Index group, Part some) {
+        const Index column = group * columns;
+        return Product{.rows = some.size(),
                        .columns = columns,
                        .depth = depth,
                        .a = {from + group * inputs},
-                       .aRows = stencil.rows.data(),
+                       .aRows = stencil.rows.data() + some.begin,
                        .aDepths = stencil.depths.data(),
                        .packedB = &stencil.packed[group],
-                       .c = to + group * columns,
-                       .cStep = groups * columns,
-                       .cRows = outputs,
-                       .bias = bias != nullptr ? bias + group * columns : nullptr});
+                       .c = to.images + (outputs != nullptr ? 0 : some.begin * step) + column,
+                       .cStep = step,
+                       .cRows = outputs != nullptr ? outputs + some.begin : nullptr,
+                       .bias = to.bias != nullptr ? to.bias + column : nullptr,
+                       .finish = finishFrom(to.finish, some.begin, column, step)};
+    };
+    if (groups == 1) {
+        multiply(cpu, productOf(0, {0, rows}));
+        return;
     }
+    // All groups take some pixels while those are in the cache.
+    constexpr Index kPixels = 96;
+    cpu.splitFreely(piecesOf(rows, kPixels) * groups, 1,
+                    kPixels * static_cast<double>(depth * columns), [&](Part item) {
+                        const Index first = item.begin / groups * kPixels;
+                        multiplyInPart(cpu, item.number,
+                                       productOf(item.begin % groups,
+                                                 {first, std::min(first + kPixels, rows)}));
+                    });
 }
 
 } // namespace thaw

@@ -12,8 +12,8 @@ public:
     DirectCorrelation(const Sizes& sizes, const Variable& weights);
 
     Needs needs() const override;
-    void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) override;
-    void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) override;
+    void toY(Cpu& cpu, const float* x, const Result& y, float* scratch) override;
+    void toX(Cpu& cpu, const float* y, const Result& x, float* scratch) override;
     void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                         float* scratch) override;
 
@@ -44,8 +44,8 @@ private:
     void prepareToX(Cpu& cpu);
     Stencil listPhase(Index phaseDown, Index phaseAcross) const;
     void packPhase(Cpu& cpu, Stencil& phase) const;
-    void apply(Cpu& cpu, const Stencil& stencil, const float* from, float* to, bool towardsY,
-               const float* bias) const;
+    void apply(Cpu& cpu, const Stencil& stencil, const float* from, const Result& to,
+               bool towardsY) const;
 
     Sizes m_sizes;
     const Variable& m_weights;

@@ -1,4 +1,5 @@
 #include "core/engine/graph/layer_setup.h"
+#include "core/engine/kernels/finish.h"
 #include "core/engine/layers/families.h"
 
 #include <algorithm>
@@ -50,18 +51,27 @@ public:
         setup.setOutput(shape);
         m_width = widthOf(shape);
         m_rows = elementCount(shape) / m_width;
+        // Its copy can be a batch norm's map if the pieces are some of the channels.
+        setup.signature.takesFinish =
+            axis == 1 && m_width == shape[1] ? Finishing::Channels : Finishing::Addend;
     }
 
     void forward(const Pass& pass) override {
-        forEachPiece(pass, [&](int i, Index inPiece, Index inWhole) {
-            std::copy_n(pass.input(i) + inPiece, m_widths[i], pass.output() + inWhole);
+        forEachPiece(pass, [&](int i, Part rows, Index column) {
+            const Index width = m_widths[i];
+            pass.kernels().finish(
+                finishFrom(pass.finish, rows.begin, column, m_width),
+                {pass.input(i) + rows.begin * width, width, nullptr, rows.size(), width},
+                pass.output() + rows.begin * m_width + column, m_width);
         });
     }
 
     void backward(const Pass& pass) override {
-        forEachPiece(pass, [&](int i, Index inPiece, Index inWhole) {
+        forEachPiece(pass, [&](int i, Part rows, Index column) {
             if (float* dx = pass.inputGradient(i)) {
-                std::copy_n(pass.outputGradient() + inWhole, m_widths[i], dx + inPiece);
+                const float* dy = pass.outputGradient() + rows.begin * m_width + column;
+                pass.kernels().finish({}, {dy, m_width, nullptr, rows.size(), m_widths[i]},
+                                      dx + rows.begin * m_widths[i], m_widths[i]);
             }
         });
     }
@@ -69,12 +79,10 @@ public:
 private:
     template <typename Move>
     void forEachPiece(const Pass& pass, const Move& move) const {
-        pass.cpu().splitRows(m_rows, m_width, kTouchCost * m_width, [&](Part part) {
-            Index inWhole = part.begin * m_width;
-            for (Index row = part.begin; row < part.end; ++row) {
-                for (int i = 0; i < pass.inputCount; inWhole += m_widths[i++]) {
-                    move(i, row * m_widths[i], inWhole);
-                }
+        pass.cpu().splitRows(m_rows, m_width, kTouchCost * m_width, [&](Part rows) {
+            Index column = 0;
+            for (int i = 0; i < pass.inputCount; column += m_widths[i++]) {
+                move(i, rows, column);
             }
         });
     }

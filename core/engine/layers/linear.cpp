@@ -18,11 +18,12 @@ double Linear::cost(Index rows) const {
     return static_cast<double>(rows) * static_cast<double>(m_inputs * m_outputs);
 }
 
-void Linear::forward(Cpu& cpu, const float* x, Index rows, float* y) {
-    Product product = productFor(cpu, true, rows >= kManyRows);
+void Linear::forward(Cpu& cpu, const float* x, Index rows, float* y, const Finish& finish) {
+    Product product = productFor(cpu, true, packs(cpu, rows));
     product.rows = rows;
     product.a.data = x;
     product.c = y;
+    product.finish = finish;
     multiply(cpu, product);
 }
 
@@ -45,12 +46,16 @@ void Linear::inputGradient(Cpu& cpu, const float* dy, Index rows, float* dx, boo
     if (dx == nullptr) {
         return;
     }
-    Product product = productFor(cpu, false, rows >= kManyRows);
+    Product product = productFor(cpu, false, packs(cpu, rows));
     product.rows = rows;
     product.a.data = dy;
     product.c = dx;
     product.accumulate = accumulate;
     multiply(cpu, product);
+}
+
+bool Linear::packs(const Cpu& cpu, Index rows) const {
+    return rows >= kManyRows && !roundsOperands(cpu, m_inputs, m_outputs);
 }
 
 Product Linear::packedForward(Cpu& cpu) {

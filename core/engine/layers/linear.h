@@ -18,7 +18,7 @@ public:
     /// What its packed weights may take.
     double ownFloats() const { return 2.0 * static_cast<double>(m_inputs * m_outputs); }
 
-    void forward(Cpu& cpu, const float* x, Index rows, float* y);
+    void forward(Cpu& cpu, const float* x, Index rows, float* y, const Finish& finish = {});
 
     /// `dWeight` and `dBias` may be null, and `x` is read only for the first.
     void variableGradients(Cpu& cpu, const float* x, const float* dy, Index rows, float* dWeight,
@@ -38,6 +38,7 @@ private:
         std::uint64_t version = 0;
     };
 
+    bool packs(const Cpu& cpu, Index rows) const;
     Product productFor(Cpu& cpu, bool forward, bool packed);
 
     const Variable* m_weight = nullptr;

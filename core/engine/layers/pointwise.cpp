@@ -29,11 +29,14 @@ public:
                                 kind == Function::Sqrt;
         setup.signature.readsOutput = fromOutput;
         setup.signature.readsInputs = !fromOutput && kind != Function::Affine;
+        setup.signature.joinsAt = Finishing::Function;
     }
 
     void forward(const Pass& pass) override {
         arrays::map(pass.cpu(), m_function, pass.input(), pass.output(), m_count);
     }
+
+    void join(const Pass& /*pass*/, Finish& finish) override { finish.function = &m_function; }
 
     void backward(const Pass& pass) override {
         const float* at = pass.output() != nullptr ? pass.output() : pass.input();

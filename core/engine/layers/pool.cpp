@@ -29,15 +29,6 @@ std::unique_ptr<Layer> makePool(LayerSetup& setup) {
     return std::make_unique<Pool>(setup, window, Maximum);
 }
 
-std::unique_ptr<Layer> makeGlobalPool(LayerSetup& setup) {
-    const Shape& shape = setup.inputWithAxes(3, kMostAxes, "batch, channels, length...");
-    const Index pixels = elementCount(shape, 2, shape.size());
-    setup.setOutput({shape[0], shape[1]});
-    setup.signature.summary = "Global average";
-    return std::make_unique<Pool>(setup, Window{{WindowAxis{}, {pixels, 1, pixels, pixels}}, 1},
-                                  false);
-}
-
 } // namespace
 
 PixelWindows PoolTable::listed() {
@@ -114,7 +105,7 @@ LayerTypes poolLayers() {
         {"max_pool2d", "The largest number in each window", maximum, makePool<2, true>},
         {"avg_pool1d", "The mean of each window", average, makePool<1, false>},
         {"avg_pool2d", "The mean of each window", average, makePool<2, false>},
-        {"global_avg_pool", "The mean of each channel; the pooled axes go", {}, makeGlobalPool}};
+        {"global_avg_pool", "The mean of each channel; the pooled axes go", {}, makeGlobalAverage}};
 }
 
 } // namespace thaw

@@ -59,4 +59,7 @@ private:
     bool m_maximum;
 };
 
+/// It is a mean along one axis, and lies with those.
+std::unique_ptr<Layer> makeGlobalAverage(LayerSetup& setup);
+
 } // namespace thaw

@@ -1,6 +1,7 @@
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/layers/axis_view.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/pool.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,6 +22,17 @@ public:
             shape.erase(shape.begin() + static_cast<Index>(axis));
         }
         setup.setOutput(shape);
+        setup.signature.cost = kTouchCost * static_cast<double>(m_view.count());
+    }
+
+    /// Over the pixels of images.
+    explicit AxisSum(LayerSetup& setup) {
+        const Shape& shape = setup.inputWithAxes(3, kMostAxes, "batch, channels, length...");
+        m_view = AxisView({shape[0], elementCount(shape, 2, shape.size()), shape[1]}, 1);
+        m_share = 1 / static_cast<float>(m_view.size);
+        setup.useChannelsLast();
+        setup.setOutput({shape[0], shape[1]});
+        setup.signature.summary = "Global average";
         setup.signature.cost = kTouchCost * static_cast<double>(m_view.count());
     }
 
@@ -48,10 +60,8 @@ public:
                 std::fill_n(dx, m_view.size, *dy * m_share);
                 return;
             }
-            for (Index i = 0; i < m_view.size; ++i) {
-                pass.kernels().pointwise({Pointwise::Kind::Affine, m_share}, dy, dx + i * inner,
-                                         inner);
-            }
+            pass.kernels().pointwise({Pointwise::Kind::Affine, m_share}, dy, dx, inner);
+            pass.kernels().finish({}, {dx, 0, nullptr, m_view.size - 1, inner}, dx + inner, inner);
         });
     }
 
@@ -104,6 +114,10 @@ private:
 };
 
 } // namespace
+
+std::unique_ptr<Layer> makeGlobalAverage(LayerSetup& setup) {
+    return makeLayer<AxisSum>(setup);
+}
 
 LayerTypes reductionLayers() {
     const std::vector<Setting> settings{{"axis", "-1", "The axis"},

@@ -1,4 +1,5 @@
 #include "core/engine/graph/layer_setup.h"
+#include "core/engine/graph/layout_change.h"
 #include "core/engine/kernels/arrays.h"
 #include "core/engine/layers/axis_view.h"
 #include "core/engine/layers/families.h"
@@ -39,17 +40,8 @@ std::unique_ptr<Layer> makeReshape(LayerSetup& setup) {
 
 class Transpose final : public Layer {
 public:
-    explicit Transpose(LayerSetup& setup) {
+    Transpose(LayerSetup& setup, const Shape& axes) {
         const Shape& from = setup.input();
-        const Value& value = setup.table().at("axes");
-        const Shape axes = value.asIntegers();
-        Shape inOrder(from.size());
-        std::iota(inOrder.begin(), inOrder.end(), 0);
-        if (!std::ranges::is_permutation(axes, inOrder) || (axes[0] != 0 && setup.port().batched)) {
-            fail(value.place(),
-                 "\"axes\" must list each axis of {} once, starting with 0, found {}",
-                 shapeText(from), shapeText(axes));
-        }
         Shape shape(from.size());
         Shape forwardStrides(from.size());
         for (std::size_t axis = 0; axis < from.size(); ++axis) {
@@ -94,6 +86,32 @@ private:
     StridedWalk m_forward;
     StridedWalk m_backward;
 };
+
+std::unique_ptr<Layer> makeTranspose(LayerSetup& setup) {
+    const Shape& from = setup.input();
+    const Value& value = setup.table().at("axes");
+    const Shape axes = value.asIntegers();
+    Shape inOrder(from.size());
+    std::iota(inOrder.begin(), inOrder.end(), 0);
+    if (!std::ranges::is_permutation(axes, inOrder) || (axes[0] != 0 && setup.port().batched)) {
+        fail(value.place(), "\"axes\" must list each axis of {} once, starting with 0, found {}",
+             shapeText(from), shapeText(axes));
+    }
+    auto general = std::make_unique<Transpose>(setup, axes);
+    // Where two groups of last axes only change places, it transposes matrices.
+    const auto first = std::ranges::mismatch(axes, inOrder).in1 - axes.begin();
+    const Index second = first < std::ssize(axes) ? axes[first] : first;
+    std::rotate(inOrder.begin() + first, inOrder.begin() + second, inOrder.end());
+    if (axes != inOrder || first == second) {
+        return general;
+    }
+    if (setup.port().channelsLast && first == 1 && second == 2) {
+        setup.takeChannelsLastAsPlain();
+        return nullptr;
+    }
+    return makeMatrixTransposes(elementCount(from, 0, first), elementCount(from, first, second),
+                                elementCount(from, second, from.size()));
+}
 
 class Slice final : public Layer {
 public:
@@ -161,7 +179,7 @@ LayerTypes shapeLayers() {
         {"transpose",
          "The axes in another order",
          {{"axes", "", "Every axis once, starting with 0"}},
-         makeLayer<Transpose>},
+         makeTranspose},
         {"slice",
          "A part of an axis",
          {{"axis", "-1", "The axis"},

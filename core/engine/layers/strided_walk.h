@@ -22,6 +22,9 @@ public:
     /// The other array's stride within a row.
     Index step() const { return m_step; }
 
+    /// How many rows on end start at the same place of the other array.
+    Index repeatsOfRow() const { return m_axes > 0 && m_strides[0] == 0 ? m_sizes[0] : 1; }
+
     /// Where a row starts in the other array.
     Index offset(Index row) const {
         Index offset = 0;

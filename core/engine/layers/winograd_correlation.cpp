@@ -34,6 +34,21 @@ Part pieceOf(Index index, Index size, Index count) {
     return {index * size, std::min(count, (index + 1) * size)};
 }
 
+/// Calls use(pixels) for each stretch of a row of pixels that some tiles of outputs cover.
+template <typename Use>
+void forEachLineOf(const Tiles& all, Part some, const Use& use) {
+    for (Index tile = some.begin, count = 0; tile < some.end; tile += count) {
+        const Index band = tile / all.across;
+        const Index left = tile % all.across * all.side;
+        count = std::min(some.end, (band + 1) * all.across) - tile;
+        const Part lines = pieceOf(band % all.down, all.side, all.height);
+        for (Index line = lines.begin; line < lines.end; ++line) {
+            const Index first = (band / all.down * all.height + line) * all.width;
+            use(Part{first + left, first + std::min(left + count * all.side, all.width)});
+        }
+    }
+}
+
 bool isWholeImage(const Window& window) {
     return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
         return axis.input == 2 && axis.output == 2 && axis.before == 1;
@@ -170,20 +185,19 @@ const PackedMatrix& WinogradCorrelation::packed(Cpu& cpu, const Way& way) {
     return planes;
 }
 
-void WinogradCorrelation::toY(Cpu& cpu, const float* x, float* y, const float* bias,
-                              float* scratch) {
-    apply(cpu, true, x, y, bias, scratch);
+void WinogradCorrelation::toY(Cpu& cpu, const float* x, const Result& y, float* scratch) {
+    apply(cpu, true, x, y, scratch);
 }
 
-void WinogradCorrelation::toX(Cpu& cpu, const float* y, float* x, const float* bias,
-                              float* scratch) {
-    apply(cpu, false, y, x, bias, scratch);
+void WinogradCorrelation::toX(Cpu& cpu, const float* y, const Result& x, float* scratch) {
+    apply(cpu, false, y, x, scratch);
 }
 
-void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, float* to,
-                                const float* bias, float* scratch) {
+void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, const Result& to,
+                                float* scratch) {
     const Kernels& kernels = cpu.kernels();
     const Index outputs = towardsY ? m_sizes.yChannels : m_sizes.xChannels;
+    const float* bias = to.bias;
     // With a bias of 0, a window of zeros lies on a relu's kink, and the bias's gradient depends on
     // its giving exactly 0. Only the small tile keeps its neighbours' rounding out.
     const bool exact =
@@ -227,8 +241,13 @@ void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, floa
                      .accumulate = k > 0});
             }
         }
-        kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to + columns.begin,
+        kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to.images + columns.begin,
                            bias != nullptr ? bias + columns.begin : nullptr);
+        if (doesAnything(to.finish)) {
+            forEachLineOf(way.to, tiles, [&](Part pixels) {
+                finishBlock(kernels, to.finish, to.images, outputs, pixels, columns);
+            });
+        }
     };
     cpu.splitFreely(piecesOf(way.count, grain) * strips, 1,
                     static_cast<double>(way.planes * grain * inputs * way.width), work);

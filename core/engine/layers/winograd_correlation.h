@@ -17,8 +17,8 @@ public:
     WinogradCorrelation(const Sizes& sizes, const Variable& weights, int threads);
 
     Needs needs() const override;
-    void toY(Cpu& cpu, const float* x, float* y, const float* bias, float* scratch) override;
-    void toX(Cpu& cpu, const float* y, float* x, const float* bias, float* scratch) override;
+    void toY(Cpu& cpu, const float* x, const Result& y, float* scratch) override;
+    void toX(Cpu& cpu, const float* y, const Result& x, float* scratch) override;
     void weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                         float* scratch) override;
 
@@ -52,8 +52,7 @@ private:
     void transformWeights(const Kernels& kernels, const Way& way, Block block, float* planes,
                           Index rowStep) const;
     const PackedMatrix& packed(Cpu& cpu, const Way& way);
-    void apply(Cpu& cpu, bool towardsY, const float* from, float* to, const float* bias,
-               float* scratch);
+    void apply(Cpu& cpu, bool towardsY, const float* from, const Result& to, float* scratch);
     void sumBlock(const Cpu& cpu, Part tiles, Block block, const float* x, const float* y,
                   float* room, float* gradient) const;
 

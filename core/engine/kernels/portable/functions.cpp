@@ -127,6 +127,24 @@ void arithmetic(Arithmetic operation, const float* a, const float* b, float* out
     }
 }
 
+void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
+    for (Index row = 0; row < x.count; ++row) {
+        forStrips(x.columns, [&](StripPlace at) {
+            Strip v = at(x.first + row * x.step);
+            if (f.scale != nullptr) {
+                v *= at(f.scale);
+            }
+            if (f.shift != nullptr) {
+                v += at(f.shift);
+            }
+            if (f.addend != nullptr) {
+                v += at(f.addend + row * yStep);
+            }
+            at.put(y + row * yStep, f.function != nullptr ? valueOf(*f.function, v) : v);
+        });
+    }
+}
+
 auto dotsOfPairs(const float* a, const float* b, Index count) {
     return (Eigen::Array2Xf::Map(a, 2, count) * Eigen::Array2Xf::Map(b, 2, count))
         .colwise()
@@ -145,6 +163,7 @@ void addFunctions(Kernels& kernels) {
         forStrips(count, [&](StripPlace at) { at.put(dx, gradientOf(f, at(x), at(dy))); });
     };
     kernels.arithmetic = arithmetic;
+    kernels.finish = finish;
     kernels.addProducts = [](const float* a, const float* b, float* sum, Index count) {
         arrayAt(sum, count) += arrayAt(a, count) * arrayAt(b, count);
     };

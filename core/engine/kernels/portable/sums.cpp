@@ -74,19 +74,6 @@ void channelMoments(const ChannelMap& map, float* sums, float* squares) {
             [&](StripPlace at, Index row) -> Strip { return centred(map, at, row).square(); });
 }
 
-void mapChannels(const ChannelMap& map, float* y) {
-    for (Index row = 0; row < map.rows; ++row) {
-        forStrips(map.channels, [&](StripPlace at) {
-            Strip result = mapped(map, at, row);
-            if (map.relu) {
-                result = wherePositive(result - map.ceiling, Strip::Constant(map.ceiling),
-                                       rectified(result));
-            }
-            at.put(y + row * map.channels, result);
-        });
-    }
-}
-
 void channelGradientSums(const ChannelMap& map, const float* dy, float* sums, float* products) {
     sumRows(map.rows, map.channels, sums,
             [&](StripPlace at, Index row) { return passing(map, dy, at, row); });
@@ -138,7 +125,6 @@ void addSums(Kernels& kernels) {
     kernels.softmax = softmax;
     kernels.softmaxBack = softmaxBack;
     kernels.channelMoments = channelMoments;
-    kernels.mapChannels = mapChannels;
     kernels.channelGradientSums = channelGradientSums;
     kernels.mapChannelsBack = mapChannelsBack;
     kernels.layerNorm = layerNorm;

@@ -28,7 +28,7 @@ THAW_INLINE Vec passing(const ChannelMap& map, Vec x, Vec scale, Vec shift, Vec 
         return gradient;
     }
     const Vec mapped = fused(x, scale, shift);
-    return (mapped > 0.0F) & (mapped < map.ceiling) ? gradient : Vec{};
+    return ((mapped > 0.0F) & (mapped < map.ceiling)) ? gradient : Vec{};
 }
 
 THAW_INLINE void clearPair(float* first, float* second, Index count) {
@@ -53,17 +53,6 @@ THAW_KERNEL void channelMoments(const ChannelMap& given, float* sums, float* squ
         at.put(sums, at(sums) + total);
         at.put(squares, at(squares) + square);
     });
-}
-
-THAW_KERNEL void mapChannels(const ChannelMap& given, float* y) {
-    const ChannelMap map = given;
-    for (Index row = 0; row < map.rows * map.channels; row += map.channels) {
-        sweep(map.channels, [&](auto at) {
-            const Vec mapped = fused(at(map.x + row), at(map.scale), at(map.shift));
-            const Vec capped = mapped > map.ceiling ? splat(map.ceiling) : mapped;
-            at.put(y + row, map.relu ? rectify(capped) : mapped);
-        });
-    }
 }
 
 THAW_KERNEL void channelGradientSums(const ChannelMap& given, const float* dy, float* sums,
@@ -148,7 +137,6 @@ THAW_KERNEL void layerNormBack(const float* x, const float* weight, const float*
 
 void addNormKernels(Kernels& kernels) {
     kernels.channelMoments = channelMoments;
-    kernels.mapChannels = mapChannels;
     kernels.channelGradientSums = channelGradientSums;
     kernels.mapChannelsBack = mapChannelsBack;
     kernels.layerNorm = layerNorm;

@@ -10,8 +10,7 @@ constexpr float kGeluScale = 0.79788456F;
 constexpr float kGeluCubic = 0.044715F;
 
 THAW_INLINE Vec clamped(Vec x, float least, float most) {
-    const Vec raised = x < least ? splat(least) : x;
-    return raised > most ? splat(most) : raised;
+    return smaller(splat(most), larger(splat(least), x));
 }
 
 THAW_INLINE Vec normalShare(Vec x) {
@@ -23,7 +22,7 @@ THAW_INLINE Vec geluTangent(Vec x) {
 }
 
 THAW_INLINE Vec hardSigmoid(Vec x) {
-    return clamped(x + 3.0F, 0, 6) / 6.0F;
+    return clamped(x + 3.0F, 0, 6) * (1 / 6.0F);
 }
 
 /// Calls `use` with a function and its derivative; see Kernels::pointwiseBack for the argument of
@@ -78,7 +77,7 @@ THAW_INLINE void withFunction(const Pointwise& function, Use use) {
         return use([](Vec x) { return x * hardSigmoid(x); },
                    [](Vec x, Vec g) {
                        const Vec outside = x > 0.0F ? g : Vec{};
-                       return x * x < 9.0F ? g * (x / 3.0F + 0.5F) : outside;
+                       return x * x < 9.0F ? g * fused(x, splat(1 / 3.0F), splat(0.5F)) : outside;
                    });
     case Clamp:
         return use([=](Vec x) { return clamped(x, a, b); },
@@ -132,6 +131,32 @@ THAW_KERNEL void arithmetic(Arithmetic operation, const float* a, const float* b
     }
 }
 
+template <typename Function>
+THAW_INLINE void finishWith(const Finish f, const Rows x, float* y, Index yStep,
+                            Function function) {
+    for (Index row = 0; row < x.count; ++row) {
+        sweep(x.columns, [&](auto at) {
+            Vec v = at(x.first + row * x.step);
+            if (f.scale != nullptr) {
+                v = fused(v, at(f.scale), f.shift != nullptr ? at(f.shift) : -Vec{});
+            }
+            if (f.addend != nullptr) {
+                v += at(f.addend + row * yStep);
+            }
+            at.put(y + row * yStep, function(v));
+        });
+    }
+}
+
+THAW_KERNEL void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
+    if (f.function == nullptr) {
+        finishWith(f, x, y, yStep, [](Vec v) { return v; });
+        return;
+    }
+    withFunction(*f.function,
+                 [&](auto forward, auto /*backward*/) { finishWith(f, x, y, yStep, forward); });
+}
+
 THAW_KERNEL void addProducts(const float* a, const float* b, float* sum, Index count) {
     sweep(count, [&](auto at) { at.put(sum, fused(at(a), at(b), at(sum))); });
 }
@@ -142,6 +167,7 @@ void addPointwiseKernels(Kernels& kernels) {
     kernels.pointwise = pointwise;
     kernels.pointwiseBack = pointwiseBack;
     kernels.arithmetic = arithmetic;
+    kernels.finish = finish;
     kernels.addProducts = addProducts;
 }
 

@@ -9,9 +9,22 @@ constexpr int kPanelVectors = kWidth == 16 ? 4 : 2;
 
 #define THAW_UNROLL _Pragma("GCC unroll 8")
 
+/// How a is read: by its steps, through tables, or by its steps as pairs of bfloat16.
+enum class Reading { Steps, Tables, Pairs };
+
+template <Reading How>
+THAW_INLINE Vec addTerm(Vec a, Vec b, Vec sum) {
+    if constexpr (How == Reading::Pairs) {
+        // Not an intrinsic, which would let the compiler use the extension anywhere in this build.
+        asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
+    }
+    return fused(a, b, sum);
+}
+
 /// The rows from `first` on, Rows of them, times the panel. A `Plain` one fills its vectors and has
 /// no table for c, which spares a shallow product many branches.
-template <int Rows, int Vectors, bool Tables, bool Plain = false>
+template <int Rows, int Vectors, Reading How, bool Plain = false>
 THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     const int last = Plain ? kWidth : static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
     const auto rowOfC = [&](int row) {
@@ -21,7 +34,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     const float* a[Rows];
     Vec sums[Rows][Vectors];
     THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-        a[row] = p.a + (Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
+        a[row] = p.a + (How == Reading::Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
         startSums(sums[row], p.accumulate ? rowOfC(row) : p.bias, last);
     }
     const float* b = p.b;
@@ -29,7 +42,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     const Index aStep = p.aDepthStep;
     const Offset* depths = p.aDepths;
     for (Index k = 0, depth = p.depth, stepped = 0; k < depth; ++k, b += bStep, stepped += aStep) {
-        const Index offset = Tables ? depths[k] : stepped;
+        const Index offset = How == Reading::Tables ? depths[k] : stepped;
         Vec panel[Vectors];
         THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
             panel[v] = load(b + v * kWidth);
@@ -37,7 +50,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
         THAW_UNROLL for (int row = 0; row < Rows; ++row) {
             const Vec factor = splat(a[row][offset]);
             THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
-                sums[row][v] = fused(factor, panel[v], sums[row][v]);
+                sums[row][v] = addTerm<How>(factor, panel[v], sums[row][v]);
             }
         }
     }
@@ -46,7 +59,7 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     }
 }
 
-template <int Vectors, bool Tables>
+template <int Vectors, Reading How>
 THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& given) {
     const PanelProduct p = given; // A copy cannot alias c, so its fields stay in registers.
     constexpr int kRows = Vectors == kPanelVectors ? 6 : 8;
@@ -55,44 +68,47 @@ THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& give
     const Index end = p.rows - (kRows == 6 && p.rows % 6 == 2 && p.rows >= 8 ? 8 : p.rows % kRows);
     if (p.columns == Vectors * kWidth && p.cRows == nullptr) {
         for (; row < end; row += kRows) {
-            multiplyTile<kRows, Vectors, Tables, true>(p, row);
+            multiplyTile<kRows, Vectors, How, true>(p, row);
         }
     }
     for (; row < end; row += kRows) {
-        multiplyTile<kRows, Vectors, Tables>(p, row);
+        multiplyTile<kRows, Vectors, How>(p, row);
     }
     for (; row + 4 <= p.rows; row += 4) {
-        multiplyTile<4, Vectors, Tables>(p, row);
+        multiplyTile<4, Vectors, How>(p, row);
     }
     if (row + 2 <= p.rows) {
-        multiplyTile<2, Vectors, Tables>(p, row);
+        multiplyTile<2, Vectors, How>(p, row);
         row += 2;
     }
     if (row < p.rows) {
-        multiplyTile<1, Vectors, Tables>(p, row);
+        multiplyTile<1, Vectors, How>(p, row);
     }
 }
 
-template <int Vectors = kPanelVectors>
+template <Reading How, int Vectors = kPanelVectors>
 void multiplyPanel(const PanelProduct& p) {
     if constexpr (Vectors > 1) {
         if (p.columns <= (Vectors - 1) * kWidth) {
-            multiplyPanel<Vectors - 1>(p);
+            multiplyPanel<How, Vectors - 1>(p);
             return;
         }
     }
-    if (p.aRows != nullptr) {
-        multiplyRows<Vectors, true>(p);
-    } else {
-        multiplyRows<Vectors, false>(p);
-    }
+    multiplyRows<Vectors, How>(p);
 }
 
 } // namespace
 
 void addProductKernels(Kernels& kernels) {
     kernels.panelWidth = kPanelVectors * kWidth;
-    kernels.multiplyPanel = multiplyPanel<>;
+    kernels.multiplyPanel = [](const PanelProduct& p) {
+        p.aRows != nullptr ? multiplyPanel<Reading::Tables>(p) : multiplyPanel<Reading::Steps>(p);
+    };
+#if defined(__AVX512F__)
+    if (__builtin_cpu_supports("avx512bf16")) {
+        kernels.multiplyPairs = multiplyPanel<Reading::Pairs>;
+    }
+#endif
 }
 
 } // namespace thaw::THAW_BUILD

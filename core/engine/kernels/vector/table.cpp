@@ -8,6 +8,7 @@ void fillKernels(Kernels& kernels) {
     addSparseProductKernels(kernels);
     addPackingKernels(kernels);
     addDepthwiseKernels(kernels);
+    addSlidingKernels(kernels);
     addTileKernels(kernels);
     addPointwiseKernels(kernels);
     addReductionKernels(kernels);

@@ -79,12 +79,20 @@ THAW_INLINE Vec root(Vec x) {
 #endif
 }
 
-/// It is `b` if either is not a number.
+/// Both give `b` if either is not a number.
 THAW_INLINE Vec larger(Vec a, Vec b) {
 #if defined(__AVX512F__)
     return _mm512_max_ps(a, b);
 #else
     return _mm256_max_ps(a, b);
+#endif
+}
+
+THAW_INLINE Vec smaller(Vec a, Vec b) {
+#if defined(__AVX512F__)
+    return _mm512_min_ps(a, b);
+#else
+    return _mm256_min_ps(a, b);
 #endif
 }
 
@@ -159,6 +167,7 @@ void addProductKernels(Kernels& kernels);
 void addSparseProductKernels(Kernels& kernels);
 void addPackingKernels(Kernels& kernels);
 void addDepthwiseKernels(Kernels& kernels);
+void addSlidingKernels(Kernels& kernels);
 void addTileKernels(Kernels& kernels);
 void addPointwiseKernels(Kernels& kernels);
 void addReductionKernels(Kernels& kernels);

@@ -153,7 +153,11 @@ void callNorms(const Kernels& k, Operands& o) {
         o.numbers(n), o.toss(), o.toss() ? 1.5F : INFINITY};
     const float* dy = o.numbers(rows * n);
     k.channelMoments(map, o.numbers(n), o.numbers(n));
-    k.mapChannels(map, o.numbers(rows * n));
+    const Pointwise silu{Pointwise::Kind::Silu};
+    const float* scale = o.maybe(n);
+    k.finish({scale, scale != nullptr ? o.maybe(n) : nullptr, o.maybe(rows * (n + 1)),
+              o.toss() ? &silu : nullptr},
+             {map.x, n, nullptr, rows, n}, o.numbers(rows * (n + 1)), n + 1);
     k.channelGradientSums(map, dy, o.numbers(n), o.numbers(n));
     k.mapChannelsBack(map, dy, o.numbers(n), o.numbers(n), o.numbers(rows * n));
     float* moments = o.numbers(2);
@@ -224,6 +228,29 @@ class PortableTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void theExponentialIsRightOverItsWholeRange() {
+        std::vector<float> x{-INFINITY, -200, 0, 88.8F, INFINITY, NAN};
+        const std::size_t special = x.size();
+        for (int i = -87'000; i <= 88'700; i += 7) {
+            x.push_back(static_cast<float>(i) / 1000);
+        }
+        for (const std::string& build : availableKernels()) {
+            if (build == "baseline") {
+                continue; // It has Eigen's.
+            }
+            std::vector<float> y(x.size());
+            Cpu({.threads = 1, .kernels = build})
+                .kernels()
+                .pointwise({Pointwise::Kind::Exp}, x.data(), y.data(), std::ssize(x));
+            QCOMPARE(std::vector(y.begin(), y.begin() + 5),
+                     (std::vector<float>{0, 0, 1, INFINITY, INFINITY}));
+            QVERIFY(std::isnan(y[5]));
+            for (std::size_t i = special; i < x.size(); ++i) {
+                QVERIFY(std::abs(y[i] / std::exp(double{x[i]}) - 1) < 1.2e-7);
+            }
+        }
+    }
+
     void tunedKernelsGiveWhatThePortableOnesDo() {
         const Cpu portable({.threads = 1, .kernels = "baseline"});
         const std::map<std::string, void (*)(const Kernels&, Operands&)> families{

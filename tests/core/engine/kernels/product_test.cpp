@@ -61,6 +61,16 @@ struct RandomProduct {
         return worst;
     }
 
+    /// To the nearest bfloat16, or the even one.
+    void roundOperands() {
+        for (Floats* numbers : {&a, &b}) {
+            for (float& number : *numbers) {
+                const auto bits = std::bit_cast<std::uint32_t>(number);
+                number = std::bit_cast<float>((bits + 0x7FFF + ((bits >> 16) & 1)) & 0xFFFF0000);
+            }
+        }
+    }
+
     Floats a;
     Floats b;
     Floats bias;
@@ -88,10 +98,40 @@ private slots:
         }
     }
 
+    void bfloat16RoundsTheOperandsOfLargeProductsAlone() {
+        Cpu cpu({.threads = 3});
+        cpu.useBfloat16(true);
+        if (!cpu.usesBfloat16()) {
+            QSKIP("This processor does not multiply bfloat16.");
+        }
+        int rounded = 0;
+        for (int seed = 0; seed < 80; ++seed) {
+            RandomProduct one{Random(seed)};
+            one.product.bias = seed % 2 == 0 ? one.bias.data() : nullptr;
+            (seed % 2 == 0 ? multiply : multiplyOverBatch)(cpu, one.product);
+            if (roundsOperands(cpu, one.product.columns, one.product.depth)) {
+                QVERIFY(one.error() > 2e-3);
+                one.roundOperands();
+                ++rounded;
+            }
+            QVERIFY2(one.error() < 2e-4, qPrintable(QString::number(seed)));
+        }
+        QVERIFY(rounded > 20 && rounded < 80);
+    }
+
+    void bitsDependNeitherOnRowNorThreadsNorPacking_data() {
+        QTest::addColumn<bool>("bfloat16");
+        QTest::newRow("float32") << false;
+        QTest::newRow("bfloat16") << true;
+    }
+
     void bitsDependNeitherOnRowNorThreadsNorPacking() {
-        for (const std::string& kernels : availableKernels()) {
+        QFETCH(const bool, bfloat16);
+        for (const std::string& kernels : bfloat16 ? Names{defaultKernels()} : availableKernels()) {
             Cpu several({.threads = 3, .kernels = kernels});
             Cpu single({.threads = 1, .kernels = kernels});
+            several.useBfloat16(bfloat16);
+            single.useBfloat16(bfloat16);
             for (int seed = 100; seed < 140; ++seed) {
                 RandomProduct one{Random(seed)};
                 multiply(several, one.product);

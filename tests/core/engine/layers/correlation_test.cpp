@@ -42,8 +42,8 @@ struct Products {
         const Correlation::Needs needs = way.needs();
         std::array results{Floats(y.size(), NAN), Floats(x.size(), NAN),
                            Floats(weights.size(), NAN)};
-        way.toY(cpu, x.data(), results[0].data(), bias, Floats(needs.toY, NAN).data());
-        way.toX(cpu, y.data(), results[1].data(), nullptr, Floats(needs.toX, NAN).data());
+        way.toY(cpu, x.data(), {results[0].data(), bias}, Floats(needs.toY, NAN).data());
+        way.toX(cpu, y.data(), {results[1].data()}, Floats(needs.toX, NAN).data());
         way.weightGradient(cpu, x.data(), y.data(), results[2].data(),
                            Floats(needs.forWeights, NAN).data());
         return results;
@@ -77,17 +77,28 @@ double relativeError(const Floats& found, const Floats& expected) {
 }
 
 std::vector<Correlation::Sizes> specialSizes() {
-    return {sizesOf(3, {6, 6}, {17, 21}),
-            sizesOf(2, {7, 12}, {35, 16}),
-            sizesOf(2, {9, 10}, {16, 131}, {.kernel = 3}),
-            sizesOf(2, {5, 2}, {20, 16}, {.kernel = 3, .before = 3}),
-            sizesOf(41, {15, 16}, {16, 19}),
-            sizesOf(5, {2, 2}, {18, 33}),
-            sizesOf(7, {2, 2}, {150, 133}),
-            sizesOf(19, {7, 8}, {129, 141}),
-            sizesOf(9, {13, 11}, {75, 75}, {.kernel = 3, .before = 1}, 75),
-            sizesOf(3, {8, 11}, {5, 5}, {.kernel = 5, .stride = 2, .before = 2}, 5),
-            sizesOf(2, {9, 7}, {9, 9}, {.kernel = 2, .stride = 3, .dilation = 2, .before = 3}, 9)};
+    std::vector sizes{
+        sizesOf(3, {6, 6}, {17, 21}),
+        sizesOf(2, {7, 12}, {35, 16}),
+        sizesOf(2, {9, 10}, {16, 131}, {.kernel = 3}),
+        sizesOf(2, {5, 2}, {20, 16}, {.kernel = 3, .before = 3}),
+        sizesOf(41, {15, 16}, {16, 19}),
+        sizesOf(5, {2, 2}, {18, 33}),
+        sizesOf(7, {2, 2}, {150, 133}),
+        sizesOf(19, {7, 8}, {129, 141}),
+        sizesOf(9, {13, 11}, {75, 75}, {.kernel = 3, .before = 1}, 75),
+        sizesOf(3, {8, 11}, {5, 5}, {.kernel = 5, .stride = 2, .before = 2}, 5),
+        sizesOf(2, {9, 7}, {9, 9}, {.kernel = 2, .stride = 3, .dilation = 2, .before = 3}, 9)};
+    for (const Index kernel : {3, 5, 7}) {
+        for (const Index stride : {1, 2}) {
+            for (const Index before : {Index{0}, kernel / 2, kernel}) {
+                sizes.push_back(sizesOf(2, {8, 37 + before}, {19, 19},
+                                        {.kernel = kernel, .stride = stride, .before = before},
+                                        19));
+            }
+        }
+    }
+    return sizes;
 }
 
 } // namespace
@@ -124,6 +135,35 @@ private slots:
             sizes.images = 1;
             const Floats alone = Products(sizes).special({1})[0];
             QVERIFY(std::equal(alone.begin(), alone.end(), expected[0].begin()));
+        }
+    }
+
+    void bfloat16GivesTheSumsOfRoundedNumbers() {
+        Cpu rounding({.threads = 3});
+        rounding.useBfloat16(true);
+        if (!rounding.usesBfloat16()) {
+            QSKIP("This processor does not multiply bfloat16.");
+        }
+        Cpu exact({.threads = 1});
+        for (const Correlation::Sizes& sizes :
+             {sizesOf(3, {19, 21}, {3, 50}, {.kernel = 7, .stride = 2, .before = 3}),
+              sizesOf(5, {15, 17}, {67, 131}, {.kernel = 3, .stride = 2, .before = 1}),
+              sizesOf(2, {31, 9}, {129, 49}, {.kernel = 1}),
+              sizesOf(2, {20, 20}, {1, 64}, {.kernel = 7, .dilation = 2})}) {
+            // Numbers that bfloat16 holds exactly leave only the order of the sums to differ.
+            Products products(sizes);
+            for (const std::span numbers :
+                 {std::span(products.x.data(), products.x.size()),
+                  std::span(products.y.data(), products.y.size()),
+                  std::span(products.weights.edit(), products.weights.size())}) {
+                std::ranges::for_each(numbers, [](float& x) { x = std::round(16 * x) / 16; });
+            }
+            DirectCorrelation direct(sizes, products.weights);
+            const auto expected = products.by(direct, exact);
+            const auto found = products.by(direct, rounding);
+            for (std::size_t i = 0; i < found.size(); ++i) {
+                QVERIFY(relativeError(found[i], expected[i]) < 3e-6);
+            }
         }
     }
 
