@@ -23,6 +23,10 @@ set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF) # moc need not wait for the libraries.
 # GCC 12 reports overlapping copies and overruns inside std::string that cannot happen.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # Later ones also take any reference from a call with a temporary argument for dangling.
+    add_compile_options(-Wno-dangling-reference -Wno-stringop-overflow)
+endif()
 if(THAW_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -44,6 +44,11 @@ StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
         optimizers.emplace_back(objective.optimizer, model.variableCount());
     }
     seedStreams();
+    if (experiment.training.bfloat16 && cpu.kernels().multiplyPairs == nullptr) {
+        notes.push_back(fmt::format(
+            "the kernels \"{}\" have no bfloat16 on this processor, so training is in float32",
+            cpu.settings().kernels));
+    }
     if (data->loaded()) {
         forEachIndexField(model.graph, [&](int field, Index limit, int user) {
             data->requireIndices(field, limit, model.graph.describe(user));

@@ -25,6 +25,7 @@ struct StepParts {
     Arena arena;
     MetricsRow row;
     std::int64_t stepsDone = 0;
+    Names notes; ///< For the user, on how it was set up.
 
     bool canValidate() const { return data->info().front().validationCount > 0; }
 
@@ -38,7 +39,8 @@ struct StepParts {
         feed.moveTo(stepsDone);
         return {arena.reserve(floats),
                 &feed,
-                {&cpu, true, model.graph.batchSize, m_streams[std::max(objective, 0)], stepsDone},
+                {&cpu, true, model.graph.batchSize, m_streams[std::max(objective, 0)], stepsDone,
+                 experiment.training.bfloat16},
                 steering.lossWeights};
     }
 

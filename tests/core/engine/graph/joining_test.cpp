@@ -126,7 +126,7 @@ private slots:
         const auto trainer = trainerFor(R"(
             loss = [{ name = "error", type = "mse", prediction = "root", target = 1 }]
             data.train.x = { generate = "normal", count = 8, shape = [4] }
-            model.layers = [{ name = "first", type = "dense", units = 9 },
+            model.layers = [{ name = "first", type = "dense", units = 9, input = "x" },
                             { name = "root", type = "sqrt" }])");
         try {
             trainer->step();
