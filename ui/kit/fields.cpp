@@ -6,11 +6,29 @@
 
 namespace thaw {
 
+namespace {
+
+/// A field in which nothing is being typed leaves undoing to the window.
+bool leavesToWindow(QEvent& event, const QLineEdit& field) {
+    if (event.type() != QEvent::ShortcutOverride || field.isModified()) {
+        return false;
+    }
+    const auto& key = static_cast<const QKeyEvent&>(event);
+    return key.matches(QKeySequence::Undo) || key.matches(QKeySequence::Redo);
+}
+
+} // namespace
+
 StepBox::StepBox(std::int64_t least, std::int64_t steps, QWidget* parent) : QDoubleSpinBox(parent) {
     setDecimals(0);
     setCorrectionMode(CorrectToNearestValue);
     setRange(static_cast<double>(least), 1e12);
     setSteps(steps);
+    connect(this, &StepBox::editingFinished, this, [this] { lineEdit()->setModified(false); });
+}
+
+bool StepBox::event(QEvent* event) {
+    return leavesToWindow(*event, *lineEdit()) || QDoubleSpinBox::event(event);
 }
 
 NumberField::NumberField(QWidget* parent) : QLineEdit(parent) {
@@ -35,6 +53,10 @@ std::optional<double> NumberField::number() const {
 
 void NumberField::restore() {
     setText(m_shown ? exactText(*m_shown) : QString());
+}
+
+bool NumberField::event(QEvent* event) {
+    return leavesToWindow(*event, *this) || QLineEdit::event(event);
 }
 
 void NumberField::keyPressEvent(QKeyEvent* event) {

@@ -16,6 +16,9 @@ public:
 
     std::int64_t steps() const { return static_cast<std::int64_t>(value()); }
     void setSteps(std::int64_t steps) { setValue(static_cast<double>(steps)); }
+
+protected:
+    bool event(QEvent* event) override;
 };
 
 /// A number such as 3e-4 that may also change by itself, but never under the user's hands.
@@ -33,6 +36,7 @@ signals:
     void entered(std::optional<double> number);
 
 protected:
+    bool event(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

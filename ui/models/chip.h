@@ -4,12 +4,14 @@
 #include <QMetaType>
 #include <QString>
 
+#include <optional>
+
 namespace thaw {
 
-/// The name of a submodel on its colour.
+/// The name of a block on its colour, or of several on grey.
 struct Chip {
     QString name;
-    std::size_t submodel = 0;
+    std::optional<std::size_t> color;
     bool faint = false;
 
     bool operator==(const Chip&) const = default;

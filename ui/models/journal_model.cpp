@@ -31,6 +31,7 @@ JournalModel::JournalModel(Controller& controller, QObject* parent)
 void JournalModel::rebuild() {
     beginResetModel();
     m_records.clear();
+    m_names = ShortNames(m_controller.outline());
     endResetModel();
     readOn();
 }
@@ -67,7 +68,7 @@ QVariant JournalModel::cell(std::size_t row, int column, int role) const {
     case Step:
         return qt(grouped(item.step));
     case Event:
-        return qt(describe(item)).simplified();
+        return qt(note ? describe(item) : m_names.in(describe(item))).simplified();
     case Origin:
         return item.byHand ? tr("hand") : item.reason.empty() ? tr("schedule") : tr("rule");
     default:

@@ -2,6 +2,7 @@
 
 #include "core/record/journal.h"
 #include "ui/models/list_model.h"
+#include "ui/models/short_names.h"
 
 namespace thaw {
 
@@ -25,6 +26,7 @@ private:
     void readOn();
 
     Controller& m_controller;
+    ShortNames m_names;
     std::vector<JournalRecord> m_records;
 };
 

@@ -17,10 +17,9 @@ constexpr std::array<Heading, LayerModel::SectionCount> kLayerHeadings{{
     {"Frozen", "A ticked part keeps its weights from the next step on (Space)", Qt::AlignHCenter},
     {"State", "What the next step does with it"},
     {"Shape", "Of a layer's output, batch first, or of a variable"},
-    {"Params", "How many numbers it can learn", Qt::AlignRight},
-    {"Gradient",
-     "The norm of its latest gradient. In brackets: probed while held, so many steps ago, and not "
-     "applied",
+    {"Trains / has", "The parameters that the next step updates, and all that it has",
+     Qt::AlignRight},
+    {"Gradient", "The norm of its latest gradient. In brackets: probed while held, and not applied",
      Qt::AlignRight},
     {"Moved", "How far its weights have just moved, relative to their size", Qt::AlignRight},
     {"Time", "Its share of the time of a step", Qt::AlignRight},
@@ -31,14 +30,11 @@ QString movementText(double moved) {
 }
 
 QString gradientText(const RowState& state) {
-    constexpr std::int64_t kOldProbe = 10; // In steps.
     if (!state.gradient) {
         return {};
     }
     const QString norm = numberText(*state.gradient, *state.gradient < 1 ? 2 : 3);
-    const QString age =
-        state.probeAge < kOldProbe ? "" : qt(", " + shortCount(state.probeAge) + " ago");
-    return state.probed ? '(' + norm + age + ')' : norm;
+    return state.probed ? '(' + norm + ')' : norm;
 }
 
 QString shareText(double share) {
@@ -58,30 +54,86 @@ LayerModel::LayerModel(Controller& controller, QObject* parent)
 }
 
 void LayerModel::rebuild() {
-    beginResetModel();
     m_outline = m_controller.outline();
-    m_nodes = layerTree(m_outline);
-    m_states.clear();
-    const StateTeller teller = stateTeller();
-    for (const LayerNode& node : m_nodes) {
-        m_states.push_back(teller.stateOf(node));
+    m_boxes = FreezeBoxes(m_outline);
+    m_tree = layerTree(m_outline);
+    setRows(treeRows(m_tree, m_controller.status().steering.frozen, {}));
+}
+
+void LayerModel::regroup(const std::set<std::string>& apart) {
+    std::vector<TreeRow> rows = treeRows(m_tree, m_controller.status().steering.frozen, apart);
+    if (!std::ranges::equal(rows, m_nodes, {}, &TreeRow::name, &TreeRow::name)) {
+        setRows(std::move(rows));
     }
+}
+
+void LayerModel::setRows(std::vector<TreeRow> rows) {
+    beginResetModel();
+    m_nodes = std::move(rows);
+    m_states = presentStates();
     endResetModel();
 }
 
-void LayerModel::refresh() {
+std::vector<RowState> LayerModel::presentStates() const {
     const StateTeller teller = stateTeller();
-    for (const LayerNode& parent : m_nodes) {
-        bool changed = false;
-        for (const std::size_t child : parent.children) {
-            RowState state = teller.stateOf(m_nodes[child]);
-            changed = changed || state != m_states[child];
-            m_states[child] = std::move(state);
+    std::vector<RowState> states;
+    for (const TreeRow& row : m_nodes) {
+        states.push_back(teller.stateOf(row));
+        states.back().box = m_boxes.stateOf(row, m_controller.status().steering.frozen);
+    }
+    // Rows lie before those below them, so the counts of runs are ready when they are needed.
+    std::vector<std::size_t> training(m_nodes.size());
+    for (std::size_t index = m_nodes.size(); index-- > 1;) {
+        const TreeRow& row = m_nodes[index];
+        RowState& state = states[index];
+        training[row.parent] += row.isRun ? training[index] : (state.training > 0 ? 1 : 0);
+        if (training[index] > 0 && training[index] < row.blocks) {
+            state.text = tr("%1 of %2 train").arg(training[index]).arg(row.blocks);
         }
-        if (changed) {
+    }
+    return states;
+}
+
+void LayerModel::refresh() {
+    m_boxes.notice(m_controller.status().steering.frozen);
+    const std::vector<RowState> before = std::exchange(m_states, presentStates());
+    for (const TreeRow& parent : m_nodes) {
+        if (std::ranges::any_of(parent.children,
+                                [&](auto child) { return before[child] != m_states[child]; })) {
             emit dataChanged(indexOf(parent.children.front(), Frozen),
                              indexOf(parent.children.back(), Time));
         }
+    }
+}
+
+void LayerModel::setAdaptersOnly(bool only) {
+    m_boxes.setAdaptersOnly(only);
+    refresh();
+}
+
+FreezeBoxes::Nodes LayerModel::nodesOf(const QModelIndexList& rows) const {
+    FreezeBoxes::Nodes nodes;
+    for (const QModelIndex& row : rows) {
+        bool below = false;
+        for (QModelIndex above = row.parent(); above.isValid(); above = above.parent()) {
+            below = below || rows.contains(above);
+        }
+        if (!below && !node(row).variables.empty()) {
+            nodes.push_back(&node(row));
+        }
+    }
+    return nodes;
+}
+
+void LayerModel::setFrozen(const QModelIndexList& rows, bool frozen, bool wholly) {
+    const VariableSet& flags = m_controller.status().steering.frozen;
+    m_controller.send(frozen ? m_boxes.tick(nodesOf(rows), flags)
+                             : m_boxes.untick(nodesOf(rows), flags, wholly));
+    if (!frozen && std::ranges::any_of(rows, [this](const QModelIndex& row) {
+            return m_states[row.internalId()].box == Qt::PartiallyChecked;
+        })) {
+        emit m_controller.notice(
+            tr("Back to the mixture that it had. Ctrl+Shift+U unfreezes all of it"));
     }
 }
 
@@ -89,12 +141,15 @@ StateTeller LayerModel::stateTeller() const {
     return {m_outline, m_controller.status()};
 }
 
-const LayerNode& LayerModel::node(const QModelIndex& index) const {
+const TreeRow& LayerModel::node(const QModelIndex& index) const {
     return m_nodes[index.isValid() ? index.internalId() : 0];
 }
 
 QModelIndex LayerModel::find(const QString& name, int column) const {
-    const auto found = std::ranges::find(m_nodes, name.toStdString(), &LayerNode::name);
+    const std::string wanted = name.toStdString();
+    const auto found = std::ranges::find_if(m_nodes, [&](const TreeRow& row) {
+        return wanted.starts_with(row.name) && (row.innermost + '.').starts_with(wanted + '.');
+    });
     return found == m_nodes.end()
                ? QModelIndex()
                : indexOf(static_cast<std::size_t>(found - m_nodes.begin()), column);
@@ -126,16 +181,17 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) {
         return {};
     }
-    const LayerNode& item = node(index);
-    const Qt::CheckState frozen = m_states[index.internalId()].frozen;
+    const TreeRow& item = node(index);
+    const RowState& state = m_states[index.internalId()];
     const bool named = index.column() == Name;
     switch (role) {
     case Qt::DisplayRole:
         return text(index);
     case Qt::CheckStateRole:
-        return index.column() == Frozen && !item.variables.empty() ? QVariant(frozen) : QVariant();
+        return index.column() == Frozen && !item.variables.empty() ? QVariant(state.box)
+                                                                   : QVariant();
     case Qt::FontRole:
-        return named && item.submodel ? headingFont() : QVariant();
+        return named && (item.submodel || item.color) ? headingFont() : QVariant();
     case Qt::ForegroundRole:
         return color(index);
     case Qt::TextAlignmentRole:
@@ -149,23 +205,26 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const {
     case DotRole:
         return named && item.color ? theme().submodel(*item.color) : QVariant();
     case TintedRole:
-        return frozen == Qt::Checked;
+        return state.frozen;
     default:
         return {};
     }
 }
 
 QString LayerModel::text(const QModelIndex& index) const {
-    const LayerNode& item = node(index);
+    const TreeRow& item = node(index);
     const RowState& state = m_states[index.internalId()];
     switch (index.column()) {
     case Name:
-        return qt(item.label());
+        return qt(item.caption);
     case State:
         return state.text;
     case Output:
         return shape(item);
     case Parameters:
+        if (state.training < item.parameters) {
+            return qt(shortCount(state.training) + " / " + shortCount(item.parameters));
+        }
         return item.parameters > 0 ? qt(shortCount(item.parameters)) : QString();
     case Gradient:
         return gradientText(state);
@@ -191,10 +250,13 @@ QVariant LayerModel::color(const QModelIndex& index) const {
     return quiet ? theme().muted : QVariant();
 }
 
-QString LayerModel::detail(const LayerNode& node) const {
+QString LayerModel::detail(const TreeRow& node) const {
     if (node.kind == LayerNode::Kind::Variable) {
         const std::string& owner = m_outline.variables[node.variables.front()].name;
         return owner == node.name ? shape(node) : tr("tied to %1").arg(qt(owner));
+    }
+    if (node.blocks > 0) {
+        return countText(static_cast<std::int64_t>(node.blocks), "block");
     }
     return node.kind == LayerNode::Kind::Layer ? qt(m_outline.layers[node.layers.front()].summary)
                                                : QString();
@@ -204,15 +266,14 @@ QString LayerModel::shape(const LayerNode& node) const {
     if (node.kind == LayerNode::Kind::Variable) {
         return qt(shapeText(m_outline.variables[node.variables.front()].shape));
     }
-    // A script does not tell the shapes of its outputs.
-    return node.layers.empty() || !m_outline.framework.empty()
+    return node.layers.empty() || m_outline.layers[node.layers.back()].shape.empty()
                ? QString()
                : qt(shapeText(m_outline.layers[node.layers.back()].shape));
 }
 
 QString LayerModel::description(const QModelIndex& index) const {
-    const LayerNode& item = node(index);
-    QStringList facts{item.kind == LayerNode::Kind::Group
+    const TreeRow& item = node(index);
+    QStringList facts{item.kind == LayerNode::Kind::Group && item.blocks == 0
                           ? countText(std::ssize(item.layers), "layer")
                           : detail(item)};
     if (item.kind != LayerNode::Kind::Variable && !shape(item).isEmpty()) {
@@ -221,10 +282,18 @@ QString LayerModel::description(const QModelIndex& index) const {
     if (item.parameters > 0) {
         facts << countText(item.parameters, "parameter");
     }
-    return qt(item.name) + ": " + facts.join(", ");
+    return qt(item.innermost) + ": " + facts.join(", ");
 }
 
 QString LayerModel::tip(const QModelIndex& index) const {
+    const RowState& state = m_states[index.internalId()];
+    if (index.column() == Gradient && state.gradient && state.probed) {
+        return tr("Probed %1 ago, and not applied").arg(countText(state.probeAge, "step"));
+    }
+    if (index.column() == Gradient && !state.gradient && state.frozen &&
+        !m_controller.whyNoEngine().isEmpty()) {
+        return m_controller.whyNoEngine();
+    }
     switch (index.column()) {
     case State:
         return stateTeller().reasonFor(node(index));
@@ -241,15 +310,13 @@ bool LayerModel::setData(const QModelIndex& index, const QVariant& value, int ro
     if (role != Qt::CheckStateRole || !flags(index).testFlag(Qt::ItemIsUserCheckable)) {
         return false;
     }
-    const Names names{node(index).name};
-    m_controller.send(value.toInt() == Qt::Unchecked ? Command("unfreeze", names)
-                                                     : Command("freeze", names));
+    setFrozen({index.siblingAtColumn(Name)}, value.toInt() != Qt::Unchecked);
     return true;
 }
 
 Qt::ItemFlags LayerModel::flags(const QModelIndex& index) const {
-    const bool box =
-        index.column() == Frozen && !node(index).variables.empty() && m_controller.canSteer();
+    const bool box = index.column() == Frozen && m_controller.canSteer() &&
+                     !m_boxes.switched(node(index)).empty();
     return QAbstractItemModel::flags(index) | (box ? Qt::ItemIsUserCheckable : Qt::NoItemFlags);
 }
 

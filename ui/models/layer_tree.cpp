@@ -1,5 +1,8 @@
 #include "ui/models/layer_tree.h"
 
+#include "core/steer/blocks.h"
+#include "ui/models/short_names.h"
+
 #include <algorithm>
 #include <map>
 
@@ -59,15 +62,6 @@ std::vector<std::size_t> trainableChildren(const std::vector<LayerNode>& nodes,
         return nodes[child].variables.empty() || nodes[parent].kind != LayerNode::Kind::Group;
     });
     return children;
-}
-
-/// The first level that branches.
-std::vector<std::size_t> mainNodes(const std::vector<LayerNode>& nodes) {
-    std::vector<std::size_t> parts = trainableChildren(nodes, 0);
-    while (parts.size() == 1 && nodes[parts[0]].kind == LayerNode::Kind::Group) {
-        parts = trainableChildren(nodes, parts[0]);
-    }
-    return parts;
 }
 
 /// A bare parameter may be listed anywhere, and runs where a layer first reads it.
@@ -142,17 +136,14 @@ std::vector<LayerNode> layerTree(const Outline& outline) {
         std::ranges::sort(node.variables);
         node.variables.erase(std::ranges::unique(node.variables).begin(), node.variables.end());
     }
-    std::vector<std::size_t> colored;
-    for (const std::string& name : outline.submodels) {
-        const std::size_t number = tree.nodeOf(name);
-        tree.nodes[number].submodel = colored.size();
-        colored.push_back(number);
+    for (std::size_t index = 0; index < outline.submodels.size(); ++index) {
+        tree.nodes[tree.nodeOf(outline.submodels[index])].submodel = index;
     }
-    if (colored.size() == 1 && mainNodes(tree.nodes).size() > 1) {
-        colored = mainNodes(tree.nodes);
-    }
-    for (std::size_t index = 0; index < colored.size(); ++index) {
-        tree.nodes[colored[index]].color = index;
+    const Names blocks = blocksOf(outline);
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+        LayerNode& node = tree.nodes[tree.nodeOf(blocks[index])];
+        node.isBlock = true;
+        node.color = blocks.size() <= kMostColoredBlocks ? std::optional(index) : std::nullopt;
     }
     return std::move(tree.nodes);
 }
@@ -173,7 +164,13 @@ Names stagesOf(const Outline& outline) {
 
 Names mainParts(const Outline& outline) {
     const std::vector<LayerNode> nodes = layerTree(outline);
-    return inRunningOrder(nodes, mainNodes(nodes));
+    std::vector<std::size_t> blocks;
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+        if (nodes[index].isBlock) {
+            blocks.push_back(index);
+        }
+    }
+    return inRunningOrder(nodes, blocks);
 }
 
 } // namespace thaw

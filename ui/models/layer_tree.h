@@ -21,9 +21,8 @@ struct LayerNode {
     Index parameters = 0;               ///< A tied variable counts under its owner.
     std::size_t firstUse = 0;           ///< The first layer that runs on its variables.
     std::optional<std::size_t> submodel;
-    /// The number of its colour in the plots. The parts of a lone submodel have theirs in its
-    /// place.
-    std::optional<std::size_t> color;
+    bool isBlock = false;
+    std::optional<std::size_t> color; ///< The number of a block's, unless there are too many.
     /// It has variables, or may cut the gradient of some. The tree hides the others at first.
     bool matters = false;
 
@@ -37,8 +36,7 @@ std::vector<LayerNode> layerTree(const Outline& outline);
 /// those below it.
 Names trainableNodes(const Outline& outline);
 
-/// The largest parts that the model falls into, from its input to its head: the submodels, or if
-/// there is only one, the parts of that.
+/// The blocks, from the model's input to its head.
 Names mainParts(const Outline& outline);
 
 /// Finer parts, to freeze or thaw one by one: none is more than half of the model, unless it is a

@@ -1,9 +1,12 @@
 #include "ui/models/loss_model.h"
 
+#include "core/base/braces.h"
+#include "core/steer/blocks.h"
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/models/roles.h"
+#include "ui/models/short_names.h"
 
 #include <array>
 
@@ -16,7 +19,7 @@ constexpr std::array<Heading, 5> kLossHeadings{{
     {"Loss", "The losses, and then the objectives that sum them"},
     {"Weight", "Its factor in the sum. Click to change it", Qt::AlignRight},
     {"Value", "In the latest step, before weighting", Qt::AlignRight},
-    {"Reaches", "The submodels that its gradient can reach"},
+    {"Reaches", "The blocks that its gradient can reach"},
 }};
 
 QString lossTip(const Outline::Loss& loss) {
@@ -39,6 +42,12 @@ LossModel::LossModel(Controller& controller, QObject* parent)
 
 void LossModel::rebuild() {
     beginResetModel();
+    const ShortNames names(m_controller.outline());
+    m_blocks = blocksOf(m_controller.outline());
+    m_blockOf = blockOfEachVariable(m_controller.outline(), m_blocks);
+    for (std::string& block : m_blocks) {
+        block = names.of(block);
+    }
     m_rows = currentRows();
     endResetModel();
 }
@@ -70,7 +79,8 @@ std::vector<LossModel::Row> LossModel::currentRows() const {
                         described.name.starts_with(described.type) ? QString() : qt(described.type),
                         lossTip(described), status.steering.lossEnabled[index],
                         status.steering.lossWeights[index], loss.value,
-                        chipsOf(loss.reaches, status.steering.lossEnabled[index])});
+                        chipsOf(loss.reaches, status.steering.lossEnabled[index]),
+                        loss.reachKnown});
     }
     for (std::size_t index = 0; index < outline.objectives.size(); ++index) {
         if (outline.objectives.size() > 1 || !status.steering.objectives[index].enabled ||
@@ -94,6 +104,7 @@ LossModel::Row LossModel::objectiveRow(std::size_t index) const {
         if (!steering.lossEnabled[number]) {
             continue;
         }
+        row.reachKnown = row.reachKnown && loss.reachKnown;
         if (loss.value) {
             row.value = row.value.value_or(0) + steering.lossWeights[number] * *loss.value;
         }
@@ -109,15 +120,22 @@ LossModel::Row LossModel::objectiveRow(std::size_t index) const {
 }
 
 QList<Chip> LossModel::chipsOf(const std::vector<int>& variables, bool enabled) const {
-    const Names& submodels = m_controller.outline().submodels;
-    std::vector<bool> reached(submodels.size());
+    std::vector<bool> reached(m_blocks.size());
     for (const int variable : variables) {
-        reached[m_controller.outline().variables[variable].submodel] = true;
+        reached[m_blockOf[variable]] = true;
     }
     QList<Chip> chips;
-    for (std::size_t index = 0; index < submodels.size(); ++index) {
+    Names names;
+    for (std::size_t index = 0; index < m_blocks.size(); ++index) {
         if (reached[index]) {
-            chips << Chip{qt(submodels[index]), index, !enabled};
+            chips << Chip{qt(m_blocks[index]), index, !enabled};
+            names.push_back(m_blocks[index]);
+        }
+    }
+    if (m_blocks.size() > kMostColoredBlocks) {
+        chips.clear();
+        for (const std::string& name : names == m_blocks ? Names{"all"} : compactNames(names)) {
+            chips << Chip{qt(name), std::nullopt, !enabled};
         }
     }
     return chips;
@@ -158,8 +176,9 @@ QVariant LossModel::cell(std::size_t row, int column, int role) const {
         for (const Chip& chip : item.reaches) {
             names.push_back(chip.name.toStdString());
         }
-        if (!m_controller.outline().framework.empty()) {
-            return plainTip(m_controller.whyNoEngine());
+        if (!item.reachKnown) {
+            return plainTip(tr("Not known yet: it is traced in a step of the script that passes "
+                               "this loss through run.loss"));
         }
         return plainTip(names.empty() ? tr("Its gradient reaches no variable")
                                       : tr("Reaches %1").arg(qt(listNames(names, 30))));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/names.h"
 #include "ui/models/chip.h"
 #include "ui/models/list_model.h"
 
@@ -32,6 +33,7 @@ private:
         std::optional<double> weight; ///< An objective has none.
         std::optional<double> value;
         QList<Chip> reaches;
+        bool reachKnown = true;
     };
 
     std::size_t size() const override { return m_rows.size(); }
@@ -44,6 +46,8 @@ private:
 
     Controller& m_controller;
     std::vector<Row> m_rows;
+    Names m_blocks;             ///< By their short names.
+    std::vector<int> m_blockOf; ///< By variable.
 };
 
 } // namespace thaw

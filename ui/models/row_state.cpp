@@ -32,7 +32,14 @@ StateTeller::StateTeller(const Outline& outline, const Status& status)
     }
 }
 
-RowState StateTeller::stateOf(const LayerNode& node) const {
+/// A tied variable counts under its owner.
+bool StateTeller::owns(const TreeRow& node, std::size_t variable) const {
+    const Outline::Variable& own = m_outline.variables[variable];
+    return node.layers.empty() ? own.name == node.name
+                               : std::ranges::binary_search(node.layers, std::size_t(own.layer));
+}
+
+RowState StateTeller::stateOf(const TreeRow& node) const {
     RowState state;
     for (const std::size_t layer : node.layers) {
         state.timeShare += m_status.timeShares[layer];
@@ -54,16 +61,19 @@ RowState StateTeller::stateOf(const LayerNode& node) const {
             probed = std::hypot(probed.value_or(0), *variable.probeNorm);
             state.probeAge = std::max(state.probeAge, m_status.stepsDone - variable.probeStep);
         }
-        moved = std::hypot(moved, variable.moved);
-        length = std::hypot(length, variable.length);
-        frozen += m_status.steering.frozen[index] ? 1 : 0;
+        // What was measured before a freeze says nothing of the steps since.
+        const bool held = m_status.steering.frozen[index];
+        moved += held ? 0 : variable.moved * variable.moved;
+        length += variable.length * variable.length;
+        frozen += held ? 1 : 0;
+        if (variable.role == Role::Training && owns(node, index)) {
+            state.training += elementCount(m_outline.variables[index].shape);
+        }
     }
-    if (frozen > 0) {
-        state.frozen = frozen == node.variables.size() ? Qt::Checked : Qt::PartiallyChecked;
-    }
+    state.frozen = frozen == node.variables.size();
     state.gradient = applied ? applied : probed;
     state.probed = !applied;
-    state.moved = length > 0 ? moved / length : 0;
+    state.moved = length > 0 ? std::sqrt(moved / length) : 0;
     nameRole(node, state);
     return state;
 }
@@ -72,10 +82,16 @@ void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
     std::set<Role> roles;
     std::set<double> scales;
     bool behindCut = false;
+    bool justAdapters = true;
+    bool trainable = false;
     for (const std::size_t index : node.variables) {
+        const Outline::Variable& variable = m_outline.variables[index];
+        justAdapters =
+            justAdapters && variable.adapter == (m_status.variables[index].role == Role::Training);
+        trainable = trainable || variable.whyUntrainable.empty();
         roles.insert(m_status.variables[index].role);
         scales.insert(m_status.steering.rateScales[index]);
-        behindCut = behindCut || m_behindCuts.contains(m_outline.variables[index].name);
+        behindCut = behindCut || m_behindCuts.contains(variable.name);
     }
     const auto say = [&](const QString& text, RowState::Tone tone) {
         state.text = text;
@@ -85,7 +101,7 @@ void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
         if (behindCut) {
             say("Partly cut off", RowState::Tone::Warning);
         } else if (roles.size() > 1) {
-            say("Partly training", RowState::Tone::Good);
+            say(justAdapters ? "Adapters train" : "Partly training", RowState::Tone::Good);
         } else {
             const bool scaled = scales.size() == 1 && *scales.begin() != 1;
             say(scaled ? "Training ×" + numberText(*scales.begin()) : "Training",
@@ -97,6 +113,8 @@ void StateTeller::nameRole(const LayerNode& node, RowState& state) const {
         say("No gradient", RowState::Tone::Warning);
     } else if (roles.contains(Role::InNoObjective)) {
         say("In no objective", RowState::Tone::Muted);
+    } else if (!trainable) {
+        say("Cannot train", RowState::Tone::Muted);
     } else {
         say("Frozen", RowState::Tone::Frozen);
     }
@@ -106,7 +124,8 @@ void StateTeller::nameCut(const LayerNode& node, RowState& state) const {
     if (node.kind != LayerNode::Kind::Layer) {
         return;
     }
-    const auto cut = std::ranges::find(m_status.cuts, node.name, &Cut::layer);
+    const auto cut =
+        std::ranges::find(m_status.cuts, m_outline.layers[node.layers[0]].name, &Cut::layer);
     if (cut != m_status.cuts.end()) {
         state.text = cut->intended ? "Stops gradient" : "Cuts gradient";
         state.tone = cut->intended ? RowState::Tone::Muted : RowState::Tone::Warning;
@@ -139,15 +158,23 @@ QString StateTeller::reasonFor(Role role) const {
 QString StateTeller::reasonFor(const LayerNode& node) const {
     std::map<Role, Names> byRole;
     std::map<double, Names> byScale;
+    std::map<std::string, Names> byObstacle;
     for (const std::size_t index : node.variables) {
         const std::string& name = m_outline.variables[index].name;
         byRole[m_status.variables[index].role].push_back(name);
         byScale[m_status.steering.rateScales[index]].push_back(name);
+        byObstacle[m_outline.variables[index].whyUntrainable].push_back(name);
     }
     QStringList lines;
     for (const auto& [role, names] : byRole) {
         lines << qt(byRole.size() == 1 ? node.name : listNames(names, 3)) + ": " + reasonFor(role) +
                      '.';
+    }
+    for (const auto& [obstacle, names] : byObstacle) {
+        if (!obstacle.empty()) {
+            lines << qt(listNames(names, 3) +
+                        " cannot train: " + (names.size() > 1 ? "each " : "it ") + obstacle + '.');
+        }
     }
     for (const auto& [scale, names] : byScale) {
         if (scale != 1) {
@@ -160,7 +187,7 @@ QString StateTeller::reasonFor(const LayerNode& node) const {
         return std::ranges::any_of(names, [&](auto& name) { return selects(node.name, name); });
     };
     for (const Cut& cut : m_status.cuts) {
-        if (cut.layer != node.name && !below(cut.starved) && !below(cut.partial)) {
+        if (!selects(node.name, cut.layer) && !below(cut.starved) && !below(cut.partial)) {
             continue;
         }
         QString line =

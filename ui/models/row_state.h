@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/steer/status.h"
-#include "ui/models/layer_tree.h"
+#include "ui/models/tree_rows.h"
 
 #include <QColor>
 #include <QString>
@@ -14,7 +14,9 @@ namespace thaw {
 struct RowState {
     enum class Tone { Muted, Good, Frozen, Warning };
 
-    Qt::CheckState frozen = Qt::Unchecked;
+    Qt::CheckState box = Qt::Unchecked;
+    bool frozen = false; ///< All of it.
+    Index training = 0;  ///< Parameters.
     QString text;
     Tone tone = Tone::Muted;
     std::optional<double> gradient;
@@ -32,12 +34,14 @@ class StateTeller {
 public:
     StateTeller(const Outline& outline, const Status& status);
 
-    RowState stateOf(const LayerNode& node) const;
+    /// All but its box.
+    RowState stateOf(const TreeRow& node) const;
 
     /// Why the node is in that state, in sentences.
     QString reasonFor(const LayerNode& node) const;
 
 private:
+    bool owns(const TreeRow& node, std::size_t variable) const;
     void nameRole(const LayerNode& node, RowState& state) const;
     void nameCut(const LayerNode& node, RowState& state) const;
     QString reasonFor(Role role) const;

@@ -1,5 +1,6 @@
 #include "ui/models/schedule_presets.h"
 
+#include "core/base/braces.h"
 #include "core/steer/rotation.h"
 
 #include <array>
@@ -55,7 +56,7 @@ std::vector<ScheduleEntry> presetEntries(Preset preset, const std::vector<Names>
         for (auto stage = stages.begin(); stage + 1 != stages.end(); ++stage) {
             body.insert(body.end(), stage->begin(), stage->end());
         }
-        entries.push_back({step + every, Command("unfreeze", body)});
+        entries.push_back({step + every, Command("unfreeze", compactNames(body))});
         return entries;
     }
     for (auto stage = stages.rbegin() + 1; stage != stages.rend(); ++stage) {

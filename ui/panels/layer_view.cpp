@@ -1,17 +1,24 @@
 #include "ui/panels/layer_view.h"
 
+#include "core/base/braces.h"
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
+#include "ui/kit/theme.h"
 #include "ui/models/roles.h"
+#include "ui/models/short_names.h"
 
+#include <QApplication>
 #include <QHeaderView>
 #include <QMenu>
+#include <QScrollBar>
 
 namespace thaw {
 namespace {
 
-const QList<double> kLayerColumnDigits{0, 5.2, 13.9, 15, 5.6, 12.5, 5.4, 4.2};
+const QList<double> kLayerColumnDigits{0, 5.2, 13, 15, 11.4, 7.8, 5.4, 4.2};
 constexpr double kLeastNameDigits = 16.5;
+constexpr int kNameExtras = 32; // Pixels for a dot and the margins.
+constexpr std::chrono::milliseconds kRegroupingDelay{700};
 
 } // namespace
 
@@ -25,38 +32,101 @@ LayerView::LayerView(Controller& controller, QWidget* parent)
     setColumnDigits(kLayerColumnDigits);
     header()->setContextMenuPolicy(Qt::CustomContextMenu);
     connect(header(), &QWidget::customContextMenuRequested, this, &LayerView::offerColumns);
-    connect(m_layers, &LayerModel::modelReset, this, &LayerView::startOver);
+    setIndentation(14);
+    m_regrouping.setSingleShot(true);
+    m_regrouping.setInterval(kRegroupingDelay);
+    connect(&m_regrouping, &QTimer::timeout, this, &LayerView::regroup);
+    connect(&controller, &Controller::runChanged, this, &LayerView::startOver);
+    connect(&controller, &Controller::statusChanged, this, [this] {
+        if (m_groupedBy != m_controller.status().steering.frozen && !m_regrouping.isActive()) {
+            m_regrouping.start();
+        }
+    });
+    auto* unfolded = new QTimer(this);
+    unfolded->setSingleShot(true);
+    connect(unfolded, &QTimer::timeout, this, &LayerView::fitColumns);
+    for (const auto change : {&LayerView::expanded, &LayerView::collapsed}) {
+        connect(this, change, unfolded, qOverload<>(&QTimer::start));
+    }
     startOver();
 }
 
 void LayerView::startOver() {
-    // It opens level by level, as long as a small screen still shows every submodel.
+    // It opens level by level, as long as a small screen still shows every block.
     constexpr qsizetype kMostRows = 12;
-    qsizetype rows = 0;
-    qsizetype depth = 0;
-    for (QModelIndexList level{QModelIndex()}; !level.isEmpty(); ++depth) {
-        QModelIndexList groups;
-        const bool wrapper = rows == depth; // No level has branched yet.
-        for (const QModelIndex& parent : std::as_const(level)) {
-            for (int row = 0; row < m_layers->rowCount(parent); ++row) {
-                const QModelIndex index = m_layers->index(row, 0, parent);
-                const LayerNode& node = m_layers->node(index);
-                rows += node.matters ? 1 : 0;
-                if (node.matters && node.kind == LayerNode::Kind::Group) {
-                    groups << index;
-                }
-            }
+    m_groupedBy = m_controller.status().steering.frozen;
+    const auto childrenOf = [this](const QModelIndex& parent) {
+        QModelIndexList children;
+        for (int row = 0; row < m_layers->rowCount(parent); ++row) {
+            children << m_layers->index(row, 0, parent);
         }
-        if (!wrapper && rows > kMostRows) {
+        children.removeIf([this](const QModelIndex& one) { return !m_layers->node(one).matters; });
+        return children;
+    };
+    QModelIndexList level = childrenOf({});
+    const bool deep = mainParts(m_controller.outline()).size() > kMostColoredBlocks;
+    for (qsizetype rows = level.size(); !level.isEmpty();) {
+        QModelIndexList below;
+        level.removeIf([&](const QModelIndex& index) {
+            const TreeRow& row = m_layers->node(index);
+            return row.kind != LayerNode::Kind::Group || row.isRun ||
+                   (deep && (row.isBlock || childrenOf(index).size() > kMostRows));
+        });
+        for (const QModelIndex& index : std::as_const(level)) {
+            below << childrenOf(index);
+        }
+        if (rows > 1 && rows + below.size() > kMostRows) {
             break;
         }
-        for (const QModelIndex& parent : std::as_const(level)) {
-            expand(parent);
+        for (const QModelIndex& index : std::as_const(level)) {
+            expand(index);
         }
-        level = groups;
+        rows += below.size();
+        level = below;
     }
     hideRows();
-    fitColumns();
+}
+
+void LayerView::regroup() {
+    if (underMouse() || (m_keyed && hasFocus()) || QApplication::activePopupWidget() != nullptr) {
+        m_regrouping.start();
+        return;
+    }
+    m_groupedBy = m_controller.status().steering.frozen;
+    std::set<std::string> open;
+    for (const QModelIndex& row : shownRows(std::numeric_limits<qsizetype>::max())) {
+        if (isExpanded(row)) {
+            open.insert(m_layers->node(row).name);
+        }
+    }
+    const QPersistentModelIndex first = m_layers->index(0, 0);
+    const std::string current = m_layers->node(currentIndex()).name;
+    const int scrolled = verticalScrollBar()->value();
+    m_layers->regroup(open);
+    if (first.isValid()) {
+        return;
+    }
+    for (const std::string& name : open) {
+        expand(m_layers->find(qt(name)));
+    }
+    QModelIndex row = m_layers->find(qt(expandBraces(current).front()));
+    while (row.parent().isValid() && !isExpanded(row.parent())) {
+        row = row.parent();
+    }
+    selectionModel()->setCurrentIndex(row, QItemSelectionModel::NoUpdate);
+    hideRows();
+    executeDelayedItemsLayout();
+    verticalScrollBar()->setValue(scrolled);
+}
+
+void LayerView::keyPressEvent(QKeyEvent* event) {
+    m_keyed = true;
+    RowView::keyPressEvent(event);
+}
+
+bool LayerView::viewportEvent(QEvent* event) {
+    m_keyed = m_keyed && event->type() != QEvent::Leave;
+    return RowView::viewportEvent(event);
 }
 
 void LayerView::expandGroups(const QModelIndex& parent) {
@@ -80,15 +150,23 @@ void LayerView::reveal(const QString& name) {
     }
 }
 
-int LayerView::heightOfRows() const {
-    constexpr int kMostRows = 100;
+QModelIndexList LayerView::shownRows(qsizetype most) const {
     int first = 0;
     while (first < m_layers->rowCount() && isRowHidden(first, {})) {
         ++first;
     }
+    QModelIndexList rows;
+    for (QModelIndex row = m_layers->index(first, 0); row.isValid() && rows.size() < most;
+         row = indexBelow(row)) {
+        rows << row;
+    }
+    return rows;
+}
+
+int LayerView::heightOfRows() const {
+    constexpr int kMostRows = 100;
     int height = header()->sizeHint().height();
-    QModelIndex row = m_layers->index(first, 0);
-    for (int count = 0; row.isValid() && count < kMostRows; ++count, row = indexBelow(row)) {
+    for (const QModelIndex& row : shownRows(kMostRows)) {
         height += indexRowSizeHint(row);
     }
     return height;
@@ -107,6 +185,7 @@ void LayerView::setWeightlessShown(bool shown) {
 void LayerView::hideRows() {
     m_matches.clear();
     m_anyShown = hideBelow({}, m_filter.isEmpty());
+    fitColumns();
     if (currentIndex().isValid() && !visualRect(currentIndex()).isEmpty()) {
         return;
     }
@@ -124,12 +203,15 @@ bool LayerView::hideBelow(const QModelIndex& parent, bool parentMatches) {
     bool any = false;
     for (int row = 0; row < m_layers->rowCount(parent); ++row) {
         const QModelIndex index = m_layers->index(row, 0, parent);
-        const auto holds = [&](int role) {
-            return index.data(role).toString().contains(m_filter, Qt::CaseInsensitive);
-        };
-        const LayerNode& node = m_layers->node(index);
-        const bool matches = parentMatches || holds(NameRole) || holds(DetailRole) ||
-                             selects(m_filter.toStdString(), node.name);
+        const TreeRow& node = m_layers->node(index);
+        // A run of blocks and their count are no names to be found.
+        const bool matches =
+            parentMatches ||
+            (!node.isRun &&
+             (qt(node.innermost).contains(m_filter, Qt::CaseInsensitive) ||
+              selects(m_filter.toStdString(), node.innermost) ||
+              (node.blocks == 0 &&
+               index.data(DetailRole).toString().contains(m_filter, Qt::CaseInsensitive))));
         if (matches && !parentMatches && !node.variables.empty()) {
             m_matches.push_back(node.name);
         }
@@ -145,24 +227,16 @@ bool LayerView::hideBelow(const QModelIndex& parent, bool parentMatches) {
     return any;
 }
 
-Names LayerView::namesOf(const QModelIndexList& rows) const {
-    Names names;
-    for (const QModelIndex& row : rows) {
-        const LayerNode& node = m_layers->node(row);
-        if (!node.variables.empty() && (names.empty() || !selects(names.back(), node.name))) {
-            names.push_back(node.name);
-        }
-    }
-    return names;
-}
-
 Names LayerView::chosenNames() const {
-    return namesOf(chosenRows());
+    Names names;
+    for (const LayerNode* node : m_layers->nodesOf(chosenRows())) {
+        names.push_back(node->name);
+    }
+    return expandBraces(names);
 }
 
 void LayerView::setChecked(const QModelIndexList& rows, bool checked) {
-    const Names names = namesOf(rows);
-    m_controller.send(checked ? Command("freeze", names) : Command("unfreeze", names));
+    m_layers->setFrozen(rows, checked);
 }
 
 void LayerView::resizeEvent(QResizeEvent* event) {
@@ -171,13 +245,29 @@ void LayerView::resizeEvent(QResizeEvent* event) {
 }
 
 void LayerView::fitColumns() {
-    int room = width() - widthOfDigits(kLeastNameDigits);
+    constexpr int kMostRows = 2000;
+    int names = widthOfDigits(kLeastNameDigits);
+    const QFontMetrics metrics(headingFont());
+    for (const QModelIndex& row : shownRows(kMostRows)) {
+        int width = metrics.horizontalAdvance(row.data().toString()) + kNameExtras;
+        if (m_layers->node(row).blocks > 0) {
+            width += metrics.horizontalAdvance(row.data(DetailRole).toString());
+        }
+        for (QModelIndex level = row; level.isValid(); level = level.parent()) {
+            width += indentation();
+        }
+        names = std::max(names, width);
+    }
+    int room = width() - names;
+    const bool wired = m_controller.run().abilities.wired;
     for (const int column :
-         {LayerModel::Frozen, LayerModel::State, LayerModel::Gradient, LayerModel::Parameters,
+         {LayerModel::Frozen, LayerModel::State, LayerModel::Parameters, LayerModel::Gradient,
           LayerModel::Moved, LayerModel::Time, LayerModel::Output}) {
-        const bool wanted = m_chosenColumns.value(column, true);
+        const bool filled = wired || (column != LayerModel::Time && column != LayerModel::Output);
+        const bool wanted = m_chosenColumns.value(column, filled);
         room -= wanted ? widthOfDigits(kLayerColumnDigits[column]) : 0;
-        setColumnHidden(column, !m_chosenColumns.value(column, room >= 0));
+        const bool fits = room >= 0 || column == LayerModel::Frozen;
+        setColumnHidden(column, !m_chosenColumns.value(column, filled && fits));
     }
 }
 

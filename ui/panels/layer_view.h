@@ -4,17 +4,19 @@
 #include "ui/panels/row_view.h"
 
 #include <QMap>
+#include <QTimer>
 
 namespace thaw {
 
-/// The model tree. It shows as many columns as its width allows, unless the user has chosen.
+/// The model tree. It shows as many columns as the names leave room for, unless the user has
+/// chosen. Like blocks fold and part as their flags change, but never under the user's hands.
 class LayerView : public RowView {
     Q_OBJECT
 
 public:
     LayerView(Controller& controller, QWidget* parent);
 
-    const LayerModel& layers() const { return *m_layers; }
+    LayerModel& layers() const { return *m_layers; }
 
     /// The chosen rows that have variables, without those below another of them.
     Names chosenNames() const;
@@ -36,10 +38,13 @@ public:
 protected:
     void setChecked(const QModelIndexList& rows, bool checked) override;
     void resizeEvent(QResizeEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    bool viewportEvent(QEvent* event) override;
 
 private:
-    Names namesOf(const QModelIndexList& rows) const;
     void startOver();
+    void regroup();
+    QModelIndexList shownRows(qsizetype most) const;
     void hideRows();
     bool hideBelow(const QModelIndex& parent, bool parentMatches);
     void fitColumns();
@@ -52,6 +57,9 @@ private:
     bool m_weightlessShown = false;
     bool m_anyShown = false;
     QMap<int, bool> m_chosenColumns;
+    VariableSet m_groupedBy; ///< The flags by which the rows are folded.
+    QTimer m_regrouping;
+    bool m_keyed = false; ///< A key has been pressed since the pointer last came or went.
 };
 
 } // namespace thaw

@@ -1,10 +1,8 @@
 #include "ui/panels/model_panel.h"
 
-#include "core/base/text.h"
-#include "core/steer/catalogue.h"
+#include "core/base/braces.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
-#include "ui/kit/banner.h"
 #include "ui/kit/form_dialog.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -12,6 +10,7 @@
 #include "ui/models/roles.h"
 #include "ui/panels/layer_view.h"
 #include "ui/panels/rotation_dialog.h"
+#include "ui/panels/tree_footer.h"
 #include "ui/panels/trial/trial_dialog.h"
 
 #include <QFormLayout>
@@ -19,41 +18,31 @@
 #include <QMenu>
 #include <QPushButton>
 #include <QTimer>
+#include <QToolButton>
 
 namespace thaw {
-namespace {
-
-QString remedyCaption(const Command& remedy) {
-    return remedy.key() == "gradient" ? ModelPanel::tr("Use straight-through")
-                                      : qt(remedy.type().title);
-}
-
-} // namespace
 
 ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_view(new LayerView(controller, this)),
-      m_filter(new QLineEdit(this)), m_findingBanners(new QVBoxLayout),
-      m_summary(new ElidedLabel(this)), m_empty(new EmptyState(m_view, {}, {})) {
+      m_filter(new QLineEdit(this)), m_footer(new TreeFooter(controller, *m_view, this)),
+      m_empty(new EmptyState(m_view, {}, {})) {
     m_filter->setObjectName("filter");
     m_filter->setPlaceholderText(tr("Filter layers"));
     m_filter->setToolTip(tr("Show only the layers with this in their name or type, or that fit a "
                             "pattern such as *.bias (Ctrl+F)"));
     m_filter->setClearButtonEnabled(true);
     m_filter->setFixedWidth(m_view->widthOfDigits(20));
-    m_summary->setObjectName("summary");
-    m_summary->setForegroundRole(QPalette::PlaceholderText);
-    m_summary->setFont(smallFont());
-    m_summary->setContentsMargins(6, 0, 6, 0);
     setFocusProxy(m_view);
 
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(6, 0, 6, 7);
     layout->setSpacing(4);
+    m_scopeBar = makeScopeBar();
+    layout->addWidget(m_scopeBar);
     layout->addWidget(m_view, 1);
     m_matchBar = makeMatchBar();
     layout->addWidget(m_matchBar);
-    layout->addLayout(m_findingBanners);
-    layout->addWidget(m_summary);
+    layout->addWidget(m_footer);
 
     addRowActions();
     addTreeActions();
@@ -65,12 +54,8 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
         updateActions();
         updateEmptyState();
     });
-    const auto update = [this] {
-        updateActions();
-        updateSummary();
-        updateFindings();
-    };
-    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this, update);
+    connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            &ModelPanel::updateActions);
     connect(m_view->selectionModel(), &QItemSelectionModel::currentChanged, this,
             [this](const QModelIndex& index) {
                 updateActions();
@@ -78,16 +63,12 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
                     emit currentLayerChanged(index.data(NameRole).toString());
                 }
             });
-    connect(&controller, &Controller::statusChanged, this, update);
+    connect(&controller, &Controller::statusChanged, this, &ModelPanel::updateActions);
     connect(&controller, &Controller::runChanged, this, [this] {
-        for (const QString& name : std::exchange(m_plotted, {})) {
-            emit layerPlotted(name, false);
-        }
         m_filter->clear();
-        m_findings.clear();
-        clearLayout(*m_findingBanners);
+        m_scopeBar->setVisible(m_view->layers().boxes().hasAdapters());
+        m_scopeBar->findChild<QToolButton*>("Adapters")->setChecked(true);
         updateEmptyState();
-        updateFindings();
         askForHeight();
     });
     auto* unfolded = new QTimer(this);
@@ -95,7 +76,7 @@ ModelPanel::ModelPanel(Controller& controller, QWidget* parent)
     connect(unfolded, &QTimer::timeout, this, &ModelPanel::askForHeight);
     connect(m_view, &QTreeView::expanded, unfolded, qOverload<>(&QTimer::start));
     updateEmptyState();
-    update();
+    updateActions();
 }
 
 QWidget* ModelPanel::filter() const {
@@ -119,9 +100,16 @@ QAction* ModelPanel::addRowAction(const QString& text, const QString& tip,
 void ModelPanel::addRowActions() {
     addRowAction(tr("&Freeze or unfreeze\tSpace"), tr("Toggle the selected rows"), {},
                  [this](const Names&) { m_view->toggleChosen(); });
+    addRowAction(
+        tr("Unfreeze all of t&his"), tr("Unfreeze the selected rows, whatever mixture they had"),
+        tr("Ctrl+Shift+U"),
+        [this](const Names&) { m_view->layers().setFrozen(m_view->chosenRows(), false, true); });
     addRowAction(tr("Train &only this"), tr("Freeze everything but the selected rows"),
-                 tr("Ctrl+T"),
-                 [this](const Names& names) { m_controller.send(Command("train_only", names)); });
+                 tr("Ctrl+T"), [this](const Names&) {
+                     const LayerModel& layers = m_view->layers();
+                     m_controller.send(Command("train_only", layers.boxes().namesOf(layers.nodesOf(
+                                                                 m_view->chosenRows()))));
+                 });
     addRowAction(tr("Take &turns…"), tr("Choose parts that train one after the other"),
                  tr("Ctrl+R"), [this](const Names& names) {
                      askForRotation(m_controller, names.size() > 1 ? names : Names{}, this);
@@ -152,7 +140,7 @@ void ModelPanel::addTreeActions() {
                                  [this] { m_controller.send(Command("unfreeze", Names{"*"})); })};
     addActions(m_wholeActions);
     QAction* trial = makeAction(
-        this, tr("W&hat should I thaw?"),
+        this, tr("What shoul&d I thaw?"),
         tr("Try each frozen part, or any commands, on short branches"), {}, [this] {
             const Names chosen = m_view->chosenNames();
             (new TrialDialog(m_controller, chosen.size() > 1 ? chosen : Names(), this))->open();
@@ -186,6 +174,34 @@ void ModelPanel::addTreeActions() {
          weightless});
 }
 
+QWidget* ModelPanel::makeScopeBar() {
+    auto* bar = new QWidget(this);
+    auto* row = new QHBoxLayout(bar);
+    row->setContentsMargins(6, 0, 0, 0);
+    row->setSpacing(4);
+    row->addWidget(mutedLabel(tr("A box switches")));
+    row->addSpacing(4);
+    const auto offer = [&](const QString& text, const QString& tip, bool adaptersOnly) {
+        auto* button = new QToolButton;
+        button->setText(text);
+        button->setObjectName(text);
+        button->setToolTip(tip);
+        button->setCheckable(true);
+        button->setAutoExclusive(true);
+        button->setAutoRaise(true);
+        button->setFocusPolicy(Qt::TabFocus);
+        connect(button, &QToolButton::clicked, this,
+                [this, adaptersOnly] { m_view->layers().setAdaptersOnly(adaptersOnly); });
+        row->addWidget(button);
+    };
+    offer(tr("Adapters"), tr("The box of a part with adapters leaves its base weights as they are"),
+          true);
+    offer(tr("Everything"), tr("A box sets the base weights too"), false);
+    row->addStretch();
+    bar->hide();
+    return bar;
+}
+
 QWidget* ModelPanel::makeMatchBar() {
     auto* bar = new QWidget(this);
     auto* row = new QHBoxLayout(bar);
@@ -193,7 +209,12 @@ QWidget* ModelPanel::makeMatchBar() {
     row->addWidget(mutedLabel(tr("All that match:")), 1);
     const auto offer = [&](const QString& text, const QString& tip, const std::string& key) {
         QAction* action = makeAction(this, text, tip, {}, [this, key] {
-            m_controller.send(Command(key, m_view->matches()));
+            const LayerModel& layers = m_view->layers();
+            FreezeBoxes::Nodes nodes;
+            for (const std::string& name : m_view->matches()) {
+                nodes.push_back(&layers.node(layers.find(qt(name))));
+            }
+            m_controller.send(Command(key, layers.boxes().namesOf(nodes)));
         });
         row->addWidget(buttonFor(action, text));
     };
@@ -207,6 +228,7 @@ void ModelPanel::offerActions(const QPoint& position) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     menu->setToolTipsVisible(true);
+    updateActions();
     menu->addActions(actions());
     menu->popup(m_view->viewport()->mapToGlobal(position));
 }
@@ -237,22 +259,17 @@ void ModelPanel::askForRateScale(const Names& names) {
 }
 
 void ModelPanel::plotChosen(bool plotted) {
-    for (const QModelIndex& row : m_view->chosenRows()) {
-        const LayerNode& node = m_view->layers().node(row);
-        if (node.layers.empty() || node.variables.empty() || node.submodel) {
-            continue;
+    for (const LayerNode* node : m_view->layers().nodesOf(m_view->chosenRows())) {
+        if (!node->layers.empty()) {
+            for (const std::string& name : expandBraces(node->name)) {
+                emit layerPlotted(qt(name), plotted);
+            }
         }
-        if (plotted) {
-            m_plotted.insert(qt(node.name));
-        } else {
-            m_plotted.remove(qt(node.name));
-        }
-        emit layerPlotted(qt(node.name), plotted);
     }
 }
 
 void ModelPanel::switchGradient(bool straightThrough) {
-    const std::string& layer = m_view->layers().node(m_view->currentIndex()).name;
+    const std::string& layer = m_view->layers().node(m_view->currentIndex()).innermost;
     m_controller.send(
         Command("gradient", Value::Table{{layer, straightThrough ? "straight_through" : "none"}}));
 }
@@ -268,9 +285,9 @@ void ModelPanel::updateActions() {
     }
     m_matchBar->setVisible(steerable && !m_view->matches().empty());
     const LayerNode& node = m_view->layers().node(m_view->currentIndex());
-    // A submodel is on the plot already.
-    m_plot->setEnabled(!node.layers.empty() && !node.variables.empty() && !node.submodel);
-    m_plot->setChecked(node.submodel || m_plotted.contains(qt(node.name)));
+    m_plot->setEnabled(!node.layers.empty() && !node.variables.empty());
+    m_plot->setChecked(m_plot->isEnabled() && m_isPlotted &&
+                       m_isPlotted(qt(expandBraces(node.name).front())));
     const auto& layers = m_controller.outline().layers;
     const bool switchable = node.kind == LayerNode::Kind::Layer && node.layers[0] < layers.size() &&
                             layers[node.layers[0]].switchable;
@@ -290,57 +307,9 @@ void ModelPanel::updateEmptyState() {
     m_empty->setVisible(m_view->showsNothing());
 }
 
-void ModelPanel::updateSummary() {
-    const auto& variables = m_controller.status().variables;
-    const QModelIndexList selected = m_view->selectionModel()->selectedRows();
-    if (selected.size() == 1) {
-        m_summary->setText(m_view->layers().description(selected.front()));
-        return;
-    }
-    const auto updated = std::ranges::count(variables, Role::Training, &Status::Variable::role);
-    const bool probed =
-        std::ranges::any_of(variables, [](auto& one) { return bool(one.probeNorm); });
-    m_summary->setText(
-        !m_controller.hasRun()
-            ? QString()
-            : tr("Updating %1 of %2.")
-                      .arg(qt(grouped(updated)), countText(std::ssize(variables), "variable")) +
-                  (probed ? tr(" In brackets: probed, not applied.") : QString()));
-}
-
 void ModelPanel::askForHeight() {
-    // A short finding always has room, since the panel keeps its height when one comes.
-    constexpr int kLinesOfFinding = 4;
-    const int lines = std::max(kLinesOfFinding * m_findingBanners->count(), 2);
-    emit heightWanted(m_view->heightOfRows() + (lines + 2) * fontMetrics().height());
-}
-
-void ModelPanel::updateFindings() {
-    constexpr std::size_t kMostBanners = 2;
-    if (m_findings == m_controller.status().findings) {
-        return;
-    }
-    m_findings = m_controller.status().findings;
-    clearLayout(*m_findingBanners);
-    for (std::size_t index = 0; index < std::min(m_findings.size(), kMostBanners); ++index) {
-        const Finding& finding = m_findings[index];
-        QString message = qt(finding.message);
-        for (std::size_t more = kMostBanners; index + 1 == kMostBanners && more < m_findings.size();
-             ++more) {
-            message += '\n' + qt(m_findings[more].message);
-        }
-        auto* banner = new Banner(Banner::Tone::Warning, {}, message, this);
-        banner->setFont(smallFont());
-        if (finding.remedy && m_controller.canSteer()) {
-            banner->addButton(remedyCaption(*finding.remedy),
-                              qt(describe(*finding.remedy, Tense::Order)),
-                              [this, remedy = *finding.remedy] { m_controller.send(remedy); });
-        } else if (!finding.layer.empty()) {
-            banner->addButton(tr("Show"), tr("Select that layer"),
-                              [this, layer = qt(finding.layer)] { m_view->reveal(layer); });
-        }
-        m_findingBanners->addWidget(banner);
-    }
+    emit heightWanted(m_view->heightOfRows() + m_footer->heightToKeep() +
+                      (m_scopeBar->isHidden() ? 0 : m_scopeBar->sizeHint().height()));
 }
 
 } // namespace thaw

@@ -1,19 +1,17 @@
 #pragma once
 
-#include "core/steer/status.h"
+#include "core/base/names.h"
 
-#include <QSet>
 #include <QWidget>
 
 class QLineEdit;
-class QVBoxLayout;
 
 namespace thaw {
 
 class Controller;
-class ElidedLabel;
 class EmptyState;
 class LayerView;
+class TreeFooter;
 
 /// The model tree, what keeps it from learning, and all that can be done to its rows. Its
 /// `actions` are those of the Model menu.
@@ -28,6 +26,9 @@ public:
 
     void showLayer(const QString& name);
 
+    /// How it learns whether a part's gradient norm has a curve.
+    void setPlotTest(std::function<bool(const QString&)> test) { m_isPlotted = std::move(test); }
+
 signals:
     void currentLayerChanged(const QString& name);
     void layerPlotted(const QString& name, bool plotted);
@@ -39,6 +40,7 @@ signals:
 private:
     void addRowActions();
     void addTreeActions();
+    QWidget* makeScopeBar();
     QWidget* makeMatchBar();
     QAction* addRowAction(const QString& text, const QString& tip, const QKeySequence& shortcut,
                           std::function<void(const Names&)> act);
@@ -48,23 +50,20 @@ private:
     void switchGradient(bool straightThrough);
     void updateActions();
     void updateEmptyState();
-    void updateSummary();
-    void updateFindings();
     void askForHeight();
 
     Controller& m_controller;
     LayerView* m_view;
     QLineEdit* m_filter;
-    QVBoxLayout* m_findingBanners;
-    ElidedLabel* m_summary;
+    TreeFooter* m_footer;
     EmptyState* m_empty;
     QList<QAction*> m_rowActions;   ///< They need chosen rows with variables.
     QList<QAction*> m_wholeActions; ///< They need only a run that can be steered.
+    QWidget* m_scopeBar = nullptr;  ///< Chooses what a box switches, if there are adapters.
     QWidget* m_matchBar = nullptr;  ///< Acts on all that the filter shows.
     QAction* m_plot = nullptr;
     QAction* m_straightThrough = nullptr;
-    QSet<QString> m_plotted;
-    std::vector<Finding> m_findings;
+    std::function<bool(const QString&)> m_isPlotted;
 };
 
 } // namespace thaw

@@ -4,8 +4,9 @@
 #include "ui/document/controller.h"
 #include "ui/kit/fields.h"
 #include "ui/kit/text.h"
-#include "ui/models/layer_tree.h"
+#include "ui/models/freeze_boxes.h"
 #include "ui/models/schedule_presets.h"
+#include "ui/models/short_names.h"
 #include "ui/panels/moment_fields.h"
 #include "ui/panels/name_picker.h"
 
@@ -101,8 +102,12 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
 std::vector<ScheduleEntry> PresetDialog::entries() const {
     Condition plateau = m_plateau;
     plateau.patience = m_patience->steps();
-    return presetEntries(static_cast<Preset>(m_preset->currentIndex()), m_stages->chosen(),
-                         m_first->steps(), m_every->steps(), plateau);
+    const auto preset = static_cast<Preset>(m_preset->currentIndex());
+    std::vector<Names> stages = m_stages->chosen();
+    for (Names& stage : stages) {
+        stage = preset == Preset::Rotation ? stage : adaptersIn(m_controller.outline(), stage);
+    }
+    return presetEntries(preset, stages, m_first->steps(), m_every->steps(), plateau);
 }
 
 void PresetDialog::suggest() {
@@ -112,7 +117,9 @@ void PresetDialog::suggest() {
     // Ticks that the user has changed stay.
     if (m_stages->chosen() == m_suggested) {
         const bool oneByOne = preset != Preset::Rotation && preset != Preset::HeadFirst;
-        Names parts = oneByOne ? stagesOf(outline) : mainParts(outline);
+        Names parts = mainParts(outline);
+        parts = oneByOne && parts.size() <= kMostColoredBlocks ? stagesOf(outline) : parts;
+        parts = partsInUse(parts, outline, m_controller.status().steering);
         if (preset == Preset::ThawOnPlateaus) {
             parts = partsBehind(m_plateau.metric, parts, outline, m_controller.status());
         }
@@ -133,8 +140,9 @@ void PresetDialog::suggest() {
 void PresetDialog::showEntries() {
     m_hint->setText(kPresetWords[static_cast<std::size_t>(m_preset->currentIndex())].hint);
     m_preview->clear();
+    const ShortNames names(m_controller.outline());
     for (const ScheduleEntry& entry : entries()) {
-        const QString order = qt(describe(entry.command, Tense::Order));
+        const QString order = qt(names.in(describe(entry.command, Tense::Order)));
         const QString text = entry.follows()  ? tr("Then: %1").arg(order)
                              : entry.isRule() ? order + ' ' + qt(momentInWords(entry))
                                               : tr("At %1: %2").arg(qt(grouped(entry.at)), order);

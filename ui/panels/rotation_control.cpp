@@ -4,7 +4,7 @@
 #include "ui/kit/fields.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
-#include "ui/models/layer_tree.h"
+#include "ui/models/freeze_boxes.h"
 #include "ui/panels/name_picker.h"
 #include "ui/panels/rotation_dialog.h"
 
@@ -16,9 +16,9 @@ namespace thaw {
 
 RotationControl::RotationControl(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_rotating(new QCheckBox(tr("Rotate"))),
-      m_members(new QPushButton), m_every(new StepBox(1, Turns().every)) {
+      m_details(new QWidget), m_members(new QPushButton), m_every(new StepBox(1, Turns().every)) {
     m_rotating->setObjectName("rotate");
-    m_rotating->setToolTip(tr("Let parts of the model take turns to train"));
+    m_rotating->setToolTip(tr("Let the blocks take turns to train. Ctrl+R chooses who does"));
     m_rotating->setFocusPolicy(Qt::TabFocus);
     m_rotating->setFixedHeight(m_every->sizeHint().height());
     m_members->setObjectName("members");
@@ -35,10 +35,14 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
     row->setContentsMargins(8, 0, 0, 0);
     row->setSpacing(6);
     row->addWidget(m_rotating);
-    row->addWidget(m_members);
-    row->addWidget(mutedLabel(tr("every")));
-    row->addWidget(m_every);
-    row->addWidget(mutedLabel(tr("steps")));
+    row->addWidget(m_details);
+    auto* details = new QHBoxLayout(m_details);
+    details->setContentsMargins({});
+    details->setSpacing(6);
+    details->addWidget(m_members);
+    details->addWidget(mutedLabel(tr("every")));
+    details->addWidget(m_every);
+    details->addWidget(mutedLabel(tr("steps")));
     setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
 
     connect(m_rotating, &QCheckBox::clicked, this, &RotationControl::setRotating);
@@ -56,8 +60,10 @@ RotationControl::RotationControl(Controller& controller, QWidget* parent)
 }
 
 void RotationControl::startOver() {
-    m_rotation = {oneEach(mainParts(m_controller.outline()))};
+    m_rotation = {oneEach(partsInUse(mainParts(m_controller.outline()), m_controller.outline(),
+                                     m_controller.status().steering))};
     m_possible = trainableNodes(m_controller.outline()).size() > 1;
+    m_details->hide();
     showRotation();
     follow();
 }
@@ -66,6 +72,7 @@ void RotationControl::follow() {
     setEnabled(m_possible && m_controller.canSteer());
     const Turns& now = m_controller.status().steering.rotation.turns();
     m_rotating->setChecked(!now.members.empty());
+    m_details->setHidden(m_details->isHidden() && now.members.empty());
     if (!now.members.empty() && now != m_rotation) {
         m_rotation = now;
         showRotation();

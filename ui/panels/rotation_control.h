@@ -27,6 +27,7 @@ private:
 
     Controller& m_controller;
     QCheckBox* m_rotating;
+    QWidget* m_details; ///< Hidden until the run has a rotation.
     QPushButton* m_members;
     StepBox* m_every;
     bool m_possible = false; ///< The model has parts that could take turns.

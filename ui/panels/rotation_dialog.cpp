@@ -3,7 +3,7 @@
 #include "ui/document/controller.h"
 #include "ui/kit/fields.h"
 #include "ui/kit/form_dialog.h"
-#include "ui/models/layer_tree.h"
+#include "ui/models/freeze_boxes.h"
 #include "ui/panels/name_picker.h"
 
 #include <QFormLayout>
@@ -29,7 +29,8 @@ void askForRotation(Controller& controller, const Names& suggested, QWidget* par
     });
     std::vector<Names> chosen = suggested.empty() ? now.members : oneEach(suggested);
     if (chosen.empty()) {
-        chosen = oneEach(mainParts(controller.outline()));
+        chosen = oneEach(partsInUse(mainParts(controller.outline()), controller.outline(),
+                                    controller.status().steering));
     }
     members->offer(trainableNodes(controller.outline()), chosen, true);
     dialog->open();

@@ -15,7 +15,7 @@ namespace {
 
 void paintChips(QPainter& painter, QRect room, const QList<Chip>& chips) {
     constexpr int kGap = 4;
-    constexpr int kWidestName = 70;
+    constexpr int kWidestName = 110;
     QFont font = smallFont();
     font.setWeight(QFont::DemiBold);
     painter.setFont(font);
@@ -31,7 +31,8 @@ void paintChips(QPainter& painter, QRect room, const QList<Chip>& chips) {
             painter.drawText(room, Qt::AlignVCenter, rest);
             return;
         }
-        const QColor color = theme().submodel(chips[index].submodel);
+        const QColor color =
+            chips[index].color ? theme().submodel(*chips[index].color) : theme().muted;
         const QColor fill = chips[index].faint ? mixed(color, theme().card, 0.75) : color;
         const QRect chip(room.left(), room.top() + (room.height() - height) / 2, width, height);
         paintBox(painter, chip, fill, fill, 4);

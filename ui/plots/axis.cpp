@@ -108,6 +108,16 @@ double Axis::shareOf(double value) const {
 }
 
 Axis valueAxis(const Extent& extent, int most) {
+    if (extent.exact) {
+        Axis axis = extent.log ? logAxis(extent, most) : evenAxis(extent, most + 1);
+        axis.low = extent.low;
+        axis.high = extent.high;
+        const double slack = kSlack * (extent.log ? extent.low : extent.high - extent.low);
+        axis.ticks.removeIf([&](const auto& tick) {
+            return std::abs(tick.key() - axis.bounded(tick.key())) > slack;
+        });
+        return axis;
+    }
     if (!extent.log) {
         return evenAxis(extent, most);
     }

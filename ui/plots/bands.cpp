@@ -44,7 +44,12 @@ std::vector<BandColumn> bandColumns(const ChartLayout& layout, const PlotLayout&
                                  area.width() - 1);
         const BandColumn own{rowOf(sample.high), rowOf(sample.low)};
         cover(x, x, own.top, own.bottom);
-        if (previousX >= 0) {
+        for (int between = previousX + 1; curve.band && previousX >= 0 && between < x; ++between) {
+            const double share = static_cast<double>(between - previousX) / (x - previousX);
+            cover(between, between, qRound(std::lerp(previous.top, own.top, share)),
+                  qRound(std::lerp(previous.bottom, own.bottom, share)));
+        }
+        if (previousX >= 0 && !curve.band) {
             // Neighbours meet half way, as the line between them would.
             cover(previousX, x, (previous.top + own.top) / 2, (previous.bottom + own.bottom) / 2);
         }
@@ -100,7 +105,7 @@ QImage imageOfBands(const ChartLayout& layout, const PlotLayout& plot,
 void paintBandOutlines(QPainter& painter, const ChartLayout& layout, const PlotLayout& plot,
                        const Curve& curve) {
     QColor color = curve.stroke.color;
-    color.setAlpha(kBandOpacity);
+    color.setAlpha(static_cast<int>(curve.band ? 3 * kBandOpacity / 2 : kBandOpacity));
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(Qt::NoPen);
     painter.setBrush(color);

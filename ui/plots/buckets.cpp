@@ -104,7 +104,8 @@ Buckets Buckets::widened(std::vector<std::size_t> columns, std::int64_t width,
     for (std::size_t column = 0; column < wide.m_columns.size(); ++column) {
         std::vector<Bucket>& series = wide.m_series[column];
         series.resize(wide.m_slots.size());
-        auto narrow = m_series[wide.m_columns[column]].begin() + (begin - m_slots.begin());
+        const auto own = std::ranges::lower_bound(m_columns, wide.m_columns[column]);
+        auto narrow = m_series.begin()[own - m_columns.begin()].begin() + (begin - m_slots.begin());
         for (const std::size_t target : targets) {
             series[target].merge(*narrow++);
         }

@@ -39,12 +39,14 @@ public:
     /// The values of a column in the steps that are being added, or one for all of them.
     using Cells = std::function<std::span<const float>(std::size_t column)>;
 
-    /// The first bucket is the one that holds `firstStep`.
+    /// The columns are in order. The first bucket is the one that holds `firstStep`.
     Buckets(std::vector<std::size_t> columns, std::int64_t width, std::int64_t firstStep);
 
     std::int64_t width() const { return m_width; }
     const std::vector<std::size_t>& columns() const { return m_columns; }
     const std::vector<Slot>& steps() const { return m_slots; }
+
+    std::int64_t origin() const { return m_origin; }
 
     /// The step after which it goes on.
     std::int64_t reached() const { return m_slots.empty() ? m_origin : m_slots.back().last; }
@@ -59,7 +61,7 @@ public:
     /// Forgets every bucket that has a later step.
     void dropAfter(std::int64_t step);
 
-    /// The same values in wider buckets. Only for buckets of every column.
+    /// The same values of some of its columns, in buckets that are at least as wide.
     Buckets widened(std::vector<std::size_t> columns, std::int64_t width, std::int64_t firstStep,
                     std::int64_t lastStep) const;
 

@@ -1,6 +1,7 @@
 #include "ui/plots/chart.h"
 
 #include "ui/plots/bands.h"
+#include "ui/plots/lane_painting.h"
 #include "ui/plots/thread_time.h"
 
 #include <qcustomplot.h>
@@ -40,7 +41,9 @@ private:
         for (auto start = points.begin(); start < points.end();) {
             const auto end = std::find_if(
                 start, points.end(), [](const QPointF& point) { return std::isnan(point.y()); });
-            painter.drawPolyline(&*start, static_cast<int>(end - start));
+            if (end - start > 1) {
+                painter.drawPolyline(&*start, static_cast<int>(end - start));
+            }
             start = end == points.end() ? end : end + 1;
         }
     }
@@ -49,6 +52,7 @@ private:
 namespace {
 
 constexpr std::size_t kMostBoldCurves = 24;
+constexpr std::size_t kMostBands = 16; // Of means, beside those of raw values.
 
 /// Lets a function paint on one of the plot's layers.
 class PaintedLayer : public QCPLayerable {
@@ -71,7 +75,9 @@ void setUpAxis(QCPAxis* target, const Axis& axis, const ChartLook& look, bool la
     target->ticker().staticCast<QCPAxisTickerText>()->setTicks(axis.ticks);
     target->setVisible(labelled);
     target->setTickLabelFont(look.font);
+    target->setTickLabelPadding(4 + look.padding);
     target->setTickLabelColor(look.colors.muted);
+    target->grid()->setAntialiased(look.paper);
     target->grid()->setPen(QPen(look.colors.grid, look.paper ? 0.7 : 1));
 }
 
@@ -81,6 +87,26 @@ QVector<QCPGraphData> graphData(const Curve& curve, const Axis& axis, double Sam
     data.reserve(std::ssize(curve.samples));
     for (const Sample& sample : curve.samples) {
         data.append({sample.step, sample.isGap() ? NAN : axis.bounded(sample.*number)});
+    }
+    return data;
+}
+
+/// The smoothed values, without what lies beyond the axis.
+QVector<QCPGraphData> clippedData(const Curve& curve, const Axis& axis) {
+    const auto scaled = [&](double value) { return axis.log ? std::log(value) : value; };
+    QVector<QCPGraphData> data;
+    Sample before{0, NAN};
+    for (const Sample& sample : curve.samples) {
+        const bool rising = sample.value > before.value;
+        for (const double edge : {rising ? axis.low : axis.high, rising ? axis.high : axis.low}) {
+            const double share = (scaled(edge) - scaled(before.value)) /
+                                 (scaled(sample.value) - scaled(before.value));
+            if (curve.stroke.kind == Stroke::Kind::Line && share > 0 && share < 1) {
+                data.append({std::lerp(before.step, sample.step, share), edge});
+            }
+        }
+        data.append({sample.step, axis.bounded(sample.value) == sample.value ? sample.value : NAN});
+        before = sample;
     }
     return data;
 }
@@ -111,9 +137,11 @@ public:
         setAutoAddPlottableToLegend(false);
         setPlottingHints(QCP::phNone);
         layer("overlay")->setMode(QCPLayer::lmLogical);
+        addLayer("lanes", layer("main"), limBelow);
         addLayer("raw", layer("main"), limBelow);
         addLayer("below", layer("main"), limBelow);
         plotLayout()->clear();
+        new PaintedLayer(this, "lanes", [this](QPainter& to) { paintLanes(to, frame()); });
         new PaintedLayer(this, "raw", [this](QPainter& to) {
             for (std::size_t plot = 0; plot < m_bands.size(); ++plot) {
                 paintBands(to, frame(), plot, m_bands.at(plot));
@@ -143,7 +171,8 @@ public:
             rect->setOuterRect(plot.area);
             setUpAxis(rect->axis(QCPAxis::atBottom), placed.steps, look,
                       plot.area.bottom() == placed.span.bottom());
-            setUpAxis(rect->axis(QCPAxis::atLeft), plot.axis, look, true);
+            setUpAxis(rect->axis(QCPAxis::atLeft), scene->plots[index].heat ? Axis() : plot.axis,
+                      look, true);
             rect->update(QCPLayoutElement::upPreparation);
             // Rings lie on lines, and the open run on those that are overlaid.
             const std::vector<Curve>& curves = scene->plots[index].curves;
@@ -158,6 +187,7 @@ public:
                 }
             }
         }
+        arrangeHeat();
         for (std::size_t pool = 0; pool < m_graphs.size(); ++pool) {
             for (std::size_t index = m_used.at(pool); index < m_graphs.at(pool).size(); ++index) {
                 m_graphs.at(pool)[index]->setVisible(false);
@@ -217,12 +247,53 @@ private:
             axis->setBasePen(Qt::NoPen);
             axis->setTickPen(Qt::NoPen);
             axis->setSubTicks(false);
-            axis->setTickLabelPadding(7);
             axis->setLayer("axes");
             axis->setVisible(false);
             axis->grid()->setLayer("grid");
             axis->grid()->setZeroLinePen(Qt::NoPen);
             axis->grid()->setVisible(axis->axisType() == QCPAxis::atLeft);
+        }
+    }
+
+    void arrangeHeat() {
+        if (m_heat != nullptr) {
+            m_heat->setVisible(scene->hasHeat());
+        }
+        if (!scene->hasHeat()) {
+            return;
+        }
+        const QCPAxisRect* rect = m_rects.at(scene->plots.size() - 1);
+        if (m_heat == nullptr) {
+            m_heat = new QCPColorMap(rect->axis(QCPAxis::atBottom), rect->axis(QCPAxis::atLeft));
+            m_heat->setLayer("raw");
+            m_heat->setInterpolate(false);
+            m_heat->setAntialiased(false);
+        }
+        m_heat->setKeyAxis(rect->axis(QCPAxis::atBottom));
+        m_heat->setValueAxis(rect->axis(QCPAxis::atLeft));
+        QCPColorGradient shades;
+        shades.setNanHandling(QCPColorGradient::nhTransparent);
+        for (int stop = 0; stop <= 32; ++stop) {
+            shades.setColorStopAt(stop / 32.0, heatColor(stop / 32.0, look.colors));
+        }
+        m_heat->setGradient(shades);
+        const Axis& axis = placed.plots.back().axis;
+        m_heat->setDataRange(axis.log ? QCPRange(std::log(axis.low), std::log(axis.high))
+                                      : QCPRange(0, 1));
+        const auto rows = static_cast<int>(scene->lanes.size());
+        const auto cells = static_cast<int>(scene->lanes[0].cells.size());
+        // Ranges run between the middles of the outer cells, and an axis begins on its last pixel.
+        const double half = scene->cellSteps.span() / cells / 2;
+        const double pixel = 1.0 / std::max(rect->height(), 1);
+        QCPColorMapData& map = *m_heat->data();
+        map.setSize(cells, rows);
+        map.setRange({scene->cellSteps.from + half, scene->cellSteps.to - half},
+                     {0.5 / rows - pixel, 1 - 0.5 / rows - pixel});
+        for (int row = 0; row < rows; ++row) {
+            for (int cell = 0;
+                 const float value : scene->lanes[static_cast<std::size_t>(row)].cells) {
+                map.setCell(cell++, rows - 1 - row, value);
+            }
         }
     }
 
@@ -289,12 +360,17 @@ private:
             !chosen && !emphasis.isEmpty() && std::ranges::any_of(all, [this](const Curve& other) {
                 return other.keys.contains(emphasis);
             });
-        if (curve.showsRaw && !pale) {
+        if (curve.band && m_bands.at(plot).size() < kMostBands) {
+            m_bands.at(plot).push_back(&curve);
+        } else if (curve.showsRaw && !pale) {
             addRaw(plot, curve, axis);
         }
         Stroke stroke = curve.stroke;
         stroke.color.setAlphaF(pale ? 0.15F : 1.0F);
-        HairlineGraph* line = takeGraph(plot, false, graphData(curve, axis, &Sample::value));
+        HairlineGraph* line =
+            takeGraph(plot, false,
+                      scene->plots[plot].extent.exact ? clippedData(curve, axis)
+                                                      : graphData(curve, axis, &Sample::value));
         if (stroke.kind == Stroke::Kind::Rings) {
             line->setScatterStyle({QCPScatterStyle::ssCircle,
                                    QPen(stroke.color, look.paper ? 1.1 : 1.3), look.colors.card,
@@ -309,6 +385,7 @@ private:
     std::array<std::vector<HairlineGraph*>, 2> m_graphs;
     std::array<std::size_t, 2> m_used{};
     std::vector<std::vector<const Curve*>> m_bands;
+    QCPColorMap* m_heat = nullptr;
 };
 
 Chart::Chart(QWidget* parent) : m_canvas(std::make_unique<Canvas>(parent)) {}
@@ -354,10 +431,10 @@ std::chrono::nanoseconds Chart::frameCost() const {
     return m_canvas->drawingCost + m_canvas->paintingCost;
 }
 
-QPicture Chart::record(std::shared_ptr<const Scene> scene, QSize size) {
+QPicture Chart::record(std::shared_ptr<const Scene> scene, const ChartLook& look, QSize size) {
     Canvas canvas(nullptr);
     canvas.scene = std::move(scene);
-    canvas.look = paperLook();
+    canvas.look = look;
     canvas.arrange(size);
     QPicture picture;
     QCPPainter painter(&picture);

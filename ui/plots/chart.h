@@ -37,7 +37,7 @@ public:
     std::chrono::nanoseconds frameCost() const;
 
     /// The drawing of a figure, which any thread can play on any device.
-    static QPicture record(std::shared_ptr<const Scene> scene, QSize size);
+    static QPicture record(std::shared_ptr<const Scene> scene, const ChartLook& look, QSize size);
 
 private:
     class Canvas;

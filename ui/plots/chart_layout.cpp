@@ -1,5 +1,7 @@
 #include "ui/plots/chart_layout.h"
 
+#include "ui/plots/marker_layout.h"
+
 #include <QApplication>
 #include <QFontDatabase>
 #include <QFontMetrics>
@@ -12,17 +14,17 @@ namespace thaw {
 namespace {
 
 constexpr int kLegendGap = 14;
-constexpr int kLongestName = 190;
-constexpr int kLongestLabel = 240;
-constexpr int kLeastWidthForEnds = 440;
-constexpr std::size_t kMostMarkerLines = 40;
+constexpr int kLongestName = 260;
+constexpr int kLeastWidthForEnds = 300;
+constexpr std::size_t kMostMarkerLines = 24;
 
 /// Sizes that follow from the font.
 struct Spacing {
     explicit Spacing(const ChartLook& look)
-        : metrics(look.font), line(metrics.height()), edge(look.paper ? 4 : 14),
-          header(line + (look.paper ? 4 : 6)), row(line + 3), gap(look.paper ? 12 : 8),
-          footer(2 * line + (look.paper ? 10 : 18)) {}
+        : metrics(look.font), line(metrics.height()), edge(look.paper ? 1 + look.padding : 14),
+          header(line + (look.paper ? 1 + look.padding : 6)), row(line + look.padding),
+          gap(look.paper ? 4 + 2 * look.padding : 8),
+          footer(look.padding == 0 ? line + 6 : 2 * line + (look.paper ? 10 : 16)) {}
 
     QFontMetrics metrics;
     int line;
@@ -43,7 +45,7 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
                  int width, int mostRows) {
     QSet<QString> atEnds;
     for (const Curve& curve : plot.curves) {
-        if (layout.namesEnds) {
+        if (layout.namesEnds && (isNamed(curve) || curve.samples.empty())) {
             atEnds << curve.keys.front();
         }
     }
@@ -64,7 +66,8 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
     const int afterTitle = layout.title.right() + 2 * kLegendGap;
     const bool beside = total == 0 || afterTitle + total - kLegendGap <= inlineRight;
     QPoint at(beside ? afterTitle : spacing.edge,
-              beside ? (spacing.header - spacing.row) / 2 : spacing.header - 3);
+              beside ? (spacing.header - spacing.row) / 2
+                     : spacing.header - (spacing.row - spacing.line));
     const int moreWidth = spacing.metrics.horizontalAdvance("and 999 more") + 4;
     int rows = beside ? 0 : 1;
     for (std::size_t index = 0; index < layout.legend.size(); ++index) {
@@ -91,22 +94,32 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
     return spacing.header + rows * spacing.row + spacing.line / 2;
 }
 
-/// Shares out `room`, or without any, gives each plot the height that suits `width`.
+/// Shares out `room`, or without any, gives each plot the height that suits the width. A heat map
+/// keeps its height when the curves of its rows come and go.
 std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::optional<int> room,
-                             int width) {
+                             QSize size) {
     std::vector<double> weights;
     for (const Plot& plot : scene.plots) {
         const bool main = weights.empty() || plot.kind == FigurePlots::Gradients;
-        weights.push_back(plot.kind == FigurePlots::Timeline ? 0 : (main ? 1 : 0.65));
+        weights.push_back(plot.kind == FigurePlots::Timeline || plot.heat ? 0 : (main ? 1 : 0.65));
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     const auto count = static_cast<int>(std::max<std::size_t>(scene.lanes.size(), 1));
     int lanes = weights.back() > 0 ? 0 : count * (spacing.line + (count <= 6 ? 4 : 0));
     if (total == 0) {
-        return {room.value_or(std::min(lanes, width))};
+        return {room.value_or(std::min(lanes, size.width()))};
     }
-    const double natural = std::max(width * std::max(0.25 * total, 0.42), 90 * total);
-    lanes = std::min(lanes, room ? *room * 35 / 100 : qRound(natural / 2));
+    double natural = std::max(size.width() * std::max(0.25 * total, 0.42), 90 * total);
+    if (scene.hasHeat()) {
+        const auto strips = std::ranges::count(scene.plots, FigurePlots::Losses, &Plot::kind);
+        const double share = std::max(0.56 - 0.06 * static_cast<double>(strips), 0.3);
+        natural = std::max(0.2 * size.width(), 80.0) * total;
+        lanes = room
+                    ? std::min({lanes + 4 * count, qRound(share * size.height()), *room * 85 / 100})
+                    : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
+    } else {
+        lanes = std::min(lanes, room ? *room * 35 / 100 : qRound(natural / 2));
+    }
     const double unit = (room ? *room - lanes : natural) / total;
     std::vector<int> heights(weights.size());
     std::ranges::transform(weights, heights.begin(), [&](double weight) {
@@ -132,7 +145,12 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
     int right = look.paper ? 14 : 10;
     const int most = layout.size.width() / 5;
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
-        left = std::max(left, widestTick(layout.plots[index].axis, spacing.metrics));
+        if (scene.plots[index].heat) {
+            right = std::max(right, spacing.metrics.horizontalAdvance("0.005") +
+                                        ChartLayout::kScaleWidth + 14);
+        } else {
+            left = std::max(left, widestTick(layout.plots[index].axis, spacing.metrics));
+        }
         for (const Curve& curve : scene.plots[index].curves) {
             if (layout.plots[index].namesEnds && isNamed(curve)) {
                 right = std::max(
@@ -150,6 +168,7 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
     left = std::max(left, labels + (look.paper ? 0 : 4)) + spacing.edge + 8;
     layout.laneLabelsLeft = left - 6 - labels;
     const int width = std::max(layout.size.width() - left - right - spacing.edge / 2, 10);
+    layout.span = {};
     for (PlotLayout& plot : layout.plots) {
         plot.area = {left, plot.area.top(), width, plot.area.height()};
         layout.span |= plot.area;
@@ -166,85 +185,22 @@ void placeEnds(const Plot& plot, PlotLayout& layout, const Spacing& spacing, int
     }
     std::ranges::sort(wanted);
     const int line = spacing.line - 1;
-    struct Pile {
-        int count = 0;
-        double sum = 0;
-        int top = 0;
-    };
-    std::vector<Pile> piles;
-    for (const auto& one : wanted) {
-        Pile pile{1, one.first};
-        while (true) {
-            const int height = pile.count * line;
-            pile.top = std::min(
-                std::max(qRound(pile.sum / pile.count) - height / 2, layout.area.top() - line / 2),
-                layout.area.bottom() + line / 2 - height);
-            if (piles.empty() || piles.back().top + piles.back().count * line <= pile.top) {
-                break;
-            }
-            pile = {pile.count + piles.back().count, pile.sum + piles.back().sum};
-            piles.pop_back();
-        }
-        piles.push_back(pile);
-    }
+    std::vector<double> middles(wanted.size());
+    std::ranges::transform(wanted, middles.begin(), [](const auto& one) { return one.first; });
     const int left = layout.area.right() + 8;
-    for (const Pile& pile : piles) {
-        for (int row = 0; row < pile.count; ++row) {
-            const std::size_t index = wanted[layout.ends.size()].second;
-            const QString text =
-                spacing.metrics.elidedText(plot.curves[index].name, Qt::ElideMiddle, right - left);
-            layout.ends.push_back(
-                {index,
-                 {left, pile.top + row * line, spacing.metrics.horizontalAdvance(text), line},
-                 text});
-        }
-    }
-}
-
-/// The newest get their place first, on the right of their lines. A label that finds no room is
-/// shortened, or else left to the crosshair. Only the newest may move to the left of its line.
-void placeMarkerLabels(const Scene& scene, const Spacing& spacing, ChartLayout& layout) {
-    int free = layout.size.width() - 2;
-    const std::size_t oldest = layout.crowded ? scene.markers.size() - 1 : 0;
-    for (std::size_t index = scene.markers.size(); index-- > oldest;) {
-        const Marker& marker = scene.markers[index];
-        const int x = qRound(layout.xOf(marker.step));
-        const auto widthOf = [&](const QString& text) {
-            return spacing.metrics.horizontalAdvance(text) + 4;
-        };
-        QString text =
-            spacing.metrics.elidedText(marker.labels.front(), Qt::ElideRight, kLongestLabel);
-        int left = x + 1;
-        if (index > oldest && marker.muted && !scene.markers[index - 1].muted &&
-            layout.xOf(scene.markers[index - 1].step) +
-                    widthOf(scene.markers[index - 1].labels.back()) + 4 >
-                x) {
-            continue; // It would leave the command before it without any label.
-        }
-        if (left + widthOf(text) > free) {
-            const auto shorter = std::ranges::find_if(
-                marker.labels, [&](const QString& label) { return left + widthOf(label) <= free; });
-            const double before = index > 0 ? layout.xOf(scene.markers[index - 1].step) : 0;
-            if (layout.markerLabels.empty() && (layout.crowded || x - before > 2 * widthOf(text))) {
-                left = std::max(x - widthOf(text), 0);
-            } else if (shorter != marker.labels.end()) {
-                text = *shorter;
-            } else if (free - left > 4 * spacing.line) {
-                text = spacing.metrics.elidedText(text, Qt::ElideRight, free - left - 4);
-            } else {
-                continue;
-            }
-        }
-        layout.markerLabels.push_back(
-            {index,
-             {left, layout.span.top() - spacing.row - 2, widthOf(text), spacing.line},
-             text});
-        free = std::min(left, x) - 3;
+    for (const int top : spreadApart(middles, line, layout.area.top() - line / 2,
+                                     layout.area.bottom() + line / 2)) {
+        const std::size_t index = wanted[layout.ends.size()].second;
+        const QString text =
+            spacing.metrics.elidedText(plot.curves[index].name, Qt::ElideMiddle, right - left);
+        layout.ends.push_back(
+            {index, {left, top, spacing.metrics.horizontalAdvance(text), line}, text});
     }
 }
 
 /// Gives each plot its title, legend and height. `namesEnds` has been decided.
-void stackPlots(const Scene& scene, const ChartLook& look, QSize size, ChartLayout& layout) {
+void stackPlots(const Scene& scene, const ChartLook& look, QSize size, int keyHeight,
+                ChartLayout& layout) {
     const Spacing spacing(look);
     const QFontMetrics heading(look.heading);
     const int mostRows = look.paper ? 5 : (size.height() < 620 ? 1 : 2);
@@ -252,22 +208,26 @@ void stackPlots(const Scene& scene, const ChartLook& look, QSize size, ChartLayo
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
         const Plot& plot = scene.plots[index];
         PlotLayout& placed = layout.plots[index];
-        placed = {.title = {spacing.edge, 3, heading.horizontalAdvance(plot.title) + 2,
-                            spacing.header - 6},
-                  .namesEnds = placed.namesEnds};
+        placed = {
+            .title = {spacing.edge, (spacing.header - spacing.line) / 2,
+                      std::min(heading.horizontalAdvance(plot.title) + 2, size.width() * 9 / 10),
+                      spacing.line},
+            .namesEnds = placed.namesEnds};
         const int controls = index == 0 ? look.controlsWidth.first : look.controlsWidth.second;
         headers.push_back(layOutLegend(
             plot, placed, spacing, size.width() - spacing.edge - controls, size.width(), mostRows));
     }
     // On the screen the markers always have their row, so that nothing jumps at the first command.
     headers.front() += look.paper && scene.markers.empty() ? 0 : spacing.row;
-    const int frame = std::accumulate(headers.begin(), headers.end(), spacing.edge / 2) +
-                      spacing.footer + spacing.gap * static_cast<int>(headers.size() - 1);
+    layout.title = {spacing.edge, spacing.edge / 2, size.width() - 2 * spacing.edge,
+                    scene.title.isEmpty() ? 0 : spacing.header + spacing.line / 3};
+    int top = spacing.edge / 2 + layout.title.height();
+    const int frame = std::accumulate(headers.begin(), headers.end(), top) + spacing.footer +
+                      keyHeight + spacing.gap * static_cast<int>(headers.size() - 1);
     const std::vector<int> heights = areaHeights(
         scene, spacing,
         size.height() > 0 ? std::optional(std::max(size.height() - frame, 30)) : std::nullopt,
-        size.width());
-    int top = spacing.edge / 2;
+        size);
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
         PlotLayout& placed = layout.plots[index];
         placed.title.translate(0, top);
@@ -278,7 +238,47 @@ void stackPlots(const Scene& scene, const ChartLook& look, QSize size, ChartLayo
         placed.area = {0, top + headers[index], 1, heights[index]};
         top += headers[index] + heights[index] + spacing.gap;
     }
-    layout.size.setHeight(size.height() > 0 ? size.height() : top - spacing.gap + spacing.footer);
+    layout.size.setHeight(size.height() > 0 ? size.height()
+                                            : top - spacing.gap + spacing.footer + keyHeight);
+}
+
+/// Places the plots, and gives them their axes.
+void placePlots(const Scene& scene, const ChartLook& look, QSize size, int keyHeight,
+                ChartLayout& layout) {
+    const Spacing spacing(look);
+    // Names that do not fit beside their plot go into its legend, which leaves the others less
+    // room.
+    for (bool settled = false; !settled;) {
+        stackPlots(scene, look, size, keyHeight, layout);
+        settled = true;
+        for (std::size_t index = 0; index < scene.plots.size(); ++index) {
+            PlotLayout& placed = layout.plots[index];
+            int names = 0;
+            int widest = 0;
+            for (const Curve& curve : scene.plots[index].curves) {
+                names += isNamed(curve) ? 1 : 0;
+                widest = std::max(widest, spacing.metrics.horizontalAdvance(curve.name));
+            }
+            if (placed.namesEnds && ((names - 1) * (spacing.line - 1) >= placed.area.height() ||
+                                     widest > size.width() / 5)) {
+                placed.namesEnds = settled = false;
+            }
+        }
+    }
+    for (std::size_t index = 0; index < scene.plots.size(); ++index) {
+        const Plot& plot = scene.plots[index];
+        PlotLayout& placed = layout.plots[index];
+        if (plot.heat ? plot.extent.log
+                      : plot.kind != FigurePlots::Timeline && plot.hint.isEmpty()) {
+            placed.axis = valueAxis(
+                plot.extent, std::clamp(placed.area.height() * 2 / (3 * spacing.line), 2, 7));
+        }
+    }
+    alignAreas(scene, look, spacing, layout);
+    const int tickRoom =
+        spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
+    layout.steps = stepAxis(
+        scene.steps, std::clamp(layout.span.width() / (tickRoom + 2 * spacing.line + 4), 1, 10));
 }
 
 } // namespace
@@ -287,19 +287,19 @@ ChartLook screenLook() {
     return {theme(), smallFont(), headingFont()};
 }
 
-ChartLook paperLook() {
+ChartLook paperLook(bool small) {
     // Sizes in pixels and no hinting give the same text on every device.
     QFont font(QFontDatabase::hasFamily("Inter") ? "Inter" : QApplication::font().family());
-    font.setPixelSize(11);
+    font.setPixelSize(small ? 9 : 11);
     font.setHintingPreference(QFont::PreferNoHinting);
     font.setStyleStrategy(QFont::NoSubpixelAntialias);
     QFont heading = font;
-    heading.setPixelSize(12);
+    heading.setPixelSize(font.pixelSize() + 1);
     heading.setWeight(QFont::DemiBold);
     Theme colors = lightTheme();
     colors.muted = mixed(colors.muted, colors.text, 0.45);
     colors.grid = mixed(colors.grid, colors.border, 0.3);
-    return {colors, font, heading, true};
+    return {colors, font, heading, true, small ? 0 : 3};
 }
 
 double PlotLayout::yOf(double value) const {
@@ -319,7 +319,8 @@ QRectF ChartLayout::laneRect(std::size_t lane) const {
     const QRect& area = plots.back().area;
     const double pitch = area.height() / static_cast<double>(std::max<std::size_t>(laneCount, 1));
     return {static_cast<double>(area.left()), area.top() + pitch * static_cast<double>(lane),
-            static_cast<double>(area.width()), pitch - std::floor(std::min(pitch / 4.5, 5.0))};
+            static_cast<double>(area.width()),
+            heat ? pitch : pitch - std::floor(std::min(pitch / 4.5, 5.0))};
 }
 
 std::optional<std::size_t> ChartLayout::laneAt(QPoint point) const {
@@ -332,45 +333,33 @@ std::optional<std::size_t> ChartLayout::laneAt(QPoint point) const {
 }
 
 ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
-    ChartLayout layout{.size = size, .laneCount = scene.lanes.size()};
+    ChartLayout layout{.size = size, .laneCount = scene.lanes.size(), .heat = scene.hasHeat()};
     if (scene.plots.empty()) {
         return layout;
     }
     const Spacing spacing(look);
     layout.plots.resize(scene.plots.size(), {.namesEnds = size.width() >= kLeastWidthForEnds});
-    // Names that do not fit beside their plot go into its legend, which leaves the others less
-    // room.
-    for (bool settled = false; !settled;) {
-        stackPlots(scene, look, size, layout);
-        settled = true;
-        for (std::size_t index = 0; index < scene.plots.size(); ++index) {
-            PlotLayout& placed = layout.plots[index];
-            const auto names = std::ranges::count_if(scene.plots[index].curves, isNamed);
-            if (placed.namesEnds && (names - 1) * (spacing.line - 1) >= placed.area.height()) {
-                placed.namesEnds = settled = false;
-            }
-        }
+    // The key takes its room from the plots, whose names and ticks may then need another width.
+    const int mostKey = size.height() > 0 ? size.height() / (look.paper ? 3 : 8) : 4 * size.width();
+    int keyHeight = 0;
+    for (int wanted = 0; layout.span.isNull() || wanted > keyHeight;) {
+        placePlots(scene, look, size, keyHeight = wanted, layout);
+        wanted = layOutMarkers(scene, look, mostKey, layout);
     }
-    for (std::size_t index = 0; index < scene.plots.size(); ++index) {
-        const Plot& plot = scene.plots[index];
-        PlotLayout& placed = layout.plots[index];
-        if (plot.kind != FigurePlots::Timeline && plot.hint.isEmpty()) {
-            placed.axis = valueAxis(
-                plot.extent, std::clamp(placed.area.height() * 2 / (3 * spacing.line), 2, 7));
-        }
+    for (PlacedText& entry : layout.key) {
+        entry.rect.translate(0, layout.span.bottom() + spacing.footer + (look.paper ? 1 : -3));
     }
-    alignAreas(scene, look, spacing, layout);
-    const int tickRoom =
-        spacing.metrics.horizontalAdvance(QString::number(qRound64(scene.steps.to)));
-    layout.steps = stepAxis(scene.steps, std::clamp(layout.span.width() / (tickRoom + 34), 1, 10));
-    layout.stepTitle = {layout.span.left(), layout.span.bottom() + spacing.line + 8,
-                        layout.span.width(), spacing.line};
+    // A small figure has the word beside the numbers.
+    layout.stepTitle =
+        look.padding == 0
+            ? QRect(0, layout.span.bottom() + 5, layout.span.left() - spacing.line, spacing.line)
+            : QRect(layout.span.left(), layout.span.bottom() + spacing.line + 8,
+                    layout.span.width(), spacing.line);
     layout.crowded = scene.markers.size() > kMostMarkerLines;
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
         placeEnds(scene.plots[index], layout.plots[index], spacing,
                   size.width() - spacing.edge / 2);
     }
-    placeMarkerLabels(scene, spacing, layout);
     return layout;
 }
 

@@ -14,12 +14,14 @@ struct ChartLook {
     QFont font;
     QFont heading;
     bool paper = false;
+    int padding = 3; ///< Around rows of text. A small figure has 0.
     /// Kept free for buttons, at the right of the first plot's title and of the others'.
     std::pair<int, int> controlsWidth;
 };
 
 ChartLook screenLook();
-ChartLook paperLook();
+/// A small figure has smaller text, and less room around it.
+ChartLook paperLook(bool small = false);
 
 /// A piece of text that has been shortened to fit, and where it goes.
 struct PlacedText {
@@ -44,15 +46,19 @@ struct PlotLayout {
 struct ChartLayout {
     static constexpr int kSampleWidth = 24; ///< In the legend, with the space after it.
     static constexpr int kLaneIndent = 12;
+    static constexpr int kScaleWidth = 9; ///< Of a heat map's colours.
 
     QSize size;
     std::vector<PlotLayout> plots;
     QRect span; ///< From the top of the first plot's area to the bottom of the last.
+    QRect title;
     QRect stepTitle;
     Axis steps;
     std::size_t laneCount = 0;
+    bool heat = false;
     int laneLabelsLeft = 0;
     std::vector<PlacedText> markerLabels; ///< In one row, above the first plot.
+    std::vector<PlacedText> key;          ///< Below the plots, if those labels are numbers.
     bool crowded = false; ///< There are too many markers to draw them across the plots.
 
     double xOf(double step) const;

@@ -13,12 +13,17 @@ struct ChartFrame {
     const ChartLook& look;
 };
 
+constexpr int kOneLine = Qt::AlignVCenter | Qt::TextSingleLine | Qt::TextDontClip;
+
+/// Markers and the edges of lanes share it, so that on the screen they fall on the same pixel.
+double edgeOf(const ChartFrame& frame, double step);
+
 QPen penOf(const Stroke& stroke, double width);
 
 /// The sample of a stroke, as in a legend, from the left of `rect`.
 void paintStroke(QPainter& painter, const QRectF& rect, const Stroke& stroke, const Theme& colors);
 
-/// Who trained when, and the lines of the markers.
+/// The lines of the markers, and what lies on a heat map.
 void paintBelowCurves(QPainter& painter, const ChartFrame& frame);
 
 /// Titles, legends, the names at the curves' ends, hints and the labels of the markers.

@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "ui/kit/painting.h"
 #include "ui/kit/text.h"
+#include "ui/plots/lane_painting.h"
+#include "ui/plots/samples.h"
 
 #include <QPainter>
 
@@ -17,20 +19,6 @@ constexpr double kReachPixels = 7; // Within which a dot or a marker is read out
 
 QString percentText(double share) {
     return numberText(100 * share) + "%";
-}
-
-const Sample* sampleNear(const Curve& curve, double step, double reach) {
-    const auto after = std::ranges::lower_bound(curve.samples, step, {}, &Sample::step);
-    const Sample* nearest = nullptr;
-    // The two on either side, since one of them may be a gap.
-    for (auto at = after - std::min<std::ptrdiff_t>(after - curve.samples.begin(), 2);
-         at != curve.samples.end() && at - after < 2; ++at) {
-        if (!at->isGap() && std::abs(at->step - step) <= reach) {
-            reach = std::abs(at->step - step);
-            nearest = &*at;
-        }
-    }
-    return nearest;
 }
 
 std::vector<Reading> curveReadings(const ChartFrame& frame, std::size_t plot, double step) {
@@ -60,21 +48,42 @@ std::vector<Reading> laneReadings(const ChartFrame& frame, const Crosshair& cros
         return {};
     }
     const Lane& lane = frame.scene.lanes[*index];
-    const auto span = std::ranges::find_if(lane.spans, [&](const LaneSpan& one) {
-        return one.steps.contains(static_cast<double>(crosshair.step) - 0.5);
-    });
-    if (span == lane.spans.end()) {
+    const double step = static_cast<double>(crosshair.step) - 0.5;
+    if (!lane.steps.contains(step)) {
         return {};
     }
-    QStringList states;
-    for (const auto& [share, state] :
-         {std::pair(span->trained, "training"), std::pair(span->frozen, "frozen")}) {
-        if (share > 0) {
-            states << (share >= 1 ? QString(state) : numberText(100 * share, 2) + "% " + state);
+    Reading reading{Stroke{Stroke::Kind::Swatch, frame.look.colors.grid}, lane.label,
+                    "waiting or idle"};
+    if (std::ranges::any_of(lane.frozen,
+                            [&](const StepRange& one) { return one.contains(step); })) {
+        reading = {Stroke{Stroke::Kind::Hatch}, lane.label, "frozen"};
+    }
+    const double reach = kReachPixels * frame.scene.steps.span() / frame.layout.span.width();
+    for (const Sample& probe : lane.probes) {
+        if (std::abs(probe.step - step) <= reach) {
+            reading.value = "probed " + numberText(probe.value);
         }
     }
-    return {{Stroke{Stroke::Kind::Swatch, lane.color}, lane.label,
-             states.isEmpty() ? "waiting or idle" : states.join(", ")}};
+    for (const LaneSpan& span : lane.trained) {
+        if (span.steps.contains(step)) {
+            reading = {Stroke{Stroke::Kind::Swatch, lane.color}, lane.label,
+                       (span.share < 0.999 ? numberText(100 * span.share, 2) + "% of it trains"
+                                           : "training") +
+                           (span.duty < 1
+                                ? " in " + numberText(100 * span.duty, 2) + "% of the steps"
+                                : "")};
+        }
+    }
+    const StepRange& cells = frame.scene.cellSteps;
+    const auto cell = static_cast<std::size_t>(std::max(step - cells.from, 0.0) / cells.span() *
+                                               static_cast<double>(lane.cells.size()));
+    if (cell < lane.cells.size() && !std::isnan(lane.cells[cell])) {
+        const double norm = std::exp(lane.cells[cell]);
+        const double share = frame.layout.plots.back().axis.shareOf(norm);
+        reading = {Stroke{Stroke::Kind::Swatch, heatColor(share, frame.look.colors)}, lane.label,
+                   numberText(norm)};
+    }
+    return {reading};
 }
 
 /// Keeps the `most` that lie nearest to the pointer, in their order.
@@ -146,7 +155,7 @@ void paintStepTag(QPainter& painter, const ChartFrame& frame, double x, std::int
 
 std::vector<Reading> readingsAt(const ChartFrame& frame, std::size_t plot,
                                 const Crosshair& crosshair) {
-    if (frame.scene.plots.at(plot).kind == FigurePlots::Timeline) {
+    if (frame.scene.plots.at(plot).kind == FigurePlots::Timeline || frame.scene.plots[plot].heat) {
         return laneReadings(frame, crosshair);
     }
     const auto step = static_cast<double>(crosshair.step);

@@ -17,7 +17,8 @@ namespace {
 
 constexpr int kFigureDpi = 96;
 constexpr double kInchMm = 25.4;
-constexpr int kMostImageSide = 30000; // Qt draws on nothing larger.
+constexpr double kSmallFigureMm = 110; // A narrower one is meant for a column.
+constexpr int kMostImageSide = 30000;  // Qt draws on nothing larger.
 
 int figurePixels(double mm) {
     return qRound(mm / kInchMm * kFigureDpi);
@@ -93,16 +94,27 @@ double millimetres(int figurePixels) {
 
 Figure drawFigure(const Scene& scene, double widthMm, double heightMm) {
     auto printed = std::make_shared<Scene>(scene);
+    // A plot whose curves are all hidden has nothing to print.
+    const auto blank = [](const Plot& plot) {
+        return plot.curves.empty() && !plot.heat && plot.kind != FigurePlots::Timeline;
+    };
+    if (!std::ranges::all_of(printed->plots, blank)) {
+        std::erase_if(printed->plots, blank);
+    }
     QStringList titles;
     for (Plot& plot : printed->plots) {
         std::erase_if(plot.legend, [](const LegendEntry& entry) { return !entry.shown; });
         titles << plot.title;
     }
+    if (printed->plots.size() == 1 && !scene.title.isEmpty()) {
+        printed->plots[0].title = std::exchange(printed->title, {});
+    }
     const int width = figurePixels(widthMm);
-    const QSize size(width, heightMm > 0
-                                ? figurePixels(heightMm)
-                                : layOutChart(*printed, paperLook(), {width, 0}).size.height());
-    return {size, Chart::record(std::move(printed), size), titles.join("; ")};
+    const ChartLook look = paperLook(widthMm < kSmallFigureMm);
+    const QSize size(width, heightMm > 0 ? figurePixels(heightMm)
+                                         : layOutChart(*printed, look, {width, 0}).size.height());
+    return {size, Chart::record(std::move(printed), look, size),
+            scene.title.isEmpty() ? titles.join("; ") : scene.title};
 }
 
 QImage figureImage(const Figure& figure, double dpi) {

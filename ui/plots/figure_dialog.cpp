@@ -6,6 +6,7 @@
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/plots/chart_layout.h"
+#include "ui/plots/legend_list.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -117,13 +118,13 @@ QFormLayout* FigureDialog::makeForm() {
     }
     connect(m_fitHeight, &QCheckBox::toggled, this, &FigureDialog::orderScene);
     connect(m_format, &QComboBox::currentIndexChanged, this, &FigureDialog::showFormat);
-    auto* hint = mutedLabel(
-        "Smoothing, axes, strips, lanes, hidden curves and ticked runs are as on the screen.");
+    auto* hint = mutedLabel("Smoothing, axes, strips, lanes and ticked runs are as on the screen.");
     hint->setWordWrap(true);
     auto* form = new QFormLayout;
     form->setSpacing(8);
     form->addRow("&Plots", m_plots);
     form->addRow("S&teps", m_steps);
+    addChoices(*form);
     form->addRow("&Width", m_width);
     form->addRow("&Height", m_height);
     form->addRow(QString(), m_fitHeight);
@@ -131,6 +132,42 @@ QFormLayout* FigureDialog::makeForm() {
     form->addRow("&Resolution", m_dpi);
     form->addRow(hint);
     return form;
+}
+
+void FigureDialog::addChoices(QFormLayout& form) {
+    const auto field = [this](const QString& name, const QString& blank, const QString& tip) {
+        auto* edit = new QLineEdit;
+        edit->setObjectName(name);
+        edit->setPlaceholderText(blank);
+        edit->setToolTip(tip);
+        connect(edit, &QLineEdit::textChanged, this, &FigureDialog::orderScene);
+        return edit;
+    };
+    m_title = field("title", "None", "Stands above the plots, or in place of a lone plot's own");
+    m_low = field("low", "Lowest", "Where the first plot's value axis begins");
+    m_high = field("high", "Highest", "Where the first plot's value axis ends");
+    auto* limits = new QHBoxLayout;
+    for (QLineEdit* limit : {m_low, m_high}) {
+        limit->setMaximumWidth(fontMetrics().horizontalAdvance(QString(10, '0')));
+        limits->addWidget(limit);
+    }
+    auto* curves = new QPushButton("Choose…");
+    curves->setObjectName("chooseCurves");
+    curves->setToolTip("Choose among all that the run has recorded");
+    curves->setAutoDefault(false);
+    connect(curves, &QPushButton::clicked, this, [this, curves] {
+        auto* list =
+            new LegendList(m_choices, curves->mapToGlobal(curves->rect().bottomLeft()), this);
+        connect(list, &LegendList::toggled, this, [this](const QString& key, bool shown) {
+            (shown ? m_settings.shown : m_settings.hidden).insert(key);
+            (shown ? m_settings.hidden : m_settings.shown).remove(key);
+            orderScene();
+        });
+        list->show();
+    });
+    form.addRow("&Curves", curves);
+    form.addRow("T&itle", m_title);
+    form.addRow("Limits", limits);
 }
 
 QLayout* FigureDialog::makeFileRow() {
@@ -180,6 +217,14 @@ void FigureDialog::orderScene() {
     PlotSettings settings = settingsForFigure(m_settings, m_width->value());
     settings.plots = static_cast<FigurePlots>(m_plots->currentIndex());
     settings.window = m_steps->currentIndex() == 1 ? settings.window : StepWindow();
+    settings.title = m_title->text().trimmed();
+    settings.low = parseNumber(m_low->text());
+    settings.high = parseNumber(m_high->text());
+    const bool crossed = settings.low && settings.high && *settings.low >= *settings.high;
+    const bool unread = (!settings.low && !m_low->text().isEmpty()) ||
+                        (!settings.high && !m_high->text().isEmpty());
+    m_status->setText(crossed || unread ? "The limits are numbers, with the lower one first." : "");
+    m_save->setEnabled(!crossed && !unread);
     m_feed.order({m_runs, settings, paperLook().colors, ++m_revision});
 }
 
@@ -192,6 +237,7 @@ void FigureDialog::takeScene(const SceneFeed::Delivery& delivery) {
         orderScene();
         return;
     }
+    m_choices = delivery.scene->choices;
     m_figure = drawFigure(*delivery.scene, m_width->value(),
                           m_fitHeight->isChecked() ? 0 : m_height->value());
     const QSignalBlocker quiet(m_height);

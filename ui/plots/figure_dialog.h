@@ -33,6 +33,7 @@ protected:
 private:
     QFormLayout* makeForm();
     QLayout* makeFileRow();
+    void addChoices(QFormLayout& form);
     void orderScene();
     void takeScene(const SceneFeed::Delivery& delivery);
     void renderPreview();
@@ -54,6 +55,10 @@ private:
     QSpinBox* m_height;
     QCheckBox* m_fitHeight;
     QSpinBox* m_dpi;
+    QLineEdit* m_title = nullptr;
+    QLineEdit* m_low = nullptr;
+    QLineEdit* m_high = nullptr;
+    std::vector<LegendEntry> m_choices;
     QLineEdit* m_file;
     QLabel* m_preview;
     QLabel* m_status;

@@ -21,6 +21,14 @@ struct FigureRequest {
     double heightMm = 0;             ///< 0: what suits the plots and the width.
     int dpi = 300;                   ///< Of a PNG file.
     std::optional<double> smoothing; ///< From 0 to below 1. Absent: chosen by the run's length.
+    /// Headings of columns, or patterns of them. With any, the figure has only their curves.
+    Names curves;
+    std::string title;
+    std::optional<std::int64_t> firstStep;
+    std::optional<double> low; ///< These two limit the first plot's values.
+    std::optional<double> high;
+    bool relative = false;    ///< Gradient norms are divided by those of the weights.
+    bool meanOfSeeds = false; ///< Runs that differ only by their seeds are drawn as one.
 };
 
 /// Writes a figure as `.png`, `.svg` or `.pdf`, by the ending of `to`, whole or not at all. Call

@@ -2,6 +2,7 @@
 
 #include "core/record/journal.h"
 #include "core/steer/steering.h"
+#include "ui/models/short_names.h"
 
 namespace thaw {
 
@@ -9,7 +10,7 @@ namespace thaw {
 struct RunEvent {
     std::int64_t step = 0;
     std::string text;
-    Names labels; ///< Ever shorter: "Froze body.top", "Froze top", "Froze".
+    std::string label; ///< In fewer words.
     bool note = false;
 
     bool operator==(const RunEvent&) const = default;
@@ -20,6 +21,7 @@ enum class Change {
     Rates,    ///< Every series means what it did.
     Training, ///< A gradient norm may be of other variables.
     Losses,   ///< Objectives, weighted losses and gradients are of another function.
+    Weights,  ///< The model has gone back to an earlier state.
 };
 
 /// The steps between two commands.
@@ -29,43 +31,48 @@ struct Stretch {
     bool rotates = false;
     std::vector<bool> off;       ///< By loss: it gives no gradient.
     std::vector<double> weights; ///< By loss.
-    VariableSet frozen;          ///< For each layer its bias, and then all its other variables.
+    VariableSet frozen;
 };
 
-/// All that the plots know of a run's commands and its experiment. It applies the journal to an
-/// outline that has no more than the columns tell. It never throws.
+/// The steering of a run from step to step: its journal, applied to what it began with.
 class History {
 public:
     History() = default;
-    /// `frozen` are layers that the run began with frozen.
-    History(const std::filesystem::path& run, const Names& losses, const Names& objectives,
-            const Names& layers, const Names& frozen);
+    /// Throws if the run has no outline, and none can be worked out.
+    explicit History(const std::filesystem::path& run);
 
     /// Takes in new records from before step `limit`. Returns the step of the first new command.
     std::optional<std::int64_t> read(std::int64_t limit);
 
+    const Outline& outline() const { return m_outline; }
+    const ShortNames& shortNames() const { return m_names; }
     const std::vector<RunEvent>& events() const { return m_events; }
     const std::vector<Stretch>& stretches() const { return m_stretches; }
+
+    /// The commands that neither the schedule nor a rule gave, with their steps, but for seeds.
+    const std::vector<std::pair<std::int64_t, Command>>& byHand() const { return m_byHand; }
 
     /// The index of the stretch that the row of `step` belongs to.
     std::size_t stretchOf(std::int64_t step) const;
 
-    /// Where a stretch has the loss.
-    std::size_t indexOf(const std::string& loss) const { return m_outline.lossNamed(loss); }
+    bool isOff(const std::string& loss, const Stretch& stretch) const;
 
-    /// Whether the loss measures the weights, so that it says little until it is weighted.
+    /// Of a loss that measures the weights, so that it says little until it is weighted.
+    std::optional<double> penaltyWeight(const std::string& loss, const Stretch& stretch) const;
     bool isPenalty(const std::string& loss) const;
     bool inDecibels(const std::string& loss) const;
 
 private:
-    void learnNames(const Value& names);
+    std::size_t indexOf(const std::string& loss) const;
     void take(const JournalRecord& record);
     void describeLastStretch();
 
     std::optional<JournalReader> m_journal;
     Outline m_outline;
+    ShortNames m_names;
     Steering m_steering;
     std::vector<RunEvent> m_events;
+    std::vector<std::pair<std::int64_t, Command>> m_byHand;
     std::vector<Stretch> m_stretches{1};
 };
 

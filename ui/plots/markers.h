@@ -8,10 +8,10 @@ namespace thaw {
 /// A name or a note on one line, free of the control characters that a figure file cannot hold.
 QString plotLabel(std::string_view text);
 
-/// The markers in view, in the order of their steps. What an overlaid run shares with the first is
-/// marked once.
-std::vector<Marker> markersOf(std::span<const RunSeries> runs, const QSet<QString>& hidden,
-                              const StepRange& steps, double stepsPerPixel);
+/// The markers in view of some runs, which have these numbers, in the order of their steps. They
+/// are never too many to number. What an overlaid run shares with the open one is marked once.
+std::vector<Marker> markersOf(const std::map<std::size_t, const RunSeries*>& runs,
+                              const StepRange& steps, int pixels);
 
 /// The key of the legend entry that hides a whole run.
 QString runKey(const RunSeries& run);

@@ -30,12 +30,26 @@ PlotControls::PlotControls(QWidget* host, PlotNavigator& navigator, PlotSettings
     addSmoothing();
     m_actions << addLog("Log axis for &gradients", "logGradients");
     m_actions << addLog("&Log axis for losses", "logLosses");
-    QAction* objectives = addAction("Show ob&jectives", "Plot the weighted sums of the losses too");
-    objectives->setCheckable(true);
-    connect(objectives, &QAction::toggled, this,
-            [&navigator](bool shown) { navigator.setShown("objectives", shown); });
+    QAction* curves =
+        addAction("Choose &curves…", "List all that the run has recorded, to draw or hide it");
+    curves->setIconText("Curves");
+    m_curves = addButton(curves, "curves");
+    connect(curves, &QAction::triggered, this,
+            [this] { emit curvesWanted(m_curves->mapToGlobal(m_curves->rect().bottomLeft())); });
+    m_relative =
+        addButton(addSwitch("Gradients &relative to weights",
+                            "Divide each gradient norm by the norm of the weights that it updates",
+                            &PlotSettings::relative),
+                  "relative");
+    m_relative->defaultAction()->setIconText("Relative");
+    m_mean = addButton(
+        addSwitch("&Mean of seeds",
+                  "Draw the ticked runs that differ only by their seeds as a mean in a band",
+                  &PlotSettings::meanOfSeeds),
+        "meanOfSeeds");
     m_showAll = addButton(all, "showAllSteps");
     m_follow = addButton(newest, "followNewest");
+    m_mean->setAutoRaise(false);
     m_follow->setAutoRaise(false);
     m_showAll->setAutoRaise(false);
 }
@@ -47,6 +61,17 @@ QAction* PlotControls::addAction(const QString& text, const QString& tip,
     action->setShortcut(keys);
     m_host->addAction(action);
     m_actions << action;
+    return action;
+}
+
+QAction* PlotControls::addSwitch(const QString& text, const QString& tip,
+                                 bool PlotSettings::* setting) {
+    QAction* action = addAction(text, tip);
+    action->setCheckable(true);
+    connect(action, &QAction::triggered, this, [this, setting](bool on) {
+        m_settings.*setting = on;
+        emit settingsChanged();
+    });
     return action;
 }
 
@@ -103,8 +128,8 @@ QAction* PlotControls::addLog(const QString& text, const QString& name) {
 }
 
 std::pair<int, int> PlotControls::widths() const {
-    const int log = m_log[0]->sizeHint().width() + 4;
-    return {log + m_smoothing->sizeHint().width() + 4, log};
+    const auto room = [](const QToolButton* button) { return button->sizeHint().width() + 4; };
+    return {room(m_log[0]) + room(m_smoothing) + room(m_curves), room(m_log[0]) + room(m_relative)};
 }
 
 void PlotControls::follow(const ChartFrame& frame) {
@@ -119,23 +144,34 @@ void PlotControls::follow(const ChartFrame& frame) {
     };
     const int edge = frame.layout.size.width() - 10;
     std::size_t strips = 0;
+    if (std::ranges::count(frame.scene.plots, "gradients", &Plot::key) == 0) {
+        m_log[0]->hide();
+    }
     for (std::size_t index = 0; index < frame.scene.plots.size(); ++index) {
         const Plot& plot = frame.scene.plots[index];
-        if (plot.key.isEmpty()) {
-            continue;
-        }
-        const std::size_t button = plot.kind == FigurePlots::Gradients ? 0 : ++strips;
-        if (button == m_log.size()) {
-            addLog("Log", "logOtherLosses");
-        }
-        m_log[button]->defaultAction()->setData(plot.key);
-        m_log[button]->defaultAction()->setChecked(m_settings.log.value(plot.key, plot.extent.log));
+        const int middle = frame.layout.plots[index].title.center().y();
         right = edge;
-        place(m_log[button], frame.layout.plots[index].title.center().y(), true);
+        if (!plot.key.isEmpty()) {
+            const std::size_t button = plot.kind == FigurePlots::Gradients ? 0 : ++strips;
+            if (button == m_log.size()) {
+                addLog("Log", "logOtherLosses");
+            }
+            m_log[button]->defaultAction()->setData(plot.key);
+            m_log[button]->defaultAction()->setChecked(
+                m_settings.log.value(plot.key, plot.extent.log));
+            place(m_log[button], middle, true);
+        }
         if (index == 0) {
-            place(m_smoothing, frame.layout.plots[index].title.center().y(), true);
+            place(m_smoothing, middle, true);
+            place(m_curves, middle, true);
+        } else if (plot.kind == FigurePlots::Gradients) {
+            place(m_relative, middle, frame.scene.hasWeightNorms);
         }
     }
+    m_relative->defaultAction()->setEnabled(frame.scene.hasWeightNorms);
+    m_relative->defaultAction()->setChecked(m_settings.relative);
+    m_mean->defaultAction()->setEnabled(frame.scene.hasSeeds);
+    m_mean->defaultAction()->setChecked(m_settings.meanOfSeeds);
     for (std::size_t spare = strips + 1; spare < m_log.size(); ++spare) {
         m_log[spare]->hide();
     }
@@ -143,8 +179,9 @@ void PlotControls::follow(const ChartFrame& frame) {
     m_follow->defaultAction()->setEnabled(window.end.has_value());
     m_showAll->defaultAction()->setEnabled(window.span.has_value());
     right = edge;
-    place(m_follow, frame.layout.stepTitle.center().y() + 6, window.end.has_value());
-    place(m_showAll, frame.layout.stepTitle.center().y() + 6, window.span.has_value());
+    place(m_follow, frame.layout.stepTitle.center().y() + 3, window.end.has_value());
+    place(m_showAll, frame.layout.stepTitle.center().y() + 3, window.span.has_value());
+    place(m_mean, frame.layout.stepTitle.center().y() + 3, frame.scene.hasSeeds);
 }
 
 } // namespace thaw

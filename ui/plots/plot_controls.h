@@ -24,10 +24,12 @@ public:
 
 signals:
     void settingsChanged();
+    void curvesWanted(QPoint at);
 
 private:
     QAction* addAction(const QString& text, const QString& tip, const QKeySequence& keys = {});
     QToolButton* addButton(QAction* action, const QString& name);
+    QAction* addSwitch(const QString& text, const QString& tip, bool PlotSettings::* setting);
     void addSmoothing();
     QAction* addLog(const QString& text, const QString& name);
 
@@ -37,6 +39,9 @@ private:
     QToolButton* m_smoothing = nullptr;
     /// Of the gradients, of the first losses, and then of further strips as they are needed.
     std::vector<QToolButton*> m_log;
+    QToolButton* m_curves = nullptr;
+    QToolButton* m_relative = nullptr;
+    QToolButton* m_mean = nullptr;
     QToolButton* m_follow = nullptr;
     QToolButton* m_showAll = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "ui/plots/plot_navigator.h"
 
 #include "ui/kit/text.h"
+#include "ui/plots/scene_plan.h"
 
 #include <QApplication>
 #include <QKeyEvent>
@@ -10,6 +11,15 @@
 #include <algorithm>
 
 namespace thaw {
+
+namespace {
+
+/// Whether hiding `wide` hides `key`, which may be of one objective or of one overlaid run.
+bool covers(const QString& wide, const QString& key) {
+    return key == wide || key.startsWith(wide + '@') || key.startsWith(wide + " (");
+}
+
+} // namespace
 
 PlotNavigator::PlotNavigator(QWidget* host, Chart& chart, PlotSettings& settings)
     : m_host(host), m_chart(chart), m_settings(settings) {
@@ -66,12 +76,33 @@ void PlotNavigator::showStep(std::int64_t step) {
 
 void PlotNavigator::setShown(const QString& key, bool shown) {
     if (shown) {
-        m_settings.hidden.remove(key);
-        m_settings.hidden.remove(key.section('@', 0, 0)); // The submodel for all objectives.
-    } else {
+        m_settings.shown.insert(key);
+        m_settings.hidden.removeIf([&](const QString& other) { return covers(other, key); });
+    } else if (std::erase_if(m_settings.nodes.added,
+                             [&](auto& node) { return submodelKey(node) == key; }) == 0) {
         m_settings.hidden.insert(key);
     }
     emit settingsChanged();
+}
+
+/// Whether it has a curve without being asked for one.
+bool PlotNavigator::hasOwnCurve(const std::string& node) const {
+    const Scene& scene = *m_chart.scene();
+    return !scene.hasHeat() && std::ranges::any_of(scene.lanes, [&](const Lane& lane) {
+        return lane.node.name == node && !lane.node.open;
+    });
+}
+
+void PlotNavigator::setPlotted(const std::string& node, bool plotted) {
+    if (plotted && !hasOwnCurve(node) && std::ranges::count(m_settings.nodes.added, node) == 0) {
+        m_settings.nodes.added.push_back(node);
+    }
+    setShown(submodelKey(node), plotted);
+}
+
+bool PlotNavigator::isPlotted(const std::string& node) const {
+    return !m_settings.hidden.contains(submodelKey(node)) &&
+           (hasOwnCurve(node) || std::ranges::count(m_settings.nodes.added, node) > 0);
 }
 
 void PlotNavigator::toggleLane(const std::string& node) {
@@ -124,6 +155,14 @@ std::optional<PlotNavigator::LegendHit> PlotNavigator::legendAt(QPoint point) co
     return {};
 }
 
+const Lane* PlotNavigator::heatRowAt(QPoint point) const {
+    const ChartFrame frame = m_chart.frame();
+    const auto lane = frame.layout.laneAt(point);
+    return lane && frame.scene.hasHeat() && point.x() <= frame.layout.span.right()
+               ? &frame.scene.lanes[*lane]
+               : nullptr;
+}
+
 const Lane* PlotNavigator::laneLabelAt(QPoint point) const {
     const ChartFrame frame = m_chart.frame();
     const auto lane = frame.layout.laneAt(point);
@@ -142,15 +181,18 @@ QString PlotNavigator::tipAt(QPoint point) const {
         "that is switched off. Right-click to regroup the losses.",
         "The length of each submodel's gradient, before clipping. A frozen submodel leaves a gap; "
         "rings are what it would get if it trained.",
-        "The height of a bar is the share of a submodel that trained, over its parameters and, "
-        "where turns are too short to see, over the steps."};
+        "A lower bar is a part of its parameters. A paler one stands for turns that are too short "
+        "to see: zoom in for them."};
     for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
         if (frame.layout.plots.at(plot).title.contains(point)) {
-            return kAbout.at(static_cast<std::size_t>(frame.scene.plots[plot].kind));
+            return frame.scene.plots[plot].heat
+                       ? "The length of each block's gradient, before clipping. Click a row to "
+                         "draw its curve."
+                       : kAbout.at(static_cast<std::size_t>(frame.scene.plots[plot].kind));
         }
     }
     if (const Lane* lane = laneLabelAt(point)) {
-        return qt(lane->node.name) +
+        return qt(lane->node.name) + (frame.scene.hasHeat() ? "\nClick to draw its curve." : "") +
                (lane->node.branches ? "\nClick to show or fold its parts." : "");
     }
     return point.y() > frame.layout.span.bottom() ? "Scroll to zoom, drag to pan, Shift+drag to "
@@ -163,8 +205,10 @@ void PlotNavigator::hover(std::optional<QPoint> point) {
     m_pointer = point;
     const auto hit = point ? legendAt(*point) : std::nullopt;
     const Lane* lane = point ? laneLabelAt(*point) : nullptr;
-    m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ? Qt::PointingHandCursor
-                                                                      : Qt::ArrowCursor);
+    m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ||
+                              (point && heatRowAt(*point) != nullptr)
+                          ? Qt::PointingHandCursor
+                          : Qt::ArrowCursor);
     m_chart.emphasize(hit && hit->entry != nullptr ? hit->entry->key : QString());
     const ChartFrame frame = m_chart.frame();
     const bool inside =
@@ -193,14 +237,14 @@ void PlotNavigator::moveCrosshair(int pixels) {
 
 void PlotNavigator::clickLegend(const LegendHit& hit, const QMouseEvent& event) {
     if (hit.entry == nullptr) {
-        emit legendListWanted(m_chart.scene()->plots.at(hit.plot).kind,
-                              event.globalPosition().toPoint());
+        emit legendListWanted(event.globalPosition().toPoint());
         return;
     }
     const QString chosen = hit.entry->key;
     if (!event.modifiers().testFlag(Qt::ControlModifier)) {
-        setShown(chosen, m_settings.hidden.contains(chosen) ||
-                             m_settings.hidden.contains(chosen.section('@', 0, 0)));
+        setShown(chosen, std::ranges::any_of(m_settings.hidden, [&](const QString& key) {
+                     return covers(key, chosen);
+                 }));
         return;
     }
     // Alone among its kind, series or runs; a second click brings the others back.
@@ -226,9 +270,13 @@ bool PlotNavigator::press(const QMouseEvent& event) {
                lane != nullptr && lane->node.branches) {
         toggleLane(lane->node.name);
     } else if (event.type() == QEvent::MouseButtonDblClick) {
+        // Its first click was no choice of a row.
+        if (const Lane* row = heatRowAt(event.pos())) {
+            setPlotted(row->node.name, !isPlotted(row->node.name));
+        }
         showAll();
     } else {
-        m_drag = Drag{event.pos().x(), steps(), event.modifiers().testFlag(Qt::ShiftModifier)};
+        m_drag = Drag{event.pos(), steps(), event.modifiers().testFlag(Qt::ShiftModifier)};
     }
     return true;
 }
@@ -237,19 +285,22 @@ void PlotNavigator::drag(int x, bool released) {
     if (!m_drag) {
         return;
     }
-    m_drag->moved = m_drag->moved || std::abs(x - m_drag->startX) > 4;
+    m_drag->moved = m_drag->moved || std::abs(x - m_drag->start.x()) > 4;
     const Drag state = *m_drag;
     const ChartLayout& layout = m_chart.frame().layout;
     if (released) {
         m_drag.reset();
     }
     if (!state.moved) {
+        if (const Lane* row = released ? heatRowAt(state.start) : nullptr) {
+            setPlotted(row->node.name, !isPlotted(row->node.name));
+        }
         return;
     }
     hover({});
     if (state.selects) {
-        const StepRange chosen{layout.steps.bounded(layout.stepAt(std::min(x, state.startX))),
-                               layout.steps.bounded(layout.stepAt(std::max(x, state.startX)))};
+        const StepRange chosen{layout.steps.bounded(layout.stepAt(std::min(x, state.start.x()))),
+                               layout.steps.bounded(layout.stepAt(std::max(x, state.start.x())))};
         m_chart.setSelection(released ? std::nullopt : std::optional(chosen));
         if (released) {
             moveTo(chosen);
@@ -257,7 +308,8 @@ void PlotNavigator::drag(int x, bool released) {
         return;
     }
     m_host->setCursor(released ? Qt::ArrowCursor : Qt::ClosedHandCursor);
-    const double shift = (state.startX - x) * state.steps.span() / std::max(layout.span.width(), 1);
+    const double shift =
+        (state.start.x() - x) * state.steps.span() / std::max(layout.span.width(), 1);
     const StepWindow held{state.steps.span(), state.steps.to + shift};
     if (shift < 0) {
         // Even a view of every step stops following, so that a growing run can be studied.

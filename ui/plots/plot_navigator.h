@@ -28,6 +28,10 @@ public:
     /// Hides or shows the curves of a legend entry.
     void setShown(const QString& key, bool shown);
 
+    /// Draws the gradient norm of a part of the model, or no longer.
+    void setPlotted(const std::string& node, bool plotted);
+    bool isPlotted(const std::string& node) const;
+
     /// Shows the lanes and norms of a submodel's parts, or folds them again.
     void toggleLane(const std::string& node);
 
@@ -39,14 +43,14 @@ public:
 
 signals:
     void settingsChanged();
-    void legendListWanted(thaw::FigurePlots kind, QPoint at);
+    void legendListWanted(QPoint at);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     struct Drag {
-        int startX = 0;
+        QPoint start;
         StepRange steps;
         bool selects = false;
         bool moved = false;
@@ -58,8 +62,10 @@ private:
     };
 
     StepRange steps() const;
+    bool hasOwnCurve(const std::string& node) const;
     void moveTo(const StepRange& wanted);
     std::optional<LegendHit> legendAt(QPoint point) const;
+    const Lane* heatRowAt(QPoint point) const;
     const Lane* laneLabelAt(QPoint point) const;
     QString tipAt(QPoint point) const;
     void hover(std::optional<QPoint> point);

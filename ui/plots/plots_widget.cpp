@@ -1,6 +1,7 @@
 #include "ui/plots/plots_widget.h"
 
 #include "core/base/text.h"
+#include "core/record/checkpoint_folder.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
@@ -8,7 +9,6 @@
 #include "ui/plots/legend_list.h"
 #include "ui/plots/plot_controls.h"
 #include "ui/plots/scene_feed.h"
-#include "ui/plots/scene_plan.h"
 
 #include <QContextMenuEvent>
 #include <QMenu>
@@ -28,12 +28,6 @@ constexpr std::chrono::milliseconds kLeastRest = 40ms;
 constexpr std::chrono::milliseconds kMostRest = 1000ms;
 constexpr std::chrono::milliseconds kIdleRest = 100ms;
 constexpr int kCardInset = 4; // Keeps the chart off the rounded corners of the card behind it.
-
-/// Whether it is drawn without being asked for.
-bool hasOwnNorm(const Scene& scene, const std::string& node) {
-    return std::ranges::any_of(
-        scene.lanes, [&](const Lane& lane) { return lane.node.name == node && !lane.node.open; });
-}
 
 } // namespace
 
@@ -61,6 +55,7 @@ struct PlotsWidget::Parts {
     int runRevision = 0; ///< Scenes from before it are of another run.
     Names reported;
     QString whyNoBranch;
+    bool restorable = false;
     QWidget* surface;
     Chart chart;
     PlotNavigator navigator;
@@ -83,6 +78,7 @@ PlotsWidget::PlotsWidget(QWidget* parent) : QWidget(parent) {
     connect(&parts.navigator, &PlotNavigator::settingsChanged, this, &PlotsWidget::settingsChanged);
     connect(&parts.controls, &PlotControls::settingsChanged, this, &PlotsWidget::settingsChanged);
     connect(&parts.navigator, &PlotNavigator::legendListWanted, this, &PlotsWidget::openLegendList);
+    connect(&parts.controls, &PlotControls::curvesWanted, this, &PlotsWidget::openLegendList);
     connect(
         &parts.feed, &SceneFeed::delivered, this, [this, &parts](const SceneFeed::Delivery& got) {
             auto rest = kIdleRest;
@@ -105,8 +101,7 @@ PlotsWidget::~PlotsWidget() = default;
 void PlotsWidget::showRun(const std::filesystem::path& folder) {
     Parts& parts = *m_parts;
     parts.run = folder.empty() ? folder : std::filesystem::absolute(folder).lexically_normal();
-    parts.settings = {.smoothing = parts.settings.smoothing,
-                      .hidden = parts.settings.hidden & PlotSettings().hidden};
+    parts.settings = {.smoothing = parts.settings.smoothing, .shown = parts.settings.shown};
     parts.reported.clear();
     parts.chart.setCrosshair({});
     parts.runRevision = parts.revision + 1;
@@ -126,6 +121,10 @@ void PlotsWidget::setOverlays(const std::vector<std::filesystem::path>& folders)
 
 void PlotsWidget::setWhyNoBranch(const QString& obstacle) {
     m_parts->whyNoBranch = obstacle;
+}
+
+void PlotsWidget::setRestorable(bool restorable) {
+    m_parts->restorable = restorable;
 }
 
 void PlotsWidget::settingsChanged() {
@@ -172,21 +171,11 @@ void PlotsWidget::report(const Scene& scene) {
 }
 
 void PlotsWidget::setLayerPlotted(const QString& name, bool plotted) {
-    const std::string layer = name.toStdString();
-    Names& added = m_parts->settings.nodes.added;
-    std::erase(added, layer);
-    if (plotted && !hasOwnNorm(*m_parts->chart.scene(), layer)) {
-        added.push_back(layer);
-    }
-    m_parts->navigator.setShown(submodelKey(layer), plotted);
+    m_parts->navigator.setPlotted(name.toStdString(), plotted);
 }
 
 bool PlotsWidget::isLayerPlotted(const QString& name) const {
-    const std::string layer = name.toStdString();
-    const PlotSettings& settings = m_parts->settings;
-    return !settings.hidden.contains(submodelKey(layer)) &&
-           (hasOwnNorm(*m_parts->chart.scene(), layer) ||
-            std::ranges::count(settings.nodes.added, layer) > 0);
+    return m_parts->navigator.isPlotted(name.toStdString());
 }
 
 void PlotsWidget::showStep(qint64 step) {
@@ -261,16 +250,26 @@ void PlotsWidget::addArranging(QMenu& menu) {
     lanes->setEnabled(!lanes->isEmpty());
 }
 
-void PlotsWidget::openLegendList(FigurePlots kind, QPoint at) {
-    std::vector<LegendEntry> entries;
-    for (const Plot& plot : m_parts->chart.scene()->plots) {
-        std::ranges::copy_if(
-            plot.legend, std::back_inserter(entries), [&](const LegendEntry& entry) {
-                return plot.kind == kind &&
-                       std::ranges::count(entries, entry.key, &LegendEntry::key) == 0;
-            });
+void PlotsWidget::addRestoring(QMenu& menu, qint64 step) {
+    std::optional<std::int64_t> before;
+    std::optional<std::int64_t> best;
+    for (const CheckpointEntry& entry : listCheckpoints(m_parts->run)) {
+        before = entry.step <= step ? entry.step : before;
+        best = entry.best ? entry.step : best;
     }
-    auto* list = new LegendList(entries, at, this);
+    for (const auto& [text, saved] : {std::pair("&Restore the checkpoint of step ", before),
+                                      {"Restore the b&est, of step ", best}}) {
+        if (saved) {
+            menu.addAction(qt(text + grouped(*saved)), this,
+                           [this, chosen = *saved] { emit restoreRequested(chosen); })
+                ->setToolTip("Take back its weights and optimizer state. The steps, the data and "
+                             "the steering go on");
+        }
+    }
+}
+
+void PlotsWidget::openLegendList(QPoint at) {
+    auto* list = new LegendList(m_parts->chart.scene()->choices, at, this);
     connect(list, &LegendList::toggled, &m_parts->navigator, &PlotNavigator::setShown);
     list->show();
 }
@@ -313,18 +312,17 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
     QAction* branch = menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
                                       [this, chosen] { emit branchRequested(chosen); });
     enableUnless(branch, m_parts->whyNoBranch);
+    if (m_parts->restorable) {
+        branch->setVisible(false);
+        addRestoring(*menu, chosen);
+    }
     menu->setToolTipsVisible(true);
     menu->addSeparator();
     menu->addActions(viewActions());
     menu->addSeparator();
-    const QPoint at = event->globalPos();
-    menu->addAction("&Choose losses…", this,
-                    [this, at] { openLegendList(FigurePlots::Losses, at); });
-    menu->addAction("Choose g&radients…", this,
-                    [this, at] { openLegendList(FigurePlots::Gradients, at); });
     addArranging(*menu);
     menu->addAction("&Export figure…", this, &PlotsWidget::openExportDialog);
-    menu->popup(at);
+    menu->popup(event->globalPos());
 }
 
 } // namespace thaw

@@ -32,6 +32,9 @@ public:
     /// Why the run cannot be branched. Empty: it can.
     void setWhyNoBranch(const QString& obstacle);
 
+    /// Whether the run can go back to a checkpoint and train on from there.
+    void setRestorable(bool restorable);
+
     /// Looks at the files now rather than at the next tick, as after a single step.
     void refresh();
 
@@ -61,6 +64,9 @@ signals:
     /// The user chose "Branch from step N".
     void branchRequested(qint64 step);
 
+    /// The user chose to restore the checkpoint of that step.
+    void restoreRequested(qint64 step);
+
     /// For the status bar: a figure was saved, or a part of the metrics is damaged.
     void message(const QString& text);
 
@@ -75,7 +81,8 @@ private:
     void settingsChanged();
     void draw(std::shared_ptr<const Scene> scene);
     void report(const Scene& scene);
-    void openLegendList(FigurePlots kind, QPoint at);
+    void openLegendList(QPoint at);
+    void addRestoring(QMenu& menu, qint64 step);
     void addArranging(QMenu& menu);
 
     struct Parts;

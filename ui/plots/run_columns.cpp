@@ -1,149 +1,201 @@
 #include "ui/plots/run_columns.h"
 
+#include "core/steer/blocks.h"
+
 #include <algorithm>
 #include <cmath>
 
 namespace thaw {
 
-namespace {
+class RunColumns::Builder {
+public:
+    using Kind = Column::Kind;
 
-void addOnce(Names& names, std::string name) {
-    if (std::ranges::count(names, name) == 0) {
-        names.push_back(std::move(name));
-    }
-}
-
-bool liesWithin(const std::string& name, const std::string& node) {
-    return name == node || name.starts_with(node + '.');
-}
-
-} // namespace
-
-RunColumns::RunColumns(const std::vector<Column>& stored, const NodeChoice& choice) {
-    using enum Column::Kind;
-    Names top;
-    for (std::size_t index = 0; index < stored.size(); ++index) {
-        const Column& column = stored[index];
-        if (column.kind == LayerGradientNorm) {
-            m_layers.push_back({column.subject, index});
-            const auto frozen =
-                std::ranges::find(stored, Column{Frozen, std::string(topLevel(column.subject))});
-            if (frozen != stored.end()) {
-                m_layers.back().frozen = frozen - stored.begin();
+    Builder(RunColumns& columns, const std::vector<Column>& stored, const History& history)
+        : m_made(columns), m_stored(stored), m_history(history),
+          m_tree(layerTree(history.outline())) {
+        for (const LayerNode& node : m_tree) {
+            m_byName.emplace(node.name, &node);
+        }
+        for (std::size_t index = 0; index < stored.size(); ++index) {
+            const Column& column = stored[index];
+            m_places[{column.kind, column.subject}].push_back(index);
+            constexpr std::array kOfParts{Kind::GradientNorm, Kind::LayerGradientNorm,
+                                          Kind::ProbeNorm,    Kind::WeightNorm,
+                                          Kind::Trained,      Kind::Frozen};
+            if (std::ranges::count(kOfParts, column.kind) == 0) {
+                add(column, {{index}});
             }
-            continue;
-        }
-        m_columns.push_back(column);
-        m_sources.push_back({index});
-        if (column.kind == GradientNorm || column.kind == Trained) {
-            addOnce(top, column.subject);
         }
     }
-    if (top.size() == 1 && !childrenOf(top[0]).empty()) {
-        m_nodes.push_back({.name = top[0], .label = top[0], .open = true});
-        top = childrenOf(top[0]);
-        m_wrapper = std::string(parentName(top[0])) + '.';
-    }
-    addNodes(top, m_wrapper.size(), 0, choice.opened);
-    for (const std::string& name : choice.added) {
-        const auto known = std::ranges::find(m_nodes, name, &PlottedNode::name);
-        if (known == m_nodes.end()) {
-            m_nodes.push_back(
-                {name, name.substr(name.starts_with(m_wrapper) ? m_wrapper.size() : 0)});
-            derive(name);
-        }
-    }
-}
 
-/// At the first level below `node` that branches. None if it never does.
-Names RunColumns::childrenOf(const std::string& node) const {
-    Names children;
-    for (const Layer& layer : m_layers) {
-        if (layer.name != node && liesWithin(layer.name, node)) {
-            addOnce(children, layer.name.substr(0, layer.name.find('.', node.size() + 1)));
+    void addParts(const NodeChoice& choice) {
+        m_blocks = blocksOf(m_history.outline());
+        m_made.m_deep = m_blocks.size() > kMostColoredBlocks;
+        for (const std::string& block : m_blocks) {
+            addLane(block, m_history.shortNames().of(block), 0, choice.opened);
+        }
+        for (const Column& column : m_stored) {
+            // A submodel that falls into blocks may have been probed only as a whole.
+            if ((column.kind == Kind::GradientNorm && !m_byName.contains(column.subject)) ||
+                (column.kind == Kind::ProbeNorm &&
+                 placesWithin(column.kind, column.subject).empty())) {
+                addNode({.name = column.subject, .open = column.kind == Kind::ProbeNorm});
+            }
+        }
+        for (const std::string& name : choice.added) {
+            addNode({name});
         }
     }
-    return children.size() == 1 ? childrenOf(children[0]) : children;
-}
 
-void RunColumns::addNodes(const Names& names, std::size_t above, int depth, const Names& opened) {
-    for (const std::string& name : names) {
-        const Names children = childrenOf(name);
+private:
+    std::size_t add(Column column, Source source) {
+        m_made.m_columns.push_back(std::move(column));
+        m_made.m_sources.push_back(std::move(source));
+        return m_made.m_columns.size() - 1;
+    }
+
+    std::vector<std::size_t> placesOf(Kind kind, std::string_view subject) const {
+        const auto found = m_places.find({kind, std::string(subject)});
+        return found == m_places.end() ? std::vector<std::size_t>() : found->second;
+    }
+
+    /// Those of the blocks at or below a node.
+    std::vector<std::size_t> placesWithin(Kind kind, const std::string& node) const {
+        std::vector<std::size_t> places;
+        for (const std::string& block : m_blocks) {
+            if (block.starts_with(node) && (block == node || block[node.size()] == '.')) {
+                std::ranges::copy(placesOf(kind, block), std::back_inserter(places));
+            }
+        }
+        return places;
+    }
+
+    /// At the first level below it that branches. None if it never does.
+    Names childrenOf(const LayerNode& node) const {
+        Names children;
+        for (const std::size_t child : node.children) {
+            if (m_tree[child].kind != LayerNode::Kind::Variable && m_tree[child].parameters > 0) {
+                children.push_back(m_tree[child].name);
+            }
+        }
+        return children.size() == 1 ? childrenOf(*m_byName.at(children[0])) : children;
+    }
+
+    void addLane(const std::string& name, const std::string& label, int depth,
+                 const Names& opened) {
+        const Names children = m_made.m_deep ? Names() : childrenOf(*m_byName.at(name));
         const bool open = !children.empty() && std::ranges::count(opened, name) > 0;
-        m_nodes.push_back({name, name.substr(m_wrapper.size()), name.substr(above), depth,
-                           !children.empty(), open});
-        if (above > 0) {
-            derive(name);
-        }
-        if (open) {
-            addNodes(children, name.size() + 1, depth + 1, opened);
+        addNode({name, {}, label, depth, !children.empty(), open});
+        for (const std::string& child : open ? children : Names()) {
+            addLane(child, child.substr(name.size() + 1), depth + 1, opened);
         }
     }
-}
 
-void RunColumns::derive(const std::string& node) {
-    using enum Column::Kind;
-    Source source;
-    for (std::size_t index = 0; index < m_layers.size(); ++index) {
-        if (liesWithin(m_layers[index].name, node)) {
-            source.layers.push_back(index);
+    Source layersOf(const std::string& name) const {
+        Source source;
+        const auto found = m_byName.find(name);
+        if (found == m_byName.end()) {
+            return source;
         }
+        const Outline& outline = m_history.outline();
+        for (const std::size_t index : found->second->layers) {
+            const Outline::Layer& layer = outline.layers[index];
+            for (const std::size_t norm : placesOf(Kind::LayerGradientNorm, layer.name)) {
+                source.layers.push_back({norm});
+                for (const Outline::Slot& slot : layer.bindings) {
+                    if (const auto& own = outline.variables[slot.variable]; own.name == slot.name) {
+                        source.layers.back().shares.emplace_back(
+                            slot.variable, static_cast<double>(elementCount(own.shape)) /
+                                               static_cast<double>(found->second->parameters));
+                    }
+                }
+            }
+        }
+        for (std::string_view above = parentName(name); !above.empty() && !source.frozenAround;
+             above = parentName(above)) {
+            for (const std::size_t place : placesOf(Kind::Frozen, above)) {
+                source.frozenAround = place;
+            }
+        }
+        return source;
     }
-    for (const Column::Kind kind : {GradientNorm, Trained, Frozen}) {
-        if (!source.layers.empty()) {
-            m_columns.push_back({kind, node});
-            m_sources.push_back(source);
+
+    void addNode(PlottedNode node) {
+        if (std::ranges::count(m_made.m_nodes, node.name, &PlottedNode::name) > 0) {
+            return;
         }
+        node.label = m_history.shortNames().of(node.name);
+        const Source layers = layersOf(node.name);
+        const auto gather = [&](Kind kind, std::vector<std::size_t> places) {
+            return places.empty() ? std::nullopt
+                                  : std::optional(add({kind, node.name}, {std::move(places)}));
+        };
+        std::vector<std::size_t> norms = placesOf(Kind::GradientNorm, node.name);
+        if (norms.empty()) {
+            std::ranges::transform(layers.layers, std::back_inserter(norms), &Layer::norm);
+        } else if (norms.size() > 1) {
+            for (const std::size_t place : norms) {
+                node.byObjective.push_back(add(m_stored[place], {{place}}));
+            }
+        }
+        node.norm = gather(Kind::GradientNorm, norms);
+        for (const auto& [kind, column] :
+             {std::pair(Kind::ProbeNorm, &node.probe), {Kind::WeightNorm, &node.weights}}) {
+            const std::vector<std::size_t> own = placesOf(kind, node.name);
+            *column = gather(kind, own.empty() ? placesWithin(kind, node.name) : own);
+        }
+        for (const auto& [kind, column] :
+             {std::pair(Kind::Trained, &node.trained), {Kind::Frozen, &node.frozen}}) {
+            *column = gather(kind, placesOf(kind, node.name));
+            if (!*column && !layers.layers.empty()) {
+                *column = add({kind, node.name}, layers);
+            }
+        }
+        m_made.m_nodes.push_back(std::move(node));
     }
+
+    RunColumns& m_made;
+    const std::vector<Column>& m_stored;
+    const History& m_history;
+    std::vector<LayerNode> m_tree;
+    Names m_blocks;
+    std::map<std::string, const LayerNode*> m_byName;
+    std::map<std::pair<Kind, std::string>, std::vector<std::size_t>> m_places;
+};
+
+RunColumns::RunColumns(const std::vector<Column>& stored, const History& history,
+                       const NodeChoice& choice)
+    : m_choice(choice) {
+    Builder(*this, stored, history).addParts(choice);
 }
 
-Names RunColumns::subjectsOf(Column::Kind kind) const {
-    Names names;
-    for (const Column& column : m_columns) {
-        if (column.kind == kind) {
-            names.push_back(column.subject);
+bool RunColumns::serves(const NodeChoice& choice) const {
+    return choice.opened == m_choice.opened &&
+           std::ranges::all_of(choice.added, [this](const std::string& name) {
+               return std::ranges::count(m_nodes, name, &PlottedNode::name) > 0;
+           });
+}
+
+/// Adds the share of the layers that trained, or that was frozen, to the sum of each row. What was
+/// recorded decides wherever it can, since a script may set its flags without any command.
+void RunColumns::addShares(Column::Kind kind, const Source& source, const Stretch& stretch,
+                           const MetricsBlock& block, std::size_t row) {
+    for (const Layer& layer : source.layers) {
+        double all = 0;
+        double flagged = 0;
+        for (const auto& [variable, share] : layer.shares) {
+            all += share;
+            flagged += stretch.frozen[variable] ? share : 0;
         }
-    }
-    return names;
-}
-
-Names RunColumns::layers() const {
-    Names names(m_layers.size());
-    std::ranges::transform(m_layers, names.begin(), &Layer::name);
-    return names;
-}
-
-Names RunColumns::frozenAtStart(const MetricsBlock& first, const History& history) const {
-    const bool explained = anyIn(history.stretches()[history.stretchOf(first.firstStep)].frozen);
-    Names names;
-    for (const Layer& layer : m_layers) {
-        if (!explained && layer.frozen && first.at(0, *layer.frozen) > 0 &&
-            std::isnan(first.at(0, layer.norm))) {
-            names.push_back(layer.name);
+        for (std::size_t index = 0; index < m_sums.size(); ++index) {
+            const bool trained = !std::isnan(block.at(row + index, layer.norm));
+            const double around =
+                source.frozenAround ? block.at(row + index, *source.frozenAround) : 0.5;
+            double frozen = around == 0 || around == 1 ? around * all : flagged;
+            frozen = trained && frozen == all ? 0 : frozen;
+            m_sums[index] += kind == Column::Kind::Frozen ? frozen : (trained ? all - frozen : 0);
         }
-    }
-    return names;
-}
-
-/// Adds its squared norm, or the share of it that trained or was frozen, to the sum of each row.
-void RunColumns::addLayer(Column::Kind kind, std::size_t index, const Stretch& stretch,
-                          const MetricsBlock& block, std::size_t row) {
-    const Layer& layer = m_layers[index];
-    const bool weight = stretch.frozen[2 * index + 1];
-    const double part = weight || stretch.frozen[2 * index] ? 0.5 : 0;
-    for (double& sum : m_sums) {
-        const double norm = block.at(row, layer.norm);
-        const bool trained = !std::isnan(norm);
-        if (kind != Column::Kind::GradientNorm) {
-            // The submodel's share was recorded, so it decides wherever it can.
-            const double whole = layer.frozen ? block.at(row, *layer.frozen) : 0.5;
-            const double frozen =
-                whole == 0 || whole == 1 ? whole : (weight && !trained ? 1 : part);
-            sum += kind == Column::Kind::Frozen ? frozen : (trained ? 1 - frozen : 0);
-        } else if (trained) {
-            sum = (std::isnan(sum) ? 0 : sum) + norm * norm;
-        }
-        ++row;
     }
 }
 
@@ -152,33 +204,47 @@ std::span<const float> RunColumns::cells(std::size_t column, const MetricsBlock&
                                          const History& history) {
     const Source& source = m_sources[column];
     const Column::Kind kind = m_columns[column].kind;
-    const std::string& subject = m_columns[column].subject;
+    const bool share = kind == Column::Kind::Trained || kind == Column::Kind::Frozen;
     const Stretch& stretch =
         history.stretches()[history.stretchOf(block.firstStep + static_cast<std::int64_t>(row))];
-    if (source.layers.empty()) {
-        std::span<const float> stored = block.column(source.stored);
-        stored = stored.size() == 1 ? stored : stored.subspan(row, count);
-        if (kind != Column::Kind::Loss || !history.isPenalty(subject)) {
-            return stored;
+    const auto stored = [&](std::size_t place) {
+        const std::span<const float> values = block.column(place);
+        return values.size() == 1 ? values : values.subspan(row, count);
+    };
+    const auto converted = [this](const auto& values, auto convert) {
+        m_cells.resize(values.size());
+        std::ranges::transform(values, m_cells.begin(),
+                               [&](double value) { return static_cast<float>(convert(value)); });
+        return std::span<const float>(m_cells);
+    };
+    const auto aboveZero = [](double value) { return value > 0 ? value : NAN; };
+    if (source.stored.size() == 1) {
+        const std::span<const float> values = stored(source.stored[0]);
+        const auto weight = kind == Column::Kind::Loss
+                                ? history.penaltyWeight(m_columns[column].subject, stretch)
+                                : std::nullopt;
+        if (weight) {
+            return converted(values,
+                             [&](double one) { return *weight == 0 ? NAN : *weight * one; });
         }
-        const double weight = stretch.weights[history.indexOf(subject)];
-        m_cells.resize(stored.size());
-        std::ranges::transform(stored, m_cells.begin(), [weight](float value) {
-            return weight == 0 ? NAN : static_cast<float>(weight * value);
-        });
-        return m_cells;
+        return share ? converted(values, aboveZero) : values;
     }
-    const bool norm = kind == Column::Kind::GradientNorm;
-    m_sums.assign(count, norm ? NAN : 0);
-    for (const std::size_t layer : source.layers) {
-        addLayer(kind, layer, stretch, block, row);
+    if (share) {
+        m_sums.assign(count, 0);
+        addShares(kind, source, stretch, block, row);
+        return converted(m_sums, aboveZero);
     }
-    m_cells.resize(count);
-    std::ranges::transform(m_sums, m_cells.begin(), [&](double sum) {
-        return static_cast<float>(norm ? std::sqrt(sum)
-                                       : sum / static_cast<double>(source.layers.size()));
-    });
-    return m_cells;
+    m_sums.assign(count, -1);
+    for (const std::size_t place : source.stored) {
+        const std::span<const float> norms = stored(place);
+        const std::size_t stride = norms.size() > 1 ? 1 : 0;
+        for (std::size_t index = 0; index < count && (stride > 0 || norms[0] >= 0); ++index) {
+            if (const double norm = norms[index * stride]; norm >= 0) {
+                m_sums[index] = std::max(m_sums[index], 0.0) + norm * norm;
+            }
+        }
+    }
+    return converted(m_sums, [](double sum) { return sum < 0 ? NAN : std::sqrt(sum); });
 }
 
 } // namespace thaw

@@ -31,9 +31,11 @@ void RunSeries::updateName() {
 }
 
 void RunSeries::open() {
-    m_reader = std::make_unique<MetricsReader>(metricsFile(m_folder));
-    m_columns = RunColumns(m_reader->columns(), m_choice);
-    startHistory({});
+    auto reader = std::make_unique<MetricsReader>(metricsFile(m_folder));
+    m_history = History(m_folder);
+    m_history.read(m_limit);
+    m_columns = RunColumns(reader->columns(), m_history, m_choice);
+    m_reader = std::move(reader);
     updateName();
     std::vector<std::size_t> all(columns().size());
     std::iota(all.begin(), all.end(), 0);
@@ -42,8 +44,9 @@ void RunSeries::open() {
     m_overview = Buckets(all, 1, 1);
     try {
         const Experiment experiment = runExperiment(m_folder);
+        m_document = experiment.document;
         m_bestColumn = bestColumn(m_reader->columns(), experiment);
-        m_maximize = m_bestColumn && isAccuracy(m_reader->columns()[*m_bestColumn], experiment);
+        m_maximize = m_bestColumn && bestMaximizes(m_reader->columns(), *m_bestColumn, experiment);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): then no step is marked as the best.
     }
 }
@@ -59,12 +62,6 @@ void RunSeries::noticeBest(const MetricsBlock& block) {
             noticeValue(m_best, column, m_maximize, step++, value);
         }
     }
-}
-
-void RunSeries::startHistory(const Names& frozen) {
-    m_history = History(m_folder, m_columns.subjectsOf(Column::Kind::Loss),
-                        m_columns.subjectsOf(Column::Kind::Objective), m_columns.layers(), frozen);
-    m_history.read(m_limit);
 }
 
 bool RunSeries::update(std::chrono::milliseconds budget) {
@@ -107,9 +104,6 @@ bool RunSeries::readMetrics(std::chrono::milliseconds budget) {
         }
         if (lastStep() == 0) {
             m_origin = block->firstStep - 1;
-            if (const Names frozen = m_columns.frozenAtStart(*block, m_history); !frozen.empty()) {
-                startHistory(frozen);
-            }
         }
         while (std::min(block->lastStep(), m_limit) > m_mostBuckets * m_overview.width()) {
             m_overview =
@@ -130,6 +124,7 @@ bool RunSeries::readJournal() {
     // Rows may have been read before the command that they follow.
     if (const auto step = m_history.read(m_limit); step && *step < lastStep()) {
         m_overview.dropAfter(*step);
+        m_detail = Buckets({}, 1, 1);
         m_sought = true;
     }
     return m_history.events().size() != before;
@@ -156,23 +151,30 @@ Buckets RunSeries::view(std::vector<std::size_t> columns, std::int64_t width,
     if (width >= finest || (2 * width == finest && lastStep - firstStep >= kFineEnough * finest)) {
         return m_overview.widened(std::move(columns), std::max(width, finest), firstStep, lastStep);
     }
-    Buckets buckets(std::move(columns), width, firstStep);
+    const std::int64_t span = lastStep - firstStep;
+    firstStep = std::max<std::int64_t>(firstStep, 1);
+    if (m_detail.columns() != columns || m_detail.width() != width ||
+        m_detail.origin() >= firstStep || m_detail.origin() < firstStep - 2 * span - width) {
+        m_detail = Buckets(columns, width, firstStep - span / 4);
+    }
     const std::int64_t end = std::min((lastStep + width - 1) / width * width, m_overview.reached());
     try {
-        m_sought = true;
-        m_reader->seek(firstStep - width);
-        for (std::int64_t reached = 0; reached < end;) {
+        if (m_detail.reached() < end) {
+            m_sought = true;
+            m_reader->seek(m_detail.reached());
+        }
+        for (std::int64_t reached = m_detail.reached(); reached < end;) {
             const MetricsBlock* block = m_reader->next();
             if (block == nullptr) {
                 break;
             }
-            take(*block, end, buckets);
+            take(*block, end, m_detail);
             reached = block->lastStep();
         }
     } catch (const Error& error) {
         m_problems = {error.what()};
     }
-    return buckets;
+    return m_detail.widened(std::move(columns), width, firstStep, lastStep);
 }
 
 } // namespace thaw

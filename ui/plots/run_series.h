@@ -25,7 +25,9 @@ public:
 
     const std::filesystem::path& folder() const { return m_folder; }
     const std::string& name() const { return m_name; }
-    const NodeChoice& choice() const { return m_choice; }
+    const Value& document() const { return m_document; } ///< Its experiment, if that can be read.
+    bool serves(const NodeChoice& choice) const { return m_reader && m_columns.serves(choice); }
+    bool isDeep() const { return m_columns.isDeep(); }
     const std::vector<Column>& columns() const { return m_columns.all(); }
     const std::vector<PlottedNode>& nodes() const { return m_columns.nodes(); }
     const History& history() const { return m_history; }
@@ -51,7 +53,6 @@ public:
 
 private:
     void open();
-    void startHistory(const Names& frozen);
     bool readMetrics(std::chrono::milliseconds budget);
     bool readJournal();
     void noticeBest(const MetricsBlock& block);
@@ -60,6 +61,7 @@ private:
     std::filesystem::path m_folder;
     std::int64_t m_limit;
     std::string m_name;
+    Value m_document;
     NodeChoice m_choice;
     History m_history;
     std::optional<std::size_t> m_bestColumn; ///< Among the reader's.
@@ -70,6 +72,7 @@ private:
     RunColumns m_columns;
     std::int64_t m_mostBuckets = 0;
     Buckets m_overview{{}, 1, 1};
+    Buckets m_detail{{}, 1, 1}; ///< The last finer view, with room to pan.
     std::int64_t m_origin = 0;
     std::optional<double> m_loading;
     Names m_problems;

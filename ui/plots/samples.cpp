@@ -6,9 +6,7 @@ namespace thaw {
 
 namespace {
 
-constexpr double kJoinedPixels = 1.5;
 constexpr double kRingPixels = 12;
-constexpr double kTurnPixels = 24; // A narrower turn cannot be read.
 
 Sample latestOf(const Bucket& bucket) {
     const double value = bucket.latest;
@@ -78,32 +76,6 @@ private:
     std::optional<Sample> m_previous;
 };
 
-/// Whether what goes on and off in these buckets does so in turns too narrow to read.
-/// `goesOn(before, bucket)` tells whether a bucket only carries on the turn of the one before.
-template <typename GoesOn>
-bool turnsAreNarrow(std::span<const Bucket> buckets, const Sampling& sampling, GoesOn goesOn,
-                    int leastTurns = 3) {
-    int turns = 0;
-    std::int64_t length = 0;
-    const Bucket* before = nullptr;
-    for (const Bucket& bucket : buckets) {
-        if (bucket.count == 0) {
-            continue;
-        }
-        if (before == nullptr || !goesOn(*before, bucket)) {
-            ++turns;
-            length = 0;
-        }
-        length += bucket.high > 0 ? bucket.count : 0;
-        if (static_cast<double>(length) >= kTurnPixels * sampling.stepsPerPixel) {
-            return false;
-        }
-        before = &bucket;
-    }
-    // The first and the last may have been cut short.
-    return turns >= leastTurns;
-}
-
 /// An exponential moving average by steps, so that it means the same at every zoom. Dividing by the
 /// weight gathered so far keeps it among the values.
 class MovingAverage {
@@ -145,19 +117,6 @@ private:
     std::int64_t m_keptOver = 0;
     std::int64_t m_step = 0;
 };
-
-void extendLane(std::vector<LaneSpan>& spans, LaneSpan span, const StepRange& steps) {
-    span.steps = {std::max(span.steps.from, steps.from), std::min(span.steps.to, steps.to)};
-    if (span.steps.span() <= 0) {
-        return;
-    }
-    if (!spans.empty() && spans.back().steps.to == span.steps.from &&
-        spans.back().trained == span.trained && spans.back().frozen == span.frozen) {
-        spans.back().steps.to = span.steps.to;
-    } else {
-        spans.push_back(span);
-    }
-}
 
 /// Widens `low` and `high` to all but the outermost hundredth of the raw values.
 void coverRaw(const Curve& curve, bool log, double& low, double& high) {
@@ -205,37 +164,26 @@ Bucket merged(std::span<const Bucket> buckets) {
 }
 
 std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
-                                std::optional<Change> breaksAt, const Sampling& sampling) {
+                                Change breaksAt, const Sampling& sampling) {
     const double dash = std::max(0.5, sampling.stepsPerPixel);
-    const double unseen = kJoinedPixels * sampling.stepsPerPixel;
+    const double bridged = kGapPixels * sampling.stepsPerPixel;
     LineBuilder line(sampling.steps);
     MovingAverage average(sampling.smoothing);
     std::int64_t previous = 0;
     double reached = 0;
     for (const Leg& leg : legs) {
         if (std::exchange(reached, leg.steps.to) != leg.steps.from ||
-            (breaksAt && leg.stretch->change >= *breaksAt)) {
+            leg.stretch->change >= breaksAt) {
             line.lift(dash);
         }
         const std::span<const Bucket> own = leg.of(buckets);
-        // In a short stretch of a rotation, even two turns that lie close are among narrow ones.
-        const bool brief =
-            leg.stretch->rotates && leg.steps.span() < 6 * kTurnPixels * sampling.stepsPerPixel;
-        const bool narrow = turnsAreNarrow(
-            own, sampling,
-            [](const Bucket& before, const Bucket& one) {
-                return one.last - before.last == one.count;
-            },
-            brief ? 2 : 3);
-        const double bridged = narrow ? leg.steps.span() : unseen;
         for (std::size_t index = 0; index < own.size(); ++index) {
             const Bucket& bucket = own[index];
             if (bucket.count == 0) {
                 continue;
             }
             const bool first = static_cast<double>(previous) <= leg.steps.from;
-            const bool apart =
-                static_cast<double>(bucket.first - previous - 1) > (first ? unseen : bridged);
+            const bool apart = static_cast<double>(bucket.first - previous - 1) > bridged;
             if (apart) {
                 line.lift(dash);
             }
@@ -273,54 +221,54 @@ std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const
 std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                   const Sampling& sampling) {
     LineBuilder line(sampling.steps);
-    double previous = 0;
     for (const Leg& leg : legs) {
-        if (previous < leg.steps.from) {
+        if (leg.stretch->change == Change::Weights) {
             line.lift(0);
         }
         for (const Bucket& bucket : leg.of(buckets)) {
             if (bucket.count > 0) {
                 line.add(latestOf(bucket), leg);
-                previous = static_cast<double>(bucket.last);
             }
         }
     }
     return line.finish(0);
 }
 
-std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
-                                std::span<const Leg> legs, const Sampling& sampling) {
-    std::vector<LaneSpan> spans;
+std::vector<Bucket> relativeTo(std::span<const Bucket> weights, std::span<const Bucket> norms,
+                               std::span<const Leg> legs) {
+    std::vector<Bucket> ratios(norms.begin(), norms.end());
+    float weight = 0;
     for (const Leg& leg : legs) {
-        const std::span<const Bucket> own = leg.of(trained);
-        const Bucket flags = merged(leg.of(frozen));
-        const auto extend = [&](double from, double to, double share) {
-            const double held = flags.low < flags.high ? flags.mean() : flags.latest;
-            extendLane(spans, {{from, to}, share, held}, sampling.steps);
-        };
-        if (turnsAreNarrow(own, sampling, [](const Bucket& before, const Bucket& one) {
-                return one.low == one.high && one.low == before.latest;
-            })) {
-            extend(leg.steps.from, leg.steps.to, merged(own).mean());
-            continue;
-        }
-        for (const Bucket& bucket : own) {
-            auto change = static_cast<double>(bucket.first - 1);
-            if (bucket.low < bucket.high) {
-                // One turn ends within it, and the mean tells where.
-                const double before = bucket.latest == bucket.high ? bucket.low : bucket.high;
-                const double length =
-                    std::round(static_cast<double>(bucket.count) * (bucket.mean() - bucket.latest) /
-                               (before - bucket.latest));
-                extend(change, change + std::max(length, 0.0), before);
-                change += std::max(length, 0.0);
-            }
-            if (bucket.count > 0) {
-                extend(change, static_cast<double>(bucket.last), bucket.latest);
-            }
+        const std::span<const Bucket> own = leg.of(weights);
+        const auto first =
+            std::ranges::find_if(own, [](const Bucket& one) { return one.count > 0; });
+        weight = first != own.end() ? first->latest
+                                    : (leg.stretch->change == Change::Rates ? weight : 0);
+        for (std::size_t index = 0; index < leg.size && !ratios.empty(); ++index) {
+            weight = !own.empty() && own[index].count > 0 ? own[index].latest : weight;
+            Bucket& ratio = ratios[leg.begin + index];
+            ratio = weight > 0
+                        ? Bucket{ratio.count,          ratio.first,        ratio.last,
+                                 ratio.sum / weight,   ratio.low / weight, ratio.high / weight,
+                                 ratio.latest / weight}
+                        : Bucket();
         }
     }
-    return spans;
+    return ratios;
+}
+
+const Sample* sampleNear(const Curve& curve, double step, double reach) {
+    const auto after = std::ranges::lower_bound(curve.samples, step, {}, &Sample::step);
+    const Sample* nearest = nullptr;
+    // The two on either side, since one of them may be a gap.
+    for (auto at = after - std::min<std::ptrdiff_t>(after - curve.samples.begin(), 2);
+         at != curve.samples.end() && at - after < 2; ++at) {
+        if (!at->isGap() && std::abs(at->step - step) <= reach) {
+            reach = std::abs(at->step - step);
+            nearest = &*at;
+        }
+    }
+    return nearest;
 }
 
 std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool log) {
@@ -336,7 +284,7 @@ std::optional<Extent> extentOf(const std::vector<Curve>& curves, bool log) {
                 extent.floor = std::min({extent.floor.value_or(0), sample.value, sample.mean});
             }
         }
-        if (curve.showsRaw) {
+        if (curve.showsRaw || curve.band) {
             coverRaw(curve, log, extent.low, extent.high);
         }
     }

@@ -5,6 +5,9 @@
 
 namespace thaw {
 
+/// A narrower wait for a turn leaves no gap.
+constexpr double kGapPixels = 6;
+
 /// The view that buckets are turned into geometry for.
 struct Sampling {
     StepRange steps;
@@ -31,21 +34,24 @@ std::vector<Leg> legsOf(std::span<const Slot> steps, std::span<const Stretch> st
 Bucket merged(std::span<const Bucket> buckets);
 
 /// A line whose smoothing starts again at every command. It breaks at a command that changes at
-/// least `breaksAt`, and where values are missing, unless for turns too narrow to read.
+/// least `breaksAt`, and where values are missing, unless the gap is too narrow to see.
 std::vector<Sample> lineSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
-                                std::optional<Change> breaksAt, const Sampling& sampling);
+                                Change breaksAt, const Sampling& sampling);
 
 /// Single values that do not cover each other. The last is always kept.
 std::vector<Sample> ringSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                 const Sampling& sampling);
 
-/// A line through rare values, broken wherever a command lies between two.
+/// A line through rare values, broken where the model has gone back to an earlier state.
 std::vector<Sample> joinedSamples(std::span<const Bucket> buckets, std::span<const Leg> legs,
                                   const Sampling& sampling);
 
-/// Where turns are too narrow to read, a span has the share of the steps of a whole leg.
-std::vector<LaneSpan> laneSpans(std::span<const Bucket> trained, std::span<const Bucket> frozen,
-                                std::span<const Leg> legs, const Sampling& sampling);
+/// Norms, each divided by the nearest before it of `weights` in its leg, or else the first after.
+std::vector<Bucket> relativeTo(std::span<const Bucket> weights, std::span<const Bucket> norms,
+                               std::span<const Leg> legs);
+
+/// The nearest that is no gap, or null if none lies within `reach`.
+const Sample* sampleNear(const Curve& curve, double step, double reach);
 
 /// What an axis needs for these curves: every line and ring, and all raw values but outliers.
 /// Nothing if there are none, or on a log axis none above zero.

@@ -20,6 +20,11 @@ struct StepRange {
 
     double span() const { return to - from; }
     bool contains(double step) const { return step >= from && step <= to; }
+
+    /// The part that lies in `other`. If there is none, its span is not positive.
+    StepRange within(const StepRange& other) const {
+        return {std::max(from, other.from), std::min(to, other.to)};
+    }
 };
 
 /// The part of the step axis that the user wants to see.
@@ -39,19 +44,28 @@ struct StepWindow {
 struct PlotSettings {
     FigurePlots plots = FigurePlots::All;
     StepWindow window;
-    double smoothing = 0.9;             ///< The weight of the past, from step to step.
-    QMap<QString, bool> log;            ///< By the key of a plot. Absent: chosen from the values.
-    QSet<QString> hidden{"objectives"}; ///< Keys of legend entries.
-    QMap<QString, int> strips;          ///< Losses with the same number share a plot.
+    double smoothing = 0.9;    ///< The weight of the past, from step to step.
+    QMap<QString, bool> log;   ///< By the key of a plot. Absent: chosen from the values.
+    QSet<QString> hidden;      ///< Keys of legend entries.
+    QSet<QString> shown;       ///< Those of curves that are not drawn unless they are asked for.
+    QMap<QString, int> strips; ///< Losses with the same number share a plot.
     NodeChoice nodes;
-    int pixels = 800; ///< Across the step axis.
+    int pixels = 800;      ///< Across the step axis.
+    bool relative = false; ///< Gradient norms are divided by those of the weights.
+    bool meanOfSeeds = false;
+
+    // Of a figure, as in FigureRequest.
+    Names only;
+    QString title;
+    std::optional<double> low;
+    std::optional<double> high;
 
     bool shows(FigurePlots kind) const { return plots == FigurePlots::All || plots == kind; }
 };
 
 /// How a curve, and its sample in the legend, is drawn.
 struct Stroke {
-    enum class Kind { Line, Rings, Swatch, Hatch };
+    enum class Kind { Line, Rings, Swatch, Hatch, Dot };
 
     Kind kind = Kind::Line;
     QColor color;
@@ -79,6 +93,7 @@ struct Curve {
     bool off = false;      ///< It is a loss while that gives no gradient.
     bool thin = false;     ///< It has the colour of a curve that matters more.
     bool showsRaw = false; ///< `low` to `high` is drawn faintly behind the line.
+    bool band = false;     ///< It is a mean, and `low` to `high` is what the runs span.
     std::vector<Sample> samples;
 };
 
@@ -97,6 +112,7 @@ struct Extent {
     bool log = false;
     bool percent = false;
     std::optional<double> floor; ///< On a log axis: the least of the values that are not positive.
+    bool exact = false;          ///< The user has set it, and curves are cut at its ends.
 };
 
 struct Plot {
@@ -107,27 +123,34 @@ struct Plot {
     QString hint;       ///< Says why there are no curves.
     std::vector<LegendEntry> legend;
     std::vector<Curve> curves;
-    Extent extent;
+    Extent extent;     ///< Of a heat map: what its colours span.
+    bool heat = false; ///< It shows the lanes as rows of colours.
 };
 
-/// Steps over which a submodel's shares of training and of being frozen stay the same.
+/// Steps in which a part trained.
 struct LaneSpan {
     StepRange steps;
-    double trained = 0;
-    double frozen = 0;
+    double share = 0; ///< Of its parameters.
+    double duty = 1;  ///< Of the steps: below 1 for turns that are too short to see.
 };
 
+/// A lane of the timeline, or a row of the heat map.
 struct Lane {
     PlottedNode node;
     QString label;
     QColor color;
-    std::vector<LaneSpan> spans;
+    bool chosen = false;   ///< The row's curve is drawn too.
+    StepRange steps{0, 0}; ///< That its run has in view.
+    std::vector<LaneSpan> trained;
+    std::vector<StepRange> frozen;
+    std::vector<float> cells; ///< The logarithms of its norms, evenly over `Scene::cellSteps`.
+    std::vector<Sample> probes;
 };
 
 /// Commands and notes that are too close together to mark apart.
 struct Marker {
     double step = 0;
-    QStringList labels; ///< Ever shorter, for ever less room.
+    QStringList labels; ///< Of the first few, in few words.
     QStringList lines;  ///< The first few, with their steps.
     bool muted = false; ///< A note, or of an overlaid run.
 };
@@ -145,6 +168,13 @@ struct Scene {
     std::vector<Plot> plots; ///< From top to bottom.
     std::vector<Lane> lanes;
     std::vector<Marker> markers;
+    StepRange cellSteps;
+    QString title;
+    std::vector<LegendEntry> choices; ///< Every curve that could be drawn.
+    bool hasWeightNorms = false;
+    bool hasSeeds = false; ///< Some of the runs differ only by their seeds.
+
+    bool hasHeat() const { return !plots.empty() && plots.back().heat; }
 };
 
 } // namespace thaw

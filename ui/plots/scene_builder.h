@@ -7,6 +7,6 @@
 namespace thaw {
 
 /// The first run is the one that is open, and the others are overlaid. Works on any thread.
-Scene buildScene(std::span<RunSeries> runs, const PlotSettings& settings, const Theme& colors);
+Scene buildScene(std::span<RunSeries> runs, PlotSettings settings, const Theme& colors);
 
 } // namespace thaw

@@ -19,7 +19,7 @@ std::vector<RunSeries> rearranged(std::vector<RunSeries> runs,
     std::vector<RunSeries> wanted;
     for (const std::filesystem::path& folder : folders) {
         const auto known = std::ranges::find(runs, folder, &RunSeries::folder);
-        wanted.push_back(known == runs.end() || known->choice() != choice
+        wanted.push_back(known == runs.end() || !known->serves(choice)
                              ? RunSeries(folder, {}, choice)
                              : std::move(*known));
     }

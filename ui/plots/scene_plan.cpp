@@ -28,8 +28,9 @@ private:
 
 class ScenePlanner {
 public:
-    ScenePlanner(std::span<const RunSeries> runs, const PlotSettings& settings, const Theme& colors)
-        : m_runs(runs), m_settings(settings), m_colors(colors) {}
+    ScenePlanner(std::span<const RunSeries> runs, const std::vector<RunGroup>& groups,
+                 const PlotSettings& settings, const Theme& colors)
+        : m_runs(runs), m_groups(groups), m_settings(settings), m_colors(colors) {}
 
     ScenePlan plan() {
         if (m_settings.shows(FigurePlots::Losses)) {
@@ -37,40 +38,36 @@ public:
             numberLosses();
             forEach(Kind::Loss, &ScenePlanner::planLoss);
             forEach(Kind::Accuracy, &ScenePlanner::planAccuracy);
-            forEach(Kind::Objective, &ScenePlanner::planObjective);
+            planFigures();
         }
-        // Submodels come first, so that they have the colours that they have in the tree.
-        for (const bool top : {true, false}) {
-            for (const PlottedNode& node : m_runs.front().nodes()) {
-                if ((node.depth == 0) == top && !node.laneLabel.empty()) {
-                    m_nodes.of(node.name);
-                }
-            }
-        }
-        if (m_settings.shows(FigurePlots::Gradients)) {
-            plotFor({FigurePlots::Gradients, "gradients", "Gradient norm by submodel"});
-            m_plan.plots.back().extent.log = true;
-            forEachNode(&ScenePlanner::planNorms);
-            forEachNode(&ScenePlanner::planProbes);
-        }
-        if (m_settings.shows(FigurePlots::Timeline)) {
+        const bool heat = m_runs[0].isDeep() && m_settings.shows(FigurePlots::Gradients);
+        planGradients(heat);
+        if (!heat && m_settings.shows(FigurePlots::Timeline)) {
             planTimeline();
         }
         for (Plot& plot : m_plan.plots) {
             std::ranges::stable_sort(plot.legend, {}, &LegendEntry::general);
-        }
-        for (m_run = 0; m_runs.size() > 1 && m_run < m_runs.size(); ++m_run) {
-            list(0,
-                 {runKey(run()),
-                  runSuffix().trimmed() + ' ' + plotLabel(run().name()),
-                  {Stroke::Kind::Line, m_run > 0 ? m_colors.overlay(m_run) : m_colors.series(0)}});
         }
         return std::move(m_plan);
     }
 
 private:
     const RunSeries& run() const { return m_runs[m_run]; }
+    std::size_t number() const {
+        const auto holds = [this](const RunGroup& group) {
+            return std::ranges::count(group, m_run) > 0;
+        };
+        return static_cast<std::size_t>(std::ranges::find_if(m_groups, holds) - m_groups.begin());
+    }
+    QString ownRunKey() const { return runKey(m_runs[m_groups[number()][0]]); }
     bool hidden(const QString& key) const { return m_settings.hidden.contains(key); }
+
+    /// Whether a figure that chooses its curves has chosen this one.
+    bool asked(std::size_t column) const {
+        return std::ranges::any_of(headingsOf(run(), column), [this](const std::string& heading) {
+            return selectsAny(m_settings.only, heading);
+        });
+    }
 
     std::optional<std::size_t> find(Kind kind, const std::string& subject) const {
         const auto found = std::ranges::find(run().columns(), Column{kind, subject});
@@ -89,17 +86,17 @@ private:
         }
     }
 
-    void forEachNode(void (ScenePlanner::*planOne)(const PlottedNode&)) {
+    template <typename PlanOne>
+    void forEachNode(PlanOne planOne) {
         for (m_run = 0; m_run < m_runs.size(); ++m_run) {
-            for (const PlottedNode& node : run().nodes()) {
-                (this->*planOne)(node);
-            }
+            std::ranges::for_each(run().nodes(), planOne);
         }
     }
 
-    /// The index of the last plot, which is this one unless it has that title already.
+    /// The index of the last plot, which is this one unless it has that key and title already.
     std::size_t plotFor(const Plot& plot) {
-        if (m_plan.plots.empty() || m_plan.plots.back().title != plot.title) {
+        if (m_plan.plots.empty() || m_plan.plots.back().title != plot.title ||
+            m_plan.plots.back().key != plot.key) {
             m_plan.plots.push_back(plot);
         }
         return m_plan.plots.size() - 1;
@@ -128,26 +125,24 @@ private:
     void planLoss(std::size_t index, const Column& column) {
         const std::string& loss = column.subject;
         const History& history = run().history();
-        const std::size_t place = history.indexOf(loss);
         const auto strip = std::ranges::find_if(
             m_plan.plots, [&](const Plot& plot) { return plot.losses.contains(qt(loss)); });
         PlannedCurve planned{static_cast<std::size_t>(strip - m_plan.plots.begin()),
                              curveFor(column, plotLabel(loss), m_colors.series(m_series.of(loss))),
                              index};
         Curve& curve = planned.curve;
-        if (history.isPenalty(loss)) {
-            const double weight = history.stretches().back().weights[place];
+        if (const auto weight = history.penaltyWeight(loss, history.stretches().back())) {
             const bool steady = std::ranges::all_of(history.stretches(), [&](const Stretch& one) {
-                return one.weights[place] == weight;
+                return history.penaltyWeight(loss, one) == weight;
             });
-            curve.name = curve.label += steady ? " × " + numberText(weight) : ", weighted";
+            curve.name = curve.label += steady ? " × " + numberText(*weight) : ", weighted";
             planned.breaksAt = Change::Losses;
         } else {
             planValidation(planned, find(Kind::Validation, loss), strip->losses.size() == 1);
         }
         add(planned);
         if (std::ranges::any_of(history.stretches(),
-                                [&](const Stretch& one) { return one.off[place]; })) {
+                                [&](const Stretch& one) { return history.isOff(loss, one); })) {
             curve.off = true;
             curve.name = curve.label += ", off";
             addAs(planned,
@@ -170,51 +165,134 @@ private:
             return;
         }
         Curve& curve = planned.curve;
-        list(planned.plot, {curve.keys.front(), curve.name, curve.stroke});
+        const bool alone = !m_settings.only.empty() && !asked(planned.column);
         planned.column = *column;
-        planned.form = Form::Rings;
+        curve.name = m_lone ? "validation" : (alone || number() > 0 ? curve.name + ", val." : "");
         curve.label += ", validation";
-        curve.name = m_lone ? "validation" : "";
+        const QString own = qt(run().columns()[*column].heading());
+        curve.keys = curve.name.isEmpty() ? curve.keys << own : QStringList{own};
+        curve.stroke.color = m_lone ? m_colors.series(1) : curve.stroke.color;
+        addRings(planned, joined || m_lone || alone, !m_lone && !alone);
+    }
+
+    void addRings(PlannedCurve planned, bool joined, bool thin) {
+        Curve& curve = planned.curve;
+        planned.form = Form::Rings;
         curve.stroke.kind = Stroke::Kind::Rings;
-        if (m_lone) {
-            curve.keys = {"validation"};
-            curve.stroke.color = m_colors.series(1);
+        if (curve.name.isEmpty()) {
+            addAs(planned, {"validation", "validation", {Stroke::Kind::Rings, m_colors.muted}});
+            curve.keys << "validation";
+        } else {
+            add(planned);
         }
-        const LegendEntry entry{
-            "validation",
-            "validation",
-            {Stroke::Kind::Rings, m_lone ? curve.stroke.color : m_colors.muted}};
-        addAs(planned, entry);
-        if (joined || m_lone) {
+        if (joined) {
             planned.form = Form::Joined;
             curve.label = curve.name = "";
-            curve.thin = !m_lone;
+            curve.thin = thin;
             curve.stroke.kind = Stroke::Kind::Line;
-            addAs(planned, entry);
+            keep(planned);
         }
     }
 
-    void planObjective(std::size_t index, const Column& column) {
-        if (!hidden("objectives")) {
-            add({plotFor({FigurePlots::Losses, "objectives", "Objectives"}),
-                 curveFor(column, plotLabel(column.subject),
-                          m_colors.series(m_series.of(column.heading()))),
-                 index, Form::Smoothed, Change::Losses});
-        }
-    }
-
-    void planNorms(const PlottedNode& node) {
-        if (node.open && std::ranges::count(m_settings.nodes.added, node.name) == 0) {
-            return;
-        }
-        std::vector<std::size_t> norms;
-        for (std::size_t index = 0; index < run().columns().size(); ++index) {
-            const Column& column = run().columns()[index];
-            if (column.kind == Kind::GradientNorm && column.subject == node.name &&
-                (column.objective.empty() || run().whole(index).count > 0)) {
-                norms.push_back(index);
+    /// What else the runs have recorded: what a script logs and validates, objectives and rates.
+    void planFigures() {
+        for (const FigureStrip& strip : figureStrips(m_runs)) {
+            for (const auto& [series, index] : strip.columns) {
+                m_run = series;
+                const Column& column = run().columns()[index];
+                const QString key = qt(column.heading());
+                const bool validated = column.kind == Kind::Validation;
+                const QString name = plotLabel(column.subject.empty() ? "epoch" : column.subject);
+                Curve curve = curveFor(column, validated ? name + ", validation" : name,
+                                       m_colors.series(m_series.of('/' + column.subject)));
+                if (strip.plot.title == name && validated) {
+                    curve.name = "validation";
+                }
+                if (m_settings.only.empty()
+                        ? hidden(key) || !(strip.atFirst || m_settings.shown.contains(key))
+                        : !asked(index)) {
+                    offer(index, curve.stroke, false);
+                    continue;
+                }
+                const bool measured = validated || column.kind == Kind::Metric;
+                const PlannedCurve planned{
+                    plotFor(strip.plot), curve, index,
+                    measured || column.kind == Kind::Objective ? Form::Smoothed : Form::Exact,
+                    measured ? Change::Weights : Change::Losses};
+                if (measured && (validated || 2 * run().whole(index).count <
+                                                  run().lastStep() - run().origin())) {
+                    addRings(planned, true, false);
+                } else {
+                    add(planned);
+                }
             }
         }
+    }
+
+    void planGradients(bool heat) {
+        const QString title =
+            m_settings.relative ? "Gradient norm over weight norm" : "Gradient norm";
+        const bool submodels = std::ranges::all_of(m_runs[0].nodes(), [](const PlottedNode& node) {
+            return node.depth > 0 || node.laneLabel.empty() || topLevel(node.name) == node.name;
+        });
+        const Plot curves{.kind = FigurePlots::Gradients,
+                          .key = "gradients",
+                          .title = title + (heat ? "" : (submodels ? " by submodel" : " by block")),
+                          .extent = {.log = true}};
+        m_run = 0;
+        Names drawn = m_settings.nodes.added;
+        std::vector<const PlottedNode*> rows;
+        for (const PlottedNode& node : run().nodes()) {
+            if (!node.laneLabel.empty() && node.depth == 0 && node.norm &&
+                (!heat || m_settings.only.empty() || asked(*node.norm))) {
+                rows.push_back(&node);
+            }
+        }
+        // Blocks come first, so that they have the colours that they have in the tree.
+        for (const PlottedNode* row : rows) {
+            if (!heat || rows.size() <= kMostColoredBlocks) {
+                m_nodes.of(row->name);
+                drawn.push_back(row->name);
+            }
+        }
+        if (!m_settings.shows(FigurePlots::Gradients)) {
+            return;
+        }
+        std::ranges::for_each(drawn, [this](const std::string& name) { m_nodes.of(name); });
+        if (!heat || !drawn.empty()) {
+            plotFor(curves);
+        }
+        const auto hasCurve = [&](const PlottedNode& node) {
+            return std::ranges::count(heat ? drawn : m_settings.nodes.added, node.name) > 0 ||
+                   (!heat && !node.open && !run().isDeep());
+        };
+        forEachNode([&](const PlottedNode& node) { planNorms(node, hasCurve(node)); });
+        forEachNode([&](const PlottedNode& node) {
+            if (hasCurve(node) || (!heat && node.open)) {
+                planProbes(node);
+            }
+        });
+        if (heat && rows.size() > kMostColoredBlocks) {
+            m_run = 0;
+            plotFor({.kind = FigurePlots::Gradients,
+                     .title = title + " by block" + runSuffix(),
+                     .legend = {{{}, "frozen", {Stroke::Kind::Hatch}}},
+                     .heat = true});
+            for (const PlottedNode* row : rows) {
+                const bool chosen = hasCurve(*row);
+                m_plan.lanes.push_back({{*row, plotLabel(row->laneLabel),
+                                         chosen ? colorOf(*row) : m_colors.muted, chosen}});
+            }
+        }
+    }
+
+    void planNorms(const PlottedNode& node, bool drawn) {
+        if (!drawn || !node.norm) {
+            return;
+        }
+        std::vector<std::size_t> norms = node.byObjective;
+        std::erase_if(norms, [this](std::size_t index) { return run().whole(index).count == 0; });
+        norms = norms.size() > 1 ? norms : std::vector{*node.norm};
         for (std::size_t shade = 0; shade < norms.size(); ++shade) {
             // The curves of further objectives keep the submodel's hue.
             constexpr std::array kShares{0.0, 0.5, 0.45, 0.78, 0.65};
@@ -223,71 +301,65 @@ private:
                 column, plotLabel(node.label + (norms.size() > 1 ? " by " + column.objective : "")),
                 mixed(colorOf(node), shade % 2 == 1 ? m_colors.text : m_colors.card,
                       kShares.at(shade % kShares.size())));
-            curve.keys = norms.size() > 1 ? curve.keys << submodelKey(node.name)
-                                          : QStringList{submodelKey(node.name)};
-            add({m_plan.plots.size() - 1, curve, norms[shade], Form::Smoothed, Change::Training});
+            curve.keys << submodelKey(node.name);
+            add({m_plan.plots.size() - 1, curve, norms[shade], Form::Smoothed, Change::Training,
+                 &node});
         }
     }
 
     void planProbes(const PlottedNode& node) {
-        const auto column = find(Kind::ProbeNorm, node.name);
-        if (m_run > 0 || !column || run().whole(*column).count == 0) {
+        if (m_run > 0 || !node.probe || run().whole(*node.probe).count == 0 ||
+            m_settings.relative) {
             return;
         }
-        const bool wrapper = node.laneLabel.empty();
+        const bool wrapper = node.open && node.laneLabel.empty();
         const QString label = (wrapper ? "frozen part" : plotLabel(node.label)) + ", probed";
         const Stroke stroke{Stroke::Kind::Rings, wrapper ? m_colors.muted : colorOf(node)};
-        const std::size_t plot = m_plan.plots.size() - 1;
-        list(plot, {submodelKey(node.name), label, stroke});
-        addAs({plot,
-               {label, label, {submodelKey(node.name)}, stroke},
-               *column,
-               Form::Probes,
-               {},
-               find(Kind::Trained, node.name),
-               find(Kind::Frozen, node.name)},
-              {"probes", "probed while held", {Stroke::Kind::Rings, m_colors.muted}});
+        const PlannedCurve planned{m_plan.plots.size() - 1,
+                                   {label, label, {submodelKey(node.name)}, stroke},
+                                   *node.probe,
+                                   Form::Probes,
+                                   Change::Training,
+                                   &node};
+        list(planned, {submodelKey(node.name), label, stroke});
+        addAs(planned, {"probes", "probed while held", {Stroke::Kind::Rings, m_colors.muted}});
     }
 
     void planTimeline() {
-        plotFor({.kind = FigurePlots::Timeline,
-                 .title = "Who trained when",
-                 .legend = {
-                     {{}, "training (height: its share)", {Stroke::Kind::Swatch, m_colors.muted}},
-                     {{}, "waiting or idle", {Stroke::Kind::Swatch, m_colors.grid}},
-                     {{}, "frozen", {Stroke::Kind::Hatch}}}});
-        forEachNode(&ScenePlanner::planLane);
-        // The lanes of overlaid runs go below the open run's of the same name.
-        Numbering order;
-        for (const PlannedLane& planned : m_plan.lanes) {
-            order.of(planned.lane.node.name);
+        if (!m_settings.only.empty() && m_settings.plots != FigurePlots::Timeline) {
+            return;
         }
+        plotFor({.kind = FigurePlots::Timeline, .title = "Who trained when"});
+        Numbering order;
+        forEachNode([&](const PlottedNode& node) {
+            if (node.trained && !node.laneLabel.empty() && m_groups[number()][0] == m_run &&
+                !hidden(ownRunKey())) {
+                const QColor own = run().isDeep() ? m_colors.submodel(0) : colorOf(node);
+                m_plan.lanes.push_back({{node, plotLabel(node.laneLabel) + runSuffix(),
+                                         number() > 0 ? m_colors.overlay(number()) : own},
+                                        m_run});
+                order.of(node.name);
+            }
+        });
+        // The lanes of overlaid runs go below the open run's of the same name.
         std::ranges::stable_sort(
             m_plan.lanes, {}, [&](const PlannedLane& one) { return order.of(one.lane.node.name); });
-    }
-
-    void planLane(const PlottedNode& node) {
-        const auto trained = find(Kind::Trained, node.name);
-        if (trained && !node.laneLabel.empty() && !hidden(runKey(run()))) {
-            m_plan.lanes.push_back({{node, plotLabel(node.laneLabel) + runSuffix(),
-                                     m_run > 0 ? m_colors.overlay(m_run) : colorOf(node)},
-                                    m_run,
-                                    *trained,
-                                    find(Kind::Frozen, node.name)});
-        }
     }
 
     QColor colorOf(const PlottedNode& node) { return m_colors.submodel(m_nodes.of(node.name)); }
 
     QString runSuffix() const {
-        return m_runs.size() > 1 ? QStringLiteral(" (%1)").arg(m_run + 1) : QString();
+        return m_groups.size() > 1 ? QStringLiteral(" (%1)").arg(number() + 1) : QString();
     }
 
     /// With an entry of its own in the legend.
-    void add(const PlannedCurve& planned) {
-        const Curve& curve = planned.curve;
-        list(planned.plot,
-             {curve.keys.front(), curve.name, curve.stroke, !hidden(curve.keys.back())});
+    void add(PlannedCurve planned) {
+        Curve& curve = planned.curve;
+        const bool shown =
+            std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); });
+        offer(planned.column, curve.stroke, shown);
+        Curve styled = inRunsStyle(planned);
+        list(planned, {styled.keys.front(), styled.name, styled.stroke, shown});
         keep(planned);
     }
 
@@ -295,43 +367,61 @@ private:
     void addAs(PlannedCurve planned, LegendEntry entry) {
         planned.curve.keys << entry.key;
         entry.general = true;
-        list(planned.plot, entry);
+        list(planned, entry);
         keep(planned);
     }
 
-    void keep(PlannedCurve planned) {
-        Curve& curve = planned.curve;
-        curve.keys << runKey(run());
-        curve.run = m_run;
+    /// An overlaid run has one colour, and its lines differ by their dashes.
+    Curve inRunsStyle(const PlannedCurve& planned) {
+        Curve curve = planned.curve;
+        curve.run = number();
         for (QString* text : {&curve.label, &curve.name}) {
             *text += text->isEmpty() ? "" : runSuffix();
         }
-        if (m_run > 0) {
-            const auto& legend = m_plan.plots[planned.plot].legend;
-            curve.stroke.color = m_colors.overlay(m_run);
-            curve.stroke.dashes = static_cast<std::size_t>(std::count_if(
-                legend.begin(), std::ranges::find(legend, curve.keys.front(), &LegendEntry::key),
-                [](const LegendEntry& entry) { return !entry.general; }));
+        if (curve.run > 0) {
+            const std::string subject = run().columns()[planned.column].subject + '@' +
+                                        run().columns()[planned.column].objective;
+            curve.stroke.color = m_colors.overlay(curve.run);
+            curve.stroke.dashes = m_dashes[planned.plot].of(subject);
+            curve.keys.prepend(curve.keys.front() + runSuffix());
         }
+        curve.keys << ownRunKey();
         curve.stroke.color = curve.off ? m_colors.pale(curve.stroke.color) : curve.stroke.color;
-        if (std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); })) {
+        return curve;
+    }
+
+    void keep(PlannedCurve planned) {
+        planned.curve = inRunsStyle(planned);
+        planned.series = m_run;
+        if ((m_settings.only.empty() || asked(planned.column)) &&
+            std::ranges::none_of(planned.curve.keys, [this](auto& key) { return hidden(key); })) {
             m_plan.curves.push_back(std::move(planned));
         }
     }
 
-    void list(std::size_t plot, LegendEntry entry) {
-        std::vector<LegendEntry>& legend = m_plan.plots[plot].legend;
-        if (std::ranges::count(legend, entry.key, &LegendEntry::key) == 0) {
+    void list(const PlannedCurve& planned, LegendEntry entry) {
+        std::vector<LegendEntry>& legend = m_plan.plots[planned.plot].legend;
+        if (std::ranges::count(legend, entry.key, &LegendEntry::key) == 0 && !hidden(ownRunKey()) &&
+            (m_settings.only.empty() || asked(planned.column))) {
             entry.shown = entry.shown && !hidden(entry.key);
             legend.push_back(std::move(entry));
         }
     }
 
+    void offer(std::size_t column, const Stroke& stroke, bool shown) {
+        const QString key = qt(run().columns()[column].heading());
+        if (std::ranges::count(m_plan.choices, key, &LegendEntry::key) == 0) {
+            m_plan.choices.push_back({key, plotLabel(key.toStdString()), stroke, shown});
+        }
+    }
+
     std::span<const RunSeries> m_runs;
+    const std::vector<RunGroup>& m_groups;
     const PlotSettings& m_settings;
     const Theme& m_colors;
     Numbering m_series;
     Numbering m_nodes;
+    std::map<std::size_t, Numbering> m_dashes; ///< By plot.
     bool m_lone = false;
     std::size_t m_run = 0;
     ScenePlan m_plan;
@@ -339,13 +429,26 @@ private:
 
 } // namespace
 
-ScenePlan planScene(std::span<const RunSeries> runs, const PlotSettings& settings,
-                    const Theme& colors) {
-    return ScenePlanner(runs, settings, colors).plan();
+ScenePlan planScene(std::span<const RunSeries> runs, const std::vector<RunGroup>& groups,
+                    const PlotSettings& settings, const Theme& colors) {
+    return ScenePlanner(runs, groups, settings, colors).plan();
 }
 
 QString submodelKey(std::string_view submodel) {
     return qt(Column{Kind::GradientNorm, std::string(submodel)}.heading());
+}
+
+Names headingsOf(const RunSeries& run, std::size_t column) {
+    const Column& own = run.columns()[column];
+    Names headings{own.heading()};
+    if (own.kind == Kind::GradientNorm || own.kind == Kind::ProbeNorm) {
+        for (const std::string& name : {own.subject, run.history().shortNames().of(own.subject)}) {
+            for (const Kind kind : {own.kind, Kind::GradientNorm, Kind::LayerGradientNorm}) {
+                headings.push_back(Column{kind, name}.heading());
+            }
+        }
+    }
+    return headings;
 }
 
 } // namespace thaw

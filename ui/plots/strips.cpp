@@ -1,6 +1,7 @@
 #include "ui/plots/strips.h"
 
 #include "ui/kit/text.h"
+#include "ui/plots/markers.h"
 
 #include <algorithm>
 
@@ -23,6 +24,7 @@ struct LossScale {
     bool penalty = false;
     bool decibels = false;
     Bucket values;
+    std::vector<std::pair<std::size_t, std::size_t>> columns; ///< Of what is no loss.
 
     bool isSigned() const { return decibels || values.low < 0; }
 
@@ -95,7 +97,74 @@ Plot plotOf(const Strip& strip, bool first) {
     return plot;
 }
 
+/// By name, with what is validated first. A loss's validation belongs to that loss.
+std::vector<LossScale> measureScales(std::span<const RunSeries> runs) {
+    using enum Column::Kind;
+    std::vector<LossScale> measures;
+    for (const Column::Kind kind : {Validation, Metric}) {
+        for (const RunSeries& run : runs) {
+            for (std::size_t index = 0; index < run.columns().size(); ++index) {
+                const Column& column = run.columns()[index];
+                if (column.kind != kind || run.whole(index).count == 0 ||
+                    (kind == Validation &&
+                     std::ranges::count(run.columns(), Column{Loss, column.subject}) > 0)) {
+                    continue;
+                }
+                auto found = std::ranges::find(measures, qt(column.subject), &LossScale::name);
+                found =
+                    found != measures.end() ? found : measures.insert(found, {qt(column.subject)});
+                found->values.merge(run.whole(index));
+                found->columns.emplace_back(&run - runs.data(), index);
+            }
+        }
+    }
+    return measures;
+}
+
 } // namespace
+
+std::vector<FigureStrip> figureStrips(std::span<const RunSeries> runs) {
+    constexpr std::size_t kMostAtFirst = 2;
+    constexpr std::size_t kMostInAStrip = 4;
+    const auto isShare = [](const LossScale& one) {
+        return one.values.low >= 0 && one.values.high <= 1;
+    };
+    std::vector<Strip> measures;
+    for (const LossScale& measure : measureScales(runs)) {
+        const auto like = std::ranges::find_if(measures, [&](const Strip& strip) {
+            return strip.size() < kMostInAStrip && isShare(strip[0]) == isShare(measure) &&
+                   strip[0].isSigned() == measure.isSigned() &&
+                   measure.ratioTo(strip[0]) <= kLinearRatio;
+        });
+        (like == measures.end() ? measures.emplace_back() : *like).push_back(measure);
+    }
+    std::vector<FigureStrip> strips;
+    for (const Strip& strip : measures) {
+        FigureStrip figure{
+            {FigurePlots::Losses, "figure/" + strip[0].name}, {}, strips.size() < kMostAtFirst};
+        figure.plot.extent.log = plotOf(strip, false).extent.log && !isShare(strip[0]);
+        QStringList names;
+        for (const LossScale& measure : strip) {
+            names << plotLabel(measure.name.toStdString());
+            std::ranges::copy(measure.columns, std::back_inserter(figure.columns));
+        }
+        figure.plot.title = names.join(", ");
+        strips.push_back(std::move(figure));
+    }
+    using enum Column::Kind;
+    for (const auto& [kind, title] :
+         {std::pair(Objective, "Objectives"), {LearningRate, "Learning rate"}, {Epoch, "Epoch"}}) {
+        strips.push_back({{FigurePlots::Losses, title, title}});
+        for (std::size_t run = 0; run < runs.size(); ++run) {
+            for (std::size_t index = 0; index < runs[run].columns().size(); ++index) {
+                if (runs[run].columns()[index].kind == kind) {
+                    strips.back().columns.emplace_back(run, index);
+                }
+            }
+        }
+    }
+    return strips;
+}
 
 std::vector<Plot> lossStrips(std::span<const RunSeries> runs, const QMap<QString, int>& chosen) {
     const std::vector<LossScale> losses = lossScales(runs);

@@ -9,6 +9,7 @@
 #include <QLayout>
 #include <QPainter>
 #include <QTabBar>
+#include <QVBoxLayout>
 
 namespace thaw {
 namespace {
@@ -29,8 +30,16 @@ CardDeck::CardDeck(QWidget* parent) : QMainWindow(parent) {
 }
 
 void CardDeck::setCentre(QWidget* centre) {
-    setCentralWidget(centre);
-    centre->installEventFilter(this);
+    setCentralWidget(new QWidget);
+    auto* column = new QVBoxLayout(centralWidget());
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(centre, 1);
+    centralWidget()->installEventFilter(this);
+}
+
+void CardDeck::showNotices(QWidget* notices) {
+    static_cast<QVBoxLayout*>(centralWidget()->layout())->insertWidget(0, notices);
 }
 
 QDockWidget* CardDeck::addCard(const QString& title, QWidget* panel, QWidget* tool) {

@@ -24,6 +24,9 @@ public:
     /// Whether `widget` is in a panel whose tab is not the current one. Qt counts that as visible.
     bool isBehindTab(const QWidget* widget) const;
 
+    /// Puts `notices` on the central card, where they move no panel when they come and go.
+    void showNotices(QWidget* notices);
+
 protected:
     void setCentre(QWidget* centre);
     /// The first one is the lead. `tool`, if there is one, sits beside its heading.
@@ -55,7 +58,7 @@ private:
     bool m_rearranging = false;
     int m_leadHeight = 0;
     QVariantMap m_sharesAtPress;
-    /// Of the height, by title. Left to itself, Qt changes them whenever a banner comes and goes.
+    /// Of the height, by title. Left to itself, Qt changes them whenever the window is resized.
     QVariantMap m_chosenShares;
 };
 

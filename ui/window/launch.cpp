@@ -83,6 +83,8 @@ int launch(const LaunchOptions& options) {
     const OpenOptions opening{.folder = options.out, .start = options.start};
     if (options.open.empty()) {
         controller.opener().openExample(examples().front(), opening);
+        QObject::connect(&controller, &Controller::runChanged, &window, &MainWindow::offerLastRun,
+                         Qt::SingleShotConnection);
     } else {
         window.open(options.open, opening);
     }

@@ -8,6 +8,7 @@
 #include "ui/window/export_menu.h"
 #include "ui/window/file_actions.h"
 #include "ui/window/message_area.h"
+#include "ui/window/recent_files.h"
 #include "ui/window/run_actions.h"
 #include "ui/window/run_bar.h"
 #include "ui/window/start_page.h"
@@ -44,10 +45,9 @@ std::vector<std::filesystem::path> droppedFiles(const QDropEvent& event) {
 } // namespace
 
 MainWindow::MainWindow(Controller& controller)
-    : m_controller(controller), m_pages(new QStackedWidget),
-      m_workspace(new Workspace(controller)) {
-    auto* messages = new MessageArea(controller);
-    m_files = new FileActions(controller, *messages, this);
+    : m_controller(controller), m_pages(new QStackedWidget), m_workspace(new Workspace(controller)),
+      m_messages(new MessageArea(controller, this)) {
+    m_files = new FileActions(controller, *m_messages, this);
     m_startPage = new StartPage(controller, *m_files);
     m_pages->addWidget(m_workspace);
     m_pages->addWidget(m_startPage);
@@ -55,7 +55,6 @@ MainWindow::MainWindow(Controller& controller)
     auto* column = new QVBoxLayout(centralWidget());
     column->setContentsMargins(10, 0, 10, 0);
     column->setSpacing(0);
-    column->addWidget(messages);
     column->addWidget(m_pages, 1);
     column->addWidget(new StatusLine(controller));
 
@@ -158,8 +157,39 @@ void MainWindow::open(const std::filesystem::path& path, const OpenOptions& opti
     m_files->open(path, options);
 }
 
+void MainWindow::offerLastRun() {
+    m_controller.tasks().run(
+        tr("Looking for runs"), tr("The runs could not be listed"),
+        [folder = m_controller.opener().runsFolder(), recent = recentFiles()](const Progress&) {
+            return latestRuns(folder, recent);
+        },
+        [this](const std::vector<RunSummary>& runs) {
+            if (runs.empty() || m_controller.state().stepsDone > 0) {
+                return;
+            }
+            const RunSummary& run = runs.front();
+            const QPointer<Banner> offer = m_messages->post(
+                Banner::Tone::Note, tr("Your last run"),
+                qt(run.name) + ", " + countText(run.stepsDone, "step") + '.', [&](Banner& banner) {
+                    banner.addButton(tr("Open it"), shortPath(run.folder),
+                                     [this, folder = run.folder] { open(folder); });
+                });
+            connect(&m_controller, &Controller::trainingChanged, offer, [this, offer] {
+                if (m_controller.isTraining()) {
+                    m_messages->dismiss(offer);
+                }
+            });
+        });
+}
+
 void MainWindow::showPage(QWidget* page) {
     m_pages->setCurrentWidget(page);
+    if (page == m_workspace) {
+        m_workspace->showNotices(m_messages);
+    } else {
+        static_cast<QVBoxLayout*>(centralWidget()->layout())->insertWidget(0, m_messages);
+    }
+    m_messages->showIfAny();
     m_runBar->setVisible(page == m_workspace);
     (page == m_workspace ? &m_workspace->model() : page)->setFocus();
 }

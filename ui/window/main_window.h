@@ -9,6 +9,7 @@ class QStackedWidget;
 namespace thaw {
 
 class FileActions;
+class MessageArea;
 class RunActions;
 class RunBar;
 class StartPage;
@@ -26,6 +27,9 @@ public:
 
     /// Shows the window where it was left. The first one fills a small screen.
     void appear();
+
+    /// Tells of the run that was worked on last, with a button that opens it.
+    void offerLastRun();
 
     void saveSettings() const;
 
@@ -54,6 +58,7 @@ private:
     Controller& m_controller;
     QStackedWidget* m_pages;
     Workspace* m_workspace;
+    MessageArea* m_messages;
     FileActions* m_files = nullptr;
     StartPage* m_startPage = nullptr;
     RunBar* m_runBar = nullptr;

@@ -11,7 +11,7 @@ namespace thaw {
 
 MessageArea::MessageArea(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_column(new QVBoxLayout(this)) {
-    m_column->setContentsMargins(0, 0, 0, 8);
+    m_column->setContentsMargins(8, 8, 8, 0);
     hide();
     connect(&controller, &Controller::failed, this, [this](auto& title, auto& message) {
         post(Banner::Tone::Danger, title, sentence(message),
@@ -79,8 +79,12 @@ void MessageArea::dismiss(Banner* banner) {
         m_column->removeWidget(banner);
         banner->hide();
         banner->deleteLater();
-        setVisible(m_column->count() > 0);
+        showIfAny();
     }
+}
+
+void MessageArea::showIfAny() {
+    setVisible(m_column->count() > 0);
 }
 
 void MessageArea::tellOfAccess() {
@@ -94,7 +98,7 @@ void MessageArea::tellOfAccess() {
         banner.addButton(tr("Branch here"), tr("Go on from the latest step as a run of your own"),
                          [this] { m_controller.opener().branch(m_controller.state().stepsDone); });
     };
-    if (!m_controller.outline().framework.empty()) {
+    if (!m_controller.run().abilities.ownLoop) {
         m_access =
             post(Banner::Tone::Note, tr("The script has ended"),
                  tr("Start it again with resume=True to go on; this window then steers it."));

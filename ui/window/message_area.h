@@ -10,7 +10,7 @@ namespace thaw {
 
 class Controller;
 
-/// Banners above the workspace for what has gone wrong or needs a choice. None of them blocks.
+/// Banners for what has gone wrong or needs a choice. None of them blocks.
 class MessageArea : public QWidget {
     Q_OBJECT
 
@@ -20,6 +20,10 @@ public:
     /// Shows a banner until it is dismissed or another run opens. `addButtons` gives it its own.
     Banner* post(Banner::Tone tone, const QString& title, const QString& message,
                  const std::function<void(Banner&)>& addButtons = {});
+    void dismiss(Banner* banner);
+
+    /// For when it has been given another parent.
+    void showIfAny();
 
 signals:
     /// A failure is about to be shown, and may be given a button.
@@ -27,7 +31,6 @@ signals:
 
 private:
     QList<Banner*> banners() const;
-    void dismiss(Banner* banner);
     void tellOfAccess();
     void tellOfDivergence(const QString& message);
     void tellOfFailedWrite(const QString& message);

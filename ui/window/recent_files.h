@@ -1,7 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <vector>
+#include "core/record/run_folder.h"
 
 namespace thaw {
 
@@ -9,6 +8,10 @@ namespace thaw {
 std::vector<std::filesystem::path> recentFiles();
 
 void rememberFile(const std::filesystem::path& path);
+
+/// The last few runs in which something has happened, the one changed last first. On any thread.
+std::vector<RunSummary> latestRuns(const std::filesystem::path& folder,
+                                   const std::vector<std::filesystem::path>& recent);
 
 /// Where the user wants new runs. Empty: in the standard place.
 std::filesystem::path chosenRunsFolder();

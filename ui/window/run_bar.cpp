@@ -100,7 +100,8 @@ void RunBar::addLearningRate() {
     auto* rate = new NumberField;
     rate->setObjectName("rate");
     rate->setAccessibleName(tr("Learning rate"));
-    rate->setToolTip(tr("Type a rate and press Enter; the next step uses it"));
+    rate->setToolTip(
+        tr("Type a rate. It applies from the next step once you press Enter or leave the field"));
     rate->setFixedWidth(fontMetrics().horizontalAdvance(QString(8, '0')));
     rate->setAlignment(Qt::AlignCenter);
     addGroup({mutedLabel(tr("Learning rate")), objective, rate});

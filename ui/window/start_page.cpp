@@ -19,26 +19,6 @@
 namespace thaw {
 namespace {
 
-constexpr std::size_t kMostRunsListed = 7;
-
-/// The runs in which something has happened, the one changed last first.
-std::vector<RunSummary> latestRuns(const std::filesystem::path& folder,
-                                   const std::vector<std::filesystem::path>& recent) {
-    std::vector<RunSummary> runs = listRuns(folder);
-    for (const std::filesystem::path& path : recent) {
-        try {
-            if (std::ranges::count(runs, path, &RunSummary::folder) == 0) {
-                runs.push_back(summarizeRun(path));
-            }
-        } catch (const Error&) { // NOLINT(bugprone-empty-catch): no run, or no longer one.
-        }
-    }
-    std::erase_if(runs, [](const RunSummary& run) { return run.stepsDone == 0; });
-    std::ranges::stable_sort(runs, std::greater(), &RunSummary::changed);
-    runs.resize(std::min(runs.size(), kMostRunsListed));
-    return runs;
-}
-
 QLayout* makeFirstSteps() {
     const QList<std::pair<QString, QString>> steps{
         {StartPage::tr("1. Train"),

@@ -99,7 +99,7 @@ void StatusLine::showProgress() {
     }
     if (state.writtenElsewhere) {
         parts.front() +=
-            outline.framework.empty() ? tr(" in another process") : tr(" in its script");
+            m_controller.run().abilities.ownLoop ? tr(" in another process") : tr(" in its script");
     }
     if (m_controller.canSteer() && !m_controller.isTraining() && state.stepsDone == 0) {
         parts << tr("Press F5 to train");
@@ -111,9 +111,6 @@ void StatusLine::showProgress() {
     if (const double speed = state.stepsPerSecond; m_controller.isTraining() && speed > 0) {
         parts << tr("%1 steps/s")
                      .arg(speed < 10 ? numberText(speed, 2) : qt(grouped(std::llround(speed))));
-        if (m_controller.pace() > 0) {
-            parts << tr("%1 ms a step").arg(numberText(1000 * state.secondsAStep, 2));
-        }
         if (state.stepLimit && !state.finished()) {
             const auto left = static_cast<double>(*state.stepLimit - state.stepsDone);
             parts << tr("%1 left").arg(durationText(left / speed));
@@ -129,7 +126,7 @@ void StatusLine::showProgress() {
     const CpuSettings& cpu = m_controller.run().cpu;
     m_progress->setToolTip(
         plainTip(shortPath(m_controller.folder()) + '\n' +
-                 (outline.framework.empty()
+                 (m_controller.run().abilities.ownLoop
                       ? tr("%1, %2 kernels").arg(countText(cpu.threads, "thread"), qt(cpu.kernels))
                       : qt(outline.framework))));
 }

@@ -42,6 +42,7 @@ Workspace::Workspace(Controller& controller, QWidget* parent)
     connect(m_plots, &PlotsWidget::message, &controller, &Controller::notice);
     connect(m_model, &ModelPanel::wanted, m_panelActions.front(), &QAction::trigger);
     connect(m_model, &ModelPanel::heightWanted, this, &Workspace::setLeadHeight);
+    m_model->setPlotTest([this](const QString& name) { return m_plots->isLayerPlotted(name); });
     connect(m_model, &ModelPanel::layerPlotted, m_plots, &PlotsWidget::setLayerPlotted);
 }
 

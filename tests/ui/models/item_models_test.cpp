@@ -60,7 +60,7 @@ private slots:
         live.settle();
         QCOMPARE(box("A.second.weight").data(Qt::CheckStateRole).toInt(), Qt::Checked);
         QCOMPARE(box("B").data(Qt::CheckStateRole).toInt(), Qt::Unchecked);
-        QCOMPARE(live.cell("A", LayerModel::Parameters), "44");
+        QCOMPARE(live.cell("A", LayerModel::Parameters), "0 / 44");
         QCOMPARE(live.cell("A.first.weight", LayerModel::Output), "[5, 3]");
         QCOMPARE(live.cell("A", LayerModel::Output), "[8, 4]");
 
@@ -71,6 +71,8 @@ private slots:
         live.controller.send(Command("freeze", Names{"head"}));
         live.settle();
         QVERIFY(live.cell("B", LayerModel::Moved).toDouble() > 0);
+        live.controller.send(Command("freeze", Names{"B"}));
+        QCOMPARE(live.cell("B", LayerModel::Moved), "0");
     }
 
     void statesSayWhy() {
@@ -199,12 +201,13 @@ private slots:
     }
 
     void thePartsOfAWrapperHaveTheColoursOfTheirLanes() {
-        Outline outline{.submodels = {"net"}};
+        Outline outline;
         for (const std::string name : {"net.body.low", "net.body.high", "net.head"}) {
             const int index = static_cast<int>(outline.variables.size());
             outline.variables.push_back({.name = name + ".weight", .shape = {1}});
             outline.layers.push_back({.name = name, .bindings = {{name + ".weight", index}}});
         }
+        outline.index();
         std::map<std::string, std::size_t> colors;
         for (const LayerNode& node : layerTree(outline)) {
             if (node.color) {
@@ -219,10 +222,12 @@ private slots:
         QVERIFY(live.open());
         live.controller.send(Command("freeze", Names{"A"}));
         QVERIFY(live.trainTo(15));
-        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient), ", 14 ago)");
+        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient, Qt::ToolTipRole),
+                        "Probed 14 steps ago");
         live.controller.send(Command("learning_rate", 0.5));
         live.settle();
-        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient), ", 14 ago)");
+        VERIFY_CONTAINS(live.cell("A", LayerModel::Gradient, Qt::ToolTipRole),
+                        "Probed 14 steps ago");
         live.controller.send(Command("disable", Names{"error"}));
         QCOMPARE(live.cell("A", LayerModel::Gradient), "");
         QVERIFY(live.trainTo(16));

@@ -153,7 +153,11 @@ private slots:
             }
         }
         const QString table = QApplication::clipboard()->text();
-        VERIFY_CONTAINS(table, "\t(1) Trunk\t(2) <i>Twig</i>\nResults\nsteps\t1,200\t300\n");
+        // Both have this validation at step 300, and the trunk's last is lower.
+        VERIFY_CONTAINS(table,
+                        "\t(1) Trunk\t(2) <i>Twig</i>\nAt step 300, the last that both reached\n"
+                        "error, validation\t1.18\t1.18\n");
+        VERIFY_CONTAINS(table, "Whole runs\nsteps\t1,200\t300\n");
         VERIFY_CONTAINS(table, "Settings\nseed\t0\t7\nCommands\nat step 100\tFroze B\t(none)\n");
     }
 

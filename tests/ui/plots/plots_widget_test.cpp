@@ -186,7 +186,7 @@ private slots:
                           placeOf(layout().plots[kGradientPlot].legend, "B"));
         EVENTUALLY_EQUAL(curvesOf(kGradientPlot), QStringList({"B", "B, probed"}));
 
-        contextAction("&Choose losses…")->trigger();
+        contextAction("Choose &curves…")->trigger();
         auto* list = m_plots->findChild<LegendList*>();
         QVERIFY(list != nullptr);
         QTest::keyClicks(list->findChild<QLineEdit*>(), "size");

@@ -151,14 +151,13 @@ private slots:
         };
         const Scene whole = sceneOf({m_folder});
         QCOMPARE(gapsOfA(whole), 0);
-        for (const LaneSpan& span : whole.lanes[0].spans) {
-            QVERIFY(std::abs(span.trained - 0.25) < 0.01);
-        }
+        QCOMPARE(whole.lanes[0].trained.size(), 1);
+        QVERIFY(std::abs(whole.lanes[0].trained[0].duty - 0.25) < 0.01);
         const Scene close = sceneOf({m_folder}, {.window = {98, 50099}});
         QCOMPARE(gapsOfA(close), 4);
-        QCOMPARE(close.lanes[1].spans[1].steps.from, 50005);
-        QCOMPARE(close.lanes[1].spans[1].steps.to, 50010);
-        QCOMPARE(close.lanes[1].spans[1].trained, 1);
+        QCOMPARE(close.lanes[1].trained[0].steps.from, 50005);
+        QCOMPARE(close.lanes[1].trained[0].steps.to, 50010);
+        QCOMPARE(close.lanes[1].trained[0].share, 1);
     }
 
     void showsAFreezeInTheCurveTheLaneAndAMarker() {
@@ -171,21 +170,21 @@ private slots:
         QCOMPARE(curveLabels(gradients), QStringList({"A", "B", "B, probed"}));
         QVERIFY(curveNamed(gradients, "B").samples.back().step <= 4003);
         QVERIFY(curveNamed(gradients, "B, probed").samples.front().step > 4003);
-        QCOMPARE(scene.lanes[1].spans.size(), 2);
-        QCOMPARE(scene.lanes[1].spans[1].steps.from, 4003);
-        QCOMPARE(scene.lanes[1].spans[1].frozen, 1);
+        QCOMPARE(scene.lanes[1].trained.back().steps.to, 4003);
+        QCOMPARE(scene.lanes[1].frozen.size(), 1);
+        QCOMPARE(scene.lanes[1].frozen[0].from, 4003);
         QCOMPARE(scene.markers.size(), 1);
         QCOMPARE(scene.markers[0].labels[0], "Froze B");
         QCOMPARE(scene.markers[0].step, 4003);
     }
 
-    void drawsOneLineUntilTurnsAreWideEnoughToRead() {
+    void keepsGapsAndBlocksDownToAFewPixels() {
         RecordedRun(m_folder, {.submodels = {"A", "B", "C", "D"}, .turn = 5}).trainTo(6000);
         for (const double span : {100, 200, 600, 1600, 3000, 4800}) {
             const Scene scene = sceneOf({m_folder}, {.window = {span}});
             const auto& samples = curveNamed(gradientsOf(scene), "C").samples;
-            QCOMPARE(std::ranges::none_of(samples, &Sample::isGap), span > 100);
-            QCOMPARE(scene.lanes[2].spans.size() == 1, span > 100);
+            QCOMPARE(std::ranges::none_of(samples, &Sample::isGap), span > 2000);
+            QCOMPARE(scene.lanes[2].trained.size() == 1, span > 2000);
             QVERIFY(curveNamed(gradientsOf(scene), "C, probed").samples.empty());
         }
     }
@@ -200,8 +199,7 @@ private slots:
                  QStringList({"in", "out", "frozen part, probed"}));
         QCOMPARE(wrapped.lanes.size(), 2);
         QCOMPARE(wrapped.lanes[1].label, "out");
-        QCOMPARE(wrapped.lanes[1].spans.at(1).steps.from, 100);
-        QCOMPARE(wrapped.lanes[1].spans.at(1).frozen, 1);
+        QCOMPARE(wrapped.lanes[1].frozen.at(0).from, 100);
 
         RecordedRun(m_folder / "two", {.turn = 0}).trainTo(50);
         const Scene opened = sceneOf({m_folder / "two"}, {.nodes = {.opened = {"A"}}});
@@ -210,7 +208,7 @@ private slots:
         QCOMPARE(opened.lanes[1].label, "body.in");
     }
 
-    void joinsValidationOnlyBetweenCommands() {
+    void joinsValidationAcrossAFreeze() {
         RecordedRun run(m_folder, {});
         run.trainTo(200);
         run.freeze(0);
@@ -222,7 +220,7 @@ private slots:
         for (const Sample& sample : curveNamed(scene.plots[0], "").samples) {
             steps << (sample.isGap() ? -1 : sample.step);
         }
-        QCOMPARE(steps, QList<double>({100, 200, 300, 400, -1, 500, 600}));
+        QCOMPARE(steps, QList<double>({100, 200, 300, 400, 500, 600}));
     }
 
     void addsTheNormsOfLayersAndGroups() {
@@ -247,7 +245,7 @@ private slots:
                                               {GradientNorm, "D", "d"},
                                               {GradientNorm, "D", "g"}})
             .append(std::vector<float>{1, INFINITY, 3, NAN, 0, 5, 6});
-        const Scene scene = sceneOf({m_folder}, {.hidden = {}});
+        const Scene scene = sceneOf({m_folder}, {.shown = {"objective/d"}});
         QCOMPARE(curveLabels(scene.plots[0]), QStringList({"real", "fake"}));
         QCOMPARE(curveLabels(scene.plots[1]), QStringList{"d"});
         QVERIFY(curveNamed(scene.plots[0], "fake").samples.empty());
@@ -301,8 +299,29 @@ private slots:
                  static_cast<float>(1e-5 * storedColumn(m_folder, 1)[7]));
         QCOMPARE(curveNamed(gradientsOf(scene), "A.in").samples.back().step, 20);
         QCOMPARE(curveNamed(gradientsOf(scene), "B").samples.back().step, 50);
-        QCOMPARE(scene.lanes[0].spans.back().steps.from, 20);
+        QCOMPARE(scene.lanes[0].frozen.at(0).from, 20);
         QCOMPARE(scene.markers.at(0).labels[0], "Froze A");
+    }
+
+    void aRunBegunFromACheckpointKeepsTheWeightOfItsPenalty() {
+        constexpr std::string_view kExperiment = R"(format = 1
+            data.train = { x = { values = [[1, 2]] }, y = { values = [[3]] } }
+            model.layers = [{ name = "A", type = "dense", units = 1, input = "x" }]
+            loss = [{ name = "error", type = "mse", prediction = "A", target = "y" },
+                    { name = "size", type = "l2", over = ["*"], weight = 1e-6 }]
+            schedule = [{ at = 2, loss_weight = { size = 1 } }, { at = 2, disable = ["error"] }])";
+        const auto first = Session::create(makeTrainer, parseExperiment(kExperiment, "first.toml"),
+                                           m_scratch / "first", {.cpu = {.threads = 1}});
+        while (first->stepsDone() < 5) {
+            first->step();
+        }
+        const auto later = Session::fromCheckpoint(makeTrainer, first->saveCheckpoint(), m_folder);
+        later->step();
+        later->flush();
+        const Scene scene = sceneOf({m_folder});
+        const Plot& penalties = scene.plots.end()[-3];
+        QCOMPARE(curveNamed(penalties, "size × 1").samples[0].mean, storedColumn(m_folder, 1)[1]);
+        QVERIFY(!curveNamed(scene.plots[0], "error, off").samples.empty());
     }
 
     void marksWhatAnOverlaidRunSharesOnlyOnce() {
@@ -338,27 +357,6 @@ private slots:
         QCOMPARE(curveNamed(scene.plots[0], "error").samples.size(), 201);
     }
 
-    void markerLabelsShortenToStayInOneRow() {
-        RecordedRun run(m_folder, {.submodels = {"encoder", "bottleneck", "decoder"}});
-        for (std::size_t submodel = 0; submodel < 3; ++submodel) {
-            run.trainTo(400 + 90 * static_cast<std::int64_t>(submodel));
-            run.freeze(submodel);
-        }
-        run.trainTo(1000);
-        const Scene scene = sceneOf({m_folder});
-        for (const ChartLook& look : {screenLook(), paperLook()}) {
-            const ChartLayout layout = layOutChart(scene, look, {700, 630});
-            QStringList texts;
-            for (const PlacedText& label : layout.markerLabels) {
-                texts << label.text;
-                QCOMPARE(label.rect.top(), layout.markerLabels[0].rect.top());
-                QVERIFY(label.rect.bottom() < layout.span.top());
-                QVERIFY(label.rect.left() > layout.xOf(scene.markers.at(label.index).step));
-            }
-            QCOMPARE(texts, QStringList({"Froze decoder", "Froze", "Froze"}));
-        }
-    }
-
     void nothingInALayoutCollides() {
         RecordedRun::Recipe recipe{.submodels = {}};
         for (int index = 0; index < 200; ++index) {
@@ -370,17 +368,18 @@ private slots:
             run.trainTo(index * index);
             run.freeze(static_cast<std::size_t>(index));
         }
-        const Scene scene = sceneOf({m_folder});
         for (const QSize size : {QSize(400, 330), QSize(780, 600), QSize(1900, 1000)}) {
+            const Scene scene = sceneOf({m_folder}, {.pixels = size.width() - 150});
             const ChartLayout layout = layOutChart(scene, screenLook(), size);
-            std::vector<QRect> rects{layout.plots[1].more.rect, layout.stepTitle};
+            std::vector<QRect> rects{layout.stepTitle};
+            std::ranges::transform(layout.key, std::back_inserter(rects), &PlacedText::rect);
             for (const PlotLayout& plot : layout.plots) {
                 rects.push_back(plot.title);
                 std::ranges::transform(plot.legend, std::back_inserter(rects), &PlacedText::rect);
                 std::ranges::transform(plot.ends, std::back_inserter(rects), &PlacedText::rect);
                 QVERIFY(plot.area.height() >= 20);
             }
-            QVERIFY(std::ssize(layout.markerLabels) >= size.width() / 390);
+            QCOMPARE(layout.markerLabels.size(), scene.markers.size());
             std::ranges::transform(layout.markerLabels, std::back_inserter(rects),
                                    &PlacedText::rect);
             for (const QRect& rect : rects) {

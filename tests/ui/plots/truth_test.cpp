@@ -146,25 +146,42 @@ std::string untruthIn(const Curve& curve, const SteeredRun& run, int& points) {
     return {};
 }
 
-/// What is wrong with the first span whose shares differ from those of its steps.
+/// What is wrong with the first span that tells otherwise than its steps.
 std::string untruthIn(const Lane& lane, const SteeredRun& run) {
     const bool nested = lane.node.depth > 0;
-    for (const LaneSpan& span : lane.spans) {
-        for (const double step : {span.steps.from + 1e-3, span.steps.to}) {
-            bool right = true;
-            if (nested) {
-                const bool trained =
-                    run.rangeAround("layer_grad_norm/" + lane.node.name, step).second >= 0;
-                right = trained ? span.frozen < 1 : span.trained == 0;
-            } else {
-                const auto [low, high] = run.rangeAround("trained/" + lane.node.name, step);
-                right = span.trained >= low - 1e-7 && span.trained <= high + 1e-7 &&
-                        span.frozen == run.rangeAround("frozen/" + lane.node.name, step).first;
-            }
-            if (!right) {
-                return fmt::format("the lane of {} shows {} training and {} frozen at step {}",
-                                   lane.node.name, span.trained, span.frozen, step);
-            }
+    const std::vector<double>& series =
+        run.values.at((nested ? "layer_grad_norm/" : "trained/") + lane.node.name);
+    const auto stepsTrained = [&](const StepRange& steps) {
+        return static_cast<double>(
+            std::count_if(series.begin() + static_cast<int>(steps.from),
+                          series.begin() + static_cast<int>(std::ceil(steps.to)),
+                          [&](double value) { return nested ? value >= 0 : value > 0; }));
+    };
+    double shown = 0;
+    for (const LaneSpan& span : lane.trained) {
+        shown += stepsTrained(span.steps);
+        if (span.duty == 1 && stepsTrained(span.steps) < span.steps.span()) {
+            return fmt::format("{} waited in its block up to step {}", lane.node.name,
+                               span.steps.to);
+        }
+    }
+    for (const StepRange& steps : lane.frozen) {
+        if (stepsTrained(steps) > 0) {
+            return fmt::format("{} trained while shown frozen up to step {}", lane.node.name,
+                               steps.to);
+        }
+    }
+    return shown == stepsTrained(lane.steps) ? "" : lane.node.name + " trained outside its blocks";
+}
+
+/// What is wrong with the first stretch of a line that bridges a gap of more than `most` steps.
+std::string bridgeIn(const Curve& curve, double most) {
+    for (std::size_t index = 1; index < curve.samples.size(); ++index) {
+        const Sample& before = curve.samples[index - 1];
+        const Sample& sample = curve.samples[index];
+        if (!before.isGap() && !sample.isGap() && sample.step - before.step > most) {
+            return fmt::format("{} bridges steps {} to {}", headingOf(curve), before.step,
+                               sample.step);
         }
     }
     return {};
@@ -190,13 +207,20 @@ private slots:
                     .window = {10 * std::pow(300, random.uniform(draw)),
                                kSteps * random.uniform(draw + 1)},
                     .smoothing = std::array{0.0, 0.6, 0.9, 0.999}.at(random.below(draw + 2, 4)),
-                    .hidden = {},
+                    .shown = {"objective/total"},
                     .nodes = nodes,
                     .pixels = 50 << random.below(draw + 3, 5)};
                 const Scene scene = buildScene(runs, settings, lightTheme());
                 for (const Plot& plot : scene.plots) {
                     for (const Curve& curve : plot.curves) {
                         QCOMPARE(untruthIn(curve, run, points).c_str(), "");
+                        if (plot.kind == FigurePlots::Gradients &&
+                            curve.stroke.kind == Stroke::Kind::Line) {
+                            const double gap = 6 * scene.steps.span() / settings.pixels;
+                            QCOMPARE(
+                                bridgeIn(curve, gap + static_cast<double>(scene.bucket)).c_str(),
+                                "");
+                        }
                     }
                 }
                 for (const Lane& lane : scene.lanes) {
@@ -241,9 +265,8 @@ private slots:
         QVERIFY(runs[0].update(1h));
         const Scene scene = buildScene(runs, {}, lightTheme());
         QCOMPARE(runs[0].whole(0).count, 40000);
-        QCOMPARE(scene.lanes[1].spans.size(), 2);
-        QCOMPARE(scene.lanes[1].spans[1].steps.from, 20003);
-        QCOMPARE(scene.lanes[1].spans[1].frozen, 1);
+        QCOMPARE(scene.lanes[1].trained.back().steps.to, 20003);
+        QCOMPARE(scene.lanes[1].frozen.at(0).from, 20003);
     }
 
 private:

@@ -216,6 +216,60 @@ private slots:
         QCOMPARE(live.window.size(), QSize(1366, 700));
     }
 
+    void nothingMovesUnderThePointer() {
+        std::string layers;
+        for (int index = 0; index < 12; ++index) {
+            layers += fmt::format(R"({{ name = "B.{}", type = "dense", units = 4 }},)", index);
+        }
+        LiveWindow live;
+        QVERIFY(
+            live.open(steerableWith(R"({ name = "B.out", type = "dense", units = 4 },)", layers)));
+        auto& tree = live.find<LayerView>();
+        const auto placeOf = [&](const char* name) {
+            QCoreApplication::processEvents();
+            return tree.mapTo(
+                &live.window,
+                tree.visualRect(tree.layers().find(name, LayerModel::Frozen)).center());
+        };
+        tree.expand(tree.layers().find("B"));
+        live.clickLayer("B.0", LayerModel::Name);
+        live.clickLayer("B.3", LayerModel::Name, Qt::ShiftModifier);
+        const QPoint before = placeOf("B.4");
+        QTest::mouseMove(live.window.windowHandle(), before);
+        live.clickLayer("B.3", LayerModel::Frozen);
+        emit live.controller.warned("A banner");
+        QCOMPARE(live.story(), "Froze B.{0..3}");
+        QVERIFY(live.find<Banner>().isVisible());
+        QCOMPARE(placeOf("B.4"), before);
+        QCOMPARE(tree.layers().find("B", LayerModel::State).data(), "8 of 12 train");
+
+        QTest::mouseMove(live.window.windowHandle(),
+                         live.window.rect().bottomRight() - QPoint(9, 9));
+        QVERIFY(waitUntil([&] { return tree.layers().rowCount(tree.layers().find("B")) == 2; }));
+        QCOMPARE(tree.currentIndex().data(), "0 to 3");
+        live.clickLayer("B.{0..3}", LayerModel::Frozen);
+        QCOMPARE(live.story(), "Froze B.{0..3}; Thawed B.{0..3}");
+    }
+
+    void undoWorksRightAfterARateIsEntered() {
+        LiveWindow live;
+        QVERIFY(live.open());
+        live.retype(live.find<QLineEdit>("rate"), "0.5");
+        live.press(Qt::Key_Return);
+        live.press(Qt::Key_Z, Qt::ControlModifier);
+        QCOMPARE(live.journal().size(), 2);
+        QCOMPARE(live.controller.status().steering.objectives[0].learningRate, 0.01);
+    }
+
+    void offersTheLastRun() {
+        LiveWindow live;
+        QVERIFY(live.open() && live.trainTo(7) && live.openExample("argmax-cut"));
+        live.window.offerLastRun();
+        QVERIFY(waitUntil([&] { return live.window.findChild<QAbstractButton*>("Open it"); }));
+        QVERIFY(live.changesRun([&] { live.click("Open it"); }));
+        QCOMPARE(live.controller.state().stepsDone, 7);
+    }
+
     void theFilterFreezesAllThatItFinds() {
         LiveWindow live;
         QVERIFY(live.open());
@@ -275,7 +329,7 @@ private slots:
     void membersOfARotationCanShareATurn() {
         LiveWindow live;
         QVERIFY(live.open());
-        live.click("members");
+        live.press(Qt::Key_R, Qt::ControlModifier);
         auto& names = live.find<QListWidget>("names");
         live.click(names, names.model()->index(1, 0));
         live.click(names, names.model()->index(2, 0), Qt::ControlModifier);

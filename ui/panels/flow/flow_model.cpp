@@ -1,5 +1,6 @@
 #include "ui/panels/flow/flow_model.h"
 
+#include "core/steer/blocks.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/panels/flow/graph_painter.h"
@@ -150,7 +151,7 @@ QVariant FlowModel::nameData(const FlowRow& row, int role) const {
                             ? qt(row.name)
                             : qt(row.name + '\n' + m_outline.layers[row.layer].summary));
     case Qt::DecorationRole:
-        return learns ? submodelColor(m_outline, row.name) : QVariant();
+        return learns ? blockColor(blocksOf(m_outline), row.name) : QVariant();
     case Qt::FontRole:
         return learns ? headingFont() : QVariant();
     case Qt::ForegroundRole:

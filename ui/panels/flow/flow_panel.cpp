@@ -108,12 +108,12 @@ void FlowPanel::catchUp() {
         m_model->setModel(m_controller.outline(), status);
         m_graph->setModel(m_controller.outline(), status);
         m_empty->setVisible(!m_controller.hasRun());
-        // A script does not tell how its layers are wired.
-        const bool wired = m_controller.outline().framework.empty();
+        const bool wired = m_controller.run().abilities.wired;
         const bool cut = wired && !status.cuts.empty() && status.steering.objectives.size() == 1;
         (cut ? m_graphButton : m_tableButton)->setChecked(true);
         m_graphButton->setEnabled(wired);
-        m_graphButton->setToolTip(wired ? kGraphTip : plainTip(m_controller.whyNoEngine()));
+        m_graphButton->setToolTip(
+            wired ? kGraphTip : plainTip("A script does not tell how its layers are wired"));
         arrange();
     } else {
         m_model->setStatus(status);

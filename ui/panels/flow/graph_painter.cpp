@@ -1,8 +1,10 @@
 #include "ui/panels/flow/graph_painter.h"
 
+#include "core/steer/blocks.h"
 #include "ui/kit/painting.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
+#include "ui/models/short_names.h"
 
 #include <QPainter>
 #include <QPainterPath>
@@ -215,13 +217,14 @@ DrawingFonts drawingFonts() {
 
 void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& drawing,
                 const Outline& outline, const std::vector<GraphNodeState>& states, int current) {
+    const Names blocks = blocksOf(outline);
     const DrawingFonts fonts = drawingFonts();
     const bool down = drawing.direction == Qt::Vertical;
     const auto seen = [&](const QRectF& box) {
         return visible.intersects(box.adjusted(-20, -20, 20, 20));
     };
     for (const auto& group : drawing.groups) {
-        const QColor color = submodelColor(outline, group.name);
+        const QColor color = blockColor(blocks, group.name);
         if (seen(group.box)) {
             paintBox(painter, group.box, mixed(theme().card, color, 0.06),
                      mixed(theme().card, color, 0.35), 8);
@@ -238,7 +241,7 @@ void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& dr
     painter.setFont(fonts.title);
     for (const auto& group : drawing.groups) {
         if (seen(group.box)) {
-            paintGroupName(painter, group, submodelColor(outline, group.name), down);
+            paintGroupName(painter, group, blockColor(blocks, group.name), down);
         }
     }
     for (int index = 0; index < std::ssize(drawing.nodes); ++index) {
@@ -251,7 +254,7 @@ void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& dr
             painter.setBrush(Qt::NoBrush);
             painter.drawRoundedRect(node.box.adjusted(-3, -3, 3, 3), 8, 8);
         }
-        paintNode(painter, node, states[index], submodelColor(outline, node.name), fonts);
+        paintNode(painter, node, states[index], blockColor(blocks, node.name), fonts);
         if (states[index].blocks || states[index].stops) {
             const QPointF inlet = down ? QPointF(node.box.center().x(), node.box.top() - 12)
                                        : QPointF(node.box.left() - 13, node.box.center().y());
@@ -261,11 +264,15 @@ void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& dr
     }
 }
 
-QColor submodelColor(const Outline& outline, std::string_view name) {
-    const auto found = std::ranges::find(outline.submodels, topLevel(name));
-    return found == outline.submodels.end()
+QColor blockColor(const Names& blocks, std::string_view name) {
+    if (blocks.size() > kMostColoredBlocks) {
+        return theme().submodel(0);
+    }
+    const auto found =
+        std::ranges::find_if(blocks, [&](const auto& one) { return selects(one, name); });
+    return found == blocks.end()
                ? theme().muted
-               : theme().submodel(static_cast<std::size_t>(found - outline.submodels.begin()));
+               : theme().submodel(static_cast<std::size_t>(found - blocks.begin()));
 }
 
 } // namespace thaw

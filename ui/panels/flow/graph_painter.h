@@ -29,7 +29,7 @@ DrawingFonts drawingFonts();
 void paintGraph(QPainter& painter, const QRectF& visible, const ModelDrawing& drawing,
                 const Outline& outline, const std::vector<GraphNodeState>& states, int current);
 
-/// The colour of the submodel that holds `name`; grey if it has no variables.
-QColor submodelColor(const Outline& outline, std::string_view name);
+/// The colour of the block that holds `name`; grey if none does. Too many blocks share one.
+QColor blockColor(const Names& blocks, std::string_view name);
 
 } // namespace thaw

@@ -1,5 +1,6 @@
 #include "ui/panels/runs/comparison_dialog.h"
 
+#include "core/base/text.h"
 #include "ui/jobs/job.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -69,7 +70,10 @@ void ComparisonDialog::fill(const RunComparison& comparison) {
     }
     m_table->setColumnCount(static_cast<int>(headings.size()));
     m_table->setHeaderLabels(headings);
-    addSection("Results", comparison.results);
+    addSection(qt("At step " + grouped(comparison.sharedStep) + ", the last that " +
+                  (comparison.names.size() == 2 ? "both" : "all") + " reached"),
+               comparison.results);
+    addSection("Whole runs", comparison.ends);
     addSection(comparison.settings.empty() ? "Settings are the same" : "Settings",
                comparison.settings);
     addSection(comparison.commands.empty() ? "Commands are the same" : "Commands",

@@ -4,16 +4,20 @@
 #include "core/formats/toml.h"
 #include "core/record/journal.h"
 #include "ui/kit/text.h"
+#include "ui/models/run_names.h"
 #include "ui/panels/runs/run_listing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 namespace thaw {
 
 namespace {
 
 constexpr qsizetype kLongestCell = 300;
+constexpr std::int64_t kAveragedSteps = 20; // One batch says little.
 constexpr std::size_t kMostCommandRows = 1000;
 
 QString settingText(const Value& value) {
@@ -68,7 +72,9 @@ void gatherSettings(const Value& value, const QString& key, std::size_t run,
     };
     if (value.isTable()) {
         for (const auto& [name, part] : value.asTable()) {
-            if (name != "name" && !(key.isEmpty() && name == "schedule")) {
+            // What a script calls a name among its own settings is one of them.
+            if ((name != "name" || key.startsWith("settings")) &&
+                !(key.isEmpty() && name == "schedule")) {
                 gatherSettings(part, key.isEmpty() ? qt(name) : key + '.' + qt(name), run, rows);
             }
         }
@@ -115,27 +121,97 @@ std::vector<RunComparison::Row> differingCommands(const std::vector<RunSummary>&
     return rows;
 }
 
+/// The values of a run's losses and measures by step: all that are validated, and the last few
+/// others.
+struct ComparedSeries {
+    std::vector<Column> columns;
+    std::vector<std::map<std::int64_t, float>> values;
+};
+
+ComparedSeries seriesUpTo(const std::filesystem::path& run, std::int64_t last) {
+    MetricsReader reader(metricsFile(run));
+    ComparedSeries series{reader.columns(), decltype(series.values)(reader.columns().size())};
+    for (const MetricsBlock* block = reader.next(); block != nullptr && block->firstStep <= last;
+         block = reader.next()) {
+        for (std::size_t index = 0; index < series.columns.size(); ++index) {
+            const Column& column = series.columns[index];
+            const std::int64_t from = isValidated(column) ? 0 : last - kAveragedSteps + 1;
+            for (std::int64_t step = std::max(block->firstStep, from);
+                 isResult(column) && step <= std::min(block->lastStep(), last); ++step) {
+                const float value =
+                    block->at(static_cast<std::size_t>(step - block->firstStep), index);
+                if (!std::isnan(value)) {
+                    series.values[index][step] = value;
+                }
+            }
+        }
+    }
+    return series;
+}
+
+/// Validation is that of the latest step at which all were validated, if there is one.
+std::vector<RunComparison::Row> resultsAt(const std::vector<std::filesystem::path>& runs,
+                                          std::int64_t last) {
+    std::vector<ComparedSeries> all;
+    std::map<std::int64_t, std::set<std::size_t>> validated;
+    for (const std::filesystem::path& run : runs) {
+        const ComparedSeries& series = all.emplace_back(seriesUpTo(run, last));
+        for (std::size_t index = 0; index < series.columns.size(); ++index) {
+            for (const auto& [step, value] : series.values[index]) {
+                if (isValidated(series.columns[index])) {
+                    validated[step].insert(all.size());
+                }
+            }
+        }
+    }
+    std::erase_if(validated, [&](const auto& step) { return step.second.size() < runs.size(); });
+    const std::int64_t shared = validated.empty() ? last : validated.rbegin()->first;
+    RowGatherer<QString> rows(runs.size());
+    for (const bool validation : {true, false}) {
+        for (std::size_t run = 0; run < runs.size(); ++run) {
+            for (std::size_t index = 0; index < all[run].columns.size(); ++index) {
+                const Column& column = all[run].columns[index];
+                const std::map<std::int64_t, float>& values = all[run].values[index];
+                const auto end = values.upper_bound(validation ? shared : last);
+                if (isValidated(column) != validation || end == values.begin()) {
+                    continue;
+                }
+                const auto [step, value] = *std::prev(end);
+                double sum = 0;
+                std::ranges::for_each(values, [&](const auto& one) { sum += one.second; });
+                const RunResult result =
+                    resultOf(column, validation ? value : sum / static_cast<double>(values.size()));
+                rows.set(result.label + (validation ? "" : ", training"), run,
+                         result.value +
+                             (validation && step != last ? qt(" at step " + grouped(step)) : ""));
+            }
+        }
+    }
+    return rows.rows(false, "(none)", std::identity());
+}
+
 } // namespace
 
 RunComparison compareRuns(const std::vector<std::filesystem::path>& runs) {
     RunComparison comparison;
     std::vector<RunSummary> summaries;
-    RowGatherer<QString> results(runs.size());
+    RowGatherer<QString> ends(runs.size());
     RowGatherer<Value> settings(runs.size());
+    Names names;
     for (std::size_t run = 0; run < runs.size(); ++run) {
         const RunSummary& summary = summaries.emplace_back(summarizeRun(runs[run]));
-        comparison.names << qt(summary.name);
-        results.set("steps", run, qt(grouped(summary.stepsDone)));
-        const LatestMetrics latest = latestMetrics(metricsFile(runs[run]));
+        names.push_back(summary.name);
+        comparison.sharedStep =
+            std::min(run == 0 ? summary.stepsDone : comparison.sharedStep, summary.stepsDone);
+        ends.set("steps", run, qt(grouped(summary.stepsDone)));
         if (const QString best = bestText(runs[run]); !best.isEmpty()) {
-            results.set("best validation", run, best);
-        }
-        for (const RunResult& result : resultsOf(latest)) {
-            results.set(result.label, run, result.value);
+            ends.set("best validation", run, best);
         }
         gatherSettings(runExperiment(runs[run]).document, {}, run, settings);
     }
-    comparison.results = results.rows(false, "(none)", std::identity());
+    comparison.names = qtList(distinctRunNames(names, runs));
+    comparison.results = resultsAt(runs, comparison.sharedStep);
+    comparison.ends = ends.rows(false, "(none)", std::identity());
     comparison.settings = settings.rows(true, "(not set)", settingText);
     comparison.commands = differingCommands(summaries);
     return comparison;

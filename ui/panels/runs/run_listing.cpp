@@ -97,20 +97,31 @@ std::vector<ListedRun> scanRuns(const std::vector<std::filesystem::path>& folder
     return listed;
 }
 
+bool isValidated(const Column& column) {
+    return column.kind == Column::Kind::Validation ||
+           column.kind == Column::Kind::ValidationAccuracy;
+}
+
+bool isResult(const Column& column) {
+    using enum Column::Kind;
+    return isValidated(column) || column.kind == Loss || column.kind == Accuracy ||
+           column.kind == Metric;
+}
+
+RunResult resultOf(const Column& column, double value) {
+    const bool share =
+        column.kind == Column::Kind::Accuracy || column.kind == Column::Kind::ValidationAccuracy;
+    return {column,
+            qt(column.subject) + (share ? " accuracy" : "") +
+                (isValidated(column) ? ", validation" : ""),
+            figureText(value, share)};
+}
+
 std::vector<RunResult> resultsOf(const LatestMetrics& latest) {
     std::vector<RunResult> results;
     for (std::size_t index = 0; index < latest.columns.size(); ++index) {
-        const Column& column = latest.columns[index];
-        const double value = latest.values[index];
-        const bool validated = column.kind == Column::Kind::Validation ||
-                               column.kind == Column::Kind::ValidationAccuracy;
-        const bool share = column.kind == Column::Kind::Accuracy ||
-                           column.kind == Column::Kind::ValidationAccuracy;
-        if ((validated || share || column.kind == Column::Kind::Loss) && !std::isnan(value)) {
-            results.push_back({column,
-                               qt(column.subject) + (share ? " accuracy" : "") +
-                                   (validated ? ", validation" : ""),
-                               figureText(value, share)});
+        if (isResult(latest.columns[index]) && !std::isnan(latest.values[index])) {
+            results.push_back(resultOf(latest.columns[index], latest.values[index]));
         }
     }
     return results;

@@ -32,6 +32,11 @@ struct RunResult {
     QString value; ///< "0.0123", "87.1%".
 };
 
+bool isValidated(const Column& column);
+/// Whether it is a loss, an accuracy, or what a script measures.
+bool isResult(const Column& column);
+
+RunResult resultOf(const Column& column, double value);
 std::vector<RunResult> resultsOf(const LatestMetrics& latest);
 
 /// "error 0.11 at step 1,200", or nothing. It reads all the run's metrics, and never throws.

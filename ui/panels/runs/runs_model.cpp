@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "ui/kit/text.h"
+#include "ui/models/run_names.h"
 
 #include <QDateTime>
 #include <QFont>
@@ -22,18 +23,14 @@ const std::filesystem::path& folderOfRun(const ListedRun& run) {
 
 /// The figures of the last validation, or without one, of the last step. They are never mixed.
 QString lastFiguresText(const std::vector<RunResult>& results) {
-    const auto isValidated = [](const RunResult& result) {
-        return result.column.kind == Column::Kind::Validation ||
-               result.column.kind == Column::Kind::ValidationAccuracy;
-    };
-    const bool validated = std::ranges::any_of(results, isValidated);
+    const bool validated = std::ranges::any_of(results, isValidated, &RunResult::column);
     const auto accuracies = std::ranges::count_if(results, [&](const RunResult& result) {
-        return isValidated(result) == validated && result.value.endsWith('%');
+        return isValidated(result.column) == validated && result.value.endsWith('%');
     });
     QStringList parts;
     for (const RunResult& result : results) {
         const QString name = qt(result.column.subject) + ' ';
-        if (isValidated(result) == validated) {
+        if (isValidated(result.column) == validated) {
             parts << (!result.value.endsWith('%') ? name
                                                   : (accuracies > 1 ? name : "") + "accuracy ") +
                          result.value;
@@ -42,7 +39,6 @@ QString lastFiguresText(const std::vector<RunResult>& results) {
     return parts.isEmpty() ? "" : (validated ? "Validation: " : "Training: ") + parts.join(", ");
 }
 
-/// Runs of one experiment share their name, and this tells them apart.
 QString startText(const RunSummary& run) {
     const QDateTime start = QDateTime::fromSecsSinceEpoch(run.created);
     const QDate today = QDate::currentDate();
@@ -84,6 +80,13 @@ void RunsModel::setRuns(std::vector<ListedRun> runs) {
         removeRows(0, rowCount());
     }
     m_runs = std::move(runs);
+    Names names;
+    std::vector<std::filesystem::path> folders;
+    for (const ListedRun& run : m_runs) {
+        names.push_back(run.summary.name);
+        folders.push_back(run.summary.folder);
+    }
+    m_names = distinctRunNames(names, folders);
     if (!sameRuns) {
         std::map<std::string, std::size_t> byId;
         for (std::size_t run = 0; run < m_runs.size(); ++run) {
@@ -133,7 +136,7 @@ void RunsModel::fill(std::size_t run) {
     const bool open = summary.folder == m_open;
     QFont font;
     font.setWeight(open ? QFont::DemiBold : QFont::Normal);
-    name->setText(qt(summary.name));
+    name->setText(qt(m_names[run]));
     name->setFont(font);
     name->setToolTip(plainTip(aboutRun(summary) + (open ? "\nThis run is open." : "")));
     name->setCheckable(!open);
@@ -220,7 +223,7 @@ bool RunsModel::setData(const QModelIndex& index, const QVariant& value, int rol
         return true;
     }
     const QString name = value.toString().simplified();
-    if (role != Qt::EditRole || name.isEmpty() || name == qt(summary.name)) {
+    if (role != Qt::EditRole || name.isEmpty() || name == index.data().toString()) {
         return false;
     }
     QStandardItemModel::setData(index, name, role);

@@ -45,6 +45,7 @@ private:
     bool isRelated(const std::filesystem::path& folder, const std::filesystem::path& listed) const;
 
     std::vector<ListedRun> m_runs;
+    Names m_names;                       ///< By run, made to differ.
     std::vector<QStandardItem*> m_items; ///< By run: the first of its row.
     std::filesystem::path m_open;
     std::vector<std::filesystem::path> m_ticked;
