@@ -40,12 +40,12 @@ class Recurrent(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int = 128, heads: int = 4, depth: int = 4) -> None:
         super().__init__()
         self.blocks = nn.Sequential(*(
-            nn.TransformerEncoderLayer(128, 4, 512, 0.0, "gelu", batch_first=True)
-            for _ in range(4)))
-        self.out = nn.Linear(128, 10)
+            nn.TransformerEncoderLayer(width, heads, 4 * width, 0.0, "gelu", batch_first=True)
+            for _ in range(depth)))
+        self.out = nn.Linear(width, 10)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.out(self.blocks(x).mean(1))
@@ -87,8 +87,8 @@ MODELS = {
 }
 
 
-def torch_timer(spec: Model, layout: torch.memory_format, compiled: bool,
-                trained: Sequence[str]) -> Callable[[], float]:
+def torch_timer(spec: Model, layout: torch.memory_format, compiled: bool, trained: Sequence[str],
+                bfloat16: bool = False, steps: int = 6) -> Callable[[], float]:
     """The function returns the milliseconds of a step."""
     model, x = spec.make().to(memory_format=layout), torch.randn(spec.shape)
     x = x.contiguous(memory_format=layout)
@@ -100,15 +100,17 @@ def torch_timer(spec: Model, layout: torch.memory_format, compiled: bool,
                                  fused=True)
     y, forward = torch.randn_like(model(x)), torch.compile(model) if compiled else model
 
-    def take(steps: int) -> float:
+    def take(count: int) -> float:
         start = time.perf_counter()
-        for _ in range(steps):
+        for _ in range(count):
             optimizer.zero_grad()
-            nn.functional.mse_loss(forward(x), y).backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+                output = forward(x)
+            nn.functional.mse_loss(output.float(), y).backward()
             optimizer.step()
-        return 1e3 * (time.perf_counter() - start) / steps
+        return 1e3 * (time.perf_counter() - start) / count
     take(2)
-    return lambda: take(6)
+    return lambda: take(steps)
 
 
 def giga_operations(spec: Model) -> float:
@@ -133,12 +135,14 @@ class Imported:
             f"data.train.x.count={count}",
             f'data.train.target={{ generate = "normal", count = {count}, shape = {shape} }}']
 
+    def command(self, folder: str, steps: int, *keys: str) -> list[str]:
+        return [*self._command, f"--out={folder}/run", f"--steps={steps}",
+                *(f"--set={key}" for key in (*self._keys, *keys))]
+
     def milliseconds(self, steps: int, *keys: str) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            said = subprocess.check_output(
-                [*self._command, f"--out={folder}/run", f"--steps={steps}",
-                 *(f"--set={key}" for key in (*self._keys, *keys))], text=True)
-        return float(re.findall(r"([\d.]+) ms a step", said)[0])
+            said = subprocess.check_output(self.command(folder, steps, *keys), text=True)
+        return float(re.findall(r"([\d.,]+) ms a step", said)[0].replace(",", ""))
 
     def after_first_epoch(self, *keys: str) -> float:
         first = self.milliseconds(EPOCH, *keys)
