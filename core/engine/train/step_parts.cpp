@@ -9,16 +9,18 @@ namespace thaw {
 
 namespace {
 
-void showTargets(const Graph& graph, const Experiment& experiment, const Data& data) {
+void showTargets(const Graph& graph, const Experiment& experiment, const Data& data, Split split) {
     for (std::size_t index = 0; index < graph.losses.size(); ++index) {
         const GraphLoss& loss = graph.losses[index];
         const auto field = std::ranges::find(
             data.info(), loss.targets.empty() ? "" : loss.targets[0], &FieldInfo::name);
         try {
             dynamic_cast<Loss&>(*graph.nodes[loss.node].layer)
-                .readTarget(data, field != data.info().end()
-                                      ? std::optional<std::size_t>(field - data.info().begin())
-                                      : std::nullopt);
+                .readTarget(data,
+                            field != data.info().end()
+                                ? std::optional<std::size_t>(field - data.info().begin())
+                                : std::nullopt,
+                            split);
         } catch (const Error& error) {
             throw Error(experiment.losses[index].table.place().in(graph.describe(loss.node)),
                         error.cause());
@@ -26,10 +28,25 @@ void showTargets(const Graph& graph, const Experiment& experiment, const Data& d
     }
 }
 
+/// Whether a node holds the classes of a mask with void pixels, at most moved about.
+bool mayBeVoid(const Graph& graph, int node, const DataInfo& fields) {
+    const NodeSet sources = graph.ancestors({node});
+    bool any = false;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+        const bool field = graph.nodes[i].kind == Node::Kind::Field;
+        if (sources[i] &&
+            (field ? !fields[i].hasVoid : !graph.nodes[i].signature.variables.empty())) {
+            return false;
+        }
+        any = any || (sources[i] && field);
+    }
+    return any;
+}
+
 } // namespace
 
 StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
-                     const CpuSettings& settings)
+                     const CpuSettings& settings, const Data* training)
     : experiment(std::move(given)), data(std::move(examples)), cpu(settings),
       model(experiment, data->info(), cpu.threads()),
       steering(startSteering(experiment, model.outline)), routing(model, steering),
@@ -54,7 +71,14 @@ StepParts::StepParts(Experiment given, std::shared_ptr<const Data> examples,
             data->requireIndices(field, limit, model.graph.describe(user));
         });
     }
-    showTargets(model.graph, experiment, *data);
+    for (const GraphLoss& loss : model.graph.losses) {
+        const Node& node = model.graph.nodes[loss.node];
+        if (loss.targets.size() == 1 && mayBeVoid(model.graph, node.inputs.back(), data->info())) {
+            dynamic_cast<Loss&>(*node.layer).skipVoid();
+        }
+    }
+    showTargets(model.graph, experiment, training != nullptr ? *training : *data, Split::Train);
+    showTargets(model.graph, experiment, *data, Split::Validation);
 }
 
 void StepParts::steer(Steering next) {

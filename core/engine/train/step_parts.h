@@ -10,7 +10,8 @@ namespace thaw {
 
 /// The parts of a trainer that its steps, probes and validation all work on.
 struct StepParts {
-    StepParts(Experiment given, std::shared_ptr<const Data> examples, const CpuSettings& settings);
+    StepParts(Experiment given, std::shared_ptr<const Data> examples, const CpuSettings& settings,
+              const Data* training = nullptr);
 
     const Experiment experiment;
     const std::shared_ptr<const Data> data;
