@@ -40,6 +40,29 @@ private slots:
         QCOMPARE(bytesOf(m_folder / "r.safetensors"), weightsOf(whole));
     }
 
+    void rulesFireAndValidationRunsAsInTheProgram() {
+        const auto file = m_folder.write("rule.toml", std::string(kSteeredExperiment) + R"(
+            [[schedule]]
+            when = { metric = "validation/error", below = 100, average = 2 }
+            stop = true)");
+        Training whole(file, m_options);
+        Training halves(file, m_options);
+        while (!whole.finished()) {
+            whole.step();
+        }
+        QCOMPARE(whole.stepsDone(), 40);
+        for (int step = 1; step <= 40; ++step) {
+            halves.applyGradients(halves.gradients());
+            halves.finishStep();
+            QCOMPARE(halves.metric("validation/error").has_value(), step % 20 == 0);
+        }
+        halves.step();
+        QVERIFY(halves.finished() && halves.stepsDone() == 40);
+        QCOMPARE(halves.metric("validation/error"), whole.metric("validation/error"));
+        QCOMPARE(whole.metric("epoch"), 40 * 7 / 40.0F);
+        QCOMPARE(whole.metric("learning_rate/total"), 0.01F);
+    }
+
     void heldAndDroppedVariablesKeepTheirBits() {
         Training training(m_file, m_options);
         const std::vector<float> a = training.variable("A.in.weight").values;

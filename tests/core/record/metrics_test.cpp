@@ -153,9 +153,34 @@ private slots:
             const MetricsWriter writer(m_file, columns, 20);
         }
         const LatestMetrics latest = latestMetrics(m_file);
-        QVERIFY(latest.columns == columns);
+        QVERIFY(latest.columns ==
+                (std::vector{columns[0], columns[1], kMetricsColumns[1], kMetricsColumns[2]}));
         QVERIFY(std::isnan(latest.values[0]));
         QCOMPARE(latest.values[1], metricsRowOf(20)[0]);
+    }
+
+    void takesNewColumnsWhileTheDiskIsFull() {
+        writeMetrics(m_file, 0, 20);
+        {
+            MetricsWriter writer(m_file, kMetricsColumns, 20);
+            const test::SizeCap full(1);
+            writer.setColumns({{Column::Kind::Metric, "f1"}, kMetricsColumns[0]});
+            writer.amend(std::array{0.5F, NAN});
+            writer.append(std::array{NAN, 7.0F});
+            QVERIFY_THROWS_EXCEPTION(WriteError, writer.flush());
+            const test::SizeCap room(RLIM_INFINITY);
+            writer.flush();
+        }
+        MetricsReader reader(m_file);
+        Names cells;
+        while (const MetricsBlock* block = reader.next()) {
+            for (std::size_t row = 0; row < block->rows; ++row) {
+                cells.push_back(fmt::format("{} {}", block->at(row, 0), block->at(row, 1)));
+            }
+        }
+        QCOMPARE(cells.size(), 21);
+        QCOMPARE(cells[19], fmt::format("0.5 {}", metricsRowOf(20)[0]));
+        QCOMPARE(cells[20], "nan 7");
     }
 
     void dropsATornTailWhereverItIsCut() {

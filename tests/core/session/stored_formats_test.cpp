@@ -1,6 +1,8 @@
+#include "core/engine/train/inspection.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/safetensors.h"
 #include "core/record/checkpoint.h"
+#include "core/session/run_start.h"
 #include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
@@ -14,19 +16,21 @@ using namespace thaw;
 using namespace thaw::test;
 namespace fs = std::filesystem;
 
-/// The files in format-1 were written by Thaw 1.0, and every later version must open them. Never
-/// make them again: a new format gets a folder of its own.
+/// The files in format-1 were written by Thaw 1.0 and those in format-2 by 1.1. Every later version
+/// must open them. Never make them again: a new format gets a folder of its own.
 class StoredFormatsTest : public QObject {
     Q_OBJECT
 
     fs::path m_stored = sourceFolder() / "tests/core/session/format-1";
+    fs::path m_second = sourceFolder() / "tests/core/session/format-2";
 
     /// Another build or processor may round otherwise.
-    bool endsAsStored(Session& session) const {
+    bool endsAsStored(Session& session, const fs::path& folder = {}) const {
         trainUnsteered(session);
         const auto near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
         return std::ranges::equal(
-            session.backend().weights(), readSafetensors(m_stored / "at-40.safetensors").tensors,
+            session.backend().weights(),
+            readSafetensors((folder.empty() ? m_stored : folder) / "at-40.safetensors").tensors,
             [&](const auto& got, const auto& stored) {
                 return got.first == stored.first &&
                        std::ranges::equal(got.second.values, stored.second.values, near);
@@ -52,8 +56,8 @@ private slots:
         QCOMPARE(session->takeWarnings(), Names{});
         QCOMPARE(session->stepsDone(), 30);
         QVERIFY(endsAsStored(*session));
-        QVERIFY(bytesOf(scratch / "run/run.json").startsWith("{\"format\":2,"));
-        QCOMPARE(readCheckpoint(session->saveCheckpoint()).format, 2);
+        QVERIFY(bytesOf(scratch / "run/run.json").startsWith("{\"format\":3,"));
+        QCOMPARE(readCheckpoint(session->saveCheckpoint()).format, 3);
     }
 
     void aRunReplaysAndBranches() {
@@ -96,6 +100,45 @@ private slots:
             errorOf([&] { Session::fromCheckpoint(makeTrainer, file, scratch / "run"); }),
             R"(experiment: the batch norm "late" trained on one number a channel)");
         QCOMPARE(trainedModel(makeTrainer, {file}).step, 2);
+    }
+
+    void aRunOfFormat2OpensResumesReplaysAndBranches() {
+        const Scratch scratch;
+        const fs::path run = scratch / "run";
+        fs::copy(m_second / "run", run, fs::copy_options::recursive);
+        QCOMPARE(csvOfRun(run), bytesOf(m_second / "metrics.csv"));
+        QCOMPARE(readRunStart(run, inspect).outline.variables.size(), 8);
+        QCOMPARE(RunView(makeTrainer, run).report().state.stepsDone, 25);
+        QCOMPARE(exportWeights(makeTrainer, {run, 12}, scratch / "w.safetensors").step, 12);
+        const std::array sessions{Session::replay(makeTrainer, run, scratch / "replay"),
+                                  Session::branch(makeTrainer, run, 15, scratch / "branch"),
+                                  Session::resume(makeTrainer, run)};
+        for (const auto& session : sessions) {
+            session->setStepLimit(40);
+            QVERIFY(endsAsStored(*session, m_second));
+            QVERIFY(session->backend().steering().frozen[2]); // By the rule, which was watching.
+        }
+        QVERIFY(!anyIn(readRunStart(run).steering.frozen));
+        QCOMPARE(readCheckpoint(checkpointFile(run, {40})).format, 3);
+    }
+
+    void aScriptsRunOfFormat2OpensExportsAndGoesOn() {
+        const Scratch scratch;
+        const fs::path run = scratch / "run";
+        fs::copy(m_second / "script", run, fs::copy_options::recursive);
+        QCOMPARE(csvOfRun(run), bytesOf(m_second / "script.csv"));
+        QCOMPARE(readRunStart(run).steering.frozen, (VariableSet{true, true, false, false}));
+        QCOMPARE(RunView(nullptr, run).report().status.steering.objectives[0].learningRate, 0.02);
+        const TensorMap weights = readSafetensors(m_second / "script.safetensors").tensors;
+        for (int pass = 0; pass < 2; ++pass) {
+            exportWeights(nullptr, {run}, scratch / "w.safetensors");
+            QVERIFY(readSafetensors(scratch / "w.safetensors").tensors == weights);
+            const auto session = Session::reopen(run);
+            QCOMPARE(session->stepsDone(), 6);
+            QCOMPARE(session->schedule().size(), 1);
+            QCOMPARE(session->best().value().step, 4);
+            QCOMPARE(readCheckpoint(session->saveCheckpoint()).format, 3);
+        }
     }
 
     void aCheckpointGoesOnAlone() {
