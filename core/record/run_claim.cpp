@@ -67,6 +67,7 @@ RunClaim RunClaim::own(int descriptor) {
             .machine = thisMachine(),
             .process = getpid(),
             .started = startOfProcess(getpid()),
+            .held = descriptor,
             .device = status.st_dev,
             .node = status.st_ino};
 }
@@ -86,6 +87,7 @@ std::optional<RunClaim> RunClaim::in(int descriptor) {
                                 table->at("machine").asString(),
                                 table->at("process").asInteger(1, INT32_MAX),
                                 table->at("started").asString(),
+                                table->at("held").asInteger(),
                                 static_cast<std::uint64_t>(table->at("device").asInteger()),
                                 static_cast<std::uint64_t>(table->at("node").asInteger())};
             }
@@ -103,6 +105,7 @@ void RunClaim::write(int descriptor) const {
                                                        {"machine", machine},
                                                        {"process", process},
                                                        {"started", started},
+                                                       {"held", held},
                                                        {"device", device},
                                                        {"node", node}}));
 }
@@ -119,8 +122,14 @@ std::optional<bool> RunClaim::standsOn(int descriptor) const {
     if (!start.empty() && start != started) {
         return false;
     }
-    // On another device it may be a copy, or the same file by way of another mount.
+    // A copy may outlast the lock, and even get its file's number.
     struct stat status{};
+    if (!start.empty() && (stat(fmt::format("/proc/{}/fd/{}", process, held).c_str(), &status) == 0
+                               ? status.st_ino != node
+                               : errno == ENOENT)) {
+        return false;
+    }
+    // On another device it may be a copy, or the same file by way of another mount.
     if (start.empty() || fstat(descriptor, &status) != 0 || status.st_dev != device) {
         return std::nullopt;
     }

@@ -13,7 +13,8 @@ struct RunClaim {
     std::int64_t time = 0;  ///< Of the last beat, in seconds since 1970.
     std::string machine;    ///< Where `process` means something: a boot, and a namespace in it.
     std::int64_t process = 0;
-    std::string started; ///< Tells that process from a later one with its number.
+    std::string started;   ///< Tells that process from a later one with its number.
+    std::int64_t held = 0; ///< The descriptor by which it holds the file.
     std::uint64_t device = 0;
     std::uint64_t node = 0; ///< Of the file, so that a copy of the run is known for one.
 

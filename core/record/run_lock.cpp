@@ -31,6 +31,7 @@ struct LockBook {
 
     std::mutex mutex;
     std::set<int*> descriptors;                ///< Of the locks that it holds.
+    std::set<std::string> tokens;              ///< Of their claims.
     std::map<std::string, Sighting> sightings; ///< Of other machines' claims, by token.
 };
 
@@ -64,10 +65,14 @@ struct Liveness {
 Liveness livenessByClaim(int descriptor) {
     constexpr double kLeastWatch = 3; // The clocks may differ.
     const std::optional<RunClaim> claim = RunClaim::in(descriptor);
-    if (const auto known = claim ? claim->standsOn(descriptor) : std::optional(false)) {
-        return {*known};
+    if (!claim) {
+        return {};
     }
+    const std::optional<bool> known = claim->standsOn(descriptor);
     const std::scoped_lock lock(lockBook().mutex);
+    if (known) {
+        return {*known && (claim->process != getpid() || lockBook().tokens.contains(claim->token))};
+    }
     auto& seen = lockBook()
                      .sightings.try_emplace(claim->token, LockBook::Sighting{claim->beats})
                      .first->second;
@@ -145,6 +150,7 @@ struct RunLock::Holder {
         setFileLock(descriptor, F_UNLCK);
         const std::scoped_lock lock(lockBook().mutex);
         lockBook().descriptors.erase(&descriptor);
+        lockBook().tokens.erase(claim.token);
         close(descriptor);
     }
 };
@@ -165,6 +171,10 @@ RunLock::RunLock(const std::filesystem::path& run) : m_holder(std::make_unique<H
         throw RunInUse({run.string()}, "this run is in use: another process is writing to it");
     }
     m_holder->claim = RunClaim::own(descriptor);
+    {
+        const std::scoped_lock lock(lockBook().mutex);
+        lockBook().tokens.insert(m_holder->claim.token);
+    }
     m_holder->claim.write(descriptor);
     // Signals are for the program's own threads.
     sigset_t all;

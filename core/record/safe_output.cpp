@@ -40,7 +40,8 @@ bool leadsTo(const fs::path& path, const fs::path& wanted) {
 bool isPartOfARun(const fs::path& file) {
     const auto isRun = [](const fs::path& folder) {
         std::error_code ignored;
-        return exists(metricsFile(folder), ignored) && exists(checkpointFolder(folder), ignored);
+        return exists(metricsFile(folder), ignored) &&
+               (exists(checkpointFolder(folder), ignored) || exists(manifestFile(folder), ignored));
     };
     const fs::path folder = file.parent_path();
     return (isRun(folder) && std::ranges::count(runFiles(folder), file) > 0) ||

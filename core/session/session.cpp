@@ -172,12 +172,12 @@ fs::path Session::saveCheckpoint() {
 }
 
 std::string Session::bookmark() {
-    writer().sync();
+    sync();
     return m_sequencer.bookmark();
 }
 
 Checkpoint Session::checkpointAt(std::int64_t step) {
-    writer().sync();
+    sync();
     Names steps;
     std::string problem;
     for (const CheckpointEntry entry : listCheckpoints(m_folder)) {

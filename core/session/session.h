@@ -140,6 +140,9 @@ public:
     /// happens by itself, about every 30 ms.
     void flush() { writer().flush(); }
 
+    /// Puts the same on the disk, with a best checkpoint that waits.
+    void sync() { writer().sync(); }
+
     /// Writes an automatic checkpoint, unless there is one of this state.
     void secure() { writer().secure(); }
 
