@@ -39,9 +39,9 @@ void takeKeys(Steering& steering, const Experiment& experiment, const Outline& o
 Steering startSteering(const Experiment& experiment, const Outline& outline) {
     Steering steering(outline);
     takeKeys(steering, experiment, outline);
-    for (std::size_t i = 0; i < experiment.objectives.size(); ++i) {
-        const ObjectiveSpec& spec = experiment.objectives[i];
-        steering.objectives[i].listed = outline.names.select(spec.trains, spec.place);
+    for (const ObjectiveSpec& spec : experiment.objectives) {
+        steering.objectives[outline.objectiveNamed(spec.name)].listed =
+            outline.names.select(spec.trains, spec.place);
     }
     return steering;
 }
