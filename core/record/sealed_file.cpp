@@ -6,6 +6,7 @@
 #include "core/record/format_1.h"
 #include "core/record/run_files.h"
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 

@@ -169,24 +169,4 @@ void migrateFormat1Data(Value& document, const DataInfo& data, Names& misread) {
     }
 }
 
-Names misreadByFormat1(const Data& data) {
-    using enum Remark::Topic;
-    static const std::map<Remark::Topic, std::string> kClauses{
-        {Totals, "it learnt from a row of totals"},
-        {EmptyCells, "it passed over the empty cells of a table of one column"},
-        {ColumnOrder, "it matched the validation table's columns by position"},
-        {ImageFormats, "it left out BMP, GIF, TIFF and WebP images"},
-        {Depth, "it rounded 16-bit images to 8 bits"},
-        {Padding, "it left out sounds that are shorter than a clip"},
-        {OggParts, "it read only the first part of a chained Ogg file"},
-        {Pairing, "it paired files and their clips by position"}};
-    std::set<std::string> clauses;
-    for (const Remark& remark : data.remarks()) {
-        if (kClauses.contains(remark.topic)) {
-            clauses.insert(kClauses.at(remark.topic));
-        }
-    }
-    return {clauses.begin(), clauses.end()};
-}
-
 } // namespace thaw

@@ -10,8 +10,4 @@ namespace thaw {
 /// into the tables, where they are still there.
 void migrateFormat1Data(Value& document, const DataInfo& data, Names& misread);
 
-/// For data that no longer gives what a format-1 run recorded: a clause for each thing in it that
-/// was misread then.
-Names misreadByFormat1(const Data& data);
-
 } // namespace thaw
