@@ -5,7 +5,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <numeric>
 #include <utility>
 
 namespace thaw {
@@ -27,46 +28,79 @@ std::uint64_t fingerprintOfText(std::string_view text, std::uint64_t seed) {
     return fingerprintOf(std::as_bytes(std::span(text)), seed);
 }
 
-/// Does not depend on the other rows: a text counts by its letters, and a gap as a gap.
-std::uint64_t fingerprintOfRow(const Source& source, Index row, std::uint64_t seed, Floats& plain) {
-    const Array& array = source.array;
-    if (!source.files.empty() && !source.derived) {
-        return Random(seed).bits(source.files.begin()[source.originOf(row)].fingerprint);
-    }
-    Index size = 1;
-    for (std::size_t axis = 1; axis < array.shape.size(); ++axis) {
-        size *= array.shape[axis];
-    }
-    Index at = row * size;
-    if (!source.classNames.empty() && size == 1 && array.at(at) >= 0) {
-        return fingerprintOfText(source.classNames[static_cast<std::size_t>(array.at(at))], seed);
-    }
-    if (!array.bytes.empty()) {
-        return fingerprintOf(std::as_bytes(std::span(array.bytes.data() + at, size)), seed);
-    }
-    plain.clear();
-    const auto take = [&] {
-        const float number = array.floats.empty() ? static_cast<float>(array.doubles.begin()[at++])
-                                                  : array.floats.begin()[at++];
-        return std::isnan(number) ? INFINITY : number + 0.0F; // Without a negative zero.
-    };
-    while (source.columns.empty() && std::ssize(plain) < size) {
-        plain.push_back(take());
-    }
-    for (const ColumnInfo& column : source.columns) {
-        if (column.kind != ColumnInfo::Kind::Text && column.width() > 0) {
-            plain.push_back(take());
-        }
-        for (const std::string& value : column.values) {
-            seed = take() != 0 ? fingerprintOfText(value, seed + plain.size()) : seed;
-        }
-    }
-    return fingerprintOf(std::as_bytes(std::span(plain)), seed);
-}
+/// A row's fingerprint does not depend on the other rows: a text counts by its letters, and a gap
+/// as a gap.
+class RowFingerprints {
+public:
+    explicit RowFingerprints(const Source& source)
+        : m_source(source), m_size(elementCount(exampleShape(source.array.shape))),
+          m_hasText(std::ranges::count(source.columns, ColumnInfo::Kind::Text, &ColumnInfo::kind) >
+                    0) {}
 
+    std::uint64_t of(Index row, std::uint64_t seed) {
+        const Array& array = m_source.array;
+        const Index at = row * m_size;
+        if (!m_source.files.empty() && !m_source.derived) {
+            return Random(seed).bits(m_source.files.begin()[m_source.originOf(row)].fingerprint);
+        }
+        if (!m_source.classNames.empty() && m_size == 1) {
+            return fingerprintOfText(m_source.classNames[static_cast<std::size_t>(array.at(at))],
+                                     seed);
+        }
+        if (!array.bytes.empty()) {
+            return fingerprintOf(std::as_bytes(std::span(array.bytes.data() + at, m_size)), seed);
+        }
+        m_plain.resize(static_cast<std::size_t>(m_size));
+        withStoredNumbers(array, [&](const auto* stored) {
+            std::transform(stored + at, stored + at + m_size, m_plain.begin(), [](auto x) {
+                return static_cast<float>(x) + 0.0F;
+            }); // No negative zero.
+        });
+        seed = m_hasText ? takeOutTexts(seed) : seed;
+        return fingerprintOf(std::as_bytes(std::span(m_plain)), seed);
+    }
+
+private:
+    std::uint64_t takeOutTexts(std::uint64_t seed) {
+        auto kept = m_plain.begin();
+        auto next = kept;
+        for (const ColumnInfo& column : m_source.columns) {
+            if (column.kind != ColumnInfo::Kind::Text) {
+                kept = std::copy_n(next, column.width(), kept);
+            } else if (const auto one = std::find(next, next + column.width(), 1.0F);
+                       one != next + column.width()) {
+                seed = fingerprintOfText(column.values.begin()[one - next], seed);
+            } else {
+                ++seed;
+            }
+            next += column.width();
+        }
+        m_plain.erase(kept, m_plain.end());
+        return seed;
+    }
+
+    const Source& m_source;
+    Index m_size;
+    bool m_hasText;
+    Floats m_plain;
+};
+
+/// They are spread evenly, so their first bits put them nearly in order.
 void sortAsSet(Fingerprints& examples) {
-    std::ranges::sort(examples);
-    examples.erase(std::unique(examples.begin(), examples.end()), examples.end());
+    const int bits = static_cast<int>(std::bit_width(examples.size() / 8));
+    std::vector<std::ptrdiff_t> starts((std::size_t{1} << bits) + 1);
+    for (const std::uint64_t example : examples) {
+        ++starts[example >> (kFingerprintBits - bits)];
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    Fingerprints sorted(examples.size());
+    for (const std::uint64_t example : examples) {
+        sorted.begin()[--starts[example >> (kFingerprintBits - bits)]] = example;
+    }
+    for (std::size_t i = 1; i < starts.size(); ++i) {
+        std::sort(sorted.begin() + starts[i - 1], sorted.begin() + starts[i]);
+    }
+    examples.assign(sorted.begin(), std::unique(sorted.begin(), sorted.end()));
 }
 
 } // namespace
@@ -85,14 +119,15 @@ Fingerprints fingerprintsOf(std::vector<Field*> group, Selection Field::* side,
     }
     std::ranges::sort(group, {}, [](const Field* field) { return field->info.name; });
     Fingerprints examples(static_cast<std::size_t>((group.front()->*side).count()));
-    Floats spare;
-    for (Index i = 0; std::uint64_t& example : examples) {
-        for (const Field* field : group) {
-            const Selection& own = field->*side;
-            example = fingerprintOfRow(*own.source, own.storedRow(i), example, spare);
+    for (const Field* field : group) {
+        const Selection& own = field->*side;
+        RowFingerprints rows(*own.source);
+        for (Index i = 0; std::uint64_t& example : examples) {
+            example = rows.of(own.storedRow(i++), example);
         }
+    }
+    for (std::uint64_t& example : examples) {
         example >>= 64 - kFingerprintBits;
-        ++i;
     }
     return examples;
 }

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
 namespace thaw {
@@ -19,8 +18,9 @@ namespace {
 constexpr double kSilentRms = 0.001;
 
 bool isSilentClip(std::span<const float> clip) {
-    const double energy = std::inner_product(clip.begin(), clip.end(), clip.begin(), 0.0);
-    return clip.empty() || energy < kSilentRms * kSilentRms * static_cast<double>(clip.size());
+    const double enough = kSilentRms * kSilentRms * static_cast<double>(clip.size());
+    double energy = 0;
+    return std::ranges::none_of(clip, [&](float x) { return (energy += x * x) >= enough; });
 }
 
 class ClipCutter {
@@ -39,6 +39,11 @@ public:
         }
         m_source.kind = FieldInfo::Kind::Sound;
         readHeaders();
+        const Value* named = m_keys.find("resampler");
+        const Resampler resampler =
+            named == nullptr || named->asChoice({"soxr", "libsamplerate"}) == "soxr"
+                ? Resampler::Soxr
+                : Resampler::Libsamplerate;
         // A few files at a time, so that little is held beside the clips.
         constexpr std::size_t kFilesAtOnce = 32;
         const std::size_t files = m_found.files.size();
@@ -47,9 +52,12 @@ public:
                                       static_cast<double>(first) / static_cast<double>(files));
             std::vector<std::vector<float>> sounds(std::min(kFilesAtOnce, files - first));
             forEachFile(sounds.size(), m_context.threads, "", {}, [&](std::size_t i) {
-                sounds[i] = readSound(m_found.files[first + i], m_source.sampleRate);
-                m_source.files[first + i].fingerprint =
-                    fingerprintOf(std::as_bytes(std::span(sounds[i])));
+                std::uint64_t& fingerprint = m_source.files[first + i].fingerprint;
+                sounds[i] = readSound(m_found.files[first + i], m_source.sampleRate, resampler,
+                                      [&](std::span<const float> part) {
+                                          fingerprint =
+                                              fingerprintOf(std::as_bytes(part), fingerprint);
+                                      });
             });
             for (std::size_t i = 0; i < sounds.size(); ++i) {
                 cut(sounds[i], static_cast<Index>(first + i));

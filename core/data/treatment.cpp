@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace thaw {
 
@@ -222,14 +223,19 @@ void measureRange(FieldInfo& info, const Selection& train) {
     }
     constexpr std::size_t kMostRanges = 4096;
     const auto size = static_cast<std::size_t>(elementCount(info.shape));
-    Floats numbers(size);
     Floats least(size, INFINITY);
     Floats most(size, -INFINITY);
-    for (Index example = 0, count = train.count(); example < count; ++example) {
-        gatherExamples(train, info, {&example, 1}, numbers.data());
-        for (std::size_t i = 0; i < size; ++i) {
-            least[i] = std::min(least[i], numbers[i]);
-            most[i] = std::max(most[i], numbers[i]);
+    std::vector<Index> rows(kMostRanges / size + 1);
+    Floats numbers(rows.size() * size);
+    for (Index first = 0, count = train.count(); first < count; first += std::ssize(rows)) {
+        rows.resize(std::min(rows.size(), static_cast<std::size_t>(count - first)));
+        std::iota(rows.begin(), rows.end(), first);
+        gatherExamples(train, info, rows, numbers.data());
+        for (std::size_t at = 0; at < rows.size() * size; at += size) {
+            for (std::size_t i = 0; i < size; ++i) {
+                least[i] = std::min(least[i], numbers[at + i]);
+                most[i] = std::max(most[i], numbers[at + i]);
+            }
         }
     }
     if (size > kMostRanges) {

@@ -18,6 +18,9 @@ void keepEarlierReadings(Value& document) {
             if (masks && keys.find("ignore") == nullptr) {
                 keys.set("ignore", Names());
             }
+            if (keys.find("audio") != nullptr && keys.find("resampler") == nullptr) {
+                keys.set("resampler", "libsamplerate");
+            }
             if (rows && keys.find("order") == nullptr &&
                 (masks || keys.find("images") != nullptr || keys.find("audio") != nullptr)) {
                 keys.set("order", "bytewise");

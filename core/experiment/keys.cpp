@@ -68,6 +68,7 @@ const std::vector<FileKey>& fileKeys(std::string_view table) {
           {"pitch", "Of the generated voice, in Hz. Default: 120.", "voice"},
           {"audio", "A folder of sound files.", "audio"},
           {"samples", "The length of a clip.", "audio voice"},
+          {"resampler", "\"soxr\" (the default), or the slower \"libsamplerate\".", "audio"},
           {"sample_rate", "In Hz. Sound files are resampled to it.", "audio"},
           {"precision", "Of the statistics: \"double\" (the default) or \"single\"."},
           {"mean", "Is subtracted: one number, or one for each column or channel."},

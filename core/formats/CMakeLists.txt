@@ -1,6 +1,6 @@
 find_package(GIF 5 REQUIRED)
 pkg_check_modules(FormatLibraries REQUIRED IMPORTED_TARGET GLOBAL libexif libmpg123 libtiff-4
-                  libutf8proc libwebp libwebpdemux)
+                  libutf8proc libwebp libwebpdemux soxr)
 # liborcus has its interface's number in every name, so the latest one installed is looked up.
 execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --list-all OUTPUT_VARIABLE modules ERROR_QUIET)
 string(REGEX MATCHALL "liborcus-[0-9.]+" modules "${modules}")

@@ -1,8 +1,8 @@
 #include "core/formats/image.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstring>
 
 namespace thaw {
 
@@ -50,16 +50,28 @@ void addWeightedRow(const Number* __restrict row, float weight, Index count,
     }
 }
 
-std::array<float, 3> filteredColour(const float* row, const FilterTaps& taps, Index channels) {
-    std::array<float, 3> colour{};
+/// Red, green, blue and one lane that means nothing.
+using Colour = float __attribute__((vector_size(16)));
+
+/// Reads one number past a pixel of three channels.
+Colour filteredColour(const float* row, const FilterTaps& taps, Index channels) {
+    Colour colour{};
     const float* pixel = row + taps.first * channels;
     for (const float weight : taps.weights) {
-        for (Index channel = 0; channel < 3; ++channel) {
-            colour.begin()[channel] += weight * pixel[channels == 3 ? channel : 0];
+        Colour own = Colour{} + *pixel;
+        if (channels == 3) {
+            std::memcpy(&own, pixel, sizeof own);
         }
+        colour += weight * own;
         pixel += channels;
     }
     return colour;
+}
+
+Colour nearestBytes(Colour colour) {
+    constexpr float kNoFraction = 0x1p23F;
+    const Colour white = Colour{} + 255;
+    return (colour < white ? colour : white) + kNoFraction - kNoFraction;
 }
 
 template <typename Number>
@@ -67,10 +79,21 @@ void resizeInto(const Image& image, const Shape& shape, Number* out) {
     const bool rounded = std::is_integral_v<Number> || image.deep.empty();
     const Index plane = shape[1] * shape[2];
     const Index rowSize = image.width * image.channels;
+    if (image.deep.empty() && shape == Shape{image.channels, image.height, image.width}) {
+        for (Index channel = 0; channel < shape[0]; ++channel) {
+            const std::uint8_t* first = image.pixels.data() + channel;
+            for (Index i = 0, step = shape[0]; i < plane; ++i) {
+                *out++ = first[i * step];
+            }
+        }
+        return;
+    }
+    const Index channels = shape[0];
+    const Index stored = image.channels;
     const std::vector<FilterTaps> across = triangleFilter(image.width, shape[2]);
     std::vector<float> row;
     for (const FilterTaps& down : triangleFilter(image.height, shape[1])) {
-        row.assign(static_cast<std::size_t>(rowSize), 0);
+        row.assign(static_cast<std::size_t>(rowSize) + 1, 0);
         Index y = down.first;
         for (const float weight : down.weights) {
             const Index first = y++ * rowSize;
@@ -79,15 +102,15 @@ void resizeInto(const Image& image, const Shape& shape, Number* out) {
                 : addWeightedRow(image.deep.data() + first, weight, rowSize, row.data());
         }
         for (const FilterTaps& taps : across) {
-            std::array<float, 3> colour = filteredColour(row.data(), taps, image.channels);
-            if (shape[0] < image.channels) {
+            Colour colour = filteredColour(row.data(), taps, stored);
+            if (channels < stored) {
                 colour[0] = 0.299F * colour[0] + 0.587F * colour[1] + 0.114F * colour[2];
             }
-            for (Index channel = 0; channel < shape[0]; ++channel) {
-                const float value = colour.begin()[channel];
-                out[channel * plane] =
-                    rounded ? static_cast<Number>(std::clamp(std::lrint(value), 0L, 255L))
-                            : static_cast<Number>(value);
+            colour = rounded ? nearestBytes(colour) : colour;
+            out[0] = static_cast<Number>(colour[0]);
+            if (channels == 3) {
+                out[plane] = static_cast<Number>(colour[1]);
+                out[2 * plane] = static_cast<Number>(colour[2]);
             }
             ++out;
         }

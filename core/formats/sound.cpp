@@ -8,10 +8,10 @@
 
 #include <samplerate.h>
 #include <sndfile.h>
+#include <soxr.h>
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -75,12 +75,23 @@ std::vector<float> readMono(SoundDecoder& decoder, const Place& place) {
             requireMemory(2.0 * sizeof(float) * static_cast<double>(mono.size()), place,
                           "reading it");
         }
-        for (const float* at = frames.data(); at < frames.data() + got * channels; at += channels) {
-            mono.push_back(std::accumulate(at, at + channels, 0.0F) / static_cast<float>(channels));
-            if (!std::isfinite(mono.back())) {
-                fail(place, "sample {} is not a finite number", mono.size() - 1);
-            }
+        for (std::size_t i = 0; i < got && channels > 1; ++i) {
+            const float* at = frames.data() + i * channels;
+            frames[i] = std::accumulate(at, at + channels, 0.0F) / static_cast<float>(channels);
         }
+        const auto end = frames.begin() + static_cast<std::ptrdiff_t>(got);
+        bool finite = true;
+        for (auto sample = frames.begin(); sample != end; ++sample) {
+            *sample += 0.0F; // No negative zero.
+            finite &= std::isfinite(*sample);
+        }
+        if (!finite) {
+            const auto bad =
+                std::find_if(frames.begin(), end, [](float x) { return !std::isfinite(x); });
+            fail(place, "sample {} is not a finite number",
+                 std::ssize(mono) + (bad - frames.begin()));
+        }
+        mono.insert(mono.end(), frames.begin(), end);
     }
     if (std::ssize(mono) < layout.frames) {
         fail(place, "is cut off or damaged: expected {} samples, found {}", layout.frames,
@@ -90,7 +101,7 @@ std::vector<float> readMono(SoundDecoder& decoder, const Place& place) {
 }
 
 std::vector<float> resampled(const std::vector<float>& samples, int from, int to,
-                             const Place& place) {
+                             Resampler resampler, const Place& place) {
     const double ratio = static_cast<double>(to) / from;
     if (src_is_valid_ratio(ratio) == 0) {
         fail(place, "its rate of {} Hz is too far from {} Hz to be resampled", from, to);
@@ -98,6 +109,14 @@ std::vector<float> resampled(const std::vector<float>& samples, int from, int to
     const std::int64_t count = std::ssize(samples) * to / from;
     requireMemory(static_cast<double>(count) * sizeof(float), place, "resampling it");
     std::vector<float> result(static_cast<std::size_t>(count));
+    if (resampler == Resampler::Soxr) {
+        if (const soxr_error_t problem =
+                soxr_oneshot(from, to, 1, samples.data(), samples.size(), nullptr, result.data(),
+                             result.size(), nullptr, nullptr, nullptr, nullptr)) {
+            fail(place, "cannot be resampled: {}", problem);
+        }
+        return result;
+    }
     SRC_DATA job{.data_in = samples.data(),
                  .data_out = result.data(),
                  .input_frames = std::ssize(samples),
@@ -124,14 +143,18 @@ SoundHeader readSoundHeader(const std::filesystem::path& file) {
     return header;
 }
 
-std::vector<float> readSound(const std::filesystem::path& file, int sampleRate) {
+std::vector<float> readSound(const std::filesystem::path& file, int sampleRate, Resampler resampler,
+                             const std::function<void(std::span<const float>)>& asRecorded) {
     const Place place{file.string()};
     std::vector<float> sound;
     forEachSoundPart(file, [&](SoundDecoder& part) {
         const int ownRate = part.layout().sampleRate;
         std::vector<float> mono = readMono(part, place);
-        if (ownRate != sampleRate) {
-            mono = resampled(mono, ownRate, sampleRate, place);
+        if (asRecorded) {
+            asRecorded(mono);
+        }
+        if (ownRate != sampleRate && !mono.empty()) {
+            mono = resampled(mono, ownRate, sampleRate, resampler, place);
         }
         if (sound.empty()) {
             sound = std::move(mono);

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/data/data.h"
+#include "core/experiment/earlier_readings.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 
@@ -98,7 +99,9 @@ bool isReadAsKept(const Experiment& experiment, const DataInfo& data, const Kept
 /// Formats 1 and 2 stored no fingerprints, but their data may still be there as it was.
 SeenExamples seenInDataOf(const KeptSplit& kept, const Progress& progress, int threads) {
     try {
-        const auto data = Data::load(experimentFrom(kept.document, "run").data, progress, threads);
+        Value document = kept.document;
+        keepEarlierReadings(document);
+        const auto data = Data::load(experimentFrom(document, "run").data, progress, threads);
         const bool same = std::ranges::equal(data->info(), kept.fields, {}, &FieldInfo::hash,
                                              &KeptSplit::Field::hash);
         return same && !kept.fields.empty() ? data->info()[0].seen : SeenExamples();
