@@ -42,7 +42,12 @@ Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path
             }
         }
     };
-    if (isPictureInput(field.source, file) && field.source.find("masks") != nullptr) {
+    std::error_code ignored;
+    const std::size_t colon = file.native().rfind(".npz:");
+    if (colon != std::string::npos && !exists(file, ignored)) {
+        keys.set("file", file.native().substr(0, colon + 4));
+        keys.set("key", file.native().substr(colon + 5));
+    } else if (isPictureInput(field.source, file) && field.source.find("masks") != nullptr) {
         take("masks", {"size", "ignore"});
     } else if (isPictureInput(field.source, file)) {
         take("images", {"size", "channels"});
@@ -53,14 +58,13 @@ Value inputKeys(const FieldSpec& field, const FieldInfo* trained, const fs::path
             keys.set("size", exampleShape(picture));
         }
     } else if (isSoundName(file) || isFolderOrPattern(file)) {
-        take("audio", {"samples", "sample_rate"});
+        take("audio", {"samples", "sample_rate", "resampler"});
         if (keys.find("samples") == nullptr && trained != nullptr) {
             keys.set("samples", elementCount(trained->shape));
         }
     } else if (isTableFile(file)) {
         take("file", experimentKeys("field", {"table"}));
         // Another file may have more rows, and is found by its headings.
-        std::error_code ignored;
         if (const Value* own = field.source.find("file");
             own == nullptr || !equivalent(file, own->asString(), ignored)) {
             keys.erase("range");

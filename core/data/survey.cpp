@@ -5,9 +5,12 @@
 #include "core/data/table_shelf.h"
 #include "core/formats/array_file.h"
 #include "core/formats/cell_date.h"
+#include "core/formats/cell_range.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/npz.h"
+#include "core/formats/table_totals.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -35,6 +38,27 @@ ArraySurvey surveyArray(const std::string& key, const Array& array) {
     return survey;
 }
 
+/// Whether they are whole, all different, and nearly without holes. Rising ones may have more.
+bool countRows(std::vector<double> numbers) {
+    const bool ordered = std::ranges::is_sorted(numbers);
+    std::ranges::sort(numbers);
+    return numbers.size() > 10 && std::ranges::adjacent_find(numbers) == numbers.end() &&
+           std::ranges::all_of(numbers, [](double x) { return x == std::floor(x); }) &&
+           numbers.back() - numbers.front() <
+               (ordered ? 4 : 1.25) * static_cast<double>(numbers.size());
+}
+
+void askAboutNotes(const Table& table, Index row, std::size_t column) {
+    const std::optional<CellRange> range = table.rangeWithout(row);
+    const bool edge = row < kMostClosingRows || row + kMostClosingRows >= table.rowCount();
+    if (range && edge && numbersInRow(table, row) == 0 && table.header().size() > 1) {
+        askForRange(table.placeOf(row, column),
+                    quotedCell(table.cell(row, column)) +
+                        " stands among numbers, so its row may be a note",
+                    *range, table.rangeDownTo(table.sheetRow(table.rowCount() - 1)));
+    }
+}
+
 TableSurvey::Column surveyColumn(const Table& table, std::size_t index, const Value& keys) {
     constexpr Index kRowsTriedAsDates = 100;
     const CellOptions options = cellOptionsFrom(keys);
@@ -42,8 +66,10 @@ TableSurvey::Column surveyColumn(const Table& table, std::size_t index, const Va
                                .rowNumbers = holdsRowNumbers(table, index)};
     std::map<std::string, Index> rowsOf;
     std::array<Index, 2> counts{}; // Of words, and of numbers.
-    std::array<std::string, 2> firsts;
+    std::array<Index, 2> firsts{};
+    std::vector<double> numbers;
     Index dates = 0;
+    Index sentences = 0;
     for (Index row = 0; row < table.rowCount(); ++row) {
         const std::string_view cell = table.cell(row, index);
         const bool gap = isGap(cell) || options.isListedGap(cell);
@@ -55,16 +81,28 @@ TableSurvey::Column surveyColumn(const Table& table, std::size_t index, const Va
             ++column.gaps;
             continue;
         }
-        const std::size_t kind = readCellNumber(cell).isNumber() ? 1 : 0;
+        const CellNumber number = table.number(row, index);
+        const std::size_t kind = number.isNumber() ? 1 : 0;
         if (++counts.at(kind) == 1) {
-            firsts.at(kind) = cell;
+            firsts.at(kind) = row;
         }
+        numbers.resize(numbers.size() + kind, number.withPoint.value_or(0.5));
+        sentences += std::ranges::count(cell, ' ') >= 2 ? 1 : 0;
         dates += kind == 0 && counts[0] <= kRowsTriedAsDates && isDateCell(cell) ? 1 : 0;
     }
     column.numeric = counts[1] > counts[0];
-    column.dates = counts[1] == 0 && 2 * dates > std::min(counts[0], kRowsTriedAsDates);
+    column.dates = !column.numeric && 2 * dates > std::min(counts[0], kRowsTriedAsDates);
     column.strays = counts.at(column.numeric ? 0 : 1);
-    column.stray = firsts.at(column.numeric ? 0 : 1);
+    column.stray = table.cell(firsts.at(column.numeric ? 0 : 1), index);
+    if (column.numeric && column.strays > 0 && keys.find("range") == nullptr) {
+        askAboutNotes(table, firsts[0], index);
+    }
+    column.prose = 2 * sentences > counts[0];
+    // Most columns repeat a value early on, and need not be sorted.
+    const bool unique =
+        std::ranges::all_of(rowsOf, [](const auto& entry) { return entry.second == 1; });
+    column.rowNumbers = column.rowNumbers ||
+                        (unique && counts[1] == table.rowCount() && countRows(std::move(numbers)));
     column.distinct = std::ssize(rowsOf);
     for (const auto& [value, rows] : rowsOf) {
         column.rarest = column.rarest == 0 ? rows : std::min(column.rarest, rows);

@@ -14,10 +14,11 @@ namespace thaw {
 struct TableSurvey {
     struct Column {
         std::string name;
-        bool numeric = false; ///< Most of its cells are numbers.
-        bool dates = false;   ///< Most are dates.
-        bool rowNumbers = false;
-        Index distinct = 0; ///< Counted up to kMostDistinct.
+        bool numeric = false;    ///< Most of its cells are numbers.
+        bool dates = false;      ///< Most are dates.
+        bool rowNumbers = false; ///< It counts the rows, under whatever heading and in any order.
+        bool prose = false;      ///< Most of its cells have three words or more.
+        Index distinct = 0;      ///< Counted up to kMostDistinct.
         Index gaps = 0;
         Index strays = 0;  ///< Words in a numeric column, or numbers in one of text.
         std::string stray; ///< The first of those.
@@ -44,7 +45,8 @@ struct ArraySurvey {
     std::string problem; ///< Why this array of an archive cannot be used, if so.
 };
 
-/// `keys` are those of a field that say how to read the table.
+/// `keys` are those of a field that say how to read the table. Throws Undecided where rows above
+/// or below its numbers may be notes.
 TableSurvey surveyTable(const std::filesystem::path& file, Index rows, const Value& keys = {},
                         const Progress& progress = {});
 

@@ -11,6 +11,7 @@ namespace thaw {
 std::shared_ptr<const Table> TableShelf::open(const std::filesystem::path& file,
                                               TableOptions options, const Progress& progress) {
     const Names wanted = std::exchange(options.wanted, {});
+    const Names known = std::exchange(options.known, {});
     for (const auto& entry : m_tables) {
         const Table& table = *entry.second;
         if (entry.first == options && table.place().file == file &&
@@ -20,6 +21,7 @@ std::shared_ptr<const Table> TableShelf::open(const std::filesystem::path& file,
     }
     TableOptions asked = options;
     asked.wanted = wanted;
+    asked.known = known;
     return m_tables.emplace_back(options, std::make_shared<Table>(file, asked, progress)).second;
 }
 

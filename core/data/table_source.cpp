@@ -130,6 +130,10 @@ Source readFromTable(const Value& keys, const SourceContext& context) {
     TableOptions options = tableOptionsFrom(keys);
     options.borrowed = context.borrowed;
     options.wanted = wantedHeadings(keys, context.training);
+    if (context.training != nullptr) {
+        std::ranges::transform(context.training->columns, std::back_inserter(options.known),
+                               &ColumnInfo::heading);
+    }
     TableShelf own;
     const std::shared_ptr<const Table> table =
         (context.tables != nullptr ? *context.tables : own)

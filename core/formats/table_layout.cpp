@@ -184,7 +184,9 @@ bool remarkIsHeader(const SeparatorTrial& trial, const TableOptions& options) {
 
 SeparatorTrial bestTrial(const RowsBy& rowsBy, const TableOptions& options, const Place& place) {
     std::set<std::string> wanted;
-    std::ranges::transform(options.wanted, std::inserter(wanted, wanted.end()), foldedText);
+    for (const Names* names : {&options.wanted, &options.known}) {
+        std::ranges::transform(*names, std::inserter(wanted, wanted.end()), foldedText);
+    }
     std::optional<SeparatorTrial> best;
     for (const char separator :
          options.separator != 0 ? std::string{options.separator} : ",;\t| ") {

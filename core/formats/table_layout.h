@@ -21,6 +21,7 @@ struct TableOptions {
     /// them.
     bool borrowed = false;
     Names wanted; ///< Columns that the header is expected to have, which helps to find it.
+    Names known;  ///< Further ones that it may have.
     std::optional<CellRange> range;
 
     bool operator==(const TableOptions&) const = default;

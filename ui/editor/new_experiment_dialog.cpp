@@ -5,6 +5,7 @@
 #include "ui/editor/wizard/data_preview.h"
 #include "ui/editor/wizard/questions.h"
 #include "ui/editor/wizard/recipe_form.h"
+#include "ui/editor/wizard/recipe_text.h"
 #include "ui/editor/wizard/thumbnails.h"
 #include "ui/kit/banner.h"
 #include "ui/kit/question.h"
@@ -23,8 +24,6 @@
 namespace thaw {
 
 namespace {
-
-constexpr double kSteerableSeconds = 40;
 
 /// Beside the data if that can be written, under a name that is not taken.
 QString freeFileBeside(const DataOffer& offer) {
@@ -45,22 +44,6 @@ QString freeFileBeside(const DataOffer& offer) {
         file = folder.filePath(stem + '-' + QString::number(number) + ".toml");
     }
     return file;
-}
-
-QString validationText(const DataOffer& offer, const Recipe& recipe, const Value& document) {
-    if (const Value* split = document.at("training").find("validation_split")) {
-        return QString("%1% of the examples are held out for validation.")
-            .arg(100 * split->asNumber());
-    }
-    const DataOffer::Item& input = offer.items[recipe.inputs[0]];
-    if (document.at("data").find("validation") == nullptr) {
-        return {};
-    }
-    const std::filesystem::path held =
-        input.heldFile.lexically_relative(offer.source.parent_path());
-    return "It validates on the " +
-           countText(input.twin ? offer.items[*input.twin].count : input.heldCount, "example") +
-           " of " + (input.twin ? qt(offer.items[*input.twin].name) : qtPath(held)) + '.';
 }
 
 /// What `work` gives, or the question that keeps it from that.
@@ -219,7 +202,16 @@ void NewExperimentDialog::pickData(const std::vector<std::filesystem::path>& pat
     m_picked = paths;
     m_offerIsOfPicked = false;
     m_questions->clear();
-    readData(false);
+    m_writeJob.cancel();
+    m_dataJob.start([file = paths[0]](const Progress&) { return sheetQuestion(file); },
+                    [this](const std::optional<Undecided>& question) {
+                        if (question) {
+                            m_questions->ask(*question, 0);
+                        }
+                        readData(false);
+                    },
+                    [this](const Error& error) { showProblem(error); });
+    review();
 }
 
 void NewExperimentDialog::readData(bool again) {
@@ -235,15 +227,22 @@ void NewExperimentDialog::readData(bool again) {
                 askQuestion(std::get<1>(result));
                 return;
             }
+            const bool same = std::ranges::equal(m_offer.items, std::get<0>(result).first.items, {},
+                                                 &DataOffer::Item::name, &DataOffer::Item::name);
             m_offer = std::move(std::get<0>(result).first);
             m_preview->showOffer(m_offer, std::move(std::get<0>(result).second));
-            m_form->offerChanged(std::exchange(m_offerIsOfPicked, true) && again);
+            m_form->offerChanged(std::exchange(m_offerIsOfPicked, true) && again && same);
             m_source->setText(qtPath(m_offer.source.filename()) + ": " + qt(m_offer.summary));
             if (!m_destination->isModified()) {
                 m_destination->setText(freeFileBeside(m_offer));
             }
         },
-        [this](const Error& error) { showProblem(error); });
+        [this, again](const Error& error) {
+            showProblem(error);
+            // What is shown was read with the answers before.
+            m_create->setEnabled(m_create->isEnabled() && !again);
+            m_start->setEnabled(m_create->isEnabled());
+        });
     review();
 }
 
@@ -283,15 +282,9 @@ void NewExperimentDialog::review() {
             const Value document = composeExperiment(m_offer, recipe, destination());
             const Names warnings =
                 recipe.model == Recipe::Model::Imported ? recipe.imported->warnings : Names();
-            const Value* steps = document.at("training").find("steps");
-            m_message->say(
-                warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
-                QString("Ready: %1, %2. %3 %4")
-                    .arg(
-                        countText(std::ssize(document.at("model").at("layers").asArray()), "layer"),
-                        steps != nullptr ? countText(steps->asInteger(), "step")
-                                         : "until the last plateau",
-                        validationText(m_offer, recipe, document), qtList(warnings).join(' ')));
+            m_message->say(warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
+                           recipeText(m_offer, recipe, document) + ' ' +
+                               qtList(warnings).join(' '));
             ready = true;
         } catch (const Error& error) {
             const QString text = qt(error.what());
@@ -347,17 +340,16 @@ void NewExperimentDialog::finish(bool train) {
     }
     m_writeJob.start(
         resultOrQuestion([offer = m_offer, recipe, file](const Progress& progress) {
-            return writeExperiment(offer, recipe, file, progress);
+            writeExperiment(offer, recipe, file, progress);
+            return std::monostate();
         }),
-        [this, file, train](const std::variant<std::int64_t, Undecided>& result) {
+        [this, file, train](const std::variant<std::monostate, Undecided>& result) {
             if (const auto* question = std::get_if<Undecided>(&result)) {
                 askQuestion(*question);
                 return;
             }
-            const std::int64_t steps = std::get<std::int64_t>(result);
             m_file = file;
             m_train = train;
-            m_pace = std::ceil(static_cast<double>(steps) / kSteerableSeconds / 50) * 50;
             accept();
         },
         [this](const Error& error) { showProblem(error); });

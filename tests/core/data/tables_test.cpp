@@ -147,6 +147,15 @@ private slots:
         }
     }
 
+    void predictionPassesOverTheHeaderThatTrainingDid() {
+        const auto file =
+            m_files.write("t.csv", ",,checked\nred,oak,\nblue,ash,\nred,ash,\nblue,oak,\n");
+        const DataSpec spec = m_files.spec("x = { file = '@/t.csv' }");
+        const auto data = Data::load(spec);
+        QCOMPARE(data->info()[0].trainCount, 4);
+        QCOMPARE(givenAsX(spec, data->info(), file).values, numbersOf(*data, "x"));
+    }
+
     void aStoredNumberIsThatWhateverTextStandsBesideIt() {
         const std::string sheet =
             workbookOf("A1'kg B1'size A2=3.125 B2'1,5 A3=2.875 B3'2,125 A4'1,5 B4=4.012");

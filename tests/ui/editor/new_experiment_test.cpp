@@ -4,6 +4,7 @@
 #include "core/formats/npy.h"
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"
+#include "tests/support/paths.h"
 #include "tests/ui/editor/answers.h"
 #include "tests/ui/panels/bench.h"
 #include "ui/editor/new_experiment_dialog.h"
@@ -188,13 +189,54 @@ private slots:
         }
     }
 
-    void arraysForTestingValidate() {
+    void countersAndFreeTextAreNotTicked() {
+        const test::Scratch scratch;
+        std::string text = "No.,ticket,mass,town,remark,kind\n";
+        for (int row = 0; row < 60; ++row) {
+            text += fmt::format("{},{},{},t{},seen by team {},{}\n", 101 + row, row * 7 % 60,
+                                row * 371 % 1000, row % 4, row % 25, row < 6 ? "rare" : "usual");
+        }
+        NewExperimentDialog dialog;
+        dialog.show();
+        dialog.pickData({scratch.write("t.csv", text)});
+        const auto* verdict = dialog.findChild<Banner*>("verdict");
+        EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
+        VERIFY_CONTAINS(verdict->message(),
+                        "No. (a row counter), ticket (a row counter) and remark (free text)");
+        QVERIFY(test::press(dialog, "create"));
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
+        const Experiment written = loadExperiment(dialog.file());
+        QCOMPARE(written.data.train[0].source.at("columns").asNames(), Names({"mass", "town"}));
+        QCOMPARE(written.losses[0].name, "kind");
+    }
+
+    void theDialogAsksForTheSheetAndTheRange() {
+        const test::Scratch scratch;
+        NewExperimentDialog dialog;
+        dialog.show();
+        const auto* verdict = dialog.findChild<Banner*>("verdict");
+        const auto* inputs = dialog.findChild<QTreeWidget*>("inputs");
+        dialog.pickData({test::sourceFolder() / "tests/core/data/files/shared.xlsx"});
+        EVENTUALLY_EQUAL(inputs->topLevelItemCount(), 5);
+        choose(dialog, "sheet", "Other");
+        EVENTUALLY_EQUAL(inputs->topLevelItemCount(), 1);
+
+        dialog.pickData({scratch.write("t.csv", "checked,in,spring\na,b,\n1,7,\n5,3,\n9,4,\n")});
+        EVENTUALLY_EQUAL(dialog.findChild<QComboBox*>("range") != nullptr, true);
+        choose(dialog, "range", "The table starts at A2");
+        EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
+        QVERIFY(test::press(dialog, "create"));
+        EVENTUALLY_EQUAL(dialog.result(), QDialog::Accepted);
+        QCOMPARE(trainerOf(dialog.file())->data()->info()[0].trainCount, 3);
+    }
+
+    void arraysNamedForValidationValidate() {
         const test::Scratch scratch;
         writeArrays(scratch, {4});
         std::filesystem::rename(scratch / "x.npy", scratch / "x_train.npy");
         std::filesystem::rename(scratch / "y.npy", scratch / "y_train.npy");
-        writeNpy(scratch / "x_test.npy", Tensor::zeros({7, 4}));
-        writeNpy(scratch / "y_test.npy", Tensor::zeros({7, 1}));
+        writeNpy(scratch / "x_val.npy", Tensor::zeros({7, 4}));
+        writeNpy(scratch / "y_val.npy", Tensor::zeros({7, 1}));
         const DataOffer offer = offerData({scratch / "y_train.npy"});
         writeExperiment(offer, suggestRecipe(offer), scratch / "split.toml");
         const FieldInfo input = trainerOf(scratch / "split.toml")->data()->info().at(0);
@@ -202,7 +244,7 @@ private slots:
         QCOMPARE(input.validationCount, 7);
     }
 
-    void idxFilesAreShownAndTheirTwinsOnlyValidate() {
+    void idxFilesAreShownAndTheTestSetIsLeftAlone() {
         const test::Scratch scratch;
         writeIdxPair(scratch, "shades/train", 3);
         writeIdxPair(scratch, "shades/t10k", 4);
@@ -211,7 +253,8 @@ private slots:
         dialog.pickData({scratch / "shades/train-images-idx3-ubyte"});
         const auto* verdict = dialog.findChild<Banner*>("verdict");
         EVENTUALLY_EQUAL(verdict->tone(), Banner::Tone::Good);
-        VERIFY_CONTAINS(verdict->message(), "validates on the 20 examples of t10k-images");
+        VERIFY_CONTAINS(verdict->message(),
+                        R"(held out for validation. "t10k-images-idx3-ubyte" is left for)");
         QCOMPARE(dialog.findChild<QComboBox*>("target")->count(), 2);
         QCOMPARE(dialog.findChild<QComboBox*>("target")->currentText(), "train-labels-idx1-ubyte");
         const auto picture =
@@ -252,7 +295,7 @@ private slots:
         }
         QCOMPARE(orders.join("; "),
                  "Train only fc; Unfreeze body; Scale the rate of body by 0.4; Stop the run");
-        QCOMPARE(experiment.schedule.back().when.metric, "validation/error");
+        QCOMPARE(experiment.schedule.back().when.metric, "validation/class");
         QVERIFY(!experiment.training.steps);
     }
 
@@ -275,7 +318,7 @@ private slots:
         const test::Scratch scratch;
         writePictures(scratch, "train/");
         writePictures(scratch, "test/", 9);
-        for (const Index held : {9, 6}) {
+        for (const Index trained : {30, 36}) {
             const DataOffer offer = offerData({scratch / "pictures"});
             Recipe recipe = suggestRecipe(offer);
             recipe.augment = true;
@@ -283,7 +326,8 @@ private slots:
             const DataInfo fields = trainerOf(scratch / "e.toml")->data()->info();
             QVERIFY(fields[0].augmented);
             QCOMPARE(fields[1].classNames, Names({"b", "g", "r"}));
-            QCOMPARE(fields[1].validationCount, held);
+            QCOMPARE(fields[1].trainCount, trained);
+            QCOMPARE(fields[1].validationCount, 6);
             writePictures(scratch, "val/", 6);
         }
     }

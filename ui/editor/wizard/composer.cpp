@@ -7,6 +7,16 @@
 
 namespace thaw {
 
+namespace {
+
+std::string plainName(std::string name) {
+    std::ranges::replace_if(
+        name, [](unsigned char c) { return c < 128 && std::isalnum(c) == 0; }, '_');
+    return name;
+}
+
+} // namespace
+
 Value Composer::compose() {
     checkChoices();
     Value model = m_recipe.model == Starter::Imported ? importedModel() : starterModel();
@@ -74,8 +84,7 @@ void Composer::checkChoices() const {
 }
 
 std::string Composer::freeName(std::string wish) {
-    std::ranges::replace_if(
-        wish, [](unsigned char c) { return c < 128 && std::isalnum(c) == 0; }, '_');
+    wish = plainName(wish);
     std::string name = wish;
     for (int number = 2; !m_taken.insert(name).second; ++number) {
         name = fmt::format("{}_{}", wish, number);
@@ -99,6 +108,7 @@ Value Composer::sourceOf(const DataOffer::Item& from) const {
 void Composer::addField(const std::string& name, const DataOffer::Item& from, Value source) {
     m_train.emplace_back(name, source);
     source.erase("augment");
+    source.erase("range");
     if (from.twin || !from.heldFile.empty()) {
         DataOffer::Item held = from.twin ? item(*from.twin) : from;
         held.file = from.twin ? held.file : from.heldFile;
@@ -224,7 +234,15 @@ void Composer::addTarget(bool standardize, const Shape& shape) {
     const bool masks = target().form == Form::Masks;
     const bool binary =
         m_recipe.classify && !shape.empty() && (masks ? shape[0] : elementCount(shape)) == 1;
-    Value loss = Entries{{"name", first ? "error" : field + "_error"},
+    // By what it judges, as "accuracy/species" and "loss/price" then read well.
+    std::string name = target().form == Form::Subfolders         ? "class"
+                       : m_offer.kind == DataOffer::Kind::Arrays ? field
+                                                                 : plainName(target().name);
+    if (std::ranges::any_of(m_losses,
+                            [&](const Value& other) { return other.at("name") == name; })) {
+        name += fmt::format("_{}", m_losses.size() + 1);
+    }
+    Value loss = Entries{{"name", name},
                          {"type", binary              ? "binary_cross_entropy"
                                   : m_recipe.classify ? "cross_entropy"
                                                       : "mse"},

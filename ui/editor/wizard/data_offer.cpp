@@ -7,6 +7,7 @@
 #include "core/formats/file_names.h"
 #include "core/formats/npz.h"
 #include "core/formats/table.h"
+#include "core/formats/workbook.h"
 #include "ui/editor/wizard/folder_offer.h"
 
 #include <fmt/ranges.h>
@@ -38,7 +39,13 @@ Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
                         column.name.ends_with("Id") || column.name.ends_with("ID") ||
                         lower == "index" || lower == "rownames";
     const bool text = !column.numeric && !column.dates;
-    item.identifier = column.rowNumbers || (unique && (text || (whole && idName)));
+    // A 0-or-1 column for each of so many values lets the model learn the rows by heart.
+    const bool free = text && column.distinct > (column.prose ? 10 : kMostLikelyClasses) &&
+                      (column.prose || 5 * column.distinct > survey.rowCount - column.gaps);
+    item.unticked = column.rowNumbers                                          ? "a row counter"
+                    : unique && ((text && !column.prose) || (whole && idName)) ? "a name or id"
+                    : free                                                     ? "free text"
+                                                                               : "";
     item.statedText = text && column.strays > 0;
     item.uneven = areUneven(column.rarest, column.commonest);
     item.classes = many || column.dates || column.distinct < 2 ? 0 : column.distinct;
@@ -48,30 +55,35 @@ Item itemOfColumn(const TableSurvey& survey, std::size_t index) {
     item.summary = column.numeric ? "numbers"
                    : column.dates ? "dates"
                                   : countOfThings(column.distinct, "label");
-    if (column.gaps > 0) {
+    if (!item.unticked.empty()) {
+        item.summary = item.unticked;
+    } else if (column.gaps > 0) {
         item.summary += ", " + countOfThings(column.gaps, "gap");
     }
     if (column.gaps == survey.rowCount) {
         item.summary = "empty";
         item.problem = "It has nothing but gaps.";
-    } else if (column.numeric && column.strays > 0) {
-        item.summary = "numbers and words";
+    } else if (!text && column.strays > 0) {
+        item.summary = column.numeric ? "numbers and words" : "dates and numbers";
         item.problem = fmt::format(
-            "It has words among its numbers, such as \"{}\". Empty those cells to use it.",
-            column.stray);
+            "It has {}, such as \"{}\". Correct or empty those cells to use it.",
+            column.numeric ? "words among its numbers" : "numbers among its dates", column.stray);
     } else if (text && item.classes == 0) {
-        item.summary = "text";
+        item.summary = item.unticked.empty() ? "text" : item.unticked;
         item.problem = many ? "It is text, with too many different values to be classes."
                             : "It is the same in every row.";
     }
     return item;
 }
 
-/// What the validation examples of an array or a table may be called.
-Names validationNames(const std::string& name) {
+const Names kValidationWords{"val", "valid", "validation", "dev"};
+const Names kTestWords{"test", "t10k"};
+
+/// What the other examples of an array or a table may be called.
+Names namesBeside(const std::string& name, const Names& words) {
     constexpr std::string_view kTrain = "train";
     Names names;
-    for (const char* word : {"val", "valid", "validation", "test", "t10k"}) {
+    for (const std::string& word : words) {
         if (const std::size_t at = name.find(kTrain); at != std::string::npos) {
             names.push_back(std::string(name).replace(at, kTrain.size(), word));
         }
@@ -81,10 +93,16 @@ Names validationNames(const std::string& name) {
 
 /// A table beside `file` that is named as its validation table, and has all its columns.
 void findHeldTable(DataOffer& offer, const Progress& progress) {
-    for (const std::string& name : validationNames(offer.source.filename().string())) {
+    Value keys = offer.keys;
+    keys.erase("range");
+    for (const std::string& name : namesBeside(offer.source.filename(), kTestWords)) {
+        std::error_code ignored;
+        offer.testSet = exists(offer.source.parent_path() / name, ignored) ? name : offer.testSet;
+    }
+    for (const std::string& name : namesBeside(offer.source.filename(), kValidationWords)) {
         try {
             const std::filesystem::path file = offer.source.parent_path() / name;
-            const TableSurvey held = surveyTable(file, 0, offer.keys, progress);
+            const TableSurvey held = surveyTable(file, 0, keys, progress);
             if (std::ranges::is_permutation(held.columns, offer.items, {},
                                             &TableSurvey::Column::name, &Item::name)) {
                 for (Item& item : offer.items) {
@@ -143,10 +161,14 @@ std::vector<std::filesystem::path> withNeighbours(const std::filesystem::path& f
     std::ranges::sort(found);
     found.resize(std::min(found.size(), kMostNeighbours));
     found.insert(found.begin(), file);
-    for (std::filesystem::path own : std::vector(found)) {
-        for (const std::string& name : validationNames(own.filename().string())) {
-            if (examplesIn(own.replace_filename(name)) > 0 && std::ranges::count(found, own) == 0) {
-                found.push_back(own);
+    for (const std::filesystem::path& train : std::vector(found)) {
+        const std::string own = train.filename();
+        for (const Names* words : {&kValidationWords, &kTestWords}) {
+            for (const std::string& name : namesBeside(own, *words)) {
+                const std::filesystem::path other = train.parent_path() / name;
+                if (examplesIn(other) > 0 && std::ranges::count(found, other) == 0) {
+                    found.push_back(other);
+                }
             }
         }
     }
@@ -177,23 +199,38 @@ Item itemOfArray(const std::filesystem::path& file, const ArraySurvey& array) {
     return item;
 }
 
-void findTwins(std::vector<Item>& items) {
+void findTwins(DataOffer& offer, bool testing) {
+    std::vector<Item>& items = offer.items;
     for (Item& item : items) {
-        for (const std::string& name : validationNames(item.name)) {
+        for (const std::string& name :
+             namesBeside(item.name, testing ? kTestWords : kValidationWords)) {
             const auto twin = std::ranges::find(items, name, &Item::name);
             if (twin == items.end() || twin->shape != item.shape || !twin->problem.empty()) {
                 continue;
             }
-            // With both x_val and x_test, the first validates, and neither is trained on.
             twin->validates = true;
-            item.twin = item.twin.value_or(static_cast<std::size_t>(twin - items.begin()));
-            // A class that only the validation examples have needs an output too.
+            if (!testing) {
+                item.twin = item.twin.value_or(static_cast<std::size_t>(twin - items.begin()));
+            } else if (offer.testSet.empty()) {
+                offer.testSet = name;
+            }
+            // A class that only those examples have needs an output too.
             item.classes = item.classes > 0 ? std::max(item.classes, twin->classes) : 0;
         }
     }
 }
 
 } // namespace
+
+std::optional<Undecided> sheetQuestion(const std::filesystem::path& file) {
+    std::vector<Undecided::Choice> sheets;
+    if (is_regular_file(file) && isWorkbook(file)) {
+        for (const std::string& name : sheetNames(file)) {
+            sheets.push_back({name, name});
+        }
+    }
+    return sheets.size() > 1 ? std::optional(Undecided({}, "", "sheet", sheets)) : std::nullopt;
+}
 
 bool areUneven(Index rarest, Index commonest) {
     return commonest >= 2 * rarest;
@@ -226,7 +263,8 @@ DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Value
     if (offer.items.empty()) {
         fail({first.string()}, "expected arrays, found an empty archive");
     }
-    findTwins(offer.items);
+    findTwins(offer, false);
+    findTwins(offer, true);
     offer.summary =
         fmt::format("{} array{}", offer.items.size(), offer.items.size() == 1 ? "" : "s");
     return offer;

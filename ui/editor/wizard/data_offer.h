@@ -3,7 +3,7 @@
 #include "core/base/names.h"
 #include "core/base/progress.h"
 #include "core/base/shape.h"
-#include "core/base/value.h"
+#include "core/formats/undecided.h"
 
 #include <filesystem>
 #include <optional>
@@ -26,10 +26,10 @@ struct DataOffer {
         bool bytes = false; ///< Whole numbers from 0 to 255.
         Index classes = 0;  ///< How many there are if it is taken as classes; 0 if it cannot be.
         bool likelyClasses = false;
-        bool identifier = false; ///< It only numbers or names the rows.
-        /// The item with its validation examples: x_val or x_test for x_train.
+        std::string unticked; ///< What it is, if that makes it no input at first: "a row counter".
+        /// The item with its validation examples: x_val for x_train.
         std::optional<std::size_t> twin;
-        bool validates = false; ///< It is named as the twin of another, and so is not trained on.
+        bool validates = false; ///< It is named as another's validation or test examples.
         std::string summary;
         std::string range;   ///< Of an array's numbers: "0 to 255".
         std::string problem; ///< Why it cannot be used, if so.
@@ -48,13 +48,17 @@ struct DataOffer {
     std::vector<Item> items;
     std::vector<Names> firstRows;                                       ///< Of a table.
     std::vector<std::pair<std::filesystem::path, std::string>> samples; ///< Images and classes.
-    Value keys; ///< What the user has said of how to read it.
+    std::string testSet; ///< The name of what lies beside it for testing, and is left alone.
+    Value keys;          ///< What the user has said of how to read it.
 };
 
 /// Looks at a table, folders of images or sounds, or files of arrays. A single array comes with
 /// those beside it that have as many examples. Throws on bad input.
 DataOffer offerData(const std::vector<std::filesystem::path>& paths, const Value& keys = {},
                     const Progress& progress = {});
+
+/// Which of its sheets to read, if it is a workbook of several.
+std::optional<Undecided> sheetQuestion(const std::filesystem::path& file);
 
 /// Whether classes of these sizes call for weights.
 bool areUneven(Index rarest, Index commonest);

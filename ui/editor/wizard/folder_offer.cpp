@@ -57,6 +57,7 @@ std::vector<fs::path> subfoldersOf(const fs::path& folder) {
 struct SplitFolders {
     fs::path train;
     fs::path held;
+    fs::path test; ///< It never validates, or the plateaus and the best step would be fitted to it.
 };
 
 SplitFolders splitsOf(const fs::path& folder) {
@@ -65,12 +66,12 @@ SplitFolders splitsOf(const fs::path& folder) {
     for (const fs::path& subfolder : all) {
         found.emplace(splitOfFolder(subfolder.filename()), subfolder);
     }
-    const fs::path held = found[found.contains(SplitFolder::Validation) ? SplitFolder::Validation
-                                                                        : SplitFolder::Test];
     // Among vehicles, a train is a class.
-    return found.contains(SplitFolder::Train) && (!held.empty() || all.size() == 1)
-               ? SplitFolders{found.at(SplitFolder::Train), held}
-               : SplitFolders{folder, {}};
+    const bool split = found.contains(SplitFolder::Train) &&
+                       (found.rbegin()->first > SplitFolder::Train || all.size() == 1);
+    return split ? SplitFolders{found[SplitFolder::Train], found[SplitFolder::Validation],
+                                found[SplitFolder::Test]}
+                 : SplitFolders{folder};
 }
 
 class FolderOfferer {
@@ -81,6 +82,7 @@ public:
 
     DataOffer offer(const std::vector<fs::path>& folders) && {
         const SplitFolders root = splitsOf(folders[0]);
+        m_offer.testSet = root.test.filename();
         const bool found = folders.size() > 1
                                ? addPartners(folders, {})
                                : addRoles(root) || addStems(root) || addClasses(root) ||
@@ -180,6 +182,7 @@ private:
             std::error_code ignored;
             const bool twin = !held.empty() && is_directory(held / name, ignored);
             const SplitFolders where = twin ? SplitFolders{folder, held / name} : splitsOf(folder);
+            m_offer.testSet = where.test.empty() ? m_offer.testSet : where.test.filename().string();
             // Without a name to go by, a palette gives masks away.
             const fs::path first = list(where.train).files[0];
             const bool masks =
@@ -275,7 +278,7 @@ private:
         if (classes.classNames.size() < 2) {
             return false;
         }
-        // Folders of unsorted test images are common, and cannot validate.
+        // Images that are not sorted into classes cannot validate.
         const bool sorted = !root.held.empty() && !subfoldersOf(root.held).empty();
         addItem(isSoundName(found.files[0]) ? "sound" : "image",
                 {root.train, sorted ? root.held : ""}, false);

@@ -12,9 +12,9 @@ namespace {
 
 QString captionOfKey(const std::string& key) {
     static const std::map<std::string, QString> kCaptions{
-        {"encoding", "&Encoding"},     {"header", "&Header"}, {"totals", "T&otals"},
-        {"decimal", "&Numbers"},       {"date", "&Dates"},    {"missing", "&Gaps"},
-        {"match_case", "&Letter case"}};
+        {"encoding", "&Encoding"},      {"header", "&Header"}, {"totals", "T&otals"},
+        {"decimal", "&Numbers"},        {"date", "&Dates"},    {"missing", "&Gaps"},
+        {"match_case", "&Letter case"}, {"range", "Ran&ge"},   {"sheet", "S&heet"}};
     return kCaptions.contains(key) ? kCaptions.at(key) : qt(key);
 }
 
@@ -26,7 +26,7 @@ Questions::Questions(QWidget* parent) : QWidget(parent), m_form(new QFormLayout(
     hide();
 }
 
-void Questions::ask(const Undecided& question) {
+void Questions::ask(const Undecided& question, int chosen) {
     // An encoding that did not fit is asked for again, and the menu is there already.
     if (auto* asked = findChild<QComboBox*>(qt(question.key()))) {
         asked->setFocus();
@@ -39,8 +39,13 @@ void Questions::ask(const Undecided& question) {
     for (const Undecided::Choice& choice : question.choices()) {
         menu->addItem(qt(choice.meaning).left(120));
     }
-    menu->setCurrentIndex(-1);
+    menu->setCurrentIndex(chosen);
     connect(menu, &QComboBox::activated, this, [this, question](int index) {
+        // What was said of one sheet does not hold for another.
+        while (question.key() == "sheet" && m_form->rowCount() > 1) {
+            m_form->removeRow(1);
+            m_answers = {};
+        }
         m_answers.set(question.key(), question.choices().at(static_cast<std::size_t>(index)).value);
         emit answered();
     });
@@ -48,7 +53,9 @@ void Questions::ask(const Undecided& question) {
     caption->setBuddy(menu);
     m_form->addRow(caption, menu);
     show();
-    menu->setFocus();
+    if (chosen < 0) {
+        menu->setFocus();
+    }
 }
 
 void Questions::clear() {

@@ -15,7 +15,8 @@ class Questions : public QWidget {
 public:
     explicit Questions(QWidget* parent = nullptr);
 
-    void ask(const Undecided& question);
+    /// `chosen` is the choice that holds until another is made, if one does.
+    void ask(const Undecided& question, int chosen = -1);
     void clear();
 
     /// As a field's keys.

@@ -36,7 +36,7 @@ layers = [
   { name = "head", type = "dense", units = 2 },
 ]
 [[loss]]
-name = "error"
+name = "class"
 type = "cross_entropy"
 prediction = "head"
 target = "y"
@@ -64,8 +64,9 @@ Recipe suggestRecipe(const DataOffer& offer) {
     Recipe recipe;
     std::vector<std::size_t> usable;
     for (std::size_t index = 0; index < items.size(); ++index) {
-        if (items[index].problem.empty() && !items[index].identifier && !items[index].validates &&
-            items[index].count == most) {
+        if (items[index].problem.empty() && !items[index].validates && items[index].count == most &&
+            (items[index].unticked.empty() || items.size() <= 2 ||
+             soundsLikeTarget(items[index].name))) {
             usable.push_back(index);
         }
     }
@@ -75,10 +76,14 @@ Recipe suggestRecipe(const DataOffer& offer) {
     const auto size = [&](std::size_t index) { return elementCount(items[index].shape); };
     recipe.target = std::ranges::max(usable, {}, [&](std::size_t index) {
         return std::tuple(items[index].likelyTarget, soundsLikeTarget(items[index].name),
+                          items[index].unticked.empty(),
                           items[index].numeric || items[index].classes > 0,
                           offer.kind == DataOffer::Kind::Folders ? 0 : -size(index), index);
     });
     std::erase(usable, recipe.target);
+    if (usable.size() > 1) {
+        std::erase_if(usable, [&](std::size_t index) { return !items[index].unticked.empty(); });
+    }
     recipe.inputs = table || usable.empty() ? usable
                                             : std::vector{offer.kind == DataOffer::Kind::Folders
                                                               ? usable[0]
@@ -111,7 +116,7 @@ std::vector<std::optional<std::size_t>> otherTargetsFor(const DataOffer& offer,
         const auto merit = [&](std::size_t index) {
             const DataOffer::Item& item = offer.items[index];
             const bool free = index != recipe.target && std::ranges::count(targets, index) == 0 &&
-                              item.problem.empty() && !item.validates && !item.identifier &&
+                              item.problem.empty() && !item.validates && item.unticked.empty() &&
                               item.count == offer.items[recipe.target].count;
             const Index width = item.likelyClasses ? item.classes : elementCount(item.shape);
             const bool input = std::ranges::count(recipe.inputs, index) > 0;
@@ -201,8 +206,8 @@ Value composeExperiment(const DataOffer& offer, const Recipe& recipe,
     return offer.items.empty() ? blankExperiment(file) : Composer(offer, recipe, file).compose();
 }
 
-std::int64_t writeExperiment(const DataOffer& offer, const Recipe& recipe,
-                             const std::filesystem::path& file, const Progress& progress) {
+void writeExperiment(const DataOffer& offer, const Recipe& recipe,
+                     const std::filesystem::path& file, const Progress& progress) {
     const std::string text = experimentText(composeExperiment(offer, recipe, file));
     const Experiment experiment = parseExperiment(text, file);
     // It may replace an experiment, also one that was saved among its data.
@@ -216,7 +221,6 @@ std::int64_t writeExperiment(const DataOffer& offer, const Recipe& recipe,
         writeSafetensors(weightsFileFor(file), {recipe.imported->weights});
     }
     writeFile(file, text);
-    return experiment.training.steps.value_or(0);
 }
 
 } // namespace thaw

@@ -62,8 +62,7 @@ Value composeExperiment(const DataOffer& offer, const Recipe& recipe,
 std::filesystem::path weightsFileFor(const std::filesystem::path& file);
 
 /// Checks the experiment against all of its data, and only then writes it, with any weights.
-/// Returns its number of steps.
-std::int64_t writeExperiment(const DataOffer& offer, const Recipe& recipe,
-                             const std::filesystem::path& file, const Progress& progress = {});
+void writeExperiment(const DataOffer& offer, const Recipe& recipe,
+                     const std::filesystem::path& file, const Progress& progress = {});
 
 } // namespace thaw

@@ -149,8 +149,13 @@ void RecipeForm::offerChanged(bool sameData) {
         auto* row = new QTreeWidgetItem(m_inputs, {qt(item.name), qt(item.summary)});
         row->setForeground(1, theme().muted);
         row->setDisabled(!item.problem.empty());
+        const std::string why = item.unticked.empty() || !item.problem.empty()
+                                    ? item.problem
+                                    : "It is " + item.unticked +
+                                          ", by which a model can learn the rows by heart, and "
+                                          "which says little of new ones.";
         for (const int column : {0, 1}) {
-            row->setToolTip(column, plainTip(qt(item.name + '\n' + item.problem).trimmed()));
+            row->setToolTip(column, plainTip(qt(item.name + '\n' + why).trimmed()));
         }
         if (item.problem.empty() && !item.validates && (item.numeric || item.classes > 0) &&
             (index > 0 || m_offer.items.back().form != DataOffer::Form::Subfolders)) {
