@@ -6,18 +6,21 @@
 #include "core/base/version.h"
 #include "core/experiment/overrides.h"
 #include "core/record/best_step.h"
-#include "core/session/trial.h"
+#include "core/session/trial/trial.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <cfloat>
 #include <filesystem>
 #include <set>
 
 namespace thaw::app {
 
 namespace {
+
+constexpr const char* kFigureGroup = "For a figure";
 
 /// A number as a Value whose errors name the option. Text that is no number stays text.
 Value optionValue(const std::string& option, const std::string& text) {
@@ -103,6 +106,11 @@ public:
         m_parser.add_flag(name, target, help);
     }
 
+    /// The options that follow are listed under this heading.
+    void beginGroup(const std::string& heading) const {
+        m_parser.option_defaults()->group(heading);
+    }
+
     void cpu() const {
         whole("--threads", m_arguments.cpu.threads, 1, kMostThreads,
               "Threads to compute with (default: all cores)");
@@ -176,6 +184,9 @@ void declareTraining(const Form& top, Arguments& a) {
     trial.whole("--seeds", a.seeds, 1, kMostTrialSeeds, "Branches for each candidate (default: 3)");
     trial.list("--try", "COMMAND", a.candidates,
                "A candidate, such as 'unfreeze = [\"A\"]' (default: each frozen part)");
+    trial.whole(
+        "--shortlist", a.shortlist, 1, 1'000'000,
+        fmt::format("Of more frozen parts, a probe picks so many (default: {})", kShortlistLength));
     trial.storedRun();
     trial.quiet();
 
@@ -185,6 +196,11 @@ void declareTraining(const Form& top, Arguments& a) {
               "As in the schedule, such as 'freeze = [\"A\"]'; or pause, continue or save")
         ->required();
     send.quiet();
+
+    const Form status =
+        top.subcommand("status", "Show a run's step, latest figures and what trains", runStatus);
+    status.subject("RUN", "A run's folder, whether or not it is being trained");
+    status.flag("--json", a.json, "One line of JSON, for other programs");
 }
 
 void declareExport(const Form& top, Arguments& a) {
@@ -200,14 +216,24 @@ void declareExport(const Form& top, Arguments& a) {
               "The layer that an ONNX model gives (default: the last)");
     form.step("As the run was at this step");
     form.flag("--checkpoint", a.checkpoint, "A whole checkpoint in place of the weights");
+    form.storedRun();
+    form.quiet();
+    form.beginGroup(kFigureGroup);
     form.choice("--plot", a.plot, {"losses", "gradients", "timeline", "all"}, "What to draw");
     form.list("--with", "RUN2", a.overlays, "Another run to draw in the figure");
     form.real("--width", "MM", a.widthMm, 40, 2000, "The figure's width in millimetres");
     form.real("--height", "MM", a.heightMm, 25, 2000, "The figure's height in millimetres");
     form.whole("--dpi", a.dpi, 30, 2400, "The dots an inch of a .png figure (default: 300)");
     form.real("--smoothing", "X", a.smoothing, 0, 0.999, "The curves' smoothing, from 0 (none)");
-    form.storedRun();
-    form.quiet();
+    form.list("--curve", "COLUMN", a.curves,
+              "Draw only these, such as loss/error or 'validation/*'");
+    form.text("--title", "TEXT", a.title, "A line above the plots");
+    form.whole("--from-step", a.firstStep, 0, Value::kMost,
+               "Where the steps begin; --step ends them");
+    form.real("--y-min", "X", a.low, -FLT_MAX, FLT_MAX, "The lower limit of the first plot");
+    form.real("--y-max", "X", a.high, -FLT_MAX, FLT_MAX, "Its upper limit");
+    form.flag("--relative", a.relative, "Gradient norms over the norms of their weights");
+    form.flag("--mean", a.meanOfSeeds, "Runs that differ only by seed as a mean in a band");
 }
 
 void declareTools(const Form& top, Arguments& a) {
@@ -245,6 +271,7 @@ void declareTools(const Form& top, Arguments& a) {
     evaluate.subject("RUN", "A run's folder, or a checkpoint file");
     evaluate.list("--input", "FIELD=FILE", a.inputs, "The examples of a field, such as a test set");
     evaluate.text("--to", "FILE", a.to, "A .csv file for the results")->required();
+    evaluate.text("--confusion", "FILE", a.confusion, "A .csv file for the confusion matrix");
     evaluate.step("With the run's weights at this step");
     evaluate.storedRun();
     evaluate.quiet();
@@ -371,6 +398,11 @@ Arguments parseArguments(int count, char** words) {
              chosen.empty() ? "" : chosen[0]->get_name() + " ");
     }
 
+    for (const CLI::Option* option : (chosen.empty() ? &parser : chosen[0])->get_options()) {
+        if (option->get_group() == kFigureGroup && option->count() > 0) {
+            arguments.figureOptions.push_back(option->get_name());
+        }
+    }
     const std::string& kernels = arguments.cpu.kernels;
     if (!kernels.empty() && std::ranges::count(availableKernels(), kernels) == 0) {
         fail({}, "this processor cannot run the {} kernels, only {}", kernels,

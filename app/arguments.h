@@ -34,6 +34,8 @@ struct Arguments {
 
     int seeds = 3;
     Names candidates; ///< What `trial` tries.
+    std::optional<int> shortlist;
+    bool json = false;
 
     bool checkpoint = false;
     std::string plot;
@@ -42,9 +44,18 @@ struct Arguments {
     std::optional<double> heightMm;
     std::optional<int> dpi;
     std::optional<double> smoothing;
+    Names curves;
+    std::string title;
+    std::optional<std::int64_t> firstStep;
+    std::optional<double> low;
+    std::optional<double> high;
+    bool relative = false;
+    bool meanOfSeeds = false;
+    Names figureOptions; ///< The names of those from `plot` on that were given.
 
     Names inputs;
     std::string output;
+    std::string confusion;
     Names examples;
 };
 

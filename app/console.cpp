@@ -4,6 +4,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/cell_text.h"
+#include "core/session/run_status.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -82,24 +83,7 @@ void printAsFile(std::string_view text) {
 }
 
 void printTable(const std::vector<Names>& rows) {
-    constexpr std::size_t kWidest = 48; // One long cell does not push all the other rows aside.
-    std::vector<std::size_t> widths;
-    for (const Names& row : rows) {
-        widths.resize(std::max(widths.size(), row.size()));
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], std::min(terminalColumns(row[i]), kWidest));
-        }
-    }
-    std::string text;
-    for (const Names& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            text += "  " + row[i];
-            text.append(widths[i] - std::min(widths[i], terminalColumns(row[i])), ' ');
-        }
-        text.erase(text.find_last_not_of(' ') + 1);
-        text += '\n';
-    }
-    print(text);
+    print(alignedRows(rows));
 }
 
 void warn(std::string_view message) {

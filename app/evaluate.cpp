@@ -1,5 +1,6 @@
 #include "app/console.h"
 #include "app/data_text.h"
+#include "app/moment.h"
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
@@ -7,88 +8,52 @@
 #include "core/record/run_folder.h"
 #include "core/record/safe_output.h"
 
-#include <algorithm>
-#include <cmath>
-
 namespace thaw::app {
 
-namespace {
-
-constexpr Index kWidestMatrix = 30;
-
-std::string shareText(double share) {
-    return std::isnan(share) ? "-" : fmt::format("{:.4f}", share);
-}
-
-void printCommonestConfusions(const Assessment::OfLoss& result) {
-    std::vector<Names> rows{{"class", "taken for", "times"}};
-    for (const auto& [expected, answered] : result.commonestConfusions(kWidestMatrix)) {
-        rows.push_back({result.classes.begin()[expected], result.classes.begin()[answered],
-                        grouped(result.count(expected, answered))});
-    }
-    say("\nThe largest entries of the confusion matrix");
-    printTable(rows);
-}
-
-void printClasses(const Assessment::OfLoss& result) {
-    const Index count = std::ssize(result.classes);
-    std::vector<Names> shares{{"class", "precision", "recall"}};
-    std::vector<Names> matrix{{""}};
-    for (Index i = 0; i < count; ++i) {
-        const std::string& name = result.classes.begin()[i];
-        shares.push_back({name, shareText(result.precision(i)), shareText(result.recall(i))});
-        matrix[0].push_back(name);
-        matrix.push_back({name});
-        for (Index answered = 0; answered < count && count <= kWidestMatrix; ++answered) {
-            matrix.back().push_back(grouped(result.count(i, answered)));
-        }
-    }
-    printTable(shares);
-    if (count > kWidestMatrix) {
-        printCommonestConfusions(result);
-        return;
-    }
-    say("\nConfusion matrix: a row for each true class, a column for each answer");
-    printTable(matrix);
-}
-
-void printWorst(const Assessment::OfLoss& result) {
-    const bool single = !result.worst[0].expected.empty();
-    std::vector<Names> rows{{"example", result.classes.empty() ? "off by" : "loss",
-                             single ? "expected" : "", single ? "answered" : ""}};
-    for (const Assessment::Miss& miss : result.worst) {
-        rows.push_back(
-            {miss.example, fmt::format("{:.6g}", miss.size), miss.expected, miss.answered});
-    }
-    say("\nThe worst examples");
-    printTable(rows);
-}
-
-} // namespace
+namespace fs = std::filesystem;
 
 int runEvaluate(const Arguments& arguments) {
     requireEnding(arguments.to, ".csv");
     if (kindOfPath(arguments.subject) == PathKind::Experiment) {
         fail({arguments.subject}, "expected a run's folder or a checkpoint file");
     }
-    const std::vector<GivenInput> inputs = givenInputs(arguments, runExperiment(arguments.subject));
-    const RunAssessment judged =
-        assessRun({arguments.subject, arguments.step}, inputs, runOptions(arguments));
+    const Experiment experiment = runExperiment(arguments.subject);
+    const std::vector<GivenInput> inputs = givenInputs(arguments, experiment);
+    if (!arguments.confusion.empty()) {
+        requireEnding(arguments.confusion, ".csv");
+        Paths read = pathsReadByRun(arguments.subject, arguments.dataPaths);
+        std::ranges::transform(inputs, std::back_inserter(read), &GivenInput::file);
+        requireSafeAnswers(arguments.confusion, read, false);
+        if (weakly_canonical(absolute(fs::path(arguments.confusion))) ==
+            weakly_canonical(absolute(fs::path(arguments.to)))) {
+            fail({arguments.to}, "--to and --confusion need a file each");
+        }
+    }
+    const RunAssessment judged = assessRun(momentOf(arguments), inputs, runOptions(arguments));
     warn(judged.warnings);
-    writeAssessment(arguments.to, judged.assessment);
+    if (!arguments.confusion.empty()) {
+        if (!hasClassifier(judged.assessment)) {
+            fail({arguments.subject}, "has no classifier, and so no confusion matrix");
+        }
+        writeConfusion(arguments.confusion, judged.assessment,
+                       readersOf(arguments.confusion, arguments, experiment, inputs));
+    }
+    writeAssessment(arguments.to, judged.assessment,
+                    readersOf(arguments.to, arguments, experiment, inputs));
     say("Step {}, on {}", grouped(judged.step), counted(judged.assessment.examples, "example"));
     printAccount(inputs.empty() ? DataInfo() : judged.data);
     for (const Assessment::OfLoss& result : judged.assessment.losses) {
         say("\nloss/{} {:.6g}", result.name, result.loss);
         if (!result.classes.empty()) {
-            say("accuracy/{} {}", result.name, shareText(result.accuracy()));
-            printClasses(result);
+            say("accuracy/{} {:.4f}", result.name, result.accuracy());
         }
-        if (!result.worst.empty()) {
-            printWorst(result);
+        for (const ReportTable& table : reportTables(result)) {
+            say("\n{}", table.title);
+            printTable(table.rows);
         }
     }
-    say("\nWrote {}.", arguments.to);
+    say("\nWrote {}{}{}.", arguments.to, arguments.confusion.empty() ? "" : " and ",
+        arguments.confusion);
     return kSuccess;
 }
 

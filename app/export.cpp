@@ -1,13 +1,12 @@
 #include "core/onnx/export.h"
 
 #include "app/console.h"
+#include "app/moment.h"
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/file_names.h"
-#include "core/record/metrics_csv.h"
-#include "core/record/run_files.h"
 #include "core/record/run_manifest.h"
 #include "core/record/safe_output.h"
 #include "ui/plots/figure_export.h"
@@ -38,10 +37,8 @@ void checkExportOptions(const Arguments& arguments, const std::string& ending) {
     if (arguments.checkpoint && ending != ".safetensors") {
         fail(place, "--checkpoint needs a name that ends in .safetensors");
     }
-    if (!figure && (!arguments.plot.empty() || !arguments.overlays.empty() || arguments.widthMm ||
-                    arguments.heightMm || arguments.dpi || arguments.smoothing)) {
-        fail(place, "--plot, --with, --width, --height, --dpi and --smoothing are for a figure: "
-                    ".png, .svg or .pdf");
+    if (!figure && !arguments.figureOptions.empty()) {
+        fail(place, "{} is for a figure: .png, .svg or .pdf", arguments.figureOptions[0]);
     }
 }
 
@@ -66,30 +63,25 @@ FigureRequest figureRequestOf(const Arguments& arguments) {
     request.heightMm = arguments.heightMm.value_or(request.heightMm);
     request.dpi = arguments.dpi.value_or(request.dpi);
     request.smoothing = arguments.smoothing;
+    request.curves = arguments.curves;
+    request.title = arguments.title;
+    request.firstStep = arguments.firstStep;
+    request.low = arguments.low;
+    request.high = arguments.high;
+    request.relative = arguments.relative;
+    request.meanOfSeeds = arguments.meanOfSeeds;
     return request;
 }
 
-/// A figure or a table, which come from the metrics and need no checkpoint.
-Exported exportFromMetrics(const Arguments& arguments, bool figure) {
-    if (kindOfPath(arguments.subject) == PathKind::Checkpoint) {
-        fail({arguments.subject}, "a checkpoint holds no metrics; export them from its run");
-    }
-    const RunSummary run = summarizeRun(arguments.subject);
-    requireSafeOutput(arguments.to, pathsReadByRun(arguments.subject, arguments.dataPaths));
+Exported exportAsFigure(const Arguments& arguments) {
     for (const std::string& overlay : arguments.overlays) {
         readManifest(overlay); // Throws unless it is a run.
         requireSafeOutput(arguments.to, pathsReadByRun(overlay));
     }
-    const std::int64_t step = arguments.step.value_or(run.stepsDone);
-    requireStepOfRun(arguments.subject, step, run.firstStep, run.stepsDone);
-    const std::int64_t measured = std::max(lastMetricsStep(run.folder), run.firstStep);
-    Names warnings = figure ? exportFigure(figureRequestOf(arguments), arguments.to)
-                            : exportMetricsCsv(metricsFile(arguments.subject), arguments.to, step,
-                                               consoleProgress());
-    if (measured < step) {
-        warnings.push_back(lostMetricsWarning(arguments.subject, measured));
-    }
-    return {std::min(step, measured), warnings};
+    qInstallMessageHandler(passOnQtMessage);
+    return exportRecorded(
+        {arguments.subject, arguments.step}, arguments.to, runOptions(arguments),
+        [&](std::int64_t) { return exportFigure(figureRequestOf(arguments), arguments.to); });
 }
 
 } // namespace
@@ -97,20 +89,15 @@ Exported exportFromMetrics(const Arguments& arguments, bool figure) {
 int runExport(const Arguments& arguments) {
     const std::string ending = endingOf(arguments.to);
     checkExportOptions(arguments, ending);
-    qInstallMessageHandler(passOnQtMessage);
-    const RunMoment moment{arguments.subject, arguments.step};
-    Exported exported;
-    if (ending == ".toml") {
-        exported = exportExperiment(makeTrainer, moment, arguments.to, runOptions(arguments));
-    } else if (ending == ".onnx") {
-        exported = exportOnnx(moment, arguments.to, arguments.output, runOptions(arguments));
-    } else if (arguments.checkpoint) {
-        exported = exportCheckpoint(makeTrainer, moment, arguments.to, runOptions(arguments));
-    } else if (ending == ".safetensors") {
-        exported = exportWeights(makeTrainer, moment, arguments.to, runOptions(arguments));
-    } else {
-        exported = exportFromMetrics(arguments, isFigureEnding(ending));
-    }
+    const bool model = ending == ".onnx" || (ending == ".safetensors" && !arguments.checkpoint);
+    const RunMoment moment =
+        model ? momentOf(arguments) : RunMoment{arguments.subject, arguments.step};
+    const RunOptions options = runOptions(arguments);
+    const Exported exported =
+        isFigureEnding(ending) ? exportAsFigure(arguments)
+        : ending == ".onnx"
+            ? exportOnnx(moment, arguments.to, arguments.output, options)
+            : exportRun(makeTrainer, moment, arguments.to, arguments.checkpoint, options);
     warn(exported.warnings);
     say("Wrote {}, as of step {}.", arguments.to, grouped(exported.step));
     return kSuccess;

@@ -1,5 +1,6 @@
 #include "app/console.h"
 #include "app/data_text.h"
+#include "app/moment.h"
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/data/answer_files.h"
@@ -12,7 +13,7 @@ namespace thaw::app {
 namespace {
 
 Answerer modelOf(const Arguments& arguments) {
-    RunMoment moment{arguments.subject, arguments.step};
+    RunMoment moment = momentOf(arguments);
     std::optional<Experiment> experiment;
     if (kindOfPath(arguments.subject) == PathKind::Experiment) {
         if (arguments.step || !arguments.dataPaths.empty()) {
@@ -41,11 +42,14 @@ int runPredict(const Arguments& arguments) {
         checkPredictionFile(arguments.to);
     }
     const Answerer model = modelOf(arguments);
+    const std::vector<GivenInput> inputs = givenInputs(arguments, model.experiment);
+    const Readers readers = readersOf(arguments.to, arguments, model.experiment, inputs);
     const Answers answers =
-        answer(model, givenInputs(arguments, model.experiment), arguments.output, arguments.cpu,
-               consoleProgress(), files ? Purpose::MakingFiles : Purpose::Predicting);
+        answer(model, inputs, arguments.output, arguments.cpu, consoleProgress(),
+               files ? Purpose::MakingFiles : Purpose::Predicting);
     warn(answers.warnings);
-    files ? writeAnswerFiles(arguments.to, answers) : writeAnswers(arguments.to, answers);
+    files ? writeAnswerFiles(arguments.to, answers, readers)
+          : writeAnswers(arguments.to, answers, readers);
     say("Wrote {}: the output of \"{}\", of shape {}.", arguments.to, answers.layer,
         shapeText(answers.numbers.shape));
     return kSuccess;

@@ -13,6 +13,7 @@ int runReplay(const Arguments& arguments);
 int runBranch(const Arguments& arguments);
 int runTrial(const Arguments& arguments);
 int runSend(const Arguments& arguments);
+int runStatus(const Arguments& arguments);
 int runCheck(const Arguments& arguments);
 int runExport(const Arguments& arguments);
 int runImport(const Arguments& arguments);

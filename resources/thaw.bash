@@ -4,7 +4,7 @@
 _thaw() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
     local commands='train resume replay branch trial send check export import predict evaluate'
-    commands+=' examples'
+    commands+=' examples status'
     local engine='--threads --kernels' command='' options choices=''
     if ((COMP_CWORD > 1)); then
         command=${COMP_WORDS[1]}
@@ -20,16 +20,18 @@ _thaw() {
         resume) options="--out --steps --data --quiet $engine" ;;
         replay) options="--out --data --quiet $engine" ;;
         branch) options="--out --step --data --quiet $engine" ;;
-        trial) options="--out --steps --step --seeds --try --data --quiet $engine" ;;
+        trial) options="--out --steps --step --seeds --try --shortlist --data --quiet $engine" ;;
         send) options='--quiet' ;;
+        status) options='--json' ;;
         check) options="--set $engine" ;;
         export)
             options="--to --step --checkpoint --plot --with --width --height --dpi --smoothing"
+            options+=" --curve --title --from-step --y-min --y-max --relative --mean"
             options+=" --output --data --quiet $engine"
             ;;
         import) options='--to --size --quiet' ;;
         examples) options='--to' ;;
-        evaluate) options="--input --to --step --data --quiet $engine" ;;
+        evaluate) options="--input --to --confusion --step --data --quiet $engine" ;;
         predict) options="--input --output --to --step --data --quiet $engine" ;;
         *) options="--out --start --version $engine" ;;
     esac
@@ -38,11 +40,13 @@ _thaw() {
         --kernels) choices='avx512 avx2 baseline' ;;
         --step) choices='best' ;;
         --plot) choices='losses gradients timeline all' ;;
-        --seeds | --try) compopt +o default 2>/dev/null ;;
+        --seeds | --try | --shortlist | --curve | --title | --from-step | --y-min | --y-max)
+            compopt +o default 2>/dev/null
+            ;;
         --steps | --threads | --width | --height | --dpi | --smoothing | --set | --output)
             compopt +o default 2>/dev/null
             ;;
-        --out | --to | --with | --data | --input | =) ;;
+        --out | --to | --confusion | --with | --data | --input | =) ;;
         *)
             if [[ $word == -* ]]; then
                 choices="--help $options"

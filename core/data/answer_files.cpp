@@ -37,9 +37,15 @@ bool namesAnswerFolder(const fs::path& path) {
 
 Image pictureOfAnswer(const Answers& answers, Index example) {
     const bool mask = answers.form == Answers::Form::Masks;
-    Image image{answers.picture[1], answers.picture[2], mask ? 3 : answers.picture[0]};
-    const Index pixels = image.height * image.width;
-    for (Index pixel = 0; pixel < pixels; ++pixel) {
+    const Shape own = exampleShape(answers.picture);
+    const bool resized = mask && !answers.sizes.begin()[example].empty();
+    const Shape& size = resized ? answers.sizes.begin()[example] : own;
+    Image image{size[0], size[1], mask ? 3 : answers.picture[0]};
+    const Index pixels = elementCount(own);
+    for (Index at = 0; at < elementCount(size); ++at) {
+        // The nearest pixel, as when masks are read.
+        const Index pixel = (2 * (at / size[1]) + 1) * own[0] / (2 * size[0]) * own[1] +
+                            (2 * (at % size[1]) + 1) * own[1] / (2 * size[1]);
         if (mask) {
             const Index classes = answers.probabilities.shape.back();
             const float* shares =
@@ -59,7 +65,7 @@ Image pictureOfAnswer(const Answers& answers, Index example) {
     return image;
 }
 
-void writeAnswerFiles(const fs::path& folder, const Answers& answers) {
+void writeAnswerFiles(const fs::path& folder, const Answers& answers, Readers readers) {
     if (answers.form == Answers::Form::Numbers || answers.examples.empty()) {
         fail({folder.string()},
              "expected a name that ends in .npy, .csv or .safetensors; a folder "
@@ -69,6 +75,8 @@ void writeAnswerFiles(const fs::path& folder, const Answers& answers) {
         exists(folder, absent) && !(is_directory(folder, absent) && is_empty(folder, absent))) {
         fail({folder.string()}, "is there already; name a folder that is missing or empty");
     }
+    makeFolders(folder);
+    permissions(folder, ~readers & Readers::all, fs::perm_options::remove);
     const bool sound = answers.form == Answers::Form::Sound;
     const Index count = std::ssize(answers.examples);
     const Index each = answers.numbers.size() / count;

@@ -1,7 +1,6 @@
 #include "core/data/answers.h"
 
 #include "core/base/files.h"
-#include "core/experiment/probabilities.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/file_names.h"
 #include "core/formats/npy.h"
@@ -62,6 +61,10 @@ std::string answersAsCsv(const Answers& answers) {
     for (const std::string& name : answers.classes) {
         cells.push_back(csvCell("probability/" + name));
     }
+    for (const auto& [heading, names] : answers.identifiers) {
+        const bool taken = std::ranges::count(cells, csvCell(heading)) > 0 || heading.empty();
+        cells.push_back(csvCell(taken ? "input/" + heading : heading));
+    }
     std::string text = fmt::format("{}\n", fmt::join(cells, ","));
     const auto out = std::back_inserter(text);
     for (Index row = 0; row < count; ++row) {
@@ -77,6 +80,9 @@ std::string answersAsCsv(const Answers& answers) {
             fmt::format_to(out, ",{},{}", nameAsCell(answers.classes.begin()[best]),
                            fmt::join(shares, ","));
         }
+        for (const auto& [heading, names] : answers.identifiers) {
+            text += ',' + nameAsCell(names.begin()[row]);
+        }
         text += '\n';
     }
     return text;
@@ -89,8 +95,6 @@ OutputMeaning meaningForLoss(const Experiment& experiment, const LossSpec& loss)
     OutputMeaning meaning{type == "cross_entropy"          ? OutputMeaning::Kind::Classes
                           : type == "binary_cross_entropy" ? OutputMeaning::Kind::TwoClasses
                                                            : OutputMeaning::Kind::Numbers};
-    meaning.probabilities = comesFrom(experiment.model.layers, textOfKey(loss.table, "prediction"),
-                                      functionFor(meaning));
     if (const std::string target = textOfKey(loss.table, "target");
         keysOfField(experiment.data, target) != nullptr) {
         meaning.target = target;
@@ -106,13 +110,12 @@ OutputMeaning meaningOfOutput(const Experiment& experiment, const std::string& o
     const Index place = layerPlace(model, output);
     OutputMeaning best;
     for (const LossSpec& loss : place >= 0 ? experiment.losses : std::vector<LossSpec>()) {
-        OutputMeaning meaning = meaningForLoss(experiment, loss);
+        const OutputMeaning meaning = meaningForLoss(experiment, loss);
         const Index judged = layerPlace(model, textOfKey(loss.table, "prediction"));
         const std::string type = textOfKey(model.layers.begin()[place], "type");
         // A model may end in a softmax of the logits that its loss takes.
         const bool after = meaning.kind != OutputMeaning::Kind::Numbers &&
                            type == functionFor(meaning) && inputPlace(model, place) == judged;
-        meaning.probabilities |= after;
         if ((judged == place || after) && best.target.empty() && !meaning.target.empty()) {
             best = meaning;
         }
@@ -129,6 +132,9 @@ bool isGivenUnits(const DataSpec& spec, const std::string& field) {
 }
 
 void restoreUnits(Tensor& output, const DataSpec& spec, const FieldInfo& target) {
+    if (!isGivenUnits(spec, target.name)) {
+        return;
+    }
     const bool scaled =
         keysOfField(spec, target.name)->find("scale") != nullptr && target.scale != 0;
     const Index size = elementCount(exampleShape(output.shape));
@@ -180,6 +186,33 @@ Tensor probabilitiesOf(const Tensor& output, const OutputMeaning& meaning) {
     return shares;
 }
 
+std::vector<Verdict> verdictsOf(const Tensor& probabilities, const OutputMeaning& meaning,
+                                const Tensor* target) {
+    const Index classes = probabilities.shape.back();
+    std::vector<Verdict> verdicts(static_cast<std::size_t>(probabilities.size() / classes));
+    const bool two = meaning.kind == OutputMeaning::Kind::TwoClasses;
+    const bool soft = target != nullptr && !two && target->size() != std::ssize(verdicts);
+    const Tensor given =
+        soft ? probabilitiesOf(*target, {meaning.kind, true, {}, meaning.axis}) : Tensor();
+    const auto likeliest = [&](const Tensor& all, Index at) {
+        const float* row = all.data() + at * classes;
+        return std::max_element(row, row + classes) - row;
+    };
+    for (Index at = 0; Verdict & verdict : verdicts) {
+        const float* row = probabilities.data() + at * classes;
+        verdict.answered = likeliest(probabilities, at);
+        verdict.confidence = row[verdict.answered];
+        if (target != nullptr && (soft || target->data()[at] != kVoidClass)) {
+            verdict.expected =
+                soft ? likeliest(given, at)
+                     : std::clamp<Index>(std::lrint(target->data()[at]), 0, classes - 1);
+            verdict.shareOfExpected = row[verdict.expected];
+        }
+        ++at;
+    }
+    return verdicts;
+}
+
 Names namesOfClasses(const DataInfo& data, const std::string& target, Index count) {
     const auto field = std::ranges::find(data, target, &FieldInfo::name);
     Names names = field != data.end() ? field->classNames : Names();
@@ -202,14 +235,17 @@ void checkPredictionFile(const std::filesystem::path& file) {
     }
 }
 
-void writeAnswers(const std::filesystem::path& file, const Answers& answers) {
+void writeAnswers(const std::filesystem::path& file, const Answers& answers, Readers readers) {
     checkPredictionFile(file);
     if (endingOf(file) == ".npy") {
         writeNpy(file, answers.numbers);
+        permissions(file, ~readers & Readers::all, std::filesystem::perm_options::remove);
     } else if (endingOf(file) == ".csv") {
-        writeFile(file, answersAsCsv(answers));
+        writeFile(file, answersAsCsv(answers), readers);
     } else {
-        writeSafetensors(file, {{{answers.layer, answers.numbers}}});
+        streamSafetensors(
+            file, {{{answers.layer, streamOf(answers.numbers.shape, answers.numbers.data())}}}, {},
+            readers);
     }
 }
 

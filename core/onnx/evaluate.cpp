@@ -1,5 +1,6 @@
 #include "core/base/memory.h"
 #include "core/engine/layers/casts.h"
+#include "core/onnx/layer_settings.h"
 #include "core/onnx/net.h"
 
 #include <algorithm>
@@ -69,9 +70,8 @@ Numbers sumOf(const Node& node, const Numbers& x) {
     return result;
 }
 
-std::string settingOr(const Node& node, std::string_view key, const char* fallback) {
-    const Value* value = node.settings.find(key);
-    return value != nullptr ? value->asString() : fallback;
+std::string textSetting(const Node& node, std::string_view key) {
+    return layerSetting(node.type, node.settings, key).asString();
 }
 
 using PairFunction = double (*)(double, double);
@@ -140,27 +140,31 @@ std::function<double(double)> unaryFunction(const Node& node) {
         {"sqrt", [](double x) { return std::sqrt(x); }},
         {"square", [](double x) { return x * x; }},
         {"tanh", [](double x) { return std::tanh(x); }}};
-    const auto setting = [&](std::string_view key, double fallback) {
+    const auto number = [&](std::string_view key) {
+        return layerSetting(node.type, node.settings, key).asAnyNumber();
+    };
+    const auto bound = [&](std::string_view key, double fallback) {
         return node.settings.find(key) != nullptr ? node.number(key) : fallback;
     };
     if (node.is("scale")) {
-        return [a = setting("factor", 1), b = setting("offset", 0),
-                c = setting("divisor", 1)](double x) { return (a * x + b) / c; };
+        return [a = number("factor"), b = number("offset"), c = number("divisor")](double x) {
+            return (a * x + b) / c;
+        };
     }
     if (node.is("cast")) {
-        return castTo(settingOr(node, "to", "integer"));
+        return castTo(textSetting(node, "to"));
     }
     if (node.is("round")) {
-        return roundingOf(settingOr(node, "mode", "nearest"));
+        return roundingOf(textSetting(node, "mode"));
     }
     if (node.is("compare") && node.inputs.size() == 1) {
-        return [test = pairFunction(settingOr(node, "test", ""))](double x) { return test(x, 0); };
+        return [test = pairFunction(textSetting(node, "test"))](double x) { return test(x, 0); };
     }
     if (node.is("power")) {
         return [exponent = node.number("exponent")](double x) { return std::pow(x, exponent); };
     }
     if (node.is("clamp")) {
-        return [least = setting("min", -HUGE_VAL), most = setting("max", HUGE_VAL)](double x) {
+        return [least = bound("min", -HUGE_VAL), most = bound("max", HUGE_VAL)](double x) {
             return std::min(std::max(x, least), most);
         };
     }
@@ -170,7 +174,7 @@ std::function<double(double)> unaryFunction(const Node& node) {
 
 std::function<double(double, double)> binaryFunction(const Node& node) {
     const bool tests = (node.is("compare") || node.is("logic")) && node.inputs.size() == 2;
-    return pairFunction(tests ? settingOr(node, "test", "") : node.type);
+    return pairFunction(tests ? textSetting(node, "test") : node.type);
 }
 
 bool broadcasts(const Node& node) {

@@ -7,6 +7,7 @@
 #include "core/engine/train/trainer.h"
 #include "core/onnx/export_units.h"
 #include "core/onnx/layer_exports.h"
+#include "core/record/readers.h"
 #include "core/record/safe_output.h"
 
 namespace thaw {
@@ -190,7 +191,7 @@ Exported exportOnnx(const RunMoment& moment, const std::filesystem::path& file,
     requireEnding(file, ".onnx");
     requireSafeOutput(file, pathsReadByRun(moment.run, options.dataPaths));
     TrainedModel model = trainedModel(makeTrainer, moment, options);
-    if (!model.experiment.framework.empty()) {
+    if (!abilitiesOf(model.experiment).wired) {
         fail({moment.run.string()},
              "is the run of a script, whose model only {} can export to ONNX",
              model.experiment.framework);
@@ -198,7 +199,8 @@ Exported exportOnnx(const RunMoment& moment, const std::filesystem::path& file,
     options.progress.report("Writing the model", 0);
     const OnnxExport onnx = onnxOf(model.experiment, model.data, model.weights, output);
     options.progress.report("Writing the model", 0.5);
-    writeFile(file, onnx.bytes);
+    writeFile(file, onnx.bytes,
+              readersAllowed(pathsReadByRun(moment.run, options.dataPaths), file));
     model.warnings.insert(model.warnings.end(), onnx.warnings.begin(), onnx.warnings.end());
     return {model.step, std::move(model.warnings)};
 }

@@ -41,10 +41,10 @@ void addFunctions(LayerExports& to) {
         return y;
     };
     to["leaky_relu"] = [](const Site& s) {
-        return s.apply("LeakyRelu", {{"alpha", s.setup.number("slope", 0.01)}});
+        return s.apply("LeakyRelu", {{"alpha", s.setting("slope").asNumber()}});
     };
     to["elu"] = [](const Site& s) {
-        return s.apply("Elu", {{"alpha", s.setup.number("alpha", 1)}});
+        return s.apply("Elu", {{"alpha", s.setting("alpha").asNumber()}});
     };
     to["hard_sigmoid"] = [](const Site& s) { return s.apply("HardSigmoid", {{"alpha", 1.0 / 6}}); };
     to["silu"] = [](const Site& s) { return s.graph.add("Mul", {s.x(), s.apply("Sigmoid")}); };
@@ -59,7 +59,7 @@ void addFunctions(LayerExports& to) {
     };
     to["square"] = [](const Site& s) { return with(s, "Pow", s.x(), 2); };
     to["power"] = [](const Site& s) {
-        return with(s, "Pow", s.x(), s.setup.number("exponent", {}));
+        return with(s, "Pow", s.x(), s.setting("exponent").asNumber());
     };
     to["relu6"] = to["clamp"] = [](const Site& s) {
         const bool six = s.setup.type() == "relu6";
@@ -86,18 +86,13 @@ void addFunctions(LayerExports& to) {
     };
 }
 
-std::string textOf(const Site& s, std::string_view key, const char* fallback) {
-    const Value* value = s.setup.table().find(key);
-    return value != nullptr ? value->asString() : fallback;
-}
-
 std::string exportCompare(const Site& s) {
     static const std::map<std::string, std::string> kOperators = {
         {"greater", "Greater"}, {"greater_equal", "GreaterOrEqual"},
         {"less", "Less"},       {"less_equal", "LessOrEqual"},
         {"equal", "Equal"},     {"not_equal", "Equal"}};
     ExportGraph& g = s.graph;
-    const std::string test = textOf(s, "test", "greater");
+    const std::string test = s.setting("test").asString();
     const bool two = s.inputs.size() == 2;
     if (test == "nan") {
         const std::string first = g.add("IsNaN", {s.x()});
@@ -110,7 +105,7 @@ std::string exportCompare(const Site& s) {
 void addChoices(LayerExports& to) {
     to["compare"] = exportCompare;
     to["logic"] = [](const Site& s) {
-        const std::string test = textOf(s, "test", "and");
+        const std::string test = s.setting("test").asString();
         const Names flags{s.graph.cast(s.x(), Bool), s.graph.cast(s.inputs[1], Bool)};
         return s.graph.cast(s.graph.add(test == "and"  ? "And"
                                         : test == "or" ? "Or"
@@ -122,14 +117,14 @@ void addChoices(LayerExports& to) {
         return s.graph.add("Where", {s.graph.cast(s.x(), Bool), s.inputs[1], s.inputs[2]});
     };
     to["round"] = [](const Site& s) {
-        const std::string mode = textOf(s, "mode", "nearest");
+        const std::string mode = s.setting("mode").asString();
         return s.apply(mode == "nearest" ? "Round" : mode == "down" ? "Floor" : "Ceil");
     };
     to["cast"] = [](const Site& s) {
         static const std::map<std::string, ElementType> kTypes = {
             {"integer", Int64}, {"int8", Int8},       {"uint8", UInt8},      {"int16", Int16},
             {"uint16", UInt16}, {"float16", Float16}, {"bfloat16", BFloat16}};
-        const ElementType type = kTypes.at(textOf(s, "to", "integer"));
+        const ElementType type = kTypes.at(s.setting("to").asString());
         // Only from one whole number to another is wrapping around defined.
         const std::string from = type < Int64 ? s.graph.cast(s.x(), Int64) : s.x();
         return s.graph.cast(s.graph.cast(from, type), Float);
@@ -167,7 +162,7 @@ std::string gatheredAlong(const Site& s, const std::string& x, Index axis, const
 
 std::string exportPad(const Site& s) {
     const Shape& input = s.setup.input();
-    const std::string mode = textOf(s, "mode", "constant");
+    const std::string mode = s.setting("mode").asString();
     Shape pads(2 * input.size());
     const Shape before = s.setup.table().at("before").asIntegers();
     const Index first = s.rank() - std::ssize(before);
@@ -189,9 +184,8 @@ std::string exportPad(const Site& s) {
     if (pads == Shape(pads.size())) {
         return y;
     }
-    const Value* value = s.setup.table().find("value");
     return s.graph.add(
-        "Pad", {y, s.graph.integers(pads), s.graph.scalar(value ? value->asAnyNumber() : 0)},
+        "Pad", {y, s.graph.integers(pads), s.graph.scalar(s.setting("value").asAnyNumber())},
         {{"mode", mode == "replicate" ? "edge" : mode}});
 }
 
@@ -199,7 +193,7 @@ std::string exportUpsample(const Site& s) {
     ExportGraph& g = s.graph;
     const Shape& from = s.setup.input();
     const Shape& to = s.output();
-    const std::string mode = textOf(s, "mode", "nearest");
+    const std::string mode = s.setting("mode").asString();
     if (mode == "nearest" && (s.rank() > 4 || !std::ranges::equal(to, from, [](Index a, Index b) {
                                   return a % b == 0;
                               }))) {
@@ -232,7 +226,7 @@ std::string exportStrided(const Site& s) {
         runs.push_back({shape[axis], strides[axis]});
     }
     const Shape places =
-        importer::View::of(0, s.setup.count("offset", 0, 0), runs, shape).indices();
+        importer::View::of(0, s.setting("offset").asInteger(), runs, shape).indices();
     return s.graph.reshaped(gatheredAlong(s, s.apply("Flatten"), 1, places), s.output());
 }
 
@@ -240,14 +234,14 @@ void addMoves(LayerExports& to) {
     to["mean"] = to["sum"] = to["max"] = exportReduction;
     to["softmax"] = [](const Site& s) {
         const std::string y = s.apply("Softmax", {{"axis", s.axis()}});
-        return s.setup.flag("safe", false)
+        return s.setting("safe").asBool()
                    ? s.graph.add("Where", {s.graph.add("IsNaN", {y}), s.graph.scalar(0), y})
                    : y;
     };
     to["log_softmax"] = [](const Site& s) { return s.apply("LogSoftmax", {{"axis", s.axis()}}); };
     to["concat"] = [](const Site& s) { return s.apply("Concat", {{"axis", s.axis()}}); };
     to["stack"] = [](const Site& s) {
-        const auto axis = static_cast<Index>(s.setup.axis("axis", -1, s.output().size()));
+        const Index axis = s.axis(1);
         Names parts;
         for (const std::string& input : s.inputs) {
             parts.push_back(s.graph.unsqueezed(input, {axis}));
@@ -259,9 +253,9 @@ void addMoves(LayerExports& to) {
         return s.graph.transposed(s.x(), s.setup.table().at("axes").asIntegers());
     };
     to["slice"] = [](const Site& s) {
-        const Index start = s.setup.count("start", 0, -LayerSetup::kMostSize);
+        const Index start = s.setting("start").asInteger();
         const Index first = start < 0 ? start + s.setup.input()[s.axis()] : start;
-        const Index step = s.setup.count("step", 1);
+        const Index step = s.setting("step").asInteger();
         return s.graph.sliced(s.x(), s.axis(), first, first + (s.output()[s.axis()] - 1) * step + 1,
                               step);
     };

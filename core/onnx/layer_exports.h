@@ -2,6 +2,7 @@
 
 #include "core/engine/graph/layer_setup.h"
 #include "core/onnx/export_graph.h"
+#include "core/onnx/layer_settings.h"
 
 namespace thaw::exporter {
 
@@ -18,7 +19,13 @@ struct Site {
     const std::string& x() const { return inputs.at(0); }
     const Shape& output() const { return setup.signature.output.shape; }
     Index rank() const { return std::ssize(setup.input()); }
-    Index axis() const { return static_cast<Index>(setup.axis("axis", -1, setup.input().size())); }
+    Value setting(std::string_view key) const {
+        return layerSetting(setup.type(), setup.table(), key);
+    }
+    /// Counted from the front, of the input or of a value with `more` axes.
+    Index axis(Index more = 0) const {
+        return (setting("axis").asInteger() + rank() + more) % (rank() + more);
+    }
 
     /// The initializer of a variable or a statistic; empty if the layer has no such.
     std::string stored(std::string_view key) const;

@@ -1,5 +1,6 @@
 // Operators that look along axes: reductions, softmax and normalisations.
 #include "core/onnx/call.h"
+#include "core/onnx/layer_settings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -200,14 +201,10 @@ Operands convertBatchNorm(const Call& call) {
             ? moved.reshaped(exampleShape(x.view.shape))
             : moved.reshaped({channels, x.view.size() / std::max<Index>(channels, 1)});
     Node node{"batch_norm", {input}, input.shape};
-    if (const double eps = call.number("epsilon", 1e-5); eps != 1e-5) {
-        node.settings.set("eps", eps);
-    }
+    setLayerSetting(node.type, node.settings, "eps", call.number("epsilon", 1e-5));
     // ONNX weighs the old statistics, and PyTorch the new.
     const double momentum = std::round((1 - call.number("momentum", 0.9)) * 1e8) / 1e8;
-    if (momentum != 0.1) {
-        node.settings.set("momentum", momentum);
-    }
+    setLayerSetting(node.type, node.settings, "momentum", momentum);
     for (std::size_t i = 1; const char* key : {"weight", "bias", "running_mean", "running_var"}) {
         node.weights[key] = call.variable(call[i++].view.reshaped({channels}));
     }
@@ -236,9 +233,7 @@ Operand normalized(const Call& call, const Operand& x, Index first, double eps) 
     const View input =
         x.view.reshaped({elementCount(shape, 0, first), elementCount(shape, first, shape.size())});
     Node node{"group_norm", {input}, input.shape, Value::Table{{"groups", input.shape[0]}}};
-    if (eps != 1e-5) {
-        node.settings.set("eps", eps);
-    }
+    setLayerSetting(node.type, node.settings, "eps", eps);
     return x.with(call.net.add(std::move(node)).reshaped(shape));
 }
 

@@ -49,7 +49,7 @@ std::string exportConvolution(const Site& s) {
     const bool transposed = s.setup.type().starts_with("conv_transpose");
     std::vector<Attribute> attributes = slidingOf(window);
     attributes.emplace_back("dilations", byAxis(window, &WindowAxis::dilation));
-    attributes.emplace_back("group", s.setup.count("groups", 1));
+    attributes.emplace_back("group", s.setting("groups").asInteger());
     if (transposed) {
         const auto extra = window.readPair(s.setup, "output_padding", {}, 0);
         attributes.emplace_back("output_padding",
@@ -76,7 +76,7 @@ std::string exportPool(const Site& s) {
         return s.apply("MaxPool", attributes);
     }
     // Runtimes disagree on whether an overhang counts as padding, so then none is counted.
-    const bool counts = s.setup.flag("count_include_pad", true);
+    const bool counts = s.setting("count_include_pad").asBool();
     attributes.emplace_back("count_include_pad", counts && !overhangs);
     std::string y = s.apply("AveragePool", attributes);
     if (!counts || !overhangs) {
@@ -120,16 +120,16 @@ std::string levelWeights(const Site& s, const Names& stems, Index level) {
 std::string exportRecurrent(const Site& s) {
     ExportGraph& g = s.graph;
     const std::string& type = s.setup.type();
-    const bool both = s.setup.flag("bidirectional", false);
+    const bool both = s.setting("bidirectional").asBool();
     std::vector<Attribute> attributes{{"hidden_size", s.setup.count("units")},
                                       {"direction", both ? "bidirectional" : "forward"}};
     if (type == "gru") {
         attributes.emplace_back("linear_before_reset", 1);
     }
-    if (s.setup.choice("nonlinearity", {"tanh", "relu"}) == "relu") {
+    if (type == "rnn" && s.setting("nonlinearity").asString() == "relu") {
         attributes.emplace_back("activations", Names(both ? 2 : 1, "Relu"));
     }
-    const Index levels = s.setup.count("layers", 1);
+    const Index levels = s.setting("layers").asInteger();
     std::string sequence = g.transposed(s.x(), {1, 0, 2});
     for (Index level = 0; level < levels; ++level) {
         const std::string states = g.add(type == "lstm"  ? "LSTM"
@@ -160,7 +160,7 @@ std::string exportAttention(const Site& s) {
     };
     std::string scores = g.add("MatMul", {third(0, {0, 2, 1, 3}), third(1, {0, 2, 3, 1})});
     scores = g.add("Mul", {scores, g.scalar(1 / std::sqrt(size))});
-    if (s.setup.flag("causal", false)) {
+    if (s.setting("causal").asBool()) {
         const std::string barred =
             g.add("Expand", {g.scalar(-HUGE_VAL), g.integers({steps, steps})});
         const std::string one = g.add("Constant", {}, {{"value_int", 1}});
@@ -186,7 +186,7 @@ std::string exportGroupNorm(const Site& s) {
         g.add("InstanceNormalization",
               {g.reshaped(s.x(), {0, groups, -1}), g.constant({{groups}, Floats(groups, 1)}),
                g.constant(Tensor::zeros({groups}))},
-              {{"epsilon", s.setup.number("eps", 1e-5)}});
+              {{"epsilon", s.setting("eps").asNumber()}});
     const std::string y = g.reshaped(plain, s.output());
     const std::string weight = byChannel(s, s.stored("weight"));
     return weight.empty() ? y
@@ -233,13 +233,13 @@ void addWeightedExports(LayerExports& to) {
         return s.graph.add("BatchNormalization",
                            {s.x(), s.stored("weight"), s.stored("bias"), s.stored("running_mean"),
                             s.stored("running_var")},
-                           {{"epsilon", s.setup.number("eps", 1e-5)},
-                            {"momentum", 1 - s.setup.number("momentum", 0.1)}});
+                           {{"epsilon", s.setting("eps").asNumber()},
+                            {"momentum", 1 - s.setting("momentum").asNumber()}});
     };
     to["layer_norm"] = [](const Site& s) {
         return s.graph.add("LayerNormalization",
                            given({s.x(), s.stored("weight"), s.stored("bias")}),
-                           {{"epsilon", s.setup.number("eps", 1e-5)}});
+                           {{"epsilon", s.setting("eps").asNumber()}});
     };
     to["group_norm"] = exportGroupNorm;
     to["prelu"] = [](const Site& s) {

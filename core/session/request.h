@@ -31,7 +31,6 @@ struct Request {
         Weights,   ///< A name.
         Gradients, ///< A name.
         Evaluate,  ///< The names of the outputs. The inputs are in `tensors`.
-        Export,    ///< The "file", and whether it is to hold a whole "checkpoint" or the weights.
     };
 
     Kind kind = Kind::Report;
@@ -49,7 +48,6 @@ struct Reply {
     std::string error;     ///< If there is one, the request has had no effect and never will.
     std::int64_t step = 0; ///< The steps that were done when it took effect.
     std::string file;      ///< That was written.
-    Names warnings;
     TensorMap tensors;
     double seconds = 0; ///< For which a look kept the back end.
     Value answer;       ///< To a Probe or a Trial.

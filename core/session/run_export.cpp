@@ -2,7 +2,10 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/formats/file_names.h"
 #include "core/formats/safetensors.h"
+#include "core/record/metrics_csv.h"
+#include "core/record/readers.h"
 #include "core/record/safe_output.h"
 #include "core/session/stored_run.h"
 
@@ -11,36 +14,6 @@ namespace thaw {
 namespace fs = std::filesystem;
 
 namespace {
-
-/// The run at that moment. With `weightsOnly`, commands at its step may have been applied.
-Sequencer sequencerOfMoment(StoredRun& run, std::optional<std::int64_t> step, bool weightsOnly) {
-    const std::int64_t target = step.value_or(run.lastStep());
-    // A script's commands come before its validation, and so before its best checkpoint.
-    const bool script = !run.experiment().framework.empty();
-    const LoadedCheckpoint base = run.before(target, weightsOnly || !step || script);
-    const std::vector<JournalRecord> records = run.recordsAfter(base, weightsOnly ? target : step);
-    std::optional<Sequencer> sequencer;
-    try {
-        if (base.step() < target) {
-            run.requireTrainable();
-            sequencer = run.sequencerAt(base, StoredRun::Use::Step, records);
-        }
-    } catch (const Error& error) {
-        if (step) {
-            throw;
-        }
-        run.warnings().push_back(
-            fmt::format("{}. So the checkpoint of step {} stands in for step {}.", error.what(),
-                        grouped(base.step()), grouped(target)));
-    }
-    if (sequencer) {
-        run.advance(*sequencer, target);
-    } else {
-        sequencer = run.sequencerAt(base, StoredRun::Use::Look, records);
-    }
-    sequencer->takeExpected();
-    return std::move(*sequencer);
-}
 
 /// The commands applied from the first checkpoint on: before the step `until`, or else all.
 std::vector<ScheduleEntry> appliedCommands(const StoredRun& run, const LoadedCheckpoint& first,
@@ -106,8 +79,7 @@ bool pinStart(BackendMaker make, Value& document, StoredRun& run, const LoadedCh
     document.find("training")->erase("from_checkpoint");
     const std::optional<StateSummary> bare = startOf(make, document, first.contents);
     if (bare && start.stepsDone == 0 && bare->steering == start.steering) {
-        writeWeights(extra,
-                     run.sequencerAt(first, StoredRun::Use::Look).backend().streamedWeights("*"));
+        run.sequencerAt(first, StoredRun::Use::Look).writeWeights(extra);
         document.find("model")->set("weights", extra.string());
     } else {
         writeCheckpoint(extra, first.contents);
@@ -124,31 +96,107 @@ void requireExportable(const RunMoment& moment, const fs::path& file, std::strin
 
 } // namespace
 
-TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options) {
+Sequencer sequencerAt(BackendMaker make, const RunMoment& moment, const RunOptions& options,
+                      bool weightsOnly, Names* warnings) {
+    const std::optional<std::int64_t> step = moment.resolved().step;
     StoredRun run(make, moment.run, options);
-    const Sequencer sequencer = sequencerOfMoment(run, moment.step, true);
-    return {{sequencer.stepsDone(), run.warnings()},
-            run.experiment(),
-            run.newest().contents.data,
-            sequencer.backend().weights()};
+    const std::int64_t target = step.value_or(run.lastStep());
+    // A script's commands come before its validation, and so before its best checkpoint.
+    const bool script = !abilitiesOf(run.experiment()).ownLoop;
+    const LoadedCheckpoint base = run.before(target, weightsOnly || !step || script);
+    const std::vector<JournalRecord> records = run.recordsAfter(base, weightsOnly ? target : step);
+    std::optional<Sequencer> sequencer;
+    try {
+        if (base.step() < target) {
+            run.requireTrainable();
+            sequencer = run.sequencerAt(base, StoredRun::Use::Step, records);
+        }
+    } catch (const Error& error) {
+        if (step) {
+            throw;
+        }
+        run.warnings().push_back(
+            fmt::format("{}. So the checkpoint of step {} stands in for step {}.", error.what(),
+                        grouped(base.step()), grouped(target)));
+    }
+    if (sequencer) {
+        run.advance(*sequencer, target);
+    } else {
+        sequencer = run.sequencerAt(base, StoredRun::Use::Look, records);
+    }
+    sequencer->takeExpected();
+    if (warnings != nullptr) {
+        *warnings = run.warnings();
+    }
+    return std::move(*sequencer);
+}
+
+std::string worseAtEnd(const std::optional<BestStep>& best, std::int64_t stepsDone) {
+    return best && best->step != stepsDone && best->clearlyBetter()
+               ? fmt::format(
+                     "The last step is clearly worse than step {}: {} is {:.4g}, and was {:.4g}",
+                     grouped(best->step), best->metric, best->last, best->value)
+               : "";
+}
+
+TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options) {
+    Names warnings;
+    const Sequencer sequencer = sequencerAt(make, moment, options, true, &warnings);
+    const Backend& backend = sequencer.backend();
+    return {
+        {backend.stepsDone(), warnings}, backend.experiment(), backend.fields(), backend.weights()};
 }
 
 Exported exportWeights(BackendMaker make, const RunMoment& moment, const fs::path& file,
                        const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
-    StoredRun run(make, moment.run, options);
-    const Sequencer sequencer = sequencerOfMoment(run, moment.step, true);
+    Names warnings;
+    const Sequencer sequencer = sequencerAt(make, moment, options, true, &warnings);
     sequencer.writeWeights(file, options.progress);
-    return {sequencer.stepsDone(), run.warnings()};
+    return {sequencer.stepsDone(), warnings};
 }
 
 Exported exportCheckpoint(BackendMaker make, const RunMoment& moment, const fs::path& file,
                           const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
-    StoredRun run(make, moment.run, options);
-    const Sequencer sequencer = sequencerOfMoment(run, moment.step, false);
+    Names warnings;
+    const Sequencer sequencer = sequencerAt(make, moment, options, false, &warnings);
     writeCheckpoint(file, sequencer.checkpoint(), options.progress);
-    return {sequencer.stepsDone(), run.warnings()};
+    return {sequencer.stepsDone(), warnings};
+}
+
+Exported exportRecorded(const RunMoment& moment, const fs::path& file, const RunOptions& options,
+                        const std::function<Names(std::int64_t)>& write) {
+    if (kindOfPath(moment.run) == PathKind::Checkpoint) {
+        fail({moment.run.string()}, "a checkpoint holds no metrics; export them from its run");
+    }
+    const RunSummary run = summarizeRun(moment.run);
+    requireSafeOutput(file, pathsReadByRun(moment.run, options.dataPaths));
+    const std::int64_t step = moment.resolved().step.value_or(run.stepsDone);
+    requireStepOfRun(moment.run, step, run.firstStep, run.stepsDone);
+    const std::int64_t measured = std::max(lastMetricsStep(run.folder), run.firstStep);
+    Names warnings = write(step);
+    if (measured < step) {
+        warnings.push_back(lostMetricsWarning(moment.run, measured));
+    }
+    return {std::min(step, measured), warnings};
+}
+
+Exported exportRun(BackendMaker make, const RunMoment& moment, const fs::path& file,
+                   bool checkpoint, const RunOptions& options) {
+    const std::string ending = endingOf(file);
+    if (checkpoint || ending == ".safetensors") {
+        return (checkpoint ? exportCheckpoint : exportWeights)(make, moment, file, options);
+    }
+    if (ending == ".toml") {
+        return exportExperiment(make, moment.resolved(), file, options);
+    }
+    if (ending != ".csv") {
+        fail({file.string()}, "expected a name that ends in .csv, .safetensors or .toml");
+    }
+    return exportRecorded(moment, file, options, [&](std::int64_t step) {
+        return exportMetricsCsv(metricsFile(moment.run), file, step, options.progress);
+    });
 }
 
 Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::path& file,
@@ -160,12 +208,16 @@ Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::
     const LoadedCheckpoint first = run.first();
     const std::vector<ScheduleEntry> applied = appliedCommands(run, first, moment.step);
 
-    if (!run.experiment().framework.empty()) {
+    if (!abilitiesOf(run.experiment()).ownLoop) {
         writeFile(
             file,
             "# The commands of a script's run. Give this file to thaw.attach as its schedule.\n" +
                 experimentText(Value::Table{{"format", 1}, {"schedule", toValue(applied)}}));
         return {step, run.warnings()};
+    }
+    if (make.make == nullptr) {
+        fail({moment.run.string()},
+             "is a run of Thaw's own engine, so this needs the thaw program");
     }
     Value document = run.experiment().document;
     if (document.find("training") == nullptr) {
@@ -175,6 +227,7 @@ Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::
     document.erase("schedule");
     const fs::path extra = unusedPath(absoluteFolder(absolute(file).parent_path()) / file.stem(),
                                       ".start.safetensors");
+    const Readers readers = readersAllowed(pathsReadByRun(moment.run, options.dataPaths), file);
     if (pinStart(make, document, run, first, extra)) {
         run.warnings().push_back(
             fmt::format("The experiment starts from {}: keep that file too.", extra.string()));
@@ -185,17 +238,15 @@ Exported exportExperiment(BackendMaker make, const RunMoment& moment, const fs::
     const Names kernels = kernelsAlong(first, run.recordsAfter(first, step));
     std::string heading =
         fmt::format("Trains to the same bits as its run with --kernels {}.", kernels[0]);
-    if (const Names& misread = first.contents.misread; !misread.empty()) {
-        heading =
-            fmt::format("Trains otherwise than its run, in which {}.", fmt::join(misread, "; "));
-        std::ranges::replace(heading, '\n', ' ');
+    if (first.contents.misread != decltype(first.contents.misread){}) {
+        heading = "May train otherwise than its run, which an earlier version of Thaw made.";
         run.warnings().push_back(heading);
     } else if (std::ranges::count(kernels, kernels[0]) < std::ssize(kernels)) {
         heading =
             "The run changed its kernels on the way, so only a replay gives the same last bits.";
         run.warnings().push_back(heading);
     }
-    writeFile(file, fmt::format("# {}\n{}", heading, experimentText(document)));
+    writeFile(file, fmt::format("# {}\n{}", heading, experimentText(document)), readers);
     return {step, run.warnings()};
 }
 

@@ -3,8 +3,8 @@
 #include "core/base/tensor.h"
 #include "core/data/field_info.h"
 #include "core/experiment/experiment.h"
-#include "core/session/backend.h"
-#include "core/session/run_options.h"
+#include "core/record/best_step.h"
+#include "core/session/sequencer.h"
 
 #include <cstdint>
 #include <filesystem>
@@ -19,7 +19,19 @@ struct RunMoment {
     std::filesystem::path run;
     /// Before the commands at this step. Absent: all that the run has recorded.
     std::optional<std::int64_t> step;
+    bool best = false; ///< In place of `step`.
+
+    /// With the number of the best step, if it names that. Throws if the run has none.
+    RunMoment resolved() const { return best ? RunMoment{run, requireBestStep(run).step} : *this; }
 };
+
+/// The run at that moment, to be looked at: the one way to the weights of a step.
+/// With `weightsOnly`, commands at that step may have been applied.
+Sequencer sequencerAt(BackendMaker make, const RunMoment& moment, const RunOptions& options,
+                      bool weightsOnly = true, Names* warnings = nullptr);
+
+/// What to tell the user of a run's last step, if its best step is clearly better. Else empty.
+std::string worseAtEnd(const std::optional<BestStep>& best, std::int64_t stepsDone);
 
 struct Exported {
     std::int64_t step = 0;
@@ -48,5 +60,15 @@ Exported exportCheckpoint(BackendMaker make, const RunMoment& moment,
 /// Of a script's run it is the schedule alone.
 Exported exportExperiment(BackendMaker make, const RunMoment& moment,
                           const std::filesystem::path& file, const RunOptions& options = {});
+
+/// A figure or a table, which come from the metrics and need no checkpoint. `write` gets the last
+/// step, and returns its warnings.
+Exported exportRecorded(const RunMoment& moment, const std::filesystem::path& file,
+                        const RunOptions& options, const std::function<Names(std::int64_t)>& write);
+
+/// One of those by the file's ending: .csv, .toml, or .safetensors with the weights or a whole
+/// `checkpoint`. Without `make` it throws at what only the engine can tell.
+Exported exportRun(BackendMaker make, const RunMoment& moment, const std::filesystem::path& file,
+                   bool checkpoint = false, const RunOptions& options = {});
 
 } // namespace thaw

@@ -2,12 +2,20 @@
 
 #include "core/base/files.h"
 #include "core/record/run_folder.h"
-#include "core/record/safe_output.h"
 #include "core/session/run_export.h"
+#include "core/session/trial/live_trial.h"
 
 namespace thaw {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+Reply failureOf(const std::exception& error) {
+    return {.error = error.what(), .cancelled = dynamic_cast<const Cancelled*>(&error) != nullptr};
+}
+
+} // namespace
 
 RunHost::RunHost(BackendMaker make, std::unique_ptr<Session> session, CpuSettings cpu)
     : m_make(make), m_cpu(std::move(cpu)), m_disposable(true), m_session(std::move(session)) {}
@@ -20,10 +28,6 @@ RunHost::~RunHost() {
         close();
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): as after a crash.
     }
-}
-
-const Sequencer& RunHost::sequencer() const {
-    return m_view ? m_view->sequencer() : m_session->sequencer();
 }
 
 Backend& RunHost::backend() {
@@ -69,7 +73,8 @@ void RunHost::takeOver() {
     }
     // The view goes first, as there may be no room for two models.
     const fs::path run = m_view->folder();
-    const RunOptions options{m_cpu, {}, m_listener.progress, backend().data()};
+    const RunOptions options{m_cpu, {}, m_listener.resuming, backend().data()};
+    m_replayed.reset();
     m_view.reset();
     try {
         m_session = Session::resume(m_make, run, options);
@@ -87,12 +92,9 @@ void RunHost::serve(const Request& request, const Answer& answer) {
             fail({}, "the run is no longer open");
         }
         const bool elsewhere = m_view && RunLock::held(m_view->folder());
-        if (request.kind == Export && elsewhere) {
-            pass({Secure}, [this, request, answer](const Reply& secured) {
-                answer(look(request,
-                            secured.error.empty() ? std::optional(secured.step) : std::nullopt));
-            });
-        } else if (request.onlyLooks()) {
+        if (request.onlyLooks() && elsewhere && lagsBehind(request)) {
+            pass({Secure}, [this, request, answer](const Reply&) { answer(look(request)); });
+        } else if (request.onlyLooks() || (request.kind == Probe && m_view && !elsewhere)) {
             answer(look(request));
         } else if (elsewhere && request.kind != Report) {
             pass(request, answer);
@@ -101,10 +103,11 @@ void RunHost::serve(const Request& request, const Answer& answer) {
             if (m_view && request.changesRun()) {
                 takeOver();
             }
-            m_answers.emplace_back(m_driver ? m_driver->serve(request) : Reply(), answer);
+            m_answers.emplace_back(m_driver ? m_driver->serve(request) : Reply{.unattended = true},
+                                   answer);
         }
     } catch (const std::exception& error) {
-        m_answers.emplace_back(Reply{error.what()}, answer);
+        m_answers.emplace_back(failureOf(error), answer);
     }
 }
 
@@ -112,35 +115,51 @@ void RunHost::pass(const Request& request, const Answer& answer) {
     m_sent.emplace_back(SentRequest(m_view->folder(), request), answer);
 }
 
-Reply RunHost::look(const Request& request, std::optional<std::int64_t> securedStep) {
+bool RunHost::lagsBehind(const Request& request) {
+    // One that is training is not held up for a look, which says what step it is of.
+    return !request.step && m_followed && !m_followed->first.training &&
+           backend().stepsDone() < m_followed->first.stepsDone;
+}
+
+Backend& RunHost::backendAt(std::optional<std::int64_t> step) {
+    const fs::path& run = m_view ? m_view->folder() : m_session->folder();
+    if (m_view && !step && !RunLock::held(run) && backend().abilities().rewinds) {
+        step = summarizeRun(run).stepsDone; // After a crash it is past the latest checkpoint.
+    }
+    if (!step || step == backend().stepsDone()) {
+        return backend();
+    }
+    if (!m_replayed || m_replayed->stepsDone() != step) {
+        m_replayed.reset();
+        if (m_session) {
+            m_session->secure();
+        }
+        m_replayed =
+            sequencerAt(m_make, {run, step}, {m_cpu, {}, m_listener.progress, backend().data()});
+    }
+    return m_replayed->backend();
+}
+
+Reply RunHost::look(const Request& request) {
     using enum Request::Kind;
-    const auto start = std::chrono::steady_clock::now();
+    auto start = std::chrono::steady_clock::now();
     const Value& argument = request.argument;
-    Reply reply{.step = backend().stepsDone()};
+    Reply reply;
     try {
+        Backend& looked = backendAt(request.step);
+        start = std::chrono::steady_clock::now();
+        reply.step = looked.stepsDone();
         if (request.kind == Weights) {
-            reply.tensors = backend().weights(argument.asString());
-        } else if (request.kind == Gradients && backend().abilities().probes) {
-            reply.tensors = backend().probeGradients(argument.asString());
+            reply.tensors = looked.weights(argument.asString());
+        } else if (request.kind == Gradients && looked.abilities().probes) {
+            reply.tensors = looked.probeGradients(argument.asString());
         } else if (request.kind == Evaluate) {
-            reply.tensors = backend().evaluate(request.tensors, argument.asNames());
-        } else if (request.kind == Export) {
-            reply.file = argument.at("file").asString();
-            const bool whole = argument.at("checkpoint").asBool();
-            if (m_view) {
-                const Exported exported = (whole ? exportCheckpoint : exportWeights)(
-                    m_make, {m_view->folder(), securedStep}, reply.file,
-                    {{}, {}, m_listener.progress, backend().data()});
-                std::tie(reply.step, reply.warnings) = std::tie(exported.step, exported.warnings);
-            } else {
-                requireEnding(reply.file, ".safetensors");
-                requireSafeOutput(reply.file, pathsReadByRun(m_session->folder()));
-                whole ? writeCheckpoint(reply.file, sequencer().checkpoint(), m_listener.progress)
-                      : sequencer().writeWeights(reply.file, m_listener.progress);
-            }
+            reply.tensors = looked.evaluate(request.tensors, argument.asNames());
+        } else if (request.kind == Probe) {
+            reply.answer = probeAnswer(looked, argument.asNames());
         }
     } catch (const std::exception& error) {
-        reply.error = error.what();
+        reply = failureOf(error);
     }
     reply.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return reply;
@@ -219,6 +238,16 @@ double RunHost::follow() {
         }
         m_nextFollow = coarseSeconds() + std::max(kFollowEvery, 10 * (coarseSeconds() - start));
         giveAnswers();
+    }
+    // A script that knows of a window pauses at a gradient that is not finite.
+    if (m_followed && m_followed->first.writtenElsewhere && !backend().abilities().ownLoop &&
+        m_sent.empty() && coarseSeconds() >= m_nextGreeting) {
+        constexpr double kGreetEvery = 3;
+        m_nextGreeting = coarseSeconds() + kGreetEvery;
+        try {
+            pass({Request::Kind::Report}, [](const Reply&) {});
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): one who may not steer only looks.
+        }
     }
     return m_sent.empty() ? kFollowEvery : kPollEvery;
 }

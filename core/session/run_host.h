@@ -36,8 +36,10 @@ public:
         std::function<void(Halt, std::string)> halted;
         /// A script has named new losses, or has gone back to a checkpoint. A report follows.
         std::function<void(RunFacts)> changed;
-        /// Of validations, exports and the like.
+        /// Of validations and of getting ready to look, which the run can do without.
         Progress progress;
+        /// Of taking over a stored run, for which a request waits.
+        Progress resuming;
     };
 
     using Answer = std::function<void(Reply)>;
@@ -68,11 +70,12 @@ public:
     void close();
 
 private:
-    const Sequencer& sequencer() const;
     Backend& backend();
+    Backend& backendAt(std::optional<std::int64_t> step);
+    bool lagsBehind(const Request& request);
     void drive(bool holdSchedule);
     void takeOver();
-    Reply look(const Request& request, std::optional<std::int64_t> securedStep = {});
+    Reply look(const Request& request);
     void pass(const Request& request, const Answer& answer);
     double train(const std::function<bool()>& interrupted);
     double follow();
@@ -89,9 +92,13 @@ private:
     std::unique_ptr<Session> m_session;
     std::unique_ptr<Driver> m_driver;
 
+    /// The run at a step that neither of those is at.
+    std::optional<Sequencer> m_replayed;
+
     std::list<std::pair<SentRequest, Answer>> m_sent;
     std::vector<std::pair<Reply, Answer>> m_answers; ///< They wait for the next report.
     double m_nextFollow = 0;
+    double m_nextGreeting = 0;
     std::filesystem::file_time_type m_folderTime;
     std::size_t m_losses = 0;
     std::optional<std::pair<RunState, Steering>> m_followed; ///< As last reported.

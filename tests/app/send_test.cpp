@@ -1,4 +1,6 @@
 #include "core/base/random.h"
+#include "core/formats/json.h"
+#include "core/record/run_files.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -30,6 +32,31 @@ class SendTest : public QObject {
     }
 
 private slots:
+    void theStatusOfALiveAndAKilledRunIsRead() {
+        const Scratch scratch;
+        const auto job = startTraining(scratch);
+        VERIFY_STATUS(send(scratch, R"(train_only = ["C"])"), 0);
+        VERIFY_STATUS(send(scratch, "pause"), 0);
+        const std::int64_t step = summarizeRun(scratch / "run").stepsDone;
+        const auto check = [&](bool training) {
+            const Value status =
+                parseJson(runThaw({"status", "run", "--json"}, scratch.path()).output.toStdString(),
+                          "status");
+            QCOMPARE(status.at("step").asInteger(), step);
+            QCOMPARE(status.at("training").asBool(), training);
+            QVERIFY(!status.at("frozen").asArray().empty());
+            QVERIFY(step == 0 || status.at("row").find("loss/error") != nullptr);
+            VERIFY_CONTAINS(runThaw({"status", "run"}, scratch.path()).output, "frozen");
+        };
+        check(true);
+        job->kill();
+        job->waitForFinished();
+        check(false);
+        remove(reportFile(scratch / "run"));
+        check(false);
+        VERIFY_STATUS(runThaw({"status", "e.toml"}, scratch.path()), 2);
+    }
+
     void aJobIsPausedSteeredSavedAndStopped() {
         const Scratch scratch;
         const auto job = startTraining(scratch);

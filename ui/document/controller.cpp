@@ -1,5 +1,7 @@
 #include "ui/document/controller.h"
 
+#include "core/data/data.h"
+#include "core/session/trial/live_trial.h"
 #include "ui/kit/text.h"
 
 namespace thaw {
@@ -24,6 +26,16 @@ private:
 
 } // namespace
 
+RunMoment securedMoment(const Asker& ask, const std::filesystem::path& run,
+                        std::optional<std::int64_t> step) {
+    try {
+        const Reply reply = ask({Request::Kind::Secure});
+        return {run, step || reply.unattended ? step : reply.step};
+    } catch (const Error&) {
+        return {run, step}; // As on a full disk. What was recorded still leads there.
+    }
+}
+
 Controller::Controller(std::filesystem::path runsFolder, CpuSettings cpu, QObject* parent)
     : QObject(parent), m_opener(*this, std::move(runsFolder), std::move(cpu)) {
     connect(&m_thread, &RunThread::reported, this, &Controller::take);
@@ -47,11 +59,29 @@ Controller::Controller(std::filesystem::path runsFolder, CpuSettings cpu, QObjec
 }
 
 QString Controller::whyNoEngine() const {
-    if (!outline().framework.empty()) {
+    if (!run().abilities.ownLoop) {
         return tr("This needs Thaw's own engine, and a script (%1) computes this run")
             .arg(qt(outline().framework));
     }
     return run().abilities.rewinds ? QString() : qt(run().whyUntrainable);
+}
+
+QString Controller::whyNoTrial() const {
+    if (!hasRun()) {
+        return tr("No run is open");
+    }
+    if (run().abilities.ownLoop) {
+        return whyNoEngine();
+    }
+    return m_state.lends && m_state.writtenElsewhere ? QString()
+                                                     : tr("For this, %1").arg(qt(kHowToLend));
+}
+
+QString Controller::whyNoRestore() const {
+    return !hasRun()                   ? tr("No run is open")
+           : run().abilities.ownLoop   ? tr("Thaw's own engine goes back by a branch")
+           : !m_state.writtenElsewhere ? tr("Only a script that is running can be taken back")
+                                       : QString();
 }
 
 void Controller::replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule,
@@ -62,6 +92,9 @@ void Controller::replaceRun(std::shared_ptr<RunHost> host, bool holdSchedule,
 
 void Controller::take(int number, const RunThread::News& news) {
     const bool replaced = std::exchange(m_number, number) != number;
+    const bool ended = !news.facts && news.report.state.finished() && !m_report.state.finished();
+    // What was said of the data is not said again at each Apply.
+    const Names told = news.facts && run().data ? run().data->notes() : Names();
     m_report = news.report;
     if (news.facts) {
         m_run = std::make_shared<RunFacts>(*news.facts);
@@ -83,7 +116,15 @@ void Controller::take(int number, const RunThread::News& news) {
     }
     show();
     for (const std::string& warning : news.warnings) {
-        emit warned(qt(warning));
+        if (std::ranges::count(told, warning) == 0) {
+            emit warned(qt(warning));
+        }
+    }
+    if (const std::string word = worseAtEnd(m_state.best, m_state.stepsDone);
+        ended && !word.empty()) {
+        emit warned(qt(word) + (run().abilities.ownLoop
+                                    ? tr(". Export, Predict, Evaluate and Branch offer that step.")
+                                    : tr(". Export offers that step.")));
     }
     if (then) {
         then();
@@ -128,7 +169,9 @@ void Controller::ask(Request request, const QString& failure,
                     return;
                 }
                 show();
-                if (const Reply reply = watcher->result(); !reply.error.empty()) {
+                if (const Reply reply = watcher->result(); reply.cancelled) {
+                    emit notice(tr("Cancelled"));
+                } else if (!reply.error.empty()) {
                     emit failed(failure, qt(reply.error));
                 } else if (then) {
                     then(reply);
@@ -147,7 +190,7 @@ Asker Controller::asker() {
             throw Cancelled();
         }
         Reply reply = future.takeResult();
-        if (reply.error == Cancelled().what()) {
+        if (reply.cancelled) {
             throw Cancelled();
         }
         if (!reply.error.empty()) {
@@ -216,6 +259,30 @@ void Controller::addNote(const QString& text) {
 void Controller::saveCheckpoint() {
     ask({Request::Kind::Save}, tr("The checkpoint was not saved"),
         [this](const Reply& reply) { emit notice(tr("Saved %1").arg(shortPath(reply.file))); });
+}
+
+void Controller::restore(std::optional<std::int64_t> step) {
+    send(Command("restore", step ? Value(*step) : Value("best")));
+}
+
+void Controller::probe(const Names& names,
+                       std::function<void(const std::vector<ProbeNorms>&)> done) {
+    ask({Request::Kind::Probe, names}, tr("The probe failed"),
+        [this, then = std::move(done)](const Reply& reply) {
+            // A run that nobody trains sends no report.
+            const std::vector<ProbeNorms> norms = probeNormsFrom(reply.answer);
+            std::vector<Status::Variable>& shown = m_report.status.variables;
+            for (std::size_t i = 0; i < std::min(norms.size(), shown.size()); ++i) {
+                if (norms[i].gradient >= 0 && shown[i].role != Role::Training) {
+                    shown[i].probeNorm = norms[i].gradient;
+                    shown[i].probeStep = reply.step;
+                }
+            }
+            show();
+            if (then) {
+                then(norms);
+            }
+        });
 }
 
 } // namespace thaw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/session/run_export.h"
 #include "ui/document/opener.h"
 #include "ui/document/run_thread.h"
 
@@ -9,6 +10,11 @@ namespace thaw {
 
 /// Sends a request from a Job, and waits for the reply. Throws its error, or Cancelled.
 using Asker = std::function<Reply(Request)>;
+
+/// For a Job that reads the run's folder: has all that the run has done put there, and names the
+/// moment. Without `step` that is the present.
+RunMoment securedMoment(const Asker& ask, const std::filesystem::path& run,
+                        std::optional<std::int64_t> step = {});
 
 /// The open run as the window sees it, whoever trains it: requests go in, values come out, and no
 /// function waits. Use it on the GUI thread only, where its signals are sent too.
@@ -43,6 +49,10 @@ public:
 
     /// Why the run cannot be branched, restarted or looked into. Empty if it can.
     QString whyNoEngine() const;
+    /// The same for trials and probes. For a script it gives the line that would allow them.
+    QString whyNoTrial() const;
+    /// The same for the command `restore`.
+    QString whyNoRestore() const;
 
     /// Closes the open run, and goes on with this one or with none. Ends in `runChanged` and
     /// `then`, or without a host perhaps in `closeFailed`.
@@ -69,6 +79,10 @@ public:
                       const std::vector<std::int64_t>& behind = {});
     void addNote(const QString& text);
     void saveCheckpoint();
+    /// Takes a script back to the checkpoint of that step, or without one to its best.
+    void restore(std::optional<std::int64_t> step = {});
+    /// Measures the gradients that these would get. They show in `status`, and go to `done`.
+    void probe(const Names& names, std::function<void(const std::vector<ProbeNorms>&)> done = {});
 
     /// Calls `done` with the reply, unless the run has gone by then. An error goes to `failed`
     /// instead, with `failure` as the title.

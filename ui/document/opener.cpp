@@ -73,10 +73,29 @@ void Opener::begin(const Opening& opening) {
         m_job->cancel();
     }
     m_trainsOnceOpen = opening.options.start;
-    const auto make = [host = opening.host, cpu = m_cpu, paths = opening.options.dataPaths](
-                          const Progress& progress) { return host({cpu, paths, progress}); };
-    m_job = m_controller.tasks().run(
-        opening.text, opening.failure, make, [this, opening](std::shared_ptr<RunHost> host) {
+    m_unopened = opening.source.file;
+    using Made = std::variant<std::shared_ptr<RunHost>, Error>;
+    const auto make = [host = opening.host, cpu = m_cpu, paths = opening.options.dataPaths,
+                       asks = opening.options.weightsRefused !=
+                              nullptr](const Progress& progress) -> Made {
+        try {
+            return host({cpu, paths, progress});
+        } catch (const SeenByWeights& error) {
+            if (!asks) {
+                throw;
+            }
+            return Error(error);
+        }
+    };
+    m_job =
+        m_controller.tasks().run(opening.text, opening.failure, make, [this, opening](Made made) {
+            m_unopened.clear();
+            if (const Error* refusal = std::get_if<Error>(&made)) {
+                emit m_controller.trainingChanged();
+                opening.options.weightsRefused(*refusal);
+                return;
+            }
+            std::shared_ptr<RunHost> host = std::get<0>(std::move(made));
             if (!opening.options.folder.empty()) {
                 host->keep();
             }
@@ -112,16 +131,16 @@ void Opener::create(const QString& name, const std::function<Experiment()>& read
     const bool keeps = options.keepWeights && m_controller.hasRun();
     const std::shared_ptr<const RunFacts> before = keeps ? m_controller.sharedRun() : nullptr;
     source.experimentAlone = !keeps;
-    const auto host = [read, before, ask = m_controller.asker(),
+    const auto host = [read, before, step = options.weightsStep, ask = m_controller.asker(),
                        place = placer(options)](const RunOptions& settings) {
         const Experiment experiment = read();
         KeptWeights kept;
         if (before) {
-            Reply weights = ask({Request::Kind::Weights, "*"});
-            kept.tensors = std::move(weights.tensors);
-            if (before->data) {
-                kept.split =
-                    splitOf(before->experiment.document, before->data->info(), weights.step);
+            TrainedModel model = trainedModel(makeTrainer, securedMoment(ask, before->folder, step),
+                                              {settings.cpu, {}, settings.progress, before->data});
+            kept.tensors = std::move(model.weights);
+            if (!model.data.empty()) {
+                kept.split = splitOf(model.experiment.document, model.data, model.step);
             }
         }
         return hostOf(Session::create(makeTrainer, experiment, place(experiment.name), settings,

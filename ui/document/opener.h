@@ -20,6 +20,10 @@ struct OpenOptions {
     /// An experiment starts with the open run's weights that fit, and with what its clicks have
     /// set.
     bool keepWeights = false;
+    std::optional<std::int64_t> weightsStep; ///< Whose weights those are. Absent: the last.
+    /// Is told, in place of the controller's `failed`, why the kept weights do not go with the
+    /// data.
+    std::function<void(const Error&)> weightsRefused;
     Names dataPaths; ///< As in RunOptions.
     /// A pace that suits this experiment. It lasts until another is opened.
     std::optional<double> pace;
@@ -54,6 +58,11 @@ public:
     bool isOpening() const;
     bool trainsOnceOpen() const { return isOpening() && m_trainsOnceOpen; }
     void setTrainsOnceOpen(bool trains);
+
+    /// The experiment file that has just failed to open, once.
+    std::filesystem::path takeUnopened() {
+        return isOpening() ? std::filesystem::path() : std::exchange(m_unopened, {});
+    }
 
     /// Whether a task other than that is under way.
     bool isWorking() const;
@@ -93,6 +102,7 @@ private:
     std::filesystem::path m_runsFolder;
     CpuSettings m_cpu;
     Source m_source;
+    std::filesystem::path m_unopened;
     QPointer<Job> m_job;
     bool m_trainsOnceOpen = false;
     std::optional<double>

@@ -49,7 +49,7 @@ void RunThread::work() {
 }
 
 void RunThread::replace(int number, std::shared_ptr<RunHost> host, bool holdSchedule) {
-    m_cancel = Cancel::Validation;
+    m_cancel = Cancel::WhatCanWait;
     post([this, number, next = std::move(host), holdSchedule]() mutable {
         m_news = {};
         try {
@@ -100,6 +100,11 @@ RunHost::Listener RunThread::listener() {
         }
         emit reported(m_number, std::exchange(m_news, {}));
     };
+    const auto progress = [this](Cancel endsIt) {
+        return Progress([this, endsIt](std::string_view task, double share) {
+            return hearOfWork(task, share, endsIt);
+        });
+    };
     return {
         hear,
         [this](RunHost::Halt why, const std::string& message) { emit halted(why, qt(message)); },
@@ -108,10 +113,10 @@ RunHost::Listener RunThread::listener() {
             m_recordCount = -1;
             m_news.facts = std::move(facts);
         },
-        Progress([this](std::string_view task, double share) { return hearOfWork(task, share); })};
+        progress(Cancel::WhatCanWait), progress(Cancel::Anything)};
 }
 
-bool RunThread::hearOfWork(std::string_view task, double share) {
+bool RunThread::hearOfWork(std::string_view task, double share, Cancel endsIt) {
     constexpr double kInterval = 0.1;
     const Cancel cancel = m_cancel;
     const double now = coarseSeconds();
@@ -124,7 +129,7 @@ bool RunThread::hearOfWork(std::string_view task, double share) {
             emit busy(TaskState{qt(task), share});
         }
     }
-    return cancel == Cancel::Nothing || (cancel == Cancel::Validation && task != "Validating");
+    return cancel < endsIt;
 }
 
 void RunThread::endWork() {

@@ -36,7 +36,7 @@ public:
     /// The future is cancelled if that run has gone.
     QFuture<Reply> ask(int number, Request request);
 
-    /// Ends the validation, export or the like that `busy` has told of.
+    /// Ends the validation, resume or the like that `busy` has told of.
     void cancelWork() { m_cancel = Cancel::Anything; }
 
 signals:
@@ -47,12 +47,12 @@ signals:
     void closeFailed(const QString& message);
 
 private:
-    enum class Cancel { Nothing, Validation, Anything };
+    enum class Cancel { Nothing, WhatCanWait, Anything };
 
     void post(std::function<void()> job);
     void work();
     RunHost::Listener listener();
-    bool hearOfWork(std::string_view task, double share);
+    bool hearOfWork(std::string_view task, double share, Cancel endsIt);
     void endWork();
 
     QThread m_thread;

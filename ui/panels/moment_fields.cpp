@@ -30,7 +30,7 @@ Condition suggestedPlateau(const Controller& controller) {
     const Experiment& experiment = controller.experiment();
     Condition condition{.test = Condition::Test::Plateau, .patience = 3};
     std::optional<std::size_t> index = bestColumn(columns, experiment);
-    if (!index || (experiment.framework.empty() && !experiment.training.validateEvery)) {
+    if (!index || (controller.run().abilities.ownLoop && !experiment.training.validateEvery)) {
         const auto found = std::ranges::find(columns, Column::Kind::Objective, &Column::kind);
         index = found == columns.end() ? std::nullopt : std::optional(found - columns.begin());
     }
@@ -66,7 +66,7 @@ MomentFields::MomentFields(const Controller& controller, const ScheduleEntry& sh
     for (const Column& column : recordedColumns(controller)) {
         m_metric->addItem(qt(column.heading()));
     }
-    m_metric->setEditable(!controller.outline().framework.empty()); // It may name more.
+    m_metric->setEditable(!controller.run().abilities.knowsColumns);
     m_metric->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_metric->setCurrentText(qt(m_shown.metric));
 
@@ -138,7 +138,7 @@ ScheduleEntry MomentFields::entryOf(const Command& command) const {
     (plateau ? when.minChange : when.threshold) = number.value_or(0);
     ScheduleEntry entry = ScheduleEntry::rule(Condition::from(when.toValue()), command);
     checkMetrics({&entry, 1}, recordedColumns(m_controller), m_controller.experiment(),
-                 m_controller.outline().framework.empty() ? Named::All : Named::Nothing);
+                 m_controller.run().abilities.knowsColumns ? Named::All : Named::Nothing);
     return entry;
 }
 

@@ -19,14 +19,12 @@ public:
     ExportMenu(Controller& controller, PlotsWidget& plots, QWidget* window);
 
 private:
-    /// Is called off the GUI thread.
-    using Writer = Exported (*)(const Asker& ask, const std::filesystem::path& run,
-                                const std::filesystem::path& file, const Progress& progress);
+    enum class What { Present, Best, Checkpoint };
 
     void offerBest(const QList<QAction*>& best);
     QAction* addExport(const QString& text, const QString& tip, const QString& ending,
-                       Writer writer);
-    void write(const std::filesystem::path& file, Writer writer);
+                       What what = What::Present);
+    void write(const std::filesystem::path& file, const std::string& ending, What what);
 
     Controller& m_controller;
 };

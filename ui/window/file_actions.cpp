@@ -30,6 +30,12 @@ FileActions::FileActions(Controller& controller, MessageArea& messages, QWidget*
                                          [this](const auto& path) { open(path); });
                           })) {
     connect(&controller, &Controller::runChanged, this, &FileActions::remember);
+    // A run is worth coming back to from its first step on, also if the program is killed.
+    connect(&controller, &Controller::statusChanged, this, [this] {
+        if (m_controller.state().stepsDone > 0 && m_remembered != m_controller.folder()) {
+            remember();
+        }
+    });
     connect(&messages, &MessageArea::failureShown, this, &FileActions::offerEditor);
 }
 
@@ -77,7 +83,6 @@ void FileActions::open(const std::filesystem::path& path, const OpenOptions& opt
     if (qtPath(path).endsWith(".onnx", Qt::CaseInsensitive)) {
         importModel(path, options);
     } else {
-        m_lastOpened = path;
         m_controller.opener().open(path, options);
     }
 }
@@ -120,9 +125,8 @@ void FileActions::importModel(const std::filesystem::path& model, const OpenOpti
 NewExperimentDialog& FileActions::createExperiment() {
     auto* dialog = new NewExperimentDialog(m_window);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog] {
-        open(dialog->file(), {.start = dialog->startTraining(), .pace = dialog->pace()});
-    });
+    connect(dialog, &QDialog::accepted, this,
+            [this, dialog] { open(dialog->file(), {.start = dialog->startTraining()}); });
     dialog->open();
     return *dialog;
 }
@@ -149,10 +153,10 @@ ExperimentEditor& FileActions::editor() {
 }
 
 void FileActions::offerEditor(Banner& failure) {
-    const QFileInfo file(qtPath(m_lastOpened));
-    if (file.isFile() && file.suffix() == "toml" && failure.title().startsWith(file.fileName())) {
+    const std::filesystem::path path = m_controller.opener().takeUnopened();
+    if (QFileInfo(qtPath(path)).isFile() && path.extension() == ".toml") {
         failure.addButton(tr("Edit…"), tr("Open the file in the editor, which marks the line"),
-                          [this, path = m_lastOpened] { editor().open(path); });
+                          [this, path] { editor().open(path); });
     }
 }
 
@@ -178,7 +182,7 @@ void FileActions::remember() {
     const RunFacts& run = m_controller.run();
     const bool elsewhere = run.folder.parent_path() != m_controller.opener().runsFolder();
     if (m_controller.hasRun() && (elsewhere || m_controller.state().stepsDone > 0)) {
-        rememberFile(run.folder);
+        rememberFile(m_remembered = run.folder);
     }
     if (const auto& source = m_controller.opener().sourceFile(); !source.empty()) {
         rememberFile(source);

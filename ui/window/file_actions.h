@@ -49,7 +49,7 @@ private:
     QAction* m_create;
     QAction* m_browse;
     ExperimentEditor* m_editor = nullptr;
-    std::filesystem::path m_lastOpened;
+    std::filesystem::path m_remembered;
 };
 
 } // namespace thaw

@@ -3,13 +3,16 @@
 #include "core/base/text.h"
 #include "core/data/answer_files.h"
 #include "core/data/data.h"
+#include "core/engine/train/run_assessment.h"
 #include "core/experiment/paths.h"
+#include "core/record/readers.h"
 #include "core/record/safe_output.h"
 #include "ui/document/controller.h"
 #include "ui/editor/card_frame.h"
 #include "ui/kit/banner.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
+#include "ui/panels/weights_choice.h"
 #include "ui/window/file_dialogs.h"
 #include "ui/window/results_view.h"
 
@@ -21,14 +24,6 @@
 namespace thaw {
 
 namespace {
-
-Reply weightsNow(const Asker& ask) {
-    Reply reply = ask({Request::Kind::Weights, "*"});
-    if (!reply.error.empty()) {
-        fail({}, "{}", reply.error);
-    }
-    return reply;
-}
 
 QPushButton* namedButton(const char* name, const QString& text, const QString& tip) {
     auto* button = new QPushButton(text);
@@ -45,7 +40,8 @@ ResultsDialog::ResultsDialog(Controller& controller, Purpose purpose, QWidget* p
       m_view(new ResultsView(purpose == Purpose::Predicting
                                  ? tr("Drop a file or a folder here to see the model's answers")
                                  : tr("Drop a test set here to judge the model on it"))),
-      m_message(new Banner), m_save(namedButton("save", tr("&Save…"), tr("Write the results"))) {
+      m_weights(new WeightsChoice(controller)), m_message(new Banner),
+      m_save(namedButton("save", tr("&Save…"), tr("Write the results"))) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle(purpose == Purpose::Predicting ? tr("Predict") : tr("Evaluate"));
     setAcceptDrops(true);
@@ -56,6 +52,7 @@ ResultsDialog::ResultsDialog(Controller& controller, Purpose purpose, QWidget* p
     addSlots(*form);
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(m_message, 1);
+    buttons->addWidget(m_weights);
     buttons->addWidget(close);
     buttons->addWidget(m_save);
     auto* layout = new QVBoxLayout(this);
@@ -67,6 +64,7 @@ ResultsDialog::ResultsDialog(Controller& controller, Purpose purpose, QWidget* p
 
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
     connect(m_save, &QPushButton::clicked, this, &ResultsDialog::save);
+    connect(m_weights, &WeightsChoice::stepChanged, this, &ResultsDialog::start);
     connect(&controller, &Controller::runChanged, this, &QDialog::reject);
     connect(this, &QDialog::finished, &m_job, &Job::cancel);
     connect(&m_job, &Job::progressed, this, [this](const QString& task, int percent) {
@@ -154,20 +152,19 @@ void ResultsDialog::start() {
 
 void ResultsDialog::predict() {
     m_job.start(
-        [ask = m_controller.asker(), run = m_controller.sharedRun(),
+        [ask = m_controller.asker(), run = m_controller.sharedRun(), step = m_weights->step(),
          given = inputs()](const Progress& progress) {
-            Reply weights = weightsNow(ask);
-            return std::pair(weights.step,
-                             std::make_shared<const Answers>(answer(
-                                 {run->experiment, run->data->info(), std::move(weights.tensors)},
-                                 given, "", run->cpu, progress, Purpose::MakingFiles)));
+            TrainedModel model = trainedModel(makeTrainer, securedMoment(ask, run->folder, step),
+                                              {{run->cpu.threads}, {}, progress, run->data});
+            Answers answers = answer({model.experiment, model.data, std::move(model.weights)},
+                                     given, "", run->cpu, progress, Purpose::MakingFiles);
+            std::ranges::copy(model.warnings, std::back_inserter(answers.warnings));
+            return std::pair(model.step, std::make_shared<const Answers>(std::move(answers)));
         },
         [this](const auto& result) {
             m_answers = result.second;
             m_view->showAnswers(m_answers);
-            finish(tr("%1, with the weights of step %2.")
-                       .arg(countText(std::ssize(m_answers->examples), "answer"),
-                            qt(grouped(result.first))),
+            finish(countText(std::ssize(m_answers->examples), "answer"), result.first,
                    m_answers->warnings);
         },
         [this](const Error& error) { m_message->say(Banner::Tone::Danger, qt(error.what())); });
@@ -175,35 +172,30 @@ void ResultsDialog::predict() {
 
 void ResultsDialog::evaluate() {
     m_job.start(
-        [ask = m_controller.asker(), run = m_controller.sharedRun(),
+        [ask = m_controller.asker(), run = m_controller.sharedRun(), step = m_weights->step(),
          given = inputs()](const Progress& progress) {
-            const Reply weights = weightsNow(ask);
-            const std::shared_ptr<const Data> judged =
-                given.empty() ? run->data
-                              : Data::given(run->experiment.data, run->data->info(), given,
-                                            Purpose::Evaluating, progress, run->cpu.threads);
-            Trainer trainer(run->experiment, judged, run->cpu, Trainer::Start::Restored);
-            trainer.adoptWeights(weights.tensors);
-            return std::tuple(weights.step,
-                              std::make_shared<const Assessment>(assess(trainer, progress)),
-                              given.empty() ? Names() : judged->notes());
+            return assessRun(securedMoment(ask, run->folder, step), given,
+                             {run->cpu, {}, progress, run->data});
         },
-        [this](const auto& result) {
-            m_assessment = std::get<1>(result);
+        [this](RunAssessment judged) {
+            m_assessment = std::make_shared<const Assessment>(std::move(judged.assessment));
             m_view->showAssessment(*m_assessment);
-            finish(tr("%1, with the weights of step %2.")
-                       .arg(countText(m_assessment->examples,
-                                      inputs().empty() ? "validation example" : "example"),
-                            qt(grouped(std::get<0>(result)))),
-                   std::get<2>(result));
+            std::ranges::copy(judged.notes, std::back_inserter(judged.warnings));
+            finish(countText(m_assessment->examples,
+                             inputs().empty() ? "validation example" : "example"),
+                   judged.step, judged.warnings);
         },
         [this](const Error& error) { m_message->say(Banner::Tone::Danger, qt(error.what())); });
 }
 
-void ResultsDialog::finish(const QString& summary, const Names& warnings) {
-    QStringList sentences{summary};
+void ResultsDialog::finish(const QString& what, std::int64_t step, const Names& warnings) {
+    QStringList sentences{tr("%1, with the weights of step %2.").arg(what, qt(grouped(step)))};
+    if (const std::optional<BestStep>& best = m_controller.state().best;
+        !m_weights->step() && !worseAtEnd(best, step).empty()) {
+        sentences << tr("The best step did clearly better.");
+    }
     for (const std::string& warning : warnings) {
-        sentences << qt(warning) + '.';
+        sentences << sentence(qt(warning));
     }
     m_message->say(warnings.empty() ? Banner::Tone::Good : Banner::Tone::Warning,
                    sentences.join(' '));
@@ -233,17 +225,24 @@ void ResultsDialog::write(const std::filesystem::path& file) {
             std::ranges::transform(given, std::back_inserter(read), &GivenInput::file);
             const bool files = answers && answers->form != Answers::Form::Numbers;
             requireSafeAnswers(file, read, files);
-            if (assessment) {
-                requireEnding(file, ".csv");
-                writeAssessment(file, *assessment);
-            } else {
-                files ? writeAnswerFiles(file, *answers) : writeAnswers(file, *answers);
+            const Readers readers = readersAllowed(read, file);
+            if (!assessment) {
+                files ? writeAnswerFiles(file, *answers, readers)
+                      : writeAnswers(file, *answers, readers);
+                return tr("Saved as %1.").arg(shortPath(file));
             }
-            return true;
+            requireEnding(file, ".csv");
+            writeAssessment(file, *assessment, readers);
+            if (!hasClassifier(*assessment)) {
+                return tr("Saved as %1.").arg(shortPath(file));
+            }
+            const std::filesystem::path matrix =
+                unusedPath(file.parent_path() / (file.stem().string() + "-confusion"), ".csv");
+            writeConfusion(matrix, *assessment, readers);
+            return tr("Saved as %1, with the confusion matrix in %2.")
+                .arg(shortPath(file), qtPath(matrix.filename()));
         },
-        [this, file](bool) {
-            m_message->say(Banner::Tone::Good, tr("Saved as %1.").arg(shortPath(file)));
-        },
+        [this](const QString& done) { m_message->say(Banner::Tone::Good, done); },
         [this](const Error& error) { m_message->say(Banner::Tone::Danger, qt(error.what())); });
 }
 

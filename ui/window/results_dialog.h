@@ -14,9 +14,10 @@ class Banner;
 class Controller;
 class ElidedLabel;
 class ResultsView;
+class WeightsChoice;
 
-/// Runs the open run's model, as it is now, on files that the user picks or drops, shows what comes
-/// of it, and saves that.
+/// Runs the open run's model, as it is now or was at its best, on files that the user picks or
+/// drops, shows what comes of it, and saves that.
 class ResultsDialog : public QDialog {
     Q_OBJECT
 
@@ -44,7 +45,7 @@ private:
     void start();
     void predict();
     void evaluate();
-    void finish(const QString& summary, const Names& warnings);
+    void finish(const QString& what, std::int64_t step, const Names& warnings);
     void save();
     void write(const std::filesystem::path& file);
 
@@ -55,6 +56,7 @@ private:
     std::shared_ptr<const Answers> m_answers;
     std::shared_ptr<const Assessment> m_assessment;
     ResultsView* m_view;
+    WeightsChoice* m_weights;
     Banner* m_message;
     QPushButton* m_save;
     Job m_job;

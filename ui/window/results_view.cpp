@@ -2,31 +2,29 @@
 
 #include "core/base/text.h"
 #include "core/data/answer_files.h"
+#include "core/engine/train/assessment_report.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
 #include "ui/kit/widgets.h"
-#include "ui/panels/preview/picture_view.h"
+#include "ui/panels/preview/preview_measures.h"
 
 #include <QHeaderView>
+#include <QListView>
+#include <QPainter>
 #include <QTableView>
 #include <QTextBrowser>
 #include <QVBoxLayout>
 
-#include <cmath>
+#include <numeric>
 
 namespace thaw {
 
 namespace {
 
 constexpr Index kMostColumnsOfAnswers = 100;
-constexpr Index kMostPicturesOfAnswers = 96;
-constexpr Index kWidestConfusion = 30;
+constexpr int kTileSide = 120;
 
-QString percentText(double share) {
-    return std::isnan(share) ? "–" : QString::number(100 * share, 'f', 1) + '%';
-}
-
-/// The example, and then its class and probabilities, or else its numbers.
+/// The example and what identifies it, and then its class and probabilities, or else its numbers.
 class AnswersModel : public QAbstractTableModel {
 public:
     AnswersModel(std::shared_ptr<const Answers> answers, QObject* parent)
@@ -55,7 +53,10 @@ public:
             return {};
         }
         if (number < 0) {
-            return section == 0 ? "Example" : m_classes ? "Class" : "Answer";
+            return section == 0             ? "Example"
+                   : section <= namesEach() ? qt(m_answers->identifiers.begin()[section - 1].first)
+                   : m_classes              ? "Class"
+                                            : "Answer";
         }
         return m_classes      ? qt(m_answers->classes.begin()[number])
                : m_width == 1 ? QString("Answer")
@@ -74,18 +75,24 @@ public:
             return m_answers->examples.empty() ? QString()
                                                : qt(m_answers->examples.begin()[index.row()]);
         }
+        if (index.column() <= namesEach()) {
+            return qt(
+                m_answers->identifiers.begin()[index.column() - 1].second.begin()[index.row()]);
+        }
         if (index.column() < firstNumber()) {
             return m_classes
                        ? qt(m_answers->classes.begin()[std::max_element(row, row + m_width) - row])
                        : "A clip of " + countText(m_width, "sample");
         }
         const float number = row[index.column() - firstNumber()];
-        return m_classes ? percentText(number) : QString::number(number, 'g', 7);
+        return m_classes ? qt(percentText(number)) : QString::number(number, 'g', 7);
     }
 
 private:
+    Index namesEach() const { return std::ssize(m_answers->identifiers); }
+
     Index firstNumber() const {
-        return m_classes || m_answers->form == Answers::Form::Sound ? 2 : 1;
+        return namesEach() + (m_classes || m_answers->form == Answers::Form::Sound ? 2 : 1);
     }
 
     QVariant alignmentOf(int column) const {
@@ -100,59 +107,132 @@ private:
     Index m_width;
 };
 
-/// The first row holds headings. The columns from `firstNumber` up to `endOfNumbers` are set right.
-QString htmlTable(const QString& title, const std::vector<QStringList>& rows, int firstNumber,
-                  int endOfNumbers, bool boldDiagonal = false) {
-    QString html =
-        QString("<p style='margin:14px 0 2px'><b>%1</b></p><table cellspacing=0>").arg(title);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
+/// A tile for each example: its picture, beside it the answer's if that is one, and a caption.
+class AnswerTiles : public QAbstractListModel {
+public:
+    AnswerTiles(std::shared_ptr<const Answers> answers, QObject* parent)
+        : QAbstractListModel(parent), m_answers(std::move(answers)),
+          m_range(finiteRange(m_answers->seen.values)) {}
+
+    /// Many numbers for a picture are better read in a table.
+    static bool suit(const Answers& answers) {
+        return !answers.picture.empty() ||
+               (seesPictures(answers) && (!answers.classes.empty() ||
+                                          answers.numbers.size() == std::ssize(answers.examples)));
+    }
+
+    QSize pictureSize() const {
+        const bool both = seesPictures(*m_answers) && !m_answers->picture.empty();
+        return {both ? 2 * kTileSide + 4 : kTileSide, kTileSide};
+    }
+
+    int rowCount(const QModelIndex& parent) const override {
+        return parent.isValid() ? 0 : static_cast<int>(m_answers->examples.size());
+    }
+
+    QVariant data(const QModelIndex& index, int role) const override {
+        const QString name = qt(m_answers->examples.begin()[index.row()]).simplified();
+        if (role == Qt::DisplayRole) {
+            return (answersIn(index.row(), 1) << name).join('\n');
+        }
+        if (role == Qt::ToolTipRole) {
+            return plainTip((QStringList{name} + answersIn(index.row(), 5)).join('\n'));
+        }
+        return role == Qt::DecorationRole ? QVariant(pictureOf(index.row())) : QVariant();
+    }
+
+private:
+    static bool seesPictures(const Answers& answers) {
+        return !answers.seen.shape.empty() && !answers.examples.empty() &&
+               answers.seen.size() ==
+                   std::ssize(answers.examples) * elementCount(answers.seenField.picture);
+    }
+
+    /// The `most` likeliest classes, or the one number.
+    QStringList answersIn(Index example, Index most) const {
+        const Names& classes = m_answers->classes;
+        if (classes.empty()) {
+            return m_answers->picture.empty()
+                       ? QStringList{numberText(m_answers->numbers.data()[example], 5)}
+                       : QStringList();
+        }
+        const float* shares = m_answers->probabilities.data() + example * std::ssize(classes);
+        std::vector<std::size_t> order(classes.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return shares[i]; });
+        QStringList lines;
+        for (Index i = 0; i < std::min(most, std::ssize(order)); ++i) {
+            lines << qt(classes[order[i]] + ' ' + percentText(shares[order[i]])).simplified();
+        }
+        return lines;
+    }
+
+    QImage pictureOf(Index example) const {
+        QList<QImage> parts;
+        if (const FieldInfo& field = m_answers->seenField; seesPictures(*m_answers)) {
+            const float* first = m_answers->seen.data() + example * elementCount(field.picture);
+            parts << picturesOf({field.picture, Floats(first, first + elementCount(field.picture))},
+                                {field.picture, field.channelsLast}, m_range)[0]
+                         .image;
+        }
+        if (!m_answers->picture.empty()) {
+            const Image image = pictureOfAnswer(*m_answers, example);
+            parts << (m_answers->form == Answers::Form::Masks
+                          ? maskImage(image.height, image.width,
+                                      [&](Index i) { return image.indices.begin()[i]; })
+                          : QImage(image.pixels.data(), static_cast<int>(image.width),
+                                   static_cast<int>(image.height), image.width * image.channels,
+                                   image.channels == 1 ? QImage::Format_Grayscale8
+                                                       : QImage::Format_RGB888)
+                                .copy());
+        }
+        // The model saw a stretched picture, and it is shown in the shape of its file.
+        const Shape& own = m_answers->sizes.begin()[example];
+        QImage tile(pictureSize(), QImage::Format_ARGB32_Premultiplied);
+        tile.fill(Qt::transparent);
+        QPainter painter(&tile);
+        for (int left = 0; const QImage& part : parts) {
+            QRect frame({},
+                        (own.empty() ? part.size()
+                                     : QSize(static_cast<int>(own[1]), static_cast<int>(own[0])))
+                            .scaled(kTileSide, kTileSide, Qt::KeepAspectRatio));
+            frame.moveCenter(QRect(left, 0, kTileSide, kTileSide).center());
+            painter.setRenderHint(QPainter::SmoothPixmapTransform, 2 * part.width() > kTileSide);
+            painter.drawImage(frame, part);
+            left += kTileSide + 4;
+        }
+        return tile;
+    }
+
+    std::shared_ptr<const Answers> m_answers;
+    std::pair<double, double> m_range;
+};
+
+QString htmlTable(const ReportTable& table) {
+    QString html = QString("<p style='margin:14px 0 2px'><b>%1</b></p><table cellspacing=0>")
+                       .arg(qt(table.title));
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
         html += "<tr>";
-        for (int column = 0; column < rows[row].size(); ++column) {
+        for (std::size_t column = 0; const std::string& cell : table.rows[row]) {
+            const bool number = column >= table.firstNumber && column < table.endOfNumbers;
+            const bool faint = row == 0 || (table.matrix && number && cell == "0");
             html +=
-                QString(
-                    "<td align=%1 style='padding:2px 18px 2px 0; color:%2; font-weight:%3'>%4</td>")
-                    .arg(column >= firstNumber && column < endOfNumbers ? "right" : "left",
-                         (row == 0 || (boldDiagonal && column > 0 && rows[row][column] == "0")
-                              ? theme().muted
-                              : theme().text)
-                             .name(),
-                         boldDiagonal && std::cmp_equal(column, row) ? "bold" : "normal",
-                         rows[row][column].toHtmlEscaped());
+                QString("<td align=%1 style='padding:2px 18px 2px 0; color:%2; "
+                        "font-weight:%3'>%4</td>")
+                    .arg(number ? "right" : "left", (faint ? theme().muted : theme().text).name(),
+                         table.matrix && column == row ? "bold" : "normal",
+                         qt(cell).toHtmlEscaped());
+            ++column;
         }
         html += "</tr>";
     }
     return html + "</table>";
 }
 
-QString classesAsHtml(const Assessment::OfLoss& result) {
-    const Index count = std::ssize(result.classes);
-    std::vector<QStringList> shares{{"Class", "Precision", "Recall"}};
-    std::vector<QStringList> matrix{QStringList{""} + qtList(result.classes)};
-    for (Index i = 0; i < count; ++i) {
-        shares.push_back({qt(result.classes.begin()[i]), percentText(result.precision(i)),
-                          percentText(result.recall(i))});
-        matrix.push_back({shares.back()[0]});
-        for (Index answered = 0; answered < count && count <= kWidestConfusion; ++answered) {
-            matrix.back() << qt(grouped(result.count(i, answered)));
-        }
-    }
-    if (count <= kWidestConfusion) {
-        return htmlTable("By class", shares, 1, 3) +
-               htmlTable("Confusion: a row for each true class, a column for each answer", matrix,
-                         1, static_cast<int>(count) + 1, true);
-    }
-    std::vector<QStringList> wrong{{"Class", "Taken for", "Times"}};
-    for (const auto& [expected, answered] : result.commonestConfusions(kWidestConfusion)) {
-        wrong.push_back({qt(result.classes.begin()[expected]), qt(result.classes.begin()[answered]),
-                         qt(grouped(result.count(expected, answered)))});
-    }
-    return htmlTable("The commonest confusions", wrong, 2, 3) + htmlTable("By class", shares, 1, 3);
-}
-
 } // namespace
 
 ResultsView::ResultsView(const QString& invitation, QWidget* parent)
-    : QWidget(parent), m_table(new QTableView), m_pictures(new PictureView),
+    : QWidget(parent), m_table(new QTableView), m_pictures(new QListView),
       m_report(new QTextBrowser) {
     m_empty = new EmptyState(this, invitation, tr("It is read as the training data was."));
     m_table->setObjectName("answers");
@@ -166,6 +246,14 @@ ResultsView::ResultsView(const QString& invitation, QWidget* parent)
     m_table->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
     m_table->horizontalHeader()->setMinimumSectionSize(6 * fontMetrics().height());
     m_table->horizontalHeader()->setMaximumSectionSize(360);
+    m_pictures->setObjectName("pictures");
+    m_pictures->setAccessibleName(tr("Answers"));
+    m_pictures->setFrameShape(QFrame::NoFrame);
+    m_pictures->setViewMode(QListView::IconMode);
+    m_pictures->setMovement(QListView::Static);
+    m_pictures->setResizeMode(QListView::Adjust);
+    m_pictures->setUniformItemSizes(true);
+    m_pictures->setTextElideMode(Qt::ElideMiddle);
     m_report->setObjectName("report");
     m_report->setAccessibleName(tr("Results"));
     m_report->setFrameShape(QFrame::NoFrame);
@@ -189,25 +277,17 @@ void ResultsView::clear() {
 }
 
 void ResultsView::showAnswers(const std::shared_ptr<const Answers>& answers) {
-    if (answers->picture.empty()) {
+    if (!AnswerTiles::suit(*answers)) {
         const std::unique_ptr<QAbstractItemModel> before(m_table->model());
         m_table->setModel(new AnswersModel(answers, m_table));
         m_table->resizeColumnsToContents();
         showOnly(m_table);
         return;
     }
-    std::vector<PictureContents::Picture> pictures;
-    for (Index i = 0; i < std::min(std::ssize(answers->examples), kMostPicturesOfAnswers); ++i) {
-        const Image image = pictureOfAnswer(*answers, i);
-        const QString name = qt(answers->examples.begin()[i]);
-        pictures.push_back(
-            {QImage(image.pixels.data(), static_cast<int>(image.width),
-                    static_cast<int>(image.height), image.width * image.channels,
-                    image.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888)
-                 .copy(),
-             name, name});
-    }
-    m_pictures->setContents({{{{}, std::move(pictures)}}});
+    const std::unique_ptr<QAbstractItemModel> before(m_pictures->model());
+    auto* tiles = new AnswerTiles(answers, m_pictures);
+    m_pictures->setGridSize(tiles->pictureSize() + QSize(16, 2 * fontMetrics().height() + 18));
+    m_pictures->setModel(tiles);
     showOnly(m_pictures);
 }
 
@@ -217,16 +297,11 @@ void ResultsView::showAssessment(const Assessment& assessment) {
         html +=
             QString("<h3>%1: %2%3</h3>")
                 .arg(qt(result.name).toHtmlEscaped(), numberText(result.loss, 4),
-                     result.classes.empty() ? "" : ", accuracy " + percentText(result.accuracy()));
-        html += result.classes.empty() ? "" : classesAsHtml(result);
-        const bool single = !result.worst.empty() && !result.worst[0].expected.empty();
-        std::vector<QStringList> worst{{"Example", result.classes.empty() ? "Off by" : "Loss",
-                                        single ? "Expected" : "", single ? "Answered" : ""}};
-        for (const Assessment::Miss& miss : result.worst) {
-            worst.push_back(
-                {qt(miss.example), numberText(miss.size, 4), qt(miss.expected), qt(miss.answered)});
+                     result.classes.empty() ? ""
+                                            : qt(", accuracy " + percentText(result.accuracy())));
+        for (const ReportTable& table : reportTables(result)) {
+            html += htmlTable(table);
         }
-        html += result.worst.empty() ? "" : htmlTable("The worst examples", worst, 1, 2);
     }
     m_report->setHtml(html);
     showOnly(m_report);

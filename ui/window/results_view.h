@@ -5,13 +5,13 @@
 
 #include <QWidget>
 
+class QListView;
 class QTableView;
 class QTextBrowser;
 
 namespace thaw {
 
 class EmptyState;
-class PictureView;
 
 /// A model's answers as a table or as pictures, or its assessment.
 class ResultsView : public QWidget {
@@ -29,7 +29,7 @@ private:
     void showOnly(QWidget* shown);
 
     QTableView* m_table;
-    PictureView* m_pictures;
+    QListView* m_pictures;
     QTextBrowser* m_report;
     EmptyState* m_empty = nullptr;
 };

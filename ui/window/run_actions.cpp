@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/data/data.h"
+#include "core/record/checkpoint_folder.h"
 #include "ui/document/controller.h"
 #include "ui/kit/actions.h"
 #include "ui/kit/fields.h"
@@ -11,9 +12,13 @@
 #include "ui/window/results_dialog.h"
 
 #include <QCheckBox>
+#include <QComboBox>
 #include <QDesktopServices>
 #include <QFormLayout>
+#include <QPushButton>
 #include <QUrl>
+
+#include <ranges>
 
 namespace thaw {
 
@@ -31,6 +36,9 @@ RunActions::RunActions(Controller& controller, QWidget* window)
                             [this] { askForLastStep(); })),
       m_branch(makeAction(this, tr("&Branch…"), tr("Go back to an earlier step, as a new run"),
                           tr("Ctrl+B"), [this] { askForBranch(); })),
+      m_restore(makeAction(this, tr("Rest&ore…"),
+                           tr("Take the script back to its best or a saved checkpoint"), {},
+                           [this] { askForRestore(); })),
       m_folder(makeAction(
           this, tr("Show &folder"), tr("Open the run's folder in the file manager"), {},
           [&controller] {
@@ -46,10 +54,21 @@ RunActions::RunActions(Controller& controller, QWidget* window)
           this, tr("&Evaluate…"),
           tr("Judge the model on the validation examples, or on a test set"), {},
           [this] { (new ResultsDialog(m_controller, Purpose::Evaluating, m_window))->open(); })),
-      m_all{m_train,      m_step,     m_lastStep,          makeSeparator(this),
-            m_checkpoint, m_branch,   m_restart,           makeSeparator(this),
-            m_predict,    m_evaluate, makeSeparator(this), m_account,
+      m_all{m_train,
+            m_step,
+            m_lastStep,
+            makeSeparator(this),
+            m_checkpoint,
+            m_branch,
+            m_restore,
+            m_restart,
+            makeSeparator(this),
+            m_predict,
+            m_evaluate,
+            makeSeparator(this),
+            m_account,
             m_folder} {
+    m_restore->setObjectName("restore");
     m_account->setObjectName("account");
     m_predict->setObjectName("predict");
     m_evaluate->setObjectName("evaluate");
@@ -108,12 +127,51 @@ void RunActions::askForBranch() {
     dialog->addHint(tr("A new run shares this run's steps up to the one chosen, and waits there. "
                        "This run stays as it is. A right click on a plot does the same."));
     dialog->form().addRow(tr("From step"), step);
+    if (const std::optional<BestStep> best = m_controller.state().best; best && best->step != now) {
+        auto* useBest = new QPushButton(tr("Best step, %1").arg(qt(grouped(best->step))));
+        useBest->setObjectName("best");
+        useBest->setAutoDefault(false);
+        useBest->setToolTip(
+            plainTip(tr("%1 was %2 there").arg(qt(best->metric), numberText(best->value))));
+        connect(useBest, &QPushButton::clicked, step,
+                [step, at = best->step] { step->setSteps(at); });
+        dialog->form().addRow(QString(), useBest);
+    }
     connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
     connect(dialog, &QDialog::accepted, this,
             [this, step] { m_controller.opener().branch(step->steps()); });
     dialog->open();
     step->setFocus();
     step->selectAll();
+}
+
+void RunActions::askForRestore() {
+    auto* dialog = new FormDialog(tr("Restore"), tr("Restore"), m_window);
+    auto* choice = new QComboBox;
+    choice->setObjectName("checkpoint");
+    choice->setToolTip(tr("The script's best and saved checkpoints"));
+    if (const std::optional<BestStep>& best = m_controller.state().best) {
+        choice->addItem(
+            tr("The best, step %1 (%2 %3)")
+                .arg(qt(grouped(best->step)), qt(best->metric), numberText(best->value)));
+    }
+    const std::vector<CheckpointEntry> entries = listCheckpoints(m_controller.folder());
+    for (const CheckpointEntry& entry : entries | std::views::reverse) {
+        if (!entry.best && choice->findData(qlonglong{entry.step}) < 0) {
+            choice->addItem(tr("Step %1").arg(qt(grouped(entry.step))), qlonglong{entry.step});
+        }
+    }
+    dialog->addHint(tr("The script takes back its weights, statistics and optimizer state. Its "
+                       "steps, its data and what you have set, such as the rate, go on."));
+    dialog->form().addRow(tr("Go back to"), choice);
+    dialog->setAcceptable(choice->count() > 0);
+    connect(&m_controller, &Controller::runChanged, dialog, &QDialog::reject);
+    connect(dialog, &QDialog::accepted, this, [this, choice] {
+        const QVariant step = choice->currentData();
+        m_controller.restore(step.isValid() ? std::optional<std::int64_t>(step.toLongLong())
+                                            : std::nullopt);
+    });
+    dialog->open();
 }
 
 void RunActions::update() {
@@ -124,10 +182,16 @@ void RunActions::update() {
     }
     m_account->setEnabled(m_controller.hasRun() && m_controller.run().data != nullptr);
     m_folder->setEnabled(m_controller.hasRun());
-    for (QAction* action : {m_restart, m_branch, m_predict, m_evaluate}) {
-        enableUnless(action,
-                     m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
+    const QString why = m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open");
+    const Abilities& can = m_controller.run().abilities;
+    enableUnless(m_restart, why);
+    enableUnless(m_branch, why);
+    // These two need no training data.
+    for (QAction* action : {m_predict, m_evaluate}) {
+        enableUnless(action, m_controller.hasRun() && can.wired && can.weights ? QString() : why);
     }
+    enableUnless(m_restore, m_controller.whyNoRestore());
+    m_restore->setVisible(!can.ownLoop);
     const QString idle = m_controller.state().finished() ? tr("&Train on") : tr("&Train");
     m_train->setText(
         m_controller.isTraining() || m_controller.opener().trainsOnceOpen() ? tr("&Pause") : idle);

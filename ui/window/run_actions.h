@@ -25,6 +25,7 @@ private:
     void toggleTraining();
     void askForLastStep();
     void askForBranch();
+    void askForRestore();
     void update();
 
     Controller& m_controller;
@@ -35,6 +36,7 @@ private:
     QAction* m_checkpoint;
     QAction* m_lastStep;
     QAction* m_branch;
+    QAction* m_restore;
     QAction* m_folder;
     QAction* m_account;
     QAction* m_predict;

@@ -1,7 +1,6 @@
 #include "core/engine/graph/logits.h"
 
 #include "core/engine/graph/wiring.h"
-#include "core/experiment/probabilities.h"
 
 #include <algorithm>
 
@@ -12,84 +11,37 @@ namespace {
 /// Keeps a logarithm and its gradient finite.
 constexpr double kLeastProbability = 1e-30;
 
-bool givesProbabilities(std::string_view type) {
-    return type == "softmax" || type == "sigmoid";
-}
-
-/// The table's `axis`, by default the last, counted from the front.
-Index axisIn(const Value& table, const Shape& shape) {
-    const Index axis = table.find("axis") != nullptr ? table.at("axis").asInteger() : -1;
-    return axis < 0 ? axis + std::ssize(shape) : axis;
-}
-
 } // namespace
 
 void LogitFinder::notice(int node, const LayerType& type, const Value& table,
                          const std::vector<int>& inputs) {
-    if (givesProbabilities(type.name) || onlyMovesNumbers(type.name) || blendsNumbers(type.name)) {
+    std::vector<const Node*> sources;
+    for (const int input : inputs) {
+        sources.push_back(&m_graph.nodes[input]);
+    }
+    Node& made = m_graph.nodes[node];
+    made.shares = sharesAfter(table, sources, made.signature.output.shape);
+    if (made.shares && !made.shares->blended) {
         m_made.emplace(node, Made{&type, table, inputs});
     }
 }
 
 int LogitFinder::inputFor(const Value& loss, int prediction) {
     const std::string& type = loss.at("type").asString();
-    const Index axis = axisIn(loss, shapeOf(prediction));
-    const bool classes =
-        type == "cross_entropy" && axis > 0 && axis < std::ssize(shapeOf(prediction));
-    Search search;
-    if (!(classes || type == "binary_cross_entropy") ||
-        !holdsProbabilities(prediction, classes ? std::optional(axis) : std::nullopt, search)) {
+    std::optional<Index> axis;
+    if (type == "cross_entropy") {
+        axis = loss.find("axis") != nullptr ? loss.at("axis").asInteger() : -1;
+    }
+    const Node& node = m_graph.nodes[prediction];
+    if (!type.ends_with("cross_entropy") || !holdsProbabilities(node, axis)) {
         return prediction;
     }
-    return search.blended ? logitsFrom(prediction, classes) : logitsOf(prediction);
-}
-
-bool LogitFinder::holdsProbabilities(int node, std::optional<Index> axis, Search& search) const {
-    const auto found = m_made.find(node);
-    if (found == m_made.end() || axis.value_or(0) < 0 || --search.budget < 0) {
-        return false;
-    }
-    const Made& made = found->second;
-    if (givesProbabilities(made.type->name)) {
-        return made.type->name == "sigmoid" ? !axis : axis == axisIn(made.table, shapeOf(node));
-    }
-    search.blended = search.blended || blendsNumbers(made.type->name);
-    return std::ranges::all_of(made.inputs, [&](int input) {
-        return holdsProbabilities(
-            input, axis ? std::optional(axisBefore(node, input, *axis)) : std::nullopt, search);
-    });
-}
-
-Index LogitFinder::axisBefore(int node, int input, Index axis) const {
-    const Made& made = m_made.at(node);
-    const std::string& type = made.type->name;
-    const Shape& from = shapeOf(input);
-    const Shape& to = shapeOf(node);
-    if (type == "transpose") {
-        return made.table.at("axes").asIntegers()[axis];
-    }
-    if (type == "stack") {
-        const Index added = axisIn(made.table, to);
-        return axis == added ? -1 : axis - (axis > added ? 1 : 0);
-    }
-    if ((type == "mean" || type == "max") && to.size() < from.size()) {
-        return axis + (axis >= axisIn(made.table, from) ? 1 : 0);
-    }
-    if (type != "reshape" && type != "flatten") {
-        return from[axis] == to[axis] ? axis : -1;
-    }
-    for (Index before = 1; before < std::ssize(from); ++before) {
-        if (from[before] == to[axis] &&
-            elementCount(from, 0, before) == elementCount(to, 0, axis)) {
-            return before;
-        }
-    }
-    return -1;
+    return node.shares->blended ? logitsFrom(prediction, axis.has_value()) : logitsOf(prediction);
 }
 
 int LogitFinder::logitsOf(int node) {
     const Made& made = m_made.at(node);
-    if (givesProbabilities(made.type->name)) {
+    if (made.type->name == "softmax" || made.type->name == "sigmoid") {
         return made.inputs.front();
     }
     std::vector<int> inputs(made.inputs.size());

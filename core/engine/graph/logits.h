@@ -17,10 +17,11 @@ public:
     using Repeat = std::function<int(int like, const LayerType& type, const Value& table,
                                      const std::vector<int>& inputs)>;
 
-    LogitFinder(const Graph& graph, const std::vector<LayerType>& types, Repeat repeat)
+    LogitFinder(Graph& graph, const std::vector<LayerType>& types, Repeat repeat)
         : m_graph(graph), m_types(types), m_repeat(std::move(repeat)) {}
 
-    /// Call for each node that is made from a table, with the nodes that the table names.
+    /// Call for each node that is made from a table, with the nodes that the table names. It
+    /// gives the node its `shares`.
     void notice(int node, const LayerType& type, const Value& table,
                 const std::vector<int>& inputs);
 
@@ -34,21 +35,11 @@ private:
         std::vector<int> inputs;
     };
 
-    struct Search {
-        int budget = 1000; ///< Of nodes to look at, which bounds the recursion.
-        bool blended = false;
-    };
-
-    const Shape& shapeOf(int node) const { return m_graph.nodes[node].signature.output.shape; }
-    /// Whether it holds shares along `axis`, or without one, the values of a sigmoid.
-    bool holdsProbabilities(int node, std::optional<Index> axis, Search& search) const;
-    /// The axis of an input that becomes `axis` of the node, whole; or -1.
-    Index axisBefore(int node, int input, Index axis) const;
     int logitsOf(int node);
     /// Logits whose softmax, or without `classes` whose sigmoid, is the node's value.
     int logitsFrom(int node, bool classes);
 
-    const Graph& m_graph;
+    Graph& m_graph;
     const std::vector<LayerType>& m_types;
     Repeat m_repeat;
     std::map<int, Made> m_made;

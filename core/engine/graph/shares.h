@@ -19,8 +19,9 @@ struct Shares {
     bool blended = false;        ///< More was done to it than moving its numbers about.
     double low = 0;
     double high = 1;
-    double terms = 1; ///< How many were summed.
-    int moves = 0;    ///< The layers that it has been through, on all paths.
+    double terms = 1;      ///< How many were summed.
+    int moves = 0;         ///< The layers that it has been through, on all paths.
+    bool computed = false; ///< It has been through arithmetic, and not only means and the like.
 };
 
 /// Of the value of that shape which the layer in `table` makes from `inputs`.

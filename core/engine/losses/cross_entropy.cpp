@@ -35,21 +35,19 @@ public:
         setup.signature.cost = costOfRow() * static_cast<double>(m_rows);
     }
 
-    void readTarget(const Data& data, std::optional<std::size_t> field) override {
+    void readTarget(const Data& data, std::optional<std::size_t> field, Split split) override {
         if (m_balanced && !field) {
             fail({}, "class_weights = \"balanced\" counts the classes in the training data, so the "
                      "target must be a field");
         }
-        if (!field || !data.loaded() || (!m_balanced && !m_probabilities)) {
+        const bool weighs = m_balanced && split == Split::Train;
+        if (!field || !data.loaded() || (!weighs && !m_probabilities)) {
             return;
         }
-        const std::vector<double> counts = countClasses(data, *field, Split::Train);
-        if (m_probabilities) {
-            countClasses(data, *field, Split::Validation);
-        }
+        const std::vector<double> counts = countClasses(data, *field, split);
         const double even =
             std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(m_classes);
-        if (m_balanced) {
+        if (weighs) {
             std::ranges::transform(counts, m_weights.begin(), [&](double count) {
                 return count > 0 ? static_cast<float>(even / count) : 1;
             });
@@ -63,6 +61,9 @@ public:
             double sum = 0;
             Index hits = 0;
             for (Index row = part.begin; row < part.end; ++row) {
+                if (isVoid(pass, row)) {
+                    continue;
+                }
                 const float* x = pass.input() + startOf(row);
                 float* shares = pass.kept() + row * m_classes;
                 for (Index c = 0; m_view.inner > 1 && c < m_classes; ++c) {
@@ -82,8 +83,9 @@ public:
         });
         const auto count = static_cast<double>(rows);
         const double mass = massOf(pass, rows);
-        report(pass, mass > 0 ? total / mass : total * 0, static_cast<double>(right) / count,
-               mass / count);
+        const auto judged = static_cast<double>(present(pass, rows));
+        report(pass, mass > 0 ? total / mass : total * 0, static_cast<double>(right) / judged,
+               mass / count, judged / count);
     }
 
     void backward(const Pass& pass) override {
@@ -154,7 +156,9 @@ private:
             data.gather(field, split, {&example, 1}, target.data());
             for (Index row = 0; row < rows; ++row) {
                 if (!m_probabilities) {
-                    ++counts.at(static_cast<std::size_t>(target[row]));
+                    if (const Index label = asIndex(target[row], m_classes); label >= 0) {
+                        ++counts[label];
+                    }
                     continue;
                 }
                 double sum = 0;
@@ -206,11 +210,11 @@ private:
     /// What the sum over the rows is divided by.
     double massOf(const Pass& pass, Index rows) const {
         if (m_weights.empty() || m_probabilities) {
-            return static_cast<double>(rows);
+            return static_cast<double>(present(pass, rows));
         }
         double mass = 0;
         for (Index row = 0; row < rows; ++row) {
-            mass += weightOf(std::max<Index>(labelOf(pass, row), 0));
+            mass += isVoid(pass, row) ? 0 : weightOf(std::max<Index>(labelOf(pass, row), 0));
         }
         return mass;
     }
@@ -232,6 +236,12 @@ private:
     }
 
     void writeGradient(const Pass& pass, Index row, float share, float* dx) const {
+        if (isVoid(pass, row)) {
+            for (Index c = 0; c < m_classes; ++c) {
+                dx[c * m_view.inner] = 0;
+            }
+            return;
+        }
         const Index label = labelOf(pass, row);
         const float* shares = pass.kept() + row * m_classes;
         double sum = 0;

@@ -29,18 +29,23 @@ public:
         const double total = pass.cpu().sum(count, 2 * kTouchCost, [&](Part part) {
             double sum = 0;
             for (Index at = part.begin; at < part.end; at += kBlock) {
-                sum +=
-                    sumOfBlock(pass.kernels(), pass.input() + at, target(pass, at),
-                               pass.cpu().workspace(part.number), std::min(kBlock, part.end - at));
+                const Index size = std::min(kBlock, part.end - at);
+                float* room = pass.cpu().workspace(part.number);
+                sum += skipsVoid() ? sumWithoutVoid(pass, at, room, size)
+                                   : sumOfBlock(pass.kernels(), pass.input() + at, target(pass, at),
+                                                room, size);
             }
             return sum;
         });
-        report(pass, total / static_cast<double>(count));
+        const auto judged = static_cast<double>(present(pass, count));
+        const double share = judged / static_cast<double>(count);
+        report(pass, total / std::max(judged, 1.0), 0, share, share);
     }
 
     void backward(const Pass& pass) override {
         const Kernels& kernels = pass.kernels();
-        const float share = weight(pass) / static_cast<float>(m_count) *
+        const float share = weight(pass) /
+                            static_cast<float>(std::max<Index>(present(pass, m_count), 1)) *
                             (m_measure == Measure::Square ? 2.0F : 1.0F);
         float* dPrediction = pass.inputGradient(0);
         float* dTarget = pass.inputCount == 2 ? pass.inputGradient(1) : nullptr;
@@ -50,6 +55,9 @@ public:
                 const Index count = std::min(kBlock, part.end - at);
                 const float* x = pass.input() + at;
                 slopesOfBlock(kernels, x, target(pass, at), slopes, count);
+                for (Index i = 0; skipsVoid() && i < count; ++i) {
+                    slopes[i] = isVoid(pass, at + i) ? 0 : slopes[i];
+                }
                 if (dPrediction != nullptr) {
                     kernels.pointwise({Function::Affine, share}, slopes, dPrediction + at, count);
                 }
@@ -68,6 +76,19 @@ private:
 
     const float* target(const Pass& pass, Index at) const {
         return m_constant.empty() ? pass.input(1) + at : m_constant.data();
+    }
+
+    double sumWithoutVoid(const Pass& pass, Index at, float* room, Index count) const {
+        std::array<float, kBlock> x{};
+        std::array<float, kBlock> t{};
+        Index kept = 0;
+        for (Index i = at; i < at + count; ++i) {
+            if (!isVoid(pass, i)) {
+                x[kept] = pass.input()[i];
+                t[kept++] = pass.input(1)[i];
+            }
+        }
+        return kept > 0 ? sumOfBlock(pass.kernels(), x.data(), t.data(), room, kept) : 0;
     }
 
     double sumOfBlock(const Kernels& kernels, const float* x, const float* t, float* room,

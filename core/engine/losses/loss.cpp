@@ -1,9 +1,11 @@
 #include "core/engine/losses/loss.h"
 
+#include <algorithm>
+
 namespace thaw {
 
 Loss::Loss(LayerSetup& setup) {
-    setup.setOutput({3});
+    setup.setOutput({4});
     m_batch = setup.signature.output.batched ? setup.batchSize() : 0;
     setup.signature.output.batched = false;
     setup.signature.mixesExamples = true;
@@ -15,10 +17,16 @@ Index Loss::counted(const Pass& pass, Index count) const {
     return m_batch == 0 || examples == m_batch ? count : count / m_batch * examples;
 }
 
-void Loss::report(const Pass& pass, double loss, double accuracy, double mass) {
+Index Loss::present(const Pass& pass, Index count) const {
+    return m_skipsVoid ? count - std::count(pass.input(1), pass.input(1) + count, kVoidClass)
+                       : count;
+}
+
+void Loss::report(const Pass& pass, double loss, double accuracy, double mass, double present) {
     pass.output()[0] = static_cast<float>(loss);
     pass.output()[1] = static_cast<float>(accuracy);
     pass.output()[2] = static_cast<float>(mass);
+    pass.output()[3] = static_cast<float>(present);
 }
 
 void Loss::requireAgreement(const LayerSetup& setup, int prediction, int target) {

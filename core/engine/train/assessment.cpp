@@ -1,9 +1,8 @@
 #include "core/engine/train/assessment.h"
 
-#include "core/base/files.h"
 #include "core/data/answers.h"
 #include "core/data/data.h"
-#include "core/formats/cell_text.h"
+#include "core/engine/train/inspection.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,9 +16,10 @@ constexpr std::size_t kWorstExamples = 10;
 /// Compares what one loss compares, a few examples at a time.
 class LossJudge {
 public:
-    LossJudge(Trainer& trainer, const LossSpec& loss, Assessment::OfLoss& result)
+    LossJudge(Trainer& trainer, const LossSpec& loss, OutputMeaning meaning,
+              Assessment::OfLoss& result)
         : m_trainer(trainer), m_data(*trainer.data()), m_result(result),
-          m_meaning(meaningForLoss(trainer.experiment(), loss)),
+          m_meaning(std::move(meaning)),
           m_compared{loss.table.at("prediction").asString(), loss.table.at("target").asString()} {}
 
     void judge(const TensorMap& examples, Index first, Index count) {
@@ -45,22 +45,26 @@ public:
 
 private:
     std::vector<Assessment::Miss> judgeNumbers(Tensor prediction, Tensor target) const {
-        const DataSpec& spec = m_trainer.experiment().data;
-        if (isGivenUnits(spec, m_meaning.target)) {
-            const FieldInfo& field =
-                *std::ranges::find(m_data.info(), m_meaning.target, &FieldInfo::name);
-            restoreUnits(prediction, spec, field);
-            restoreUnits(target, spec, field);
+        const auto field = std::ranges::find(m_data.info(), m_meaning.target, &FieldInfo::name);
+        const bool holed = field != m_data.info().end() && field->hasVoid;
+        if (field != m_data.info().end()) {
+            restoreUnits(prediction, m_trainer.experiment().data, *field);
+            restoreUnits(target, m_trainer.experiment().data, *field);
         }
         std::vector<Assessment::Miss> misses(static_cast<std::size_t>(target.shape[0]));
         const Index each = target.size() / target.shape[0];
-        for (Index i = 0; i < target.size(); ++i) {
-            Assessment::Miss& miss = misses.begin()[i / each];
-            miss.size +=
-                std::abs(prediction.data()[i] - target.data()[i]) / static_cast<double>(each);
+        for (Index at = 0; Assessment::Miss & miss : misses) {
+            double counted = 0;
+            for (const Index end = at + each; at < end; ++at) {
+                if (!holed || target.data()[at] != kVoidClass) {
+                    miss.size += std::abs(prediction.data()[at] - target.data()[at]);
+                    ++counted;
+                }
+            }
+            miss.size /= std::max(counted, 1.0);
             if (each == 1) {
-                miss.expected = fmt::format("{:.6g}", target.data()[i]);
-                miss.answered = fmt::format("{:.6g}", prediction.data()[i]);
+                miss.expected = fmt::format("{:.6g}", target.data()[at - 1]);
+                miss.answered = fmt::format("{:.6g}", prediction.data()[at - 1]);
             }
         }
         return misses;
@@ -68,35 +72,27 @@ private:
 
     std::vector<Assessment::Miss> judgeClasses(const Tensor& prediction, const Tensor& target) {
         const Tensor shares = probabilitiesOf(prediction, m_meaning);
-        const Index classes = shares.shape.back();
-        const Index cases = shares.size() / classes;
-        const Index each = cases / target.shape[0];
-        m_result.classes = namesOfClasses(m_data.info(), m_meaning.target, classes);
-        // A target may hold probabilities, and its likeliest class is then the right one.
-        OutputMeaning asGiven = m_meaning;
-        asGiven.probabilities = true;
-        const bool soft =
-            m_meaning.kind == OutputMeaning::Kind::TwoClasses || target.size() != cases;
-        const Tensor given = soft ? probabilitiesOf(target, asGiven) : Tensor();
-        const auto likeliest = [&](const Tensor& all, Index at) {
-            const float* row = all.data() + at * classes;
-            return std::max_element(row, row + classes) - row;
-        };
+        const std::vector<Verdict> verdicts = verdictsOf(shares, m_meaning, &target);
+        const Names& names = m_result.classes =
+            namesOfClasses(m_data.info(), m_meaning.target, shares.shape.back());
         std::vector<Assessment::Miss> misses(static_cast<std::size_t>(target.shape[0]));
-        for (Index i = 0; i < cases; ++i) {
-            const Index expected =
-                soft ? likeliest(given, i)
-                     : std::clamp<Index>(std::lrint(target.data()[i]), 0, classes - 1);
-            const Index answered = likeliest(shares, i);
-            ++m_result.confusion[{expected, answered}];
-            Assessment::Miss& miss = misses.begin()[i / each];
-            miss.size -= std::log(std::max<double>(shares.data()[i * classes + expected], 1e-45)) /
-                         static_cast<double>(each);
-            if (each == 1) {
-                miss.expected = m_result.classes.begin()[expected];
-                miss.answered = fmt::format("{} ({:.0f}%)", m_result.classes.begin()[answered],
-                                            100 * shares.data()[i * classes + answered]);
+        const std::size_t each = verdicts.size() / misses.size();
+        for (std::size_t example = 0; Assessment::Miss & miss : misses) {
+            double counted = 0;
+            for (const Verdict& verdict : std::span(verdicts).subspan(each * example++, each)) {
+                if (verdict.expected < 0) {
+                    continue;
+                }
+                ++m_result.confusion[{verdict.expected, verdict.answered}];
+                miss.size -= std::log(std::max<double>(verdict.shareOfExpected, 1e-45));
+                ++counted;
+                if (each == 1) {
+                    miss.expected = names.begin()[verdict.expected];
+                    miss.answered = fmt::format("{} ({:.0f}%)", names.begin()[verdict.answered],
+                                                100 * verdict.confidence);
+                }
             }
+            miss.size /= std::max(counted, 1.0);
         }
         return misses;
     }
@@ -129,19 +125,6 @@ Index Assessment::OfLoss::count(Index expected, Index answered) const {
     return found != confusion.end() ? found->second : 0;
 }
 
-std::vector<std::pair<Index, Index>> Assessment::OfLoss::commonestConfusions(Index most) const {
-    std::vector<std::pair<Index, Index>> wrong;
-    for (const auto& entry : confusion) {
-        if (entry.first.first != entry.first.second) {
-            wrong.push_back(entry.first);
-        }
-    }
-    std::ranges::stable_sort(wrong, std::greater(),
-                             [&](const auto& pair) { return confusion.at(pair); });
-    wrong.resize(std::min(wrong.size(), static_cast<std::size_t>(most)));
-    return wrong;
-}
-
 double Assessment::OfLoss::accuracy() const {
     return shareRight(*this, [](Index, Index) { return true; });
 }
@@ -161,6 +144,7 @@ Assessment assess(Trainer& trainer, const Progress& progress) {
         std::ranges::max(data.info(), {}, &FieldInfo::validationCount).validationCount,
         std::vector<Assessment::OfLoss>(losses.size())};
     trainer.validate(progress);
+    const std::vector<OutputMeaning> meanings = meaningsOfLosses(trainer.experiment(), data.info());
     std::vector<LossJudge> judges;
     for (std::size_t i = 0; i < losses.size(); ++i) {
         const std::vector<Column>& columns = trainer.columns();
@@ -173,7 +157,7 @@ Assessment assess(Trainer& trainer, const Progress& progress) {
             return losses[i].table.find(key) != nullptr && losses[i].table.at(key).isString();
         };
         if (isName("prediction") && isName("target")) {
-            judges.emplace_back(trainer, losses[i], assessment.losses[i]);
+            judges.emplace_back(trainer, losses[i], meanings[i], assessment.losses[i]);
         }
     }
     // Whole batches, so that a model that mixes a batch's examples sees those of validation.
@@ -188,27 +172,6 @@ Assessment assess(Trainer& trainer, const Progress& progress) {
         }
     }
     return assessment;
-}
-
-void writeAssessment(const std::filesystem::path& file, const Assessment& assessment) {
-    Names headings;
-    Names cells;
-    const auto add = [&](const std::string& heading, double value) {
-        headings.push_back(csvCell(heading));
-        cells.push_back(std::isnan(value) ? "" : fmt::format("{}", static_cast<float>(value)));
-    };
-    for (const Assessment::OfLoss& each : assessment.losses) {
-        add("loss/" + each.name, each.loss);
-        if (!each.classes.empty()) {
-            add("accuracy/" + each.name, each.accuracy());
-        }
-        for (Index i = 0; i < std::ssize(each.classes); ++i) {
-            add(fmt::format("precision/{}/{}", each.name, each.classes.begin()[i]),
-                each.precision(i));
-            add(fmt::format("recall/{}/{}", each.name, each.classes.begin()[i]), each.recall(i));
-        }
-    }
-    writeFile(file, fmt::format("{}\n{}\n", fmt::join(headings, ","), fmt::join(cells, ",")));
 }
 
 } // namespace thaw

@@ -2,7 +2,6 @@
 
 #include "core/engine/train/trainer.h"
 
-#include <filesystem>
 #include <map>
 
 namespace thaw {
@@ -27,8 +26,6 @@ struct Assessment {
         std::vector<Miss> worst; ///< The largest first.
 
         Index count(Index expected, Index answered) const;
-        /// Pairs of different classes, as in `confusion`, with the commonest first.
-        std::vector<std::pair<Index, Index>> commonestConfusions(Index most) const;
         double accuracy() const;
         /// NaN if the class was never answered, or never expected.
         double precision(Index ofClass) const;
@@ -41,8 +38,5 @@ struct Assessment {
 
 /// The trainer must be able to validate. Never changes its run.
 Assessment assess(Trainer& trainer, const Progress& progress = {});
-
-/// One row of a CSV, with its header. Atomically.
-void writeAssessment(const std::filesystem::path& file, const Assessment& assessment);
 
 } // namespace thaw

@@ -71,7 +71,7 @@ void runValidation(StepParts& parts, const Progress& progress) {
         counts.push_back(field.validationCount);
     }
     const Index count = std::ranges::max(counts);
-    std::vector<std::array<double, 3>> means(graph.losses.size());
+    std::vector<std::array<double, 4>> means(graph.losses.size());
     InOrderFeed feed(counts, graph.batchSize, [&](int field, auto rows, float* out) {
         gatherRows(parts.cpu, *parts.data, field, Split::Validation, rows, out);
     });
@@ -82,13 +82,14 @@ void runValidation(StepParts& parts, const Progress& progress) {
             const float* result = plan.result(graph.losses[loss].node);
             means[loss][0] += result[0] * shareOf(examples, count) * result[2];
             means[loss][2] += shareOf(examples, count) * result[2];
-            means[loss][1] += result[1] * shareOf(examples, count);
+            means[loss][1] += result[3] > 0 ? result[1] * shareOf(examples, count) * result[3] : 0;
+            means[loss][3] += shareOf(examples, count) * result[3];
         }
         progress.report("Validating", shareOf(first + examples, count));
     });
     for (int loss = 0; loss < std::ssize(means); ++loss) {
-        const auto [sum, accuracy, mass] = means[loss];
-        parts.row.setValidation(loss, mass > 0 ? sum / mass : sum, accuracy);
+        const auto [sum, right, mass, present] = means[loss];
+        parts.row.setValidation(loss, mass > 0 ? sum / mass : sum, right / present);
     }
 }
 

@@ -18,4 +18,39 @@ Outline inspect(const Experiment& experiment, const DataInfo& fields) {
     return model.outline;
 }
 
+std::vector<OutputMeaning> meaningsOfLosses(const Experiment& experiment, const DataInfo& fields) {
+    const Model model(experiment, fields, 1);
+    const Graph& graph = model.graph;
+    std::vector<OutputMeaning> meanings;
+    for (const GraphLoss& loss : graph.losses) {
+        OutputMeaning meaning = meaningForLoss(experiment, experiment.losses[meanings.size()]);
+        meaning.probabilities =
+            meaning.kind != OutputMeaning::Kind::Numbers &&
+            holdsProbabilities(graph.nodes[graph.nodeOf(loss.predictions[0], {})],
+                               meaning.classAxis());
+        meanings.push_back(std::move(meaning));
+    }
+    return meanings;
+}
+
+bool readsProbabilitiesOtherwise(const Experiment& experiment, const DataInfo& fields,
+                                 std::int64_t format) {
+    try {
+        const Model model(experiment, fields, 1);
+        const Graph& graph = model.graph;
+        for (std::size_t i = 0;
+             const OutputMeaning& meaning : meaningsOfLosses(experiment, fields)) {
+            const GraphLoss& loss = graph.losses[i++];
+            if (meaning.probabilities && format <= 2 &&
+                (format == 1 || graph.nodes[graph.nodeOf(loss.predictions[0], {})]
+                                    .shares.value_or(Shares())
+                                    .computed)) {
+                return true;
+            }
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): it does not train at all.
+    }
+    return false;
+}
+
 } // namespace thaw

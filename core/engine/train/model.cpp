@@ -3,6 +3,7 @@
 #include "core/engine/graph/builder.h"
 #include "core/engine/layers/catalogue.h"
 #include "core/engine/losses/catalogue.h"
+#include "core/session/backend.h"
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@ namespace {
 
 Graph graphOf(const Experiment& experiment, const DataInfo& fields, int threads,
               Registry& registry) {
-    if (!experiment.framework.empty()) {
+    if (!abilitiesOf(experiment).wired) {
         fail(experiment.place,
              "this is the record of a script ({}), whose model Thaw does not have",
              experiment.framework);

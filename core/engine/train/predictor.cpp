@@ -11,7 +11,7 @@ namespace thaw {
 
 Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
                const TensorMap& inputs, const std::string& output, const CpuSettings& cpu,
-               const Progress& progress) {
+               const Progress& progress, OutputMeaning* meaning) {
     Cpu machine(cpu);
     Blueprint blueprint{experiment.model,
                         {},
@@ -39,6 +39,10 @@ Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& wei
     }
     Arena arena(experiment.model.place);
     const std::string& name = output.empty() ? graph.layers.back().name : output;
+    if (meaning != nullptr) {
+        meaning->probabilities =
+            holdsProbabilities(graph.nodes[graph.nodeOf(name, {})], meaning->classAxis());
+    }
     return std::move(
         Evaluation(graph, machine, arena, experiment.seed).run(inputs, {name}, progress).at(name));
 }

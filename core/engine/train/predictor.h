@@ -3,7 +3,7 @@
 #include "core/base/cpu_settings.h"
 #include "core/base/progress.h"
 #include "core/base/tensor.h"
-#include "core/experiment/experiment.h"
+#include "core/data/answers.h"
 
 #include <optional>
 #include <string>
@@ -12,9 +12,10 @@ namespace thaw {
 
 /// Runs a model as in validation, without its data or its losses. Only the layers that `output`
 /// depends on are built, from the shapes of `inputs`; an empty `output` means the last layer.
-/// `weights` is a `state_dict`; without it the experiment's start weights are used.
+/// `weights` is a `state_dict`; without it the experiment's start weights are used. It
+/// sets the `probabilities` of the output's `meaning`.
 Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
                const TensorMap& inputs, const std::string& output, const CpuSettings& cpu = {},
-               const Progress& progress = {});
+               const Progress& progress = {}, OutputMeaning* meaning = nullptr);
 
 } // namespace thaw

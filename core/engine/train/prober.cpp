@@ -44,7 +44,10 @@ std::int64_t Prober::interval(const StepPlan& plan) const {
     const bool seenAll = m_parts.stepsDone >= outline.examples / outline.batchSize;
     const double stepCost = std::max(seenAll ? plan.costOfRest : plan.cost, 1.0);
     const double probeCost = m_cost * static_cast<double>(plan.passes.size());
-    return static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
+    const auto cheap =
+        static_cast<std::int64_t>(std::min(probeCost / stepCost / kProbeShare, 1e15)) + 1;
+    // Where steps cost next to nothing that would leave one probe a run. These others grow rarer.
+    return std::min(cheap, std::max<std::int64_t>(32, m_lastProbe / 2));
 }
 
 bool Prober::due(const StepPlan& plan) const {
@@ -110,18 +113,36 @@ bool Prober::look(const StepPlan& plan) {
         m_nextLook = rotates ? now + 1 : std::numeric_limits<std::int64_t>::max();
         return false;
     }
-    std::vector<double> squares(held.size(), -1);
-    run(held, [&](const Variable& variable, const float* gradient) {
+    m_parts.row.setProbe(probeNow(held));
+    assignTo(m_steps, held, now + 1);
+    m_lastProbe = now;
+    return true;
+}
+
+std::vector<double> Prober::probeNow(const VariableSet& wanted) {
+    std::vector<double> squares(wanted.size(), -1);
+    run(wanted, [&](const Variable& variable, const float* gradient) {
         double& sum = squares[variable.index];
         sum = std::max(sum, 0.0) + arrays::sumOfSquares(m_parts.cpu, gradient, variable.size());
     });
-    for (std::size_t variable = 0; variable < held.size(); ++variable) {
-        m_squares[variable] = held[variable] ? squares[variable] : m_squares[variable];
-        m_steps[variable] = held[variable] ? now + 1 : m_steps[variable];
+    for (std::size_t variable = 0; variable < wanted.size(); ++variable) {
+        m_squares[variable] = wanted[variable] ? squares[variable] : m_squares[variable];
     }
-    m_parts.row.setProbe(squares);
-    m_lastProbe = now;
-    return true;
+    return squares;
+}
+
+std::vector<ProbeNorms> Prober::measure(const VariableSet& wanted) {
+    const std::vector<double> squares = probeNow(wanted);
+    assignTo(m_steps, wanted, m_parts.stepsDone);
+    std::vector<ProbeNorms> norms(squares.size());
+    for (const Variable& variable : m_parts.model.registry.variables()) {
+        if (squares[variable.index] >= 0) {
+            const double own = arrays::sumOfSquares(m_parts.cpu, variable.data(), variable.size());
+            norms[variable.index] = {static_cast<float>(std::sqrt(squares[variable.index])),
+                                     static_cast<float>(std::sqrt(own))};
+        }
+    }
+    return norms;
 }
 
 TensorMap Prober::gradients(const VariableSet& wanted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/engine/train/step_parts.h"
+#include "core/session/backend.h"
 
 namespace thaw {
 
@@ -22,6 +23,9 @@ public:
     std::int64_t stepOfNorm(int variable) const { return m_steps[variable]; }
     void dropNorms(const VariableSet& outdated) { assignTo(m_squares, outdated, -1.0); }
 
+    /// Probes them now, for `norm` but not for any row.
+    std::vector<ProbeNorms> measure(const VariableSet& wanted);
+
     /// Of the variables in the set, summed over the enabled objectives.
     TensorMap gradients(const VariableSet& wanted);
 
@@ -31,6 +35,8 @@ public:
 
 private:
     bool look(const StepPlan& plan);
+    /// Keeps their norms, and returns the squares by variable, negative for the others.
+    std::vector<double> probeNow(const VariableSet& wanted);
     bool due(const StepPlan& plan) const;
     std::int64_t interval(const StepPlan& plan) const;
 

@@ -5,6 +5,8 @@
 #include "core/engine/train/trainer.h"
 #include "core/session/stored_run.h"
 
+#include <algorithm>
+
 namespace thaw {
 
 namespace {
@@ -28,13 +30,23 @@ RunAssessment assessRun(const RunMoment& moment, const std::vector<GivenInput>& 
         fail({moment.run.string()},
              "has no validation examples; give others with --input FIELD=FILE");
     }
+    // A test set is judged with the class weights of the training examples.
+    const bool counts = std::ranges::any_of(model.experiment.losses, [](const LossSpec& loss) {
+        const Value* weights = loss.table.find("class_weights");
+        return weights != nullptr && weights->isString();
+    });
+    const std::shared_ptr<const Data> own =
+        inputs.empty() || counts ? recordedData(moment, options) : Data::described(model.data);
     const std::shared_ptr<const Data> data =
-        inputs.empty() ? recordedData(moment, options)
+        inputs.empty() ? own
                        : Data::given(model.experiment.data, model.data, inputs, Purpose::Evaluating,
                                      options.progress, options.cpu.threads);
-    Trainer trainer(model.experiment, data, options.cpu, Trainer::Start::Restored);
+    Trainer trainer(model.experiment, data, options.cpu, Trainer::Start::Restored, own.get());
     trainer.adoptWeights(model.weights);
-    return {{model.step, model.warnings}, assess(trainer, options.progress), data->info()};
+    return {{model.step, model.warnings},
+            assess(trainer, options.progress),
+            data->info(),
+            inputs.empty() ? Names() : data->notes()};
 }
 
 } // namespace thaw

@@ -61,6 +61,14 @@ const std::vector<double>& Stepper::nodeSeconds() {
     return m_seconds;
 }
 
+Index Stepper::plannedFloats() const {
+    Index most = 0;
+    for (const std::optional<StepPlan>& plan : m_plans) {
+        most = std::max(most, plan ? plan->size : 0);
+    }
+    return most;
+}
+
 double Stepper::bytesToStart(const StepPlan& plan) const {
     double bytes = 0;
     for (const PassPlan& pass : plan.passes) {
@@ -170,6 +178,13 @@ void Stepper::finishStep() {
         requireLosses(plan, nullptr);
     }
     m_parts.row.setEpoch(m_parts.stepsDone + 1);
+    constexpr std::int64_t kWeighEvery = 17; // A prime, so that no rotation hides a member.
+    if (m_parts.stepsDone % kWeighEvery == 0) {
+        m_parts.row.setWeights([this](int index) {
+            const Variable& variable = m_parts.model.registry.variables()[index];
+            return arrays::sumOfSquares(m_parts.cpu, variable.data(), variable.size());
+        });
+    }
     m_parts.row.finish();
     m_parts.steering.rotation.advance();
     ++m_parts.stepsDone;
@@ -318,7 +333,8 @@ PassPlan* Stepper::passOf(int objective) {
     return found == plan.passes.end() ? nullptr : &*found;
 }
 
-TensorMap Stepper::gradients(int objective) {
+TensorMap Stepper::gradients(std::string_view name) {
+    const int objective = m_parts.model.outline.objectiveNamed(std::string(name));
     const FlushDenormals flush;
     TensorMap gradients;
     PassPlan* pass = passOf(objective);
@@ -338,7 +354,8 @@ TensorMap Stepper::gradients(int objective) {
     return gradients;
 }
 
-void Stepper::applyGradients(int objective, const TensorMap& gradients) {
+void Stepper::applyGradients(std::string_view ofObjective, const TensorMap& gradients) {
+    const int objective = m_parts.model.outline.objectiveNamed(std::string(ofObjective));
     const FlushDenormals flush;
     const PassPlan* pass = passOf(objective);
     const Place place{.within = fmt::format("objective \"{}\"",

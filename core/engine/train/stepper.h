@@ -19,10 +19,19 @@ public:
 
     void step();
 
-    /// A step in halves; see Trainer.
-    TensorMap gradients(int objective);
-    void applyGradients(int objective, const TensorMap& gradients);
+    /// The first half of an objective's update on the next step's batch: its gradients by variable,
+    /// before clipping. Throws Divergence.
+    TensorMap gradients(std::string_view name);
+
+    /// The second half: clips and applies these in place of what `gradients` last gave. A variable
+    /// that is left out stays as it is, and so does its optimizer state.
+    void applyGradients(std::string_view ofObjective, const TensorMap& gradients);
+
+    /// Ends a step taken in halves, and fills the row.
     void finishStep();
+
+    /// The memory that the largest of the present plans works in.
+    Index plannedFloats() const;
 
     Prober& prober() { return m_prober; }
     const Prober& prober() const { return m_prober; }

@@ -13,23 +13,19 @@ namespace thaw {
 struct Trainer::Parts : StepParts {
     using StepParts::StepParts;
 
-    int objectiveNamed(std::string_view name) const {
-        return model.outline.objectiveNamed(std::string(name));
-    }
-
     Stepper stepper{*this};
     StatusMeter meter;
-    Names weightNotes;
 };
 
 Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu,
-                 Start start)
-    : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu)) {
+                 Start start, const Data* training)
+    : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu, training)) {
     StepParts& parts = *m_parts;
     m_parts->stepper.requireRoomToStart(start == Start::Fresh);
     parts.model.registry.allocate();
     if (start == Start::Fresh) {
-        m_parts->weightNotes = startWeights(parts.experiment, parts.model.registry);
+        std::ranges::move(startWeights(parts.experiment, parts.model.registry),
+                          std::back_inserter(parts.notes));
     }
 }
 
@@ -45,7 +41,7 @@ std::shared_ptr<const Data> Trainer::data() const {
 
 Names Trainer::notes() const {
     Names notes = data()->notes();
-    notes.insert(notes.end(), m_parts->weightNotes.begin(), m_parts->weightNotes.end());
+    notes.insert(notes.end(), m_parts->notes.begin(), m_parts->notes.end());
     return notes;
 }
 
@@ -195,12 +191,29 @@ TensorMap Trainer::probeGradients(std::string_view name) {
         m_parts->model.registry.select({std::string(name)}, {}));
 }
 
+std::vector<ProbeNorms> Trainer::probe(const VariableSet& wanted) {
+    const FlushDenormals flush;
+    m_parts->requireData();
+    return m_parts->stepper.prober().measure(wanted);
+}
+
+std::int64_t Trainer::takePeakBytes() {
+    Index floats = m_parts->stepper.plannedFloats();
+    for (Optimizer& optimizer : m_parts->optimizers) {
+        for (const Moments& moments : optimizer.moments()) {
+            floats += std::ssize(moments.slots[0]) + std::ssize(moments.slots[1]);
+        }
+    }
+    return floats * Index{sizeof(float)} + static_cast<Index>(m_parts->model.registry.bytes()) +
+           m_parts->cache.bytes();
+}
+
 TensorMap Trainer::gradients(std::string_view objective) {
-    return m_parts->stepper.gradients(m_parts->objectiveNamed(objective));
+    return m_parts->stepper.gradients(objective);
 }
 
 void Trainer::applyGradients(std::string_view objective, const TensorMap& gradients) {
-    m_parts->stepper.applyGradients(m_parts->objectiveNamed(objective), gradients);
+    m_parts->stepper.applyGradients(objective, gradients);
 }
 
 void Trainer::finishStep() {

@@ -13,9 +13,10 @@ public:
     };
 
     /// Checks the model, the losses and, if the data is loaded, its class numbers. With data that
-    /// is only described, all works but stepping, validating and probing.
+    /// is only described, all works but stepping, validating and probing. If `data` is a
+    /// test set, `training` is where balanced class weights are counted.
     Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu = {},
-            Start start = Start::Fresh);
+            Start start = Start::Fresh, const Data* training = nullptr);
     ~Trainer() override;
 
     Abilities abilities() const override;
@@ -36,6 +37,8 @@ public:
     bool canValidate() const override;
     void validate(const Progress& progress = {}) override;
     TensorMap probeGradients(std::string_view name) override;
+    std::vector<ProbeNorms> probe(const VariableSet& wanted) override;
+    std::int64_t takePeakBytes() override;
     TensorMap evaluate(const TensorMap& inputs, const Names& outputs) override;
     Names adoptWeights(const TensorMap& tensors) override;
     std::shared_ptr<const Data> data() const override;
@@ -44,15 +47,9 @@ public:
     CpuSettings cpu() const override;
     void useKernels(const std::string& name) override;
 
-    /// The first half of an objective's update on the next step's batch: its gradients by variable,
-    /// before clipping. Throws Divergence.
+    // A step in halves; see Stepper.
     TensorMap gradients(std::string_view objective);
-
-    /// The second half: clips and applies these in place of what `gradients` last gave. A variable
-    /// that is left out stays as it is, and so does its optimizer state.
     void applyGradients(std::string_view objective, const TensorMap& gradients);
-
-    /// Ends a step taken in halves, and fills `row`.
     void finishStep();
 
 private:

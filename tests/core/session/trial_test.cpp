@@ -1,7 +1,7 @@
 #include "core/engine/train/trainer.h"
 #include "core/record/metrics_reader.h"
 #include "core/record/run_files.h"
-#include "core/session/trial.h"
+#include "core/session/trial/trial.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 
@@ -52,7 +52,7 @@ private slots:
         const Scratch scratch;
         const auto before = filesUnder(m_run);
         const TrialResult result =
-            runTrial(makeTrainer, {{m_run}, scratch / "trial", 50, 3, {}, 5});
+            runTrial(makeTrainer, {{m_run}, scratch / "trial", {50, 3, {}, 5}});
         QVERIFY(filesUnder(m_run) == before);
         QCOMPARE(result.metric, "validation/error");
         QCOMPARE(result.steps, (std::vector<std::int64_t>{40, 50, 60, 70, 80}));
@@ -82,7 +82,7 @@ private slots:
 
     void aTrialGoesOnWhereItWasStopped() {
         const Scratch scratch;
-        TrialOrder order{{m_run, 20}, scratch / "whole", 300, 2, {"learning_rate = 1e-3"}};
+        TrialOrder order{{m_run, 20}, scratch / "whole", {300, 2, {"learning_rate = 1e-3"}}};
         const TrialResult whole = runTrial(makeTrainer, order, kOneThread);
         order.folder = scratch / "parts";
         const fs::path first = order.folder / "branch-0-seed-0.json";
@@ -98,7 +98,7 @@ private slots:
         for (const TrialRow& row : whole.rows) {
             QVERIFY(rowNamed(parts, row.name).values == row.values);
         }
-        order.seeds = 3;
+        order.question.seeds = 3;
         VERIFY_CONTAINS(errorOf([&] { runTrial(makeTrainer, order); }), "holds another trial");
     }
 
@@ -112,20 +112,21 @@ private slots:
             schedule = [{ at = 0, freeze = ["p"] }, { at = 5, stop = true }])",
                                                       "e.toml");
         Session::create(makeTrainer, experiment, scratch / "run", kOneThread)->close();
-        const TrialResult result = runTrial(makeTrainer, {{scratch / "run"}, scratch / "t", 20, 2});
+        const TrialResult result =
+            runTrial(makeTrainer, {{scratch / "run"}, scratch / "t", {20, 2}});
         QCOMPARE(result.metric, "objective/total");
         QCOMPARE(result.rows[0].name, R"(unfreeze = ["p.q"])");
         QCOMPARE(result.rows[0].value.mean, 81.5);
         QCOMPARE(result.rows[0].gain.mean, 18.5);
-        QCOMPARE(result.rows[0].verdict, "");
+        QVERIFY(result.advised == 0U);
     }
 
     void aBranchThatDivergesComesLast() {
         const Scratch scratch;
         const TrialResult result =
-            runTrial(makeTrainer, {{m_run}, scratch / "t", 10, 2, {"learning_rate = 1e30"}});
+            runTrial(makeTrainer, {{m_run}, scratch / "t", {10, 2, {"learning_rate = 1e30"}}});
         QCOMPARE(result.rows[0].name, "control");
-        VERIFY_CONTAINS(result.rows[1].verdict.c_str(), "diverged");
+        QVERIFY(std::isnan(result.rows[1].value.mean) && !result.advised);
         VERIFY_CONTAINS(bytesOf(scratch / "t/summary.csv"), "1e30,validation/error,,,2,");
     }
 
@@ -133,19 +134,50 @@ private slots:
         TrialResult result{.maximize = true,
                            .rows = {{"control", {}, {0.5, 0.7, 0.6}},
                                     {"noise", Command(), {0.55, 0.66, 0.61}},
-                                    {"good", Command(), {0.6, 0.81, 0.7}},
-                                    {"better", Command(), {0.62, 0.8, 0.71}}}};
+                                    {"good", Command(), {0.6, 0.81, 0.7}, {}, 10},
+                                    {"better", Command(), {0.62, 0.8, 0.71}, {}, 20}}};
         rankTrial(result);
         QCOMPARE(namesIn(result.rows), (Names{"better", "good", "noise", "control"}));
-        QCOMPARE(result.rows[0].verdict, "the seeds cannot tell it from the next");
-        QCOMPARE(result.rows[2].verdict, "the seeds cannot tell it from the control");
+        QVERIFY(result.rows[0].helps && result.rows[1].helps && !result.rows[2].helps);
+        QVERIFY(result.advised == 1U); // It is as good, and trains less.
         QCOMPARE(result.rows[3].value.sd, 0.1);
+
+        result.rows.erase(result.rows.begin(), result.rows.begin() + 2);
+        result.advised.reset();
+        rankTrial(result);
+        QVERIFY(!result.advised);
+        VERIFY_CONTAINS(result.verdict.c_str(), "cannot tell that from chance");
+    }
+
+    void ofManyFrozenPartsAProbePicksTheMostPromising() {
+        const Scratch scratch;
+        std::string layers;
+        Names parts;
+        for (int i = 0; i < 8; ++i) { // The gradient of each is its factor.
+            layers += fmt::format(
+                R"({{ name = "p{0}", type = "dense", units = 1, bias = false, input = "x" }},
+                {{ name = "s{0}", type = "scale", factor = 1e{1} }},)",
+                i, 4 * (i * 3 % 8) - 20);
+            parts.push_back(fmt::format("\"s{}\"", i));
+        }
+        const Experiment experiment = parseExperiment(fmt::format(R"(format = 1
+            data.train.x = {{ values = [[1, 2, 3]] }}
+            model.layers = [{} {{ name = "out", type = "add", input = [{}] }}]
+            loss = [{{ name = "error", type = "mae", prediction = "out", target = 1 }}]
+            schedule = [{{ at = 0, freeze = ["*"] }}])",
+                                                                  layers, fmt::join(parts, ", ")),
+                                                      "e.toml");
+        Session::create(makeTrainer, experiment, scratch / "run", kOneThread)->close();
+        const TrialResult result =
+            runTrial(makeTrainer, {{scratch / "run"}, scratch / "t", {2, 1, {}, 1, 2}}, kOneThread);
+        QCOMPARE(result.passedOver, (Names{"p0", "p1", "p3", "p4", "p6", "p7"}));
+        QCOMPARE(result.rows.size(), 3);
     }
 
     void whatIsRefusedLeavesNothing() {
         const Scratch scratch;
         const auto refusal = [&](const fs::path& folder, const Names& candidates) {
-            return errorOf([&] { runTrial(makeTrainer, {{m_run}, folder, 5, 1, candidates}); });
+            return errorOf([&] { runTrial(makeTrainer, {{m_run}, folder, {5, 1, candidates}}); });
         };
         VERIFY_CONTAINS(refusal(scratch / "t", {"unfreeze = ['D']"}), "selects no layer");
         VERIFY_CONTAINS(refusal(scratch / "t", {"unfreze = ['A']"}), "the candidate");

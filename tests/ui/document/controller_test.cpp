@@ -55,6 +55,25 @@ class ControllerTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aRunThatWasKilledOrPausedElsewhereIsUsedAtItsLastStep() {
+        LiveRun live;
+        LiveRun::OtherTrainer job(live.scratch / "job");
+        for (int step = 0; step < 20; ++step) {
+            job.session->step();
+        }
+        job.session->flush();
+        const TensorMap weights = job.session->backend().weights();
+        copy(live.scratch / "job", live.scratch / "killed",
+             std::filesystem::copy_options::recursive);
+        remove(lockFile(live.scratch / "killed"));
+        for (const char* run : {"killed", "job"}) {
+            QVERIFY(live.changesRun([&] { live.controller.opener().open(live.scratch / run); }));
+            QVERIFY(live.weights() == weights);
+            QVERIFY(live.open(kSteerable, {.keepWeights = true}));
+            QVERIFY(live.weights() == weights);
+        }
+    }
+
     void commandsShowAtOnceAndCanBeUndone() {
         LiveRun live;
         QVERIFY(live.open());
@@ -162,11 +181,8 @@ private slots:
                    one.controller.status().losses.front().value;
         }));
         one.controller.undoStack().undo();
-        const auto file = one.scratch / "weights.safetensors";
-        QVERIFY(one.ask({Request::Kind::Export,
-                         Value::Table{{"file", file.string()}, {"checkpoint", false}}})
-                    .step > 0);
-        QVERIFY(exists(file) && !job->session->backend().steering().frozen.front());
+        QVERIFY(one.ask({Request::Kind::Secure}).step > 0);
+        QVERIFY(!job->session->backend().steering().frozen.front());
         QVERIFY(two.changesRun([&] { two.controller.opener().closeRun(); }));
         QVERIFY(one.passes(5) && job->driver.training());
 

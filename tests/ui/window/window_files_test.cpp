@@ -75,35 +75,20 @@ private slots:
     }
 
     void anExportHoldsItsStepAndLeavesNothingIfCancelled() {
-        const Scratch scratch;
-        RunHost host(
-            makeTrainer,
-            Session::create(makeTrainer, parseExperiment(kSteerable, "e.toml"), scratch / "run"),
-            {});
-        double last = 0.5;
-        host.listen(
-            {.reported = [](const Report&, const Names&) {},
-             .progress = Progress([&](std::string_view, double share) { return share < last; })});
-        const auto folder = scratch / "exports";
-        create_directory(folder);
-        const auto ask = [&](const Request& request) {
-            Reply answer;
-            host.serve(request, [&](Reply reply) { answer = std::move(reply); });
-            return answer;
+        LiveRun live;
+        QVERIFY(live.open() && live.trainTo(5));
+        const auto file = live.scratch / "exports/w.safetensors";
+        create_directory(file.parent_path());
+        const auto write = [&](bool checkpoint, double last) {
+            exportRun(makeTrainer, {live.controller.folder()}, file, checkpoint,
+                      {.progress =
+                           Progress([&](std::string_view, double share) { return share < last; })});
         };
-        const auto write = [&](bool checkpoint) {
-            return ask({Request::Kind::Export,
-                        Value::Table{{"file", (folder / "w.safetensors").string()},
-                                     {"checkpoint", checkpoint}}})
-                .error;
-        };
-        QCOMPARE(write(false), "cancelled");
-        QCOMPARE(write(true), "cancelled");
-        QVERIFY(is_empty(folder));
-        last = 2;
-        QCOMPARE(write(false), "");
-        QVERIFY(readSafetensors(folder / "w.safetensors").tensors ==
-                ask({Request::Kind::Weights, "*"}).tensors);
+        QVERIFY_THROWS_EXCEPTION(Cancelled, write(false, 0.5));
+        QVERIFY_THROWS_EXCEPTION(Cancelled, write(true, 0.5));
+        QVERIFY(is_empty(file.parent_path()));
+        write(false, 2);
+        QVERIFY(readSafetensors(file).tensors == live.weights());
     }
 
     void aDroppedFileOpensOrSaysWhyNot() {

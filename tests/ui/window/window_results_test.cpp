@@ -6,6 +6,7 @@
 #include "ui/kit/text.h"
 #include "ui/window/results_dialog.h"
 
+#include <QComboBox>
 #include <QTableView>
 #include <QTextBrowser>
 
@@ -83,6 +84,33 @@ private slots:
         live.find<ResultsDialog>().give(scratch.write("test.csv", "kind,a,b\ndog,1,0\n"));
         EVENTUALLY_EQUAL(verdict.tone(), Banner::Tone::Good);
         VERIFY_CONTAINS(live.find<QTextBrowser>("report").toPlainText(), "accuracy 0.0%");
+
+        const test::Answer saved(qtPath(scratch / "judged.csv"));
+        live.click("save");
+        EVENTUALLY_EQUAL(verdict.message().startsWith("Saved"), true);
+        QCOMPARE(readFile(scratch / "judged-confusion.csv", 1000),
+                 "error: true \\ answered,<b>cat,dog\n<b>cat,0,0\ndog,1,0\n");
+    }
+
+    void aRunThatEndsWorseSaysSoAndOffersItsBestStep() {
+        test::LiveWindow live;
+        const QSignalSpy warned(&live.controller, &Controller::warned);
+        QVERIFY(live.open(R"(format = 1
+            data.train.y = { values = [[100]] }
+            data.validation.y = { values = [[3]] }
+            model.layers = [{ name = "p", type = "parameter", shape = [1] }, { name = "out", type = "subtract", input = ["y", "p"] }]
+            loss = [{ name = "error", type = "mae", prediction = "out", target = 0 }]
+            optimizer = { type = "sgd", learning_rate = 1 }
+            training.validate_every = 1)"));
+        QVERIFY(live.trainTo(8));
+        VERIFY_CONTAINS(warned.value(0).value(0).toString(), "clearly worse than step 3");
+        live.trigger("evaluate");
+        auto& verdict = live.find<Banner>("verdict");
+        EVENTUALLY_EQUAL(verdict.message().contains("step 8"), true);
+        live.find<ResultsDialog>().findChild<QComboBox*>("weights")->setCurrentIndex(1);
+        EVENTUALLY_EQUAL(verdict.message().contains("step 3"), true);
+        VERIFY_CONTAINS(live.find<QTextBrowser>("report").toPlainText(), "error: 0");
+        QCOMPARE(live.ask({Request::Kind::Weights, "p", {}, 3}).tensors.at("p").values[0], 3.0F);
     }
 };
 

@@ -1,5 +1,6 @@
 #include "ui/panels/histograms/histogram_panel.h"
 
+#include "core/base/text.h"
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/models/layer_tree.h"
@@ -15,7 +16,8 @@ namespace thaw {
 
 HistogramPanel::HistogramPanel(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_refresh(new PacedRefresh(controller, this)),
-      m_layers(new QComboBox), m_view(new HistogramView) {
+      m_layers(new QComboBox), m_view(new HistogramView), m_note(new ElidedLabel) {
+    m_note->setForegroundRole(QPalette::PlaceholderText);
     m_layers->setToolTip("The layer to show. It follows the selection in the model tree.");
     m_layers->setAccessibleName("Layer");
     m_layers->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -33,7 +35,7 @@ HistogramPanel::HistogramPanel(Controller& controller, QWidget* parent)
     m_empty = new EmptyState(scroll, {}, {});
     auto* bar = new QHBoxLayout;
     bar->addWidget(m_layers);
-    bar->addStretch();
+    bar->addWidget(m_note, 1);
     bar->addWidget(logarithmic);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(10, 4, 10, 6);
@@ -60,8 +62,8 @@ void HistogramPanel::offerLayers() {
     const QSignalBlocker quiet(m_layers);
     const QString before = m_layers->currentText();
     const Outline& outline = m_controller.outline();
-    const bool script = !outline.framework.empty();
-    const QStringList names = qtList(script ? Names() : trainableNodes(outline));
+    const bool weightless = m_controller.hasRun() && !m_controller.run().abilities.weights;
+    const QStringList names = qtList(weightless ? Names() : trainableNodes(outline));
     const QString first =
         outline.variables.empty() ? QString() : qt(outline.layers[outline.variables[0].layer].name);
     m_layers->clear();
@@ -69,9 +71,9 @@ void HistogramPanel::offerLayers() {
     m_layers->setCurrentText(names.contains(before) ? before : first);
     m_layers->setEnabled(!names.isEmpty());
     m_view->setRows({}, 0);
-    m_empty->setText(script ? "No histograms" : "No weights yet",
-                     script ? sentence(m_controller.whyNoEngine())
-                            : "Open an experiment, and select a layer in the model tree.");
+    m_empty->setText(weightless ? "No histograms" : "No weights yet",
+                     weightless ? "This run has no checkpoint, and so no weights."
+                                : "Open an experiment, and select a layer in the model tree.");
     m_empty->setVisible(names.isEmpty());
 }
 
@@ -98,10 +100,22 @@ void HistogramPanel::refresh() {
         static_cast<std::size_t>(std::ranges::find(submodels, topLevel(name)) - submodels.begin());
     m_refresh->run(
         [name, training, run = m_controller.sharedRun()](const Asker& ask) {
-            return histogramRows(run->outline, ask, name, training);
+            std::int64_t step = 0;
+            const Asker noting = [&](Request request) {
+                Reply reply = ask(std::move(request));
+                step = reply.step;
+                return reply;
+            };
+            std::vector<HistogramRow> rows = histogramRows(run->outline, noting, name, training);
+            return std::pair(std::move(rows), step);
         },
-        [this, submodel](const std::vector<HistogramRow>& rows) {
-            m_view->setRows(rows, submodel);
+        [this, submodel](const std::pair<std::vector<HistogramRow>, std::int64_t>& made) {
+            m_view->setRows(made.first, submodel);
+            // Another process's weights are known by its checkpoints.
+            const RunState& state = m_controller.state();
+            const bool behind = made.second < state.stepsDone &&
+                                (state.writtenElsewhere || !m_controller.run().abilities.rewinds);
+            m_note->setText(behind ? "As saved at step " + qt(grouped(made.second)) : "");
             m_empty->hide();
             emit refreshed();
         },

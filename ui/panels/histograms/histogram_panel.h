@@ -7,6 +7,7 @@ class QComboBox;
 namespace thaw {
 
 class Controller;
+class ElidedLabel;
 class EmptyState;
 class HistogramView;
 class PacedRefresh;
@@ -34,6 +35,7 @@ private:
     PacedRefresh* m_refresh;
     QComboBox* m_layers;
     HistogramView* m_view;
+    ElidedLabel* m_note;
     EmptyState* m_empty = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "ui/panels/preview/make_preview.h"
 
 #include "core/base/text.h"
+#include "core/engine/train/inspection.h"
 #include "ui/kit/text.h"
 #include "ui/panels/preview/preview_measures.h"
 #include "ui/panels/preview/preview_sampler.h"
@@ -46,6 +47,17 @@ public:
     }
 
     PreviewContents make() {
+        m_meaning = meaningsOfLosses(m_run.experiment, m_run.data->info())[m_pair.loss];
+        if (m_meaning.kind != OutputMeaning::Kind::Numbers &&
+            m_choice.kind != PreviewKind::Samples) {
+            const Tensor shares = probabilitiesOf(prediction(), m_meaning);
+            m_verdicts = verdictsOf(shares, m_meaning, &target());
+            m_classes = namesOfClasses(m_run.data->info(), m_pair.target, shares.shape.back());
+            // Where numbers are shown, they are the probabilities of yes.
+            for (Index i = 0; !m_meaning.classAxis() && i < prediction().size(); ++i) {
+                prediction().data()[i] = shares.data()[2 * i + 1];
+            }
+        }
         switch (m_choice.kind) {
         case PreviewKind::Sound:
             return sound();
@@ -55,6 +67,8 @@ public:
             return boundary();
         case PreviewKind::Images:
             return images();
+        case PreviewKind::Masks:
+            return masks();
         case PreviewKind::Reconstructions:
             return galleries("True", "Predicted");
         case PreviewKind::Confusion:
@@ -76,27 +90,18 @@ private:
         m_sampler.restoreUnits(target(), m_pair.target);
     }
 
-    Index logits() { return prediction().size() / target().size(); }
-    int classCount() { return static_cast<int>(std::max<Index>(logits(), 2)); }
+    int classCount() const { return static_cast<int>(m_classes.size()); }
 
-    int trueClass(std::size_t example) {
-        const float label = target().values[example];
-        return label > 0 ? qRound(std::min(label, static_cast<float>(classCount() - 1))) : 0;
-    }
-
-    std::string className(int label) const {
-        const FieldInfo* field = m_sampler.field(m_pair.target);
-        return field && label < std::ssize(field->classNames) ? field->classNames[label]
-                                                              : std::to_string(label);
-    }
-
-    QString accuracyText(const std::vector<Verdict>& verdicts) {
+    QString accuracyText() {
         double right = 0;
-        for (std::size_t i = 0; i < verdicts.size(); ++i) {
-            right += verdicts[i].label == trueClass(i) ? 1 : 0;
+        double judged = 0;
+        for (const Verdict& verdict : m_verdicts) {
+            right += verdict.answered == verdict.expected ? 1 : 0;
+            judged += verdict.expected >= 0 ? 1 : 0;
         }
-        return QString("%1% right on %2")
-            .arg(numberText(100 * right / static_cast<double>(verdicts.size())), examples());
+        return judged > 0
+                   ? QString("%1% right on %2").arg(numberText(100 * right / judged), examples())
+                   : "nothing but void in " + examples();
     }
 
     /// A column's heading, if the field is of a table.
@@ -168,19 +173,54 @@ private:
         return pictureLayout(exampleShape(m_values.at(name).shape), m_sampler.field(name));
     }
 
-    PreviewContents images() {
+    std::vector<PictureContents::Picture> inputPictures() {
         Tensor& input = m_values.at(m_choice.input);
         m_sampler.restoreUnits(input, m_choice.input);
-        auto pictures = picturesOf(input, layoutOf(m_choice.input), finiteRange(input.values));
-        const std::vector<Verdict> verdicts = verdictsOf(prediction(), logits());
+        return picturesOf(input, layoutOf(m_choice.input), finiteRange(input.values));
+    }
+
+    PreviewContents images() {
+        auto pictures = inputPictures();
         for (std::size_t i = 0; i < pictures.size(); ++i) {
-            pictures[i].caption = qt(className(verdicts[i].label));
-            pictures[i].wrong = verdicts[i].label != trueClass(i);
-            pictures[i].tip =
-                qt(fmt::format("Predicted: {} ({:.0f}%)\nTrue: {}", className(verdicts[i].label),
-                               100 * verdicts[i].confidence, className(trueClass(i))));
+            const Verdict& verdict = m_verdicts[i];
+            const std::string& answer = m_classes[verdict.answered];
+            pictures[i].caption = qt(answer);
+            pictures[i].wrong = verdict.answered != verdict.expected;
+            pictures[i].tip = qt(
+                fmt::format("Predicted: {} ({:.0f}%)\nTrue: {}", answer, 100 * verdict.confidence,
+                            verdict.expected < 0 ? "void" : m_classes[verdict.expected]));
         }
-        return {accuracyText(verdicts), PictureContents{{{{}, std::move(pictures)}}}};
+        return {accuracyText(), PictureContents{{{{}, std::move(pictures)}}}};
+    }
+
+    PreviewContents masks() {
+        Shape size = prediction().shape;
+        if (const std::optional<Index> axis = m_meaning.classAxis()) {
+            size.erase((*axis < 0 ? size.end() : size.begin()) + *axis);
+        }
+        size = exampleShape(size);
+        std::erase(size, 1);
+        PictureContents contents{{{"True"}, {"Predicted"}}};
+        for (std::size_t first = 0; first < m_verdicts.size(); first += elementCount(size)) {
+            const auto pixels = std::span(m_verdicts).subspan(first, elementCount(size));
+            const auto count = [&](auto which) { return std::ranges::count_if(pixels, which); };
+            const QString tip =
+                QString("%1 of %2 right")
+                    .arg(qt(grouped(count([](auto& one) { return one.answered == one.expected; }))),
+                         countText(count([](auto& one) { return one.expected >= 0; }), "pixel"));
+            contents.galleries[0].pictures.push_back(
+                {maskImage(size[0], size[1], [&](Index i) { return pixels[i].expected; }),
+                 {},
+                 tip});
+            contents.galleries[1].pictures.push_back(
+                {maskImage(size[0], size[1], [&](Index i) { return pixels[i].answered; }),
+                 {},
+                 tip});
+        }
+        if (!m_choice.input.empty()) {
+            contents.galleries.insert(contents.galleries.begin(), {"Input", inputPictures()});
+        }
+        return {accuracyText(), contents};
     }
 
     PreviewContents galleries(const QString& real, const QString& made) {
@@ -193,11 +233,12 @@ private:
     }
 
     PreviewContents confusion() {
-        const std::vector<Verdict> verdicts = verdictsOf(prediction(), logits());
         // Past the limit, the rarest classes share the last row and column.
         std::vector<int> seen(classCount());
-        for (std::size_t i = 0; i < verdicts.size(); ++i) {
-            ++seen[trueClass(i)];
+        std::vector<Verdict> verdicts = m_verdicts;
+        std::erase_if(verdicts, [](const Verdict& verdict) { return verdict.expected < 0; });
+        for (const Verdict& verdict : verdicts) {
+            ++seen[verdict.expected];
         }
         std::vector<int> order(seen.size());
         std::iota(order.begin(), order.end(), 0);
@@ -210,20 +251,20 @@ private:
         for (int i = 0; i < shown; ++i) {
             place[order[i]] = i;
             contents.classes.push_back(
-                i == shown - 1 && shown < classCount() ? "(others)" : className(order[i]));
+                i == shown - 1 && shown < classCount() ? "(others)" : m_classes[order[i]]);
         }
-        for (std::size_t i = 0; i < verdicts.size(); ++i) {
-            ++contents.counts[place[trueClass(i)] * shown + place[verdicts[i].label]];
+        for (const Verdict& verdict : verdicts) {
+            ++contents.counts[place[verdict.expected] * shown + place[verdict.answered]];
         }
-        return {accuracyText(verdicts), contents};
+        return {accuracyText(), contents};
     }
 
-    /// The points of a field of two numbers, by their true class.
-    std::vector<PointContents::Series> pointsByClass(const Tensor& points) {
-        std::vector<PointContents::Series> series(classCount());
+    /// The points of a field of two numbers, by their true class once that is known.
+    std::vector<PointContents::Series> pointsByClass(const Tensor& points) const {
+        std::vector<PointContents::Series> series(std::max(classCount(), 1));
         for (Index i = 0; i < points.shape[0]; ++i) {
-            series[trueClass(i)].points.emplace_back(points.values[2 * i],
-                                                     points.values[2 * i + 1]);
+            series[m_verdicts.empty() ? 0 : std::max<Index>(m_verdicts[i].expected, 0)]
+                .points.emplace_back(points.values[2 * i], points.values[2 * i + 1]);
         }
         return series;
     }
@@ -253,30 +294,34 @@ private:
         contents.series = pointsByClass(input);
         contents.bounds = boundsOf(contents.series, false);
         contents.regions.side = qRound(std::sqrt(m_job.grid.shape[0]));
-        for (const Verdict& verdict : verdictsOf(m_job.regions, logits())) {
-            contents.regions.classes.push_back(verdict.label);
+        for (const Verdict& verdict :
+             verdictsOf(probabilitiesOf(m_job.regions, m_meaning), m_meaning)) {
+            contents.regions.classes.push_back(static_cast<int>(verdict.answered));
             contents.regions.confidence.push_back(verdict.confidence);
         }
         for (int label = 0; label < classCount(); ++label) {
-            contents.series[label].name = qt(className(label));
+            contents.series[label].name = qt(m_classes[label]);
         }
-        return {accuracyText(verdictsOf(prediction(), logits())), contents};
+        return {accuracyText(), contents};
     }
 
     PreviewContents regression() {
-        const bool logit = m_run.outline.losses[m_pair.loss].type == "binary_cross_entropy";
-        for (float& value : prediction().values) {
-            value = logit ? 1 / (1 + std::exp(-value)) : value;
-        }
         restoreUnits();
         const Floats& truth = target().values;
         const Floats& guess = prediction().values;
         const std::size_t count = std::min(truth.size(), guess.size());
         const std::size_t width = count / target().shape[0];
+        const FieldInfo* field = m_sampler.field(m_pair.target);
+        const auto counts = [&](std::size_t i) {
+            return field == nullptr || !field->hasVoid || truth[i] != kVoidClass;
+        };
         double error = 0;
+        double judged = 0;
         for (std::size_t i = 0; i < count; ++i) {
-            error += std::pow(guess[i] - truth[i], 2) / static_cast<double>(count);
+            error += counts(i) ? std::pow(guess[i] - truth[i], 2) : 0;
+            judged += counts(i) ? 1 : 0;
         }
+        error /= std::max(judged, 1.0);
         PointContents contents;
         if (m_choice.kind == PreviewKind::Curve) {
             Tensor& input = m_values.at(m_choice.input);
@@ -299,7 +344,9 @@ private:
             }
             const std::size_t stride = count / (4 * kMostPoints) | 1;
             for (std::size_t i = 0; i < count; i += stride) {
-                contents.series[i % columns].points.emplace_back(truth[i], guess[i]);
+                if (counts(i)) {
+                    contents.series[i % columns].points.emplace_back(truth[i], guess[i]);
+                }
             }
         }
         contents.bounds = boundsOf(contents.series, contents.diagonal);
@@ -341,6 +388,9 @@ private:
     const PreviewChoice::Pair& m_pair;
     PreviewSampler m_sampler;
     TensorMap& m_values;
+    OutputMeaning m_meaning;
+    std::vector<Verdict> m_verdicts; ///< Of a classifier, for each example or pixel.
+    Names m_classes;
 };
 
 } // namespace

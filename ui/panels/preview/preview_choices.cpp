@@ -1,5 +1,7 @@
 #include "ui/panels/preview/preview_choices.h"
 
+#include "core/data/answers.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -21,6 +23,8 @@ std::string titleOf(Kind kind) {
         return "Decision boundary";
     case Kind::Images:
         return "Images";
+    case Kind::Masks:
+        return "Masks";
     case Kind::Reconstructions:
         return "Predicted images";
     case Kind::Curve:
@@ -137,7 +141,7 @@ private:
             choice.kind == Kind::Samples
                 ? !pictureLayout(shapeOf(target), findField(m_fields, target)).shape.empty()
                 : choice.kind == Kind::Sound || choice.kind == Kind::Images ||
-                      choice.kind == Kind::Reconstructions;
+                      choice.kind == Kind::Masks || choice.kind == Kind::Reconstructions;
         const bool known = std::ranges::any_of(m_choices, [&](const PreviewChoice& other) {
             return other.kind == choice.kind && same(other.pairs[0], choice.pairs[0]);
         });
@@ -151,15 +155,29 @@ private:
     }
 
     void addClassification(const PreviewChoice::Pair& pair) {
-        const bool binary = m_outline.losses[pair.loss].type != "cross_entropy";
-        const Index targets = elementCount(shapeOf(pair.target));
-        if (binary && targets > 1) {
+        const OutputMeaning meaning = meaningForLoss(m_experiment, m_experiment.losses[pair.loss]);
+        // What is left of the prediction without its classes: the places that each have one.
+        Shape places = shapeOf(pair.prediction);
+        if (meaning.classAxis() && !places.empty()) {
+            places.erase(meaning.axis < 0 ? places.end() + meaning.axis
+                                          : places.begin() + (meaning.axis - 1));
+        }
+        std::erase(places, 1);
+        const auto inputs = fieldsOf({pair.prediction});
+        const auto image =
+            std::ranges::find_if(inputs, [](auto* one) { return holdsImages(*one); });
+        const FieldInfo* target = findField(m_fields, pair.target);
+        const bool labelled = target != nullptr && target->kind == FieldInfo::Kind::Classes;
+        if (places.size() == 2 && (labelled || (image != inputs.end() && *image != target))) {
+            add({Kind::Masks, {}, {pair}, image != inputs.end() ? (*image)->name : ""});
+        }
+        // Several labels at once, or shades of grey.
+        if (!meaning.classAxis() && !places.empty() && !labelled) {
             addRegression(pair);
             return;
         }
         add({Kind::Confusion, {}, {pair}});
-        const auto inputs = fieldsOf({pair.prediction});
-        if (targets != 1) {
+        if (!places.empty()) {
             return;
         }
         if (!inputs.empty() && std::ranges::all_of(inputs, [this](const FieldInfo* input) {

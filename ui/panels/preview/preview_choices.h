@@ -13,6 +13,7 @@ struct PreviewChoice {
         Samples,         ///< What a generator makes (the prediction) beside real examples.
         Boundary,        ///< The class of each point in the plane.
         Images,          ///< Each with its predicted class.
+        Masks,           ///< Images, and under them each pixel's true and predicted class.
         Reconstructions, ///< Predicted images under the true ones.
         Curve,           ///< The prediction over an input of one number.
         Confusion,
@@ -31,6 +32,11 @@ struct PreviewChoice {
     std::string input;       ///< The image or the coordinates (a field), or the mixture.
     bool paged = false;      ///< Its examples are shown one by one, a page at a time.
     Names fields;            ///< All that it depends on.
+
+    /// How many pictures it shows of each example.
+    int galleries() const {
+        return kind == Kind::Images ? 1 : kind == Kind::Masks && !input.empty() ? 3 : 2;
+    }
 };
 
 /// What suits the experiment's losses and fields, the most telling first.

@@ -18,6 +18,8 @@ struct PreviewJob {
     Time patience{}; ///< After so much work it makes do with fewer examples. A page is always full.
     Time slice{20};  ///< A slice runs one batch even if that takes longer.
 
+    std::optional<std::int64_t> wantedStep; ///< Absent: the last.
+
     std::optional<std::int64_t> step; ///< At the first slice.
     bool overtaken = false;           ///< A later slice has met another step's weights.
     Time spent{};

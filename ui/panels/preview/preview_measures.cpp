@@ -1,5 +1,7 @@
 #include "ui/panels/preview/preview_measures.h"
 
+#include "ui/kit/theme.h"
+
 #include <QMarginsF>
 
 #include <algorithm>
@@ -7,21 +9,6 @@
 #include <numeric>
 
 namespace thaw {
-
-std::vector<Verdict> verdictsOf(const Tensor& logits, Index width) {
-    std::vector<Verdict> verdicts;
-    for (Index start = 0; start + width <= logits.size(); start += width) {
-        const std::span<const float> row(logits.data() + start, width);
-        const auto best = std::ranges::max_element(row);
-        float sum = width == 1 ? std::exp(-std::abs(row[0])) : 0;
-        for (const float logit : row) {
-            sum += std::exp(logit - *best);
-        }
-        verdicts.push_back({static_cast<int>(width == 1 ? row[0] > 0 : best - row.begin()),
-                            std::isfinite(sum) ? 1 / sum : 0});
-    }
-    return verdicts;
-}
 
 double siSdrOf(std::span<const float> output, std::span<const float> target) {
     const auto count = static_cast<double>(target.size());
@@ -88,6 +75,20 @@ std::vector<PictureContents::Picture> picturesOf(const Tensor& values, const Pic
         pictures.push_back({image});
     }
     return pictures;
+}
+
+QImage maskImage(Index height, Index width, const std::function<Index(Index pixel)>& classAt) {
+    QImage image(static_cast<int>(width), static_cast<int>(height), QImage::Format_ARGB32);
+    auto* pixels = reinterpret_cast<QRgb*>(image.bits());
+    std::map<Index, QRgb> colors{{-1, qRgba(0, 0, 0, 0)}};
+    for (Index pixel = 0; pixel < height * width; ++pixel) {
+        const Index label = classAt(pixel);
+        if (!colors.contains(label)) {
+            colors[label] = lightTheme().series(static_cast<std::size_t>(label)).rgb();
+        }
+        pixels[pixel] = colors[label];
+    }
+    return image;
 }
 
 } // namespace thaw

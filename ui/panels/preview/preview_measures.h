@@ -1,20 +1,13 @@
 #pragma once
 
-#include "core/base/tensor.h"
+#include "core/data/answers.h"
 #include "ui/panels/preview/preview_choices.h"
 #include "ui/panels/preview/preview_contents.h"
 
+#include <functional>
 #include <span>
 
 namespace thaw {
-
-struct Verdict {
-    int label = 0;
-    float confidence = 0;
-};
-
-/// The likeliest class for each `width` logits. One logit stands for two classes.
-std::vector<Verdict> verdictsOf(const Tensor& logits, Index width);
 
 /// In dB, with the means taken out.
 double siSdrOf(std::span<const float> output, std::span<const float> target);
@@ -28,5 +21,8 @@ QRectF boundsOf(const std::vector<PointContents::Series>& all, bool square);
 /// An image for each example, with `range` running from black to white.
 std::vector<PictureContents::Picture> picturesOf(const Tensor& values, const PictureLayout& layout,
                                                  std::pair<double, double> range);
+
+/// One colour a class, the same in every theme. A negative class is void, and clear.
+QImage maskImage(Index height, Index width, const std::function<Index(Index pixel)>& classAt);
 
 } // namespace thaw

@@ -14,6 +14,7 @@
 #include "ui/panels/preview/sound_files.h"
 #include "ui/panels/preview/sound_view.h"
 #include "ui/panels/small_button.h"
+#include "ui/panels/weights_choice.h"
 
 #include <QAbstractItemView>
 #include <QBoxLayout>
@@ -33,7 +34,7 @@ constexpr PreviewJob::Time kWhilePaused{800};
 
 PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     : QWidget(parent), m_controller(controller), m_refresh(new PacedRefresh(controller, this)),
-      m_kinds(new QComboBox), m_summary(new ElidedLabel),
+      m_kinds(new QComboBox), m_weights(new WeightsChoice(controller)), m_summary(new ElidedLabel),
       m_previous(smallButton("←", "Earlier examples", "previous")),
       m_next(smallButton("→", "Other examples", "next")),
       m_save(smallButton("Save…", "Save each waveform as a WAV file", "saveSound")),
@@ -53,6 +54,7 @@ PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     auto* bar = new QHBoxLayout;
     bar->setSpacing(2);
     bar->addWidget(m_kinds);
+    bar->addWidget(m_weights);
     bar->addSpacing(6);
     bar->addWidget(m_summary, 1);
     for (QToolButton* button : {m_previous, m_next, m_save}) {
@@ -67,6 +69,7 @@ PreviewPanel::PreviewPanel(Controller& controller, QWidget* parent)
     connect(&controller, &Controller::runChanged, this, &PreviewPanel::offerChoices);
     connect(m_refresh, &PacedRefresh::due, this, &PreviewPanel::refresh);
     connect(m_kinds, &QComboBox::currentIndexChanged, this, &PreviewPanel::choose);
+    connect(m_weights, &WeightsChoice::stepChanged, m_refresh, &PacedRefresh::invalidate);
     connect(m_previous, &QToolButton::clicked, this, [this] { turnPage(-1); });
     connect(m_next, &QToolButton::clicked, this, [this] { turnPage(1); });
     connect(m_save, &QToolButton::clicked, this, &PreviewPanel::saveSound);
@@ -113,11 +116,10 @@ void PreviewPanel::choose() {
 }
 
 Index PreviewPanel::pageSize() const {
-    const PreviewChoice::Kind kind = choice() ? choice()->kind : PreviewChoice::Kind::Sound;
     m_pictures->resize(m_stack->size());
-    return kind == PreviewChoice::Kind::Sound    ? 1
-           : kind == PreviewChoice::Kind::Images ? m_pictures->capacity(1)
-                                                 : m_pictures->capacity(2) / 2;
+    return choice() == nullptr || choice()->kind == PreviewChoice::Kind::Sound
+               ? 1
+               : m_pictures->capacity(choice()->galleries()) / choice()->galleries();
 }
 
 void PreviewPanel::turnPage(int pages) {
@@ -141,6 +143,7 @@ void PreviewPanel::refresh() {
                            .first = m_first,
                            .count = m_count,
                            .patience = m_controller.isTraining() ? kWhileTraining : kWhilePaused,
+                           .wantedStep = m_weights->step(),
                            .batchTime = m_batchTime};
     const auto make = [start, run = m_controller.sharedRun()](const Asker& ask) {
         for (PreviewJob job = start;;) {

@@ -19,6 +19,7 @@ class PacedRefresh;
 class PictureView;
 class PointView;
 class SoundView;
+class WeightsChoice;
 
 /// What the model does now, in the ways that suit the experiment's losses and fields.
 class PreviewPanel : public QWidget {
@@ -51,6 +52,7 @@ private:
     Index m_first = 0; ///< The page on show: `m_count` examples from this one on.
     Index m_count = 1;
     QComboBox* m_kinds;
+    WeightsChoice* m_weights;
     ElidedLabel* m_summary;
     QToolButton* m_previous;
     QToolButton* m_next;

@@ -1,5 +1,7 @@
 #include "ui/panels/preview/preview_sampler.h"
 
+#include "core/data/answers.h"
+
 #include <algorithm>
 #include <numeric>
 #include <set>
@@ -98,7 +100,7 @@ bool PreviewSampler::hasEnough(Index most) const {
 
 TensorMap PreviewSampler::evaluate(const TensorMap& inputs, const Names& outputs, Index count) {
     const Index batch = m_run.outline.batchSize;
-    Reply reply = m_ask({Request::Kind::Evaluate, outputs, inputs});
+    Reply reply = m_ask({Request::Kind::Evaluate, outputs, inputs, m_job.wantedStep});
     TensorMap values = std::move(reply.tensors);
     const PreviewJob::Time taken = std::chrono::duration<double>(reply.seconds);
     m_job.step = m_job.step.value_or(reply.step);
@@ -170,14 +172,8 @@ bool PreviewSampler::predictOnGrid() {
 }
 
 void PreviewSampler::restoreUnits(Tensor& values, std::string_view name) const {
-    const FieldInfo* info = field(name);
-    if (info == nullptr || info->mean.empty()) {
-        return;
-    }
-    const auto groups = static_cast<Index>(info->mean.size());
-    for (Index i = 0; i < values.size(); ++i) {
-        const Index group = i / info->statisticRun % groups;
-        values.values[i] = values.values[i] * info->deviation[group] + info->mean[group];
+    if (const FieldInfo* info = field(name)) {
+        thaw::restoreUnits(values, m_run.experiment.data, *info);
     }
 }
 

@@ -25,7 +25,7 @@ public:
     /// How many examples, in whole batches, the model is likely to run in that time.
     Index examplesIn(PreviewJob::Time time) const;
 
-    /// Undoes the standardising of a field, in values that are of it or predict it.
+    /// Undoes the scaling and standardising of a field, in values that are of it or predict it.
     void restoreUnits(Tensor& values, std::string_view field) const;
 
     const FieldInfo* field(std::string_view name) const;

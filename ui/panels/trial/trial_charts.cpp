@@ -70,19 +70,6 @@ QStringList trialCells(const TrialRow& row) {
             numberText(row.msPerStep)};
 }
 
-QStringList trialVerdicts(const TrialResult& trial) {
-    QStringList sentences;
-    for (const TrialRow& row : trial.rows) {
-        if (!row.verdict.empty()) {
-            sentences << trialRowName(row) + ": " + qt(row.verdict) + '.';
-        }
-    }
-    if (trial.rows[0].values.size() == 1) {
-        sentences << QObject::tr("One seed cannot tell a gain from chance.");
-    }
-    return sentences;
-}
-
 void paintTrialGain(QPainter& painter, const QRectF& area, const TrialResult& trial,
                     std::size_t index, const Theme& colors) {
     double low = 0;
@@ -213,10 +200,11 @@ Figure trialFigure(const TrialResult& trial) {
                        colors);
         writeRow(trialCells(trial.rows[index]), colors.text);
     }
-    for (const QString& verdict : trialVerdicts(trial)) {
-        write(verdict, kEdges[0], kWidth, colors.muted);
-        top += kLine;
-    }
+    const QRectF room(kEdges[0], top + 4, kWidth - 2 * kEdges[0], 3 * kLine);
+    QRectF used;
+    painter.setPen(colors.text);
+    painter.drawText(room, Qt::TextWordWrap, qt(trial.verdict), &used);
+    top += qRound(used.height()) + 8;
     paintTrialCurves(painter, QRectF(0, top, kWidth, kCurvesHeight), trial, colors, -1);
     painter.end();
     figure.size = {kWidth, top + kCurvesHeight};

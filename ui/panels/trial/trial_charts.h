@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/trial_result.h"
+#include "core/session/trial/trial_result.h"
 
 #include <QStringList>
 
@@ -19,9 +19,6 @@ QString trialTitle(const TrialResult& trial);
 /// The ranking's table. Its second column is left for the bar.
 QStringList trialHeadings();
 QStringList trialCells(const TrialRow& row);
-
-/// Sentences on what the seeds cannot tell apart.
-QStringList trialVerdicts(const TrialResult& trial);
 
 /// A row's gain as a bar, with its standard deviation either way. All rows share the scale.
 void paintTrialGain(QPainter& painter, const QRectF& area, const TrialResult& trial,

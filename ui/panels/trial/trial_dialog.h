@@ -1,9 +1,13 @@
 #pragma once
 
-#include "core/session/trial.h"
+#include "core/session/trial/trial.h"
+#include "core/session/trial/trial_candidates.h"
+#include "ui/jobs/job.h"
 #include "ui/kit/form_dialog.h"
 
-class QPlainTextEdit;
+class QLineEdit;
+class QTreeWidget;
+class QTreeWidgetItem;
 
 namespace thaw {
 
@@ -19,15 +23,25 @@ public:
     TrialDialog(Controller& controller, const Names& chosen, QWidget* parent);
 
 private:
-    Names candidates() const;
-    void check();
+    void offerParts(const Names& chosen);
+    void offerRates();
+    QTreeWidgetItem* offer(const Command& command, bool ticked);
+    void showProbe(const std::vector<ProbeNorms>& norms);
+    void addTyped();
+    TrialQuestion question() const;
+    void estimate();
     void start();
 
     Controller& m_controller;
-    QPlainTextEdit* m_candidates;
+    std::vector<FrozenPart> m_parts; ///< The first rows of the list.
+    bool m_touched = false;          ///< The user has ticked, so a probe leaves the ticks alone.
+    QTreeWidget* m_list;
+    QLineEdit* m_typed;
     StepBox* m_steps;
     StepBox* m_seeds;
-    QLabel* m_verdict = nullptr;
+    QLabel* m_estimate = nullptr;
+    std::optional<TrialCost> m_cost;
+    Job m_measuring;
 };
 
 } // namespace thaw

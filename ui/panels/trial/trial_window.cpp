@@ -4,7 +4,7 @@
 #include "core/engine/train/trainer.h"
 #include "core/record/run_folder.h"
 #include "core/record/safe_output.h"
-#include "core/session/trial.h"
+#include "core/session/trial/trial.h"
 #include "ui/document/controller.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -89,9 +89,9 @@ TrialWindow::TrialWindow(Controller& controller, TrialResult result, QWidget* pa
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle(tr("Trial from step %1").arg(qt(grouped(m_trial.firstStep))));
     QTreeWidget* ranking = makeRanking(m_trial);
-    QLabel* verdicts = plainLabel(trialVerdicts(m_trial).join(' '));
+    QLabel* verdicts = plainLabel(qt(m_trial.verdict));
+    verdicts->setObjectName("verdict");
     verdicts->setWordWrap(true);
-    verdicts->setHidden(verdicts->text().isEmpty());
 
     auto* buttons = new QHBoxLayout;
     const auto addButton = [&](const char* name, const QString& text, const QString& tip) {
@@ -117,14 +117,17 @@ TrialWindow::TrialWindow(Controller& controller, TrialResult result, QWidget* pa
     layout->addWidget(verdicts);
     layout->addWidget(new TrialCurves(m_trial, *ranking), 1);
     layout->addLayout(buttons);
+    keeper->setHidden(m_trial.lent); // Only the engine can take a branch's steps again.
     resize(760, 580);
 
     const auto chosen = [this, ranking]() -> const TrialRow& {
         return m_trial.rows[static_cast<std::size_t>(std::max(ranking->currentIndex().row(), 0))];
     };
     const auto enable = [this, adopt, chosen] {
-        adopt->setEnabled(chosen().command && m_controller.canSteer() &&
+        adopt->setEnabled(chosen().helps && m_controller.canSteer() &&
                           m_controller.folder() == m_trial.run);
+        adopt->setToolTip(chosen().helps ? tr("Give this command to the run")
+                                         : tr("The seeds do not show that this one helps"));
     };
     connect(ranking, &QTreeWidget::currentItemChanged, this, enable);
     connect(&controller, &Controller::runChanged, this, enable);
@@ -143,7 +146,7 @@ TrialWindow::TrialWindow(Controller& controller, TrialResult result, QWidget* pa
                 [this](const QString& file) { saveAsFigure(toPath(file)); });
         dialog->open();
     });
-    ranking->setCurrentItem(ranking->topLevelItem(0));
+    ranking->setCurrentItem(ranking->topLevelItem(static_cast<int>(m_trial.advised.value_or(0))));
 }
 
 void TrialWindow::saveAsFigure(const std::filesystem::path& file) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/trial_result.h"
+#include "core/session/trial/trial_result.h"
 
 #include <QDialog>
 

@@ -95,9 +95,41 @@ private slots:
                { name = "both", type = "stack", input = ["a", "b"], axis = 1 },
                { name = "out", type = "mean", axis = 1 })",
             {1.6463882, -0.1596435, 0.1494109, 0.0102326});
+        const std::string two = R"({ name = "a", type = "softmax" },
+            { name = "b", type = "scale", factor = 2, input = "z", activation = "softmax" },)";
+        const QList<double> mean{1.6463882, -0.1596435, 0.1494109, 0.0102326};
+        row("halved sum of softmaxes", classLoss(y, "out"),
+            (two + R"({ name = "sum", type = "add", input = ["a", "b"] },
+                      { name = "out", type = "scale", divisor = 2 })")
+                .c_str(),
+            mean);
+        row("softmaxes weighed by a gate", classLoss(y, "out"),
+            (two + R"({ name = "both", type = "stack", input = ["a", "b"], axis = 1 },
+                      { name = "none", type = "scale", factor = 0 },
+                      { name = "gate", type = "softmax", axis = 1 },
+                      { name = "each", type = "multiply", input = ["gate", "both"] },
+                      { name = "out", type = "sum", axis = 1 })")
+                .c_str(),
+            mean);
+        row("clamped softmax", classLoss(y, "out"),
+            R"({ name = "a", type = "softmax" }, { name = "out", type = "clamp", min = 1e-7 })",
+            plain);
         row("mean of a sigmoid", binary + "target = 0.25",
             R"({ name = "all", type = "sigmoid" }, { name = "out", type = "mean", keep = true })",
             {0.9683923, 0.1492666, 0.1002447, 0.0779672});
+    }
+
+    void aSigmoidThatIsStretchedIsLogitsAgain() {
+        const auto lossWith = [](const char* layers) {
+            const auto trainer = trainerFor(lossText(
+                "type = 'binary_cross_entropy'\nprediction = 'out'\ntarget = 'p'", layers));
+            trainer->step();
+            return cell(*trainer, "loss/error");
+        };
+        QVERIFY(nearPyTorch(
+            lossWith(R"({ name = "a", type = "sigmoid" },
+                                        { name = "out", type = "scale", factor = 2, offset = -1 })"),
+            lossWith(R"({ name = "out", type = "scale", factor = 0.5, activation = "tanh" })")));
     }
 
     void valuesAndGradientsArePyTorchs() {

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "core/data/answer_files.h"
+#include "core/data/data.h"
 #include "core/engine/train/answering.h"
 #include "core/engine/train/run_assessment.h"
 #include "core/engine/train/trainer.h"
@@ -77,6 +78,54 @@ class AnswersTest : public QObject {
     }
 
 private slots:
+    void answersCarryIdentifiersAndWarnOfFarInputs() {
+        const Scratch scratch;
+        scratch.write("t.csv", kPets);
+        const auto file = scratch.write("new.csv", "tag,a,b\n=1+1,1,1\nrex,2500,2\ntom,4,0\n");
+        const Answers answers =
+            answer({passing(scratch, kClassFields, "cross_entropy")}, {{"x", file}}, "");
+        QCOMPARE(answers.warnings.size(), 1);
+        VERIFY_CONTAINS(
+            answers.warnings[0].c_str(),
+            "column \"a\": 1 of 3 examples lies far outside the training range of 0 to 3, "
+            "as far as 2500 (example 3)");
+        writeAnswers(scratch / "out.csv", answers);
+        const std::string text = readFile(scratch / "out.csv", 1000);
+        VERIFY_CONTAINS(text.c_str(), "probability/dog,tag\n");
+        VERIFY_CONTAINS(text.c_str(), ",3,cat,1,0,rex\n");
+        QVERIFY(text.find(",=1+1") == std::string::npos);
+    }
+
+    void voidPixelsTeachNothingAndMasksGetTheirImagesSize() {
+        const Scratch scratch;
+        makeFolders(scratch / "in");
+        makeFolders(scratch / "masks");
+        writePng(scratch / "in/a.png", {2, 6, 1, std::vector<std::uint8_t>(12)});
+        writePng(scratch / "masks/a.png", {1, 3, 1, {0, 255, 1}});
+        for (const bool binary : {false, true}) {
+            const Experiment experiment = parseExperiment(
+                fmt::format(R"(format = 1
+                data.train.x = {{ images = "in", size = [1, 3] }}
+                data.train.y = {{ masks = "masks" }}
+                model.layers = [{{ name = "flat", type = "reshape", shape = [1, 3{0}], input = "x" }},
+                                {{ name = "p", type = "parameter", shape = [1, 3{1}] }},
+                                {{ name = "out", type = "add", input = ["flat", "p"] }}]
+                loss = [{{ name = "error", type = "{2}cross_entropy", prediction = "out", target = "y" }}]
+                )",
+                            binary ? "" : ", 1", binary ? "" : ", 2", binary ? "binary_" : ""),
+                scratch / "e.toml");
+            Trainer trainer(experiment, Data::load(experiment.data));
+            QVERIFY(near(trainer.probeGradients("p").at("p").values,
+                         binary ? Floats{0.25, 0, -0.25} : Floats{-0.25, 0.25, 0, 0, 0.25, -0.25}));
+            trainer.step();
+            QVERIFY(near({trainer.row()[0]}, {std::log(2.0F)}));
+            const Answers answers = answer({experiment, trainer.fields(), trainer.weights()},
+                                           {{"x", scratch / "in"}}, "");
+            QCOMPARE(pictureOfAnswer(answers, 0).indices,
+                     (std::vector<std::uint8_t>{0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1}));
+        }
+    }
+
     void numbersComeInTheTargetsUnits() {
         const Scratch scratch;
         const fs::path table =
@@ -226,39 +275,6 @@ private slots:
         }
         VERIFY_CONTAINS(QString::fromStdString(readFile(scratch / "pets/experiment.toml", 10'000)),
                         R"(encoding = "windows-1252")");
-    }
-
-    void whatFormat1MisreadIsNamed_data() {
-        QTest::addColumn<QString>("file");
-        QTest::addColumn<QString>("cause");
-        for (const auto& [file, cause] : {std::pair("index.csv", "row numbers"),
-                                          {"waves.csv", "headings that are numbers"},
-                                          {"thousands.csv", "between thousands"},
-                                          {"totals.csv", "row of totals"},
-                                          {"times.csv", "timestamps"},
-                                          {"turned.csv", "columns by position"},
-                                          {"mixed", "BMP"},
-                                          {"deep", "16-bit"},
-                                          {"splits", "are splits"},
-                                          {"short", "shorter than a clip"}}) {
-            QTest::newRow(file) << file << cause;
-        }
-    }
-
-    void whatFormat1MisreadIsNamed() {
-        QFETCH(QString, file);
-        QFETCH(QString, cause);
-        const Scratch scratch;
-        const std::string name = file.section('.', 0, 0).toStdString();
-        const Names moves = name == "turned" ? Names{"x=all.csv", "validation.x=turned.csv"}
-                                             : Names{"x=" + file.toStdString()};
-        const QString problem = errorOf([&] {
-            Session::fromCheckpoint(makeTrainer, m_stored / (name + ".safetensors"),
-                                    scratch / "run", moved(moves));
-        });
-        VERIFY_CONTAINS(problem, cause);
-        VERIFY_CONTAINS(problem, "--to weights.safetensors");
-        QVERIFY(storedAnswers(name, moves, "").numbers.size() > 0);
     }
 };
 

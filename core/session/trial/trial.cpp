@@ -1,15 +1,16 @@
-#include "core/session/trial.h"
+#include "core/session/trial/trial.h"
 
 #include "core/base/files.h"
 #include "core/base/machine.h"
 #include "core/base/text.h"
 #include "core/record/checksum.h"
 #include "core/record/safe_output.h"
-#include "core/session/session.h"
+#include "core/session/run_start.h"
 #include "core/session/stored_run.h"
-#include "core/session/trial_branch.h"
+#include "core/session/trial/live_trial.h"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <mutex>
 
@@ -19,12 +20,25 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr std::string_view kAnotherTrial =
+    "holds another trial, which is never overwritten; choose another folder";
+
 std::optional<Value> readSealedFile(const fs::path& file) {
     try {
         return unsealLine(readFile(file, std::size_t{16} << 20), file.string());
     } catch (const Error&) {
         return std::nullopt;
     }
+}
+
+/// Branches of a small model use the cores better side by side.
+int branchesAtOnce(const Outline& outline, const CpuSettings& cpu) {
+    constexpr Index kSmallModel = Index{1} << 20;
+    Index parameters = 0;
+    for (const Outline::Variable& variable : outline.variables) {
+        parameters += elementCount(variable.shape);
+    }
+    return parameters > kSmallModel ? 1 : cpu.threads > 0 ? cpu.threads : defaultThreads();
 }
 
 /// A trial's folder. "trial.json" has what was asked and what follows from it, and each branch that
@@ -51,7 +65,7 @@ private:
 
     void claimFolder();
     Value makePlan();
-    void followPlan(const Value& plan);
+    void trainInEngine(Value asked, const Value& now);
     void train(std::span<const Branch> branches, const CpuSettings& cpu, int atOnce);
     void trainMissing();
 
@@ -60,10 +74,7 @@ private:
     RunOptions m_options;
     std::optional<RunLock> m_lock;
     TrialResult m_result;
-    BranchCourse m_course;
     std::int64_t m_seed = 0; ///< The run's own.
-    Index m_parameters = 0;
-    BranchTally m_tally;
 };
 
 void Trial::claimFolder() {
@@ -88,67 +99,22 @@ Value Trial::makePlan() {
     m_result.warnings = exportCheckpoint(m_make, m_order.start, startFile(), m_options).warnings;
     StoredRun start(m_make, startFile(), m_options);
     Sequencer sequencer = start.sequencerAt(start.newest(), StoredRun::Use::Step);
-    sequencer.applyDue();
+    sequencer.beforeStep({StepOptions::Validation::ForRules});
     Backend& backend = sequencer.backend();
-    const Outline& outline = backend.outline();
     m_options.data = backend.data();
-    const Names candidates = m_order.candidates.empty()
-                                 ? thawCandidates(outline, backend.status(false))
-                                 : m_order.candidates;
-    if (candidates.empty()) {
-        fail({m_order.start.run.string()},
-             "has nothing frozen at step {} that a loss could teach; name what to try, as in "
-             "--try 'learning_rate = 0.01'",
-             grouped(sequencer.stepsDone()));
-    }
-    for (const std::string& text : candidates) {
-        const Place place{.within = "the candidate '" + text + "'"};
-        if (apply(backend.steering(), outline, Command::parse(text), place).stopped) {
-            fail(place, "a branch that stops has nothing to compare");
-        }
-    }
-    const std::vector<Column>& columns = backend.columns();
-    const std::size_t column =
-        bestColumn(columns, backend.experiment())
-            .value_or(std::ranges::find(columns, Column::Kind::Objective, &Column::kind) -
-                      columns.begin());
-    Index parameters = 0;
-    for (const Outline::Variable& variable : outline.variables) {
-        parameters += elementCount(variable.shape);
-    }
-    return Value::Table{{"step", sequencer.stepsDone()},
-                        {"records", start.newest().contents.records},
-                        {"candidates", candidates},
-                        {"column", column},
-                        {"metric", columns[column].heading()},
-                        {"maximize", isAccuracy(columns[column], backend.experiment())},
-                        {"seed", backend.steering().seed.value_or(backend.experiment().seed)},
-                        {"parameters", parameters}};
-}
-
-void Trial::followPlan(const Value& plan) {
-    m_result.run = m_order.start.run;
-    m_result.firstStep = plan.at("step").asInteger(0, Value::kMost / 2);
-    m_result.records = plan.at("records").asInteger(0);
-    m_result.metric = plan.at("metric").asString();
-    m_result.maximize = plan.at("maximize").asBool();
-    m_result.rows = {{.name = "control"}};
-    for (const std::string& text : plan.at("candidates").asNames()) {
-        m_result.rows.push_back({text, Command::parse(text)});
-    }
-    const std::int64_t points = std::min<std::int64_t>(m_order.points, m_order.steps);
-    for (std::int64_t point = 1; point <= points; ++point) {
-        m_result.steps.push_back(m_result.firstStep + m_order.steps * point / points);
-    }
-    m_course = {static_cast<std::size_t>(plan.at("column").asInteger(0)), m_result.steps};
-    m_seed = plan.at("seed").asInteger(0);
-    m_parameters = plan.at("parameters").asInteger(0);
+    TrialResult plan = planTrial(backend, m_order.question, {m_order.start.run.string()});
+    plan.records = start.newest().contents.records;
+    chooseMetric(plan, backend);
+    return Value::Table{{"plan", plan.toValue()},
+                        {"seed", backend.steering().seed.value_or(backend.experiment().seed)}};
 }
 
 void Trial::train(std::span<const Branch> branches, const CpuSettings& cpu, int atOnce) {
     StoredRun start(m_make, startFile(), {cpu, m_options.dataPaths, {}, m_options.data});
     std::mutex starting;
     std::atomic<std::size_t> next = 0;
+    std::atomic<bool> cancelled = false;
+    std::vector<std::atomic<double>> shares(branches.size());
     const auto sequencerAtStart = [&] {
         const std::scoped_lock lock(starting);
         return start.sequencerAt(start.newest(), StoredRun::Use::Step);
@@ -164,43 +130,47 @@ void Trial::train(std::span<const Branch> branches, const CpuSettings& cpu, int 
                 if (const std::optional<Command>& command = m_result.rows[branch.row].command) {
                     commands.push_back(*command);
                 }
+                const Progress own([&](std::string_view /*task*/, double share) {
+                    shares[index].store(share, std::memory_order_relaxed);
+                    return !cancelled;
+                });
                 const BranchOutcome outcome =
-                    trainBranch(sequencerAtStart(), commands, m_course, m_tally);
+                    trainBranch(sequencerAtStart(), commands, m_result, own);
+                shares[index] = 1;
                 writeFile(fileOf(branch), sealedLine(outcome.toValue()));
             }
         } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the cause is thrown elsewhere.
         } catch (...) {
-            m_tally.cancelled = true;
+            cancelled = true;
             throw;
         }
     };
-    const std::int64_t count = std::ssize(m_result.rows) * m_order.seeds;
+    const std::int64_t count = std::ssize(m_result.rows) * m_order.question.seeds;
     const std::string task = fmt::format("Training {} branches", count);
     std::vector<std::future<void>> workers(std::clamp<std::size_t>(atOnce, 1, branches.size()));
     try {
         std::ranges::generate(workers, [&] { return std::async(std::launch::async, work); });
         for (std::future<void>& worker : workers) {
             do {
-                m_options.progress.report(task, static_cast<double>(m_tally.stepsDone) /
-                                                    static_cast<double>(count) /
-                                                    static_cast<double>(m_order.steps));
+                double left = 0;
+                for (const std::atomic<double>& share : shares) {
+                    left += 1 - share;
+                }
+                m_options.progress.report(task, 1 - left / static_cast<double>(count));
             } while (worker.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
             worker.get();
         }
     } catch (...) {
-        m_tally.cancelled = true; // The futures wait for their threads.
+        cancelled = true; // The futures wait for their threads.
         throw;
     }
 }
 
 void Trial::trainMissing() {
-    constexpr Index kSmallModel = Index{1} << 20;
     std::vector<Branch> missing;
-    for (int seed = 0; seed < m_order.seeds; ++seed) {
+    for (int seed = 0; seed < m_order.question.seeds; ++seed) {
         for (std::size_t row = 0; row < m_result.rows.size(); ++row) {
-            if (readSealedFile(fileOf({row, seed}))) {
-                m_tally.stepsDone += m_order.steps;
-            } else {
+            if (!readSealedFile(fileOf({row, seed}))) {
                 missing.push_back({row, seed});
             }
         }
@@ -208,72 +178,90 @@ void Trial::trainMissing() {
     if (missing.empty()) {
         return;
     }
+    CpuSettings cpu = m_options.cpu;
+    int atOnce = 1;
     {
         StoredRun start(m_make, startFile(), m_options);
-        m_options.data = start.sequencerAt(start.newest(), StoredRun::Use::Step).backend().data();
+        const Sequencer sequencer = start.sequencerAt(start.newest(), StoredRun::Use::Step);
+        m_options.data = sequencer.backend().data();
+        atOnce = std::min(branchesAtOnce(sequencer.backend().outline(), cpu),
+                          static_cast<int>(missing.size()));
         std::ranges::copy(start.warnings(), std::back_inserter(m_result.warnings));
     }
-    // Branches of a small model use the cores better side by side.
-    CpuSettings cpu = m_options.cpu;
-    const int cores = cpu.threads > 0 ? cpu.threads : defaultThreads();
-    const auto atOnce =
-        m_parameters <= kSmallModel ? std::min<Index>(cores, std::ssize(missing)) : 1;
-    cpu.threads = cores / static_cast<int>(atOnce);
-    train(missing, cpu, static_cast<int>(atOnce));
+    cpu.threads = (cpu.threads > 0 ? cpu.threads : defaultThreads()) / atOnce;
+    train(missing, cpu, atOnce);
 }
 
-TrialResult Trial::run() {
-    Value asked(Value::Table{{"steps", m_order.steps},
-                             {"seeds", m_order.seeds},
-                             {"candidates", m_order.candidates},
-                             {"points", m_order.points}});
-    Value now; // Tells whether the run has moved on.
-    {
-        const StoredRun parent(m_make, m_order.start.run, m_options);
-        parent.requireTrainable();
-        parent.requireStep(m_order.start.step.value_or(parent.lastStep()));
-        asked.set("run", parent.manifest().id);
-        asked.set("step", m_order.start.step.value_or(-1));
-        if (!m_order.start.step) {
-            now = Value::Array{parent.lastStep(), parent.journal().size()};
-        }
-    }
-    claimFolder();
+void Trial::trainInEngine(Value asked, const Value& now) {
     std::error_code ignored;
     std::optional<Value> plan = readSealedFile(planFile());
     if (exists(planFile(), ignored) &&
         (!plan || plan->at("asked") != asked ||
          (plan->at("now") != now && exists(summaryFile(), ignored)))) {
-        fail({m_order.folder.string()}, "holds another trial, which is never overwritten; choose "
-                                        "another folder");
+        fail({m_order.folder.string()}, "{}", kAnotherTrial);
     }
     if (!plan) {
-        try {
-            plan = makePlan();
-        } catch (...) {
-            for (const fs::path& file : {startFile(), lockFile(m_order.folder), m_order.folder}) {
-                fs::remove(file, ignored);
-            }
-            throw;
-        }
-        plan->set("asked", asked);
+        plan = makePlan();
+        plan->set("asked", std::move(asked));
         plan->set("now", now);
         writeFile(planFile(), sealedLine(*plan));
     }
-    followPlan(*plan);
+    const Names warnings = m_result.warnings;
+    m_result = TrialResult::from(plan->at("plan"));
+    m_result.run = m_order.start.run;
+    m_result.warnings = warnings;
+    m_seed = plan->at("seed").asInteger(0);
     trainMissing();
-    for (std::size_t index = 0; index < m_result.rows.size(); ++index) {
-        TrialRow& row = m_result.rows[index];
-        for (int seed = 0; seed < m_order.seeds; ++seed) {
-            const BranchOutcome outcome =
-                BranchOutcome::from(readSealedFile(fileOf({index, seed})).value_or(Value()));
-            row.values.push_back(outcome.value);
-            row.curves.push_back(outcome.curve);
-            row.trainedParameters = outcome.trainedParameters;
-            row.msPerStep += outcome.msPerStep / m_order.seeds;
+    for (std::size_t row = 0; row < m_result.rows.size(); ++row) {
+        for (int seed = 0; seed < m_order.question.seeds; ++seed) {
+            m_result.rows[row].add(
+                BranchOutcome::from(readSealedFile(fileOf({row, seed})).value_or(Value())));
         }
     }
     rankTrial(m_result);
+}
+
+TrialResult Trial::run() {
+    const RunMoment& start = m_order.start;
+    const bool lent =
+        kindOfPath(start.run) == PathKind::Run && !abilitiesOf(runExperiment(start.run)).ownLoop;
+    Value asked = m_order.question.toValue();
+    Value now; // Tells whether the run has moved on.
+    if (!lent) {
+        const StoredRun parent(m_make, start.run, m_options);
+        parent.requireTrainable();
+        parent.requireStep(start.step.value_or(parent.lastStep()));
+        asked.set("run", parent.manifest().id);
+        asked.set("step", start.step.value_or(-1));
+        if (!start.step) {
+            now = Value::Array{parent.lastStep(), parent.journal().size()};
+        }
+    } else if (start.step) {
+        fail({start.run.string()},
+             "is the run of a script, whose trials start from where it is; "
+             "send it 'restore = {}' first, and give no step",
+             *start.step);
+    }
+    claimFolder();
+    std::error_code ignored;
+    try {
+        if (!lent) {
+            trainInEngine(std::move(asked), now);
+        } else if (exists(planFile(), ignored)) {
+            fail({m_order.folder.string()}, "{}", kAnotherTrial);
+        } else {
+            m_result = askForLiveTrial(start.run, m_order.question, m_options.progress);
+            writeFile(planFile(), sealedLine(Value::Table{{"asked", asked}}));
+        }
+    } catch (...) {
+        // What was refused leaves nothing.
+        if (!exists(planFile(), ignored)) {
+            for (const fs::path& file : {startFile(), lockFile(m_order.folder), m_order.folder}) {
+                fs::remove(file, ignored);
+            }
+        }
+        throw;
+    }
     writeFile(summaryFile(), trialSummaryCsv(m_result));
     fs::remove(startFile(), ignored);
     return m_result;
@@ -282,14 +270,44 @@ TrialResult Trial::run() {
 } // namespace
 
 TrialResult runTrial(BackendMaker make, const TrialOrder& order, const RunOptions& options) {
-    for (const std::string& text : order.candidates) {
-        try {
-            Command::parse(text);
-        } catch (const Error& error) {
-            fail({.within = "the candidate '" + text + "'"}, "{}", error.cause());
-        }
-    }
     return Trial(make, order, options).run();
+}
+
+double TrialCost::secondsOf(const TrialQuestion& question) const {
+    const auto branches = static_cast<double>(question.candidates.size() + 1) * question.seeds;
+    const auto steps = static_cast<double>(question.steps);
+    return std::ceil(branches / atOnce) *
+           (steps * secondsAStep + std::min<double>(question.points, steps) * secondsAValidation);
+}
+
+TrialCost measureTrialCost(BackendMaker make, const fs::path& run, RunOptions options) {
+    using Clock = std::chrono::steady_clock;
+    constexpr double kEnough = 0.3;
+    const auto since = [](Clock::time_point start) {
+        return std::chrono::duration<double>(Clock::now() - start).count();
+    };
+    TrialCost cost{.atOnce = branchesAtOnce(readRunStart(run).outline, options.cpu)};
+    options.cpu.threads = cost.atOnce > 1 ? 1 : options.cpu.threads;
+    StoredRun stored(make, run, options);
+    Sequencer sequencer = stored.sequencerAt(stored.newest(), StoredRun::Use::Step);
+    Backend& backend = sequencer.backend();
+    backend.apply(Command("unfreeze", Names{"*"}));
+    backend.step(); // The first makes the plan.
+    Clock::time_point start = Clock::now();
+    for (int steps = 1; steps <= 2 || since(start) < kEnough; ++steps) {
+        options.progress.report({}, 0);
+        backend.step();
+        cost.secondsAStep = since(start) / steps;
+    }
+    start = Clock::now();
+    try {
+        backend.validate(Progress([&](std::string_view /*task*/, double share) {
+            cost.secondsAValidation = since(start) / share;
+            return since(start) < kEnough;
+        }));
+    } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): a part of it tells enough.
+    }
+    return cost;
 }
 
 void keepTrialBranch(BackendMaker make, const TrialResult& result, const TrialRow& row,
