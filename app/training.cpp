@@ -8,6 +8,7 @@
 #include "core/record/metrics_reader.h"
 #include "core/record/run_files.h"
 #include "core/session/driver.h"
+#include "core/session/run_export.h"
 
 #include <chrono>
 #include <cmath>
@@ -225,6 +226,9 @@ int trainToTheEnd(Session& session, const std::string& shown) {
             best->step == session.stepsDone()
                 ? "the last step"
                 : fmt::format("step {}, which \"--step best\" names", grouped(best->step)));
+    }
+    if (const std::string word = worseAtEnd(session.best(), session.stepsDone()); !word.empty()) {
+        warn(word);
     }
     if (session.finished()) {
         say("Finished at step {}. The run is in {}.", grouped(session.stepsDone()), shown);

@@ -19,7 +19,7 @@ Value placeInRun(const Checkpoint& checkpoint) {
     if (checkpoint.watch != Value()) {
         run.set("watch", checkpoint.watch);
     }
-    if (!checkpoint.misread.empty()) {
+    if (checkpoint.misread) {
         run.set("misread", checkpoint.misread);
     }
     return run;
@@ -31,10 +31,8 @@ Checkpoint checkpointAtPlace(const Value& run, Value steering) {
         .kernels = run.at("kernels").asString(),
         .schedule = run.at("schedule"),
         .records = run.at("records").asInteger(0, Value::kMost / 2),
-        .steered = run.at("steered").asBool()};
-    if (const Value* misread = run.find("misread")) {
-        checkpoint.misread = misread->asNames();
-    }
+        .steered = run.at("steered").asBool(),
+        .misread = run.find("misread") != nullptr};
     if (const Value* watch = run.find("watch")) {
         checkpoint.watch = *watch;
     }

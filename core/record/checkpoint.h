@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/data/field_info.h"
-#include "core/record/format_1.h"
 #include "core/record/kept_split.h"
+#include "core/record/migration.h"
 #include "core/record/readers.h"
 #include "core/record/sealed_file.h"
 
@@ -46,7 +46,7 @@ struct Checkpoint {
     std::optional<std::int64_t> stepLimit;
     std::int64_t records = 0; ///< How many records of its run's journal have taken effect in it.
     bool steered = false;     ///< Whether some of them are at its own step.
-    Names misread;            ///< By the version that trained it, as `migrateFormat1` words it.
+    bool misread = false;     ///< An earlier version trained it with another meaning.
     std::int64_t format = kStoredFormat; ///< As it was read. StoredRun migrates the experiment.
     Paths sources; ///< What it comes from. A file of it is no more readable than these.
 };

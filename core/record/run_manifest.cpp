@@ -4,7 +4,7 @@
 #include "core/formats/json.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/record/checksum.h"
-#include "core/record/format_1.h"
+#include "core/record/migration.h"
 #include "core/record/run_files.h"
 
 #include <random>

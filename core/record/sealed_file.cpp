@@ -3,7 +3,7 @@
 #include "core/formats/hash.h"
 #include "core/formats/json.h"
 #include "core/record/checkpoint_folder.h"
-#include "core/record/format_1.h"
+#include "core/record/migration.h"
 #include "core/record/run_files.h"
 
 #include <algorithm>

@@ -169,8 +169,8 @@ public:
 /// A kind of back end, such as `makeTrainer`.
 struct BackendMaker {
     using Make = std::unique_ptr<Backend> (*)(BackendOrder order);
-    /// The part of `migrateFormat1` that needs the readers of data, which only the engine has.
-    using MigrateData = void (*)(Value& document, const DataInfo& data, Names& misread);
+    /// The part of `migrateExperiment` that only the engine can do.
+    using MigrateData = bool (*)(std::int64_t format, Value& document, const DataInfo& data);
 
     constexpr BackendMaker(Make how, MigrateData migration = nullptr)
         : make(how), migrateData(migration) {}

@@ -4,6 +4,7 @@
 #include "core/base/machine.h"
 #include "core/base/text.h"
 #include "core/session/request_files.h"
+#include "core/session/trial/live_trial.h"
 
 #include <algorithm>
 
@@ -161,6 +162,10 @@ void Driver::perform(const Request& request, const std::string& id, Reply& reply
         return;
     case Secure:
         return m_session.secure();
+    case Probe:
+    case Trial:
+        reply.answer = serveQuestion(m_session, request);
+        return setTraining(training());
     default:
         return;
     }

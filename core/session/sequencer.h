@@ -160,7 +160,7 @@ private:
     std::int64_t m_validatedStep = -1;
     double m_validationSeconds = 0;
     Names m_warnings;
-    Names m_misread;
+    bool m_misread = false;
     std::int64_t m_records = 0;
     std::int64_t m_lastRecordStep = -1;
     std::deque<JournalRecord> m_expected;

@@ -1,7 +1,6 @@
 #include "core/session/stored_run.h"
 
 #include "core/base/text.h"
-#include "core/experiment/earlier_readings.h"
 #include "core/experiment/paths.h"
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
@@ -134,14 +133,11 @@ void StoredRun::readExperiment() {
         moveData(document, m_options.dataPaths);
     }
     // A resume stores the migrated experiment before it writes a checkpoint of the new format.
-    if (newest.format < 2) {
-        newest.misread = migrateFormat1(document, newest.data, newest.state.steering, m_journal);
-        if (m_make.migrateData != nullptr) {
-            m_make.migrateData(document, newest.data, newest.misread);
-        }
-    }
-    if (newest.format < 3) {
-        keepEarlierReadings(document);
+    if (newest.format < kStoredFormat && document.find("script") == nullptr) {
+        newest.misread |=
+            migrateExperiment(newest.format, document, newest.state.steering, m_journal);
+        newest.misread |= m_make.migrateData != nullptr &&
+                          m_make.migrateData(newest.format, document, newest.data);
     }
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
@@ -240,8 +236,8 @@ void StoredRun::requireTrainable() const {
         fail({m_path.string()}, "is a run of Thaw's own engine, and only the program \"thaw\" can "
                                 "take its steps");
     }
-    if (const Names& misread = m_newest.contents.misread; !misread.empty()) {
-        fail({m_path.string()}, "{}", whyMisreadCannotGoOn(misread, m_path.string()));
+    if (m_newest.contents.misread) {
+        fail({m_path.string()}, "{}", whyMisread(m_path.string()));
     }
 }
 

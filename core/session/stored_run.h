@@ -52,7 +52,7 @@ public:
     std::vector<JournalRecord> recordsAfter(const LoadedCheckpoint& checkpoint,
                                             std::optional<std::int64_t> until = {}) const;
 
-    /// Throws if the run is a script's or rested on a misread, and says how to go on.
+    /// Throws if the run is a script's, is misread or has no checkpoint, and says how to go on.
     void requireTrainable() const;
 
     /// A sequencer at the checkpoint that expects the records `ahead`. Its kernels

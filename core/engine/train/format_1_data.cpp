@@ -1,13 +1,12 @@
 #include "core/engine/train/format_1_data.h"
 
 #include "core/data/classes.h"
-#include "core/data/column_kinds.h"
 #include "core/data/table_shelf.h"
+#include "core/engine/train/inspection.h"
 #include "core/formats/cell_text.h"
 #include "core/formats/undecided.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace thaw {
@@ -29,8 +28,8 @@ std::string encodingOfFormat1(const std::filesystem::path& file) {
 
 class Format1Table {
 public:
-    Format1Table(Value& keys, const FieldInfo& field, Names& misread)
-        : m_keys(keys), m_field(field), m_misread(misread), m_file(keys.at("file").asString()) {}
+    Format1Table(Value& keys, const FieldInfo& field)
+        : m_keys(keys), m_field(field), m_file(keys.at("file").asString()) {}
 
     void migrate() {
         for (const char* key : {"columns", "labels"}) {
@@ -44,23 +43,9 @@ public:
             listColumns(table);
         }
         settleDecimalMark(table);
-        for (std::size_t i = 0; i < m_field.mean.size(); ++i) {
-            const double mean = std::abs(m_field.mean[i]);
-            if (mean > kLargestExactIndex * std::abs(m_field.scale) && m_field.deviation[i] != 1 &&
-                m_field.deviation[i] < 1e-5 * mean) {
-                tell("lost the last digits of numbers as large as timestamps");
-            }
-        }
     }
 
 private:
-    void tell(std::string_view what) {
-        const std::string clause = fmt::format("field \"{}\" {}", m_field.name, what);
-        if (std::ranges::count(m_misread, clause) == 0) {
-            m_misread.push_back(clause);
-        }
-    }
-
     Table open() {
         for (;;) {
             TableOptions options = tableOptionsFrom(m_keys);
@@ -70,10 +55,6 @@ private:
             } catch (const Undecided& open) {
                 if (m_keys.find(open.key()) != nullptr) {
                     throw;
-                }
-                if (open.key() == "header") {
-                    tell(m_wanted.empty() ? "took headings that are numbers for an example"
-                                          : "took its first example for a header");
                 }
                 m_keys.set(open.key(), open.key() == "encoding"
                                            ? Value(encodingOfFormat1(m_file))
@@ -90,9 +71,6 @@ private:
             return;
         }
         m_keys.set("columns", header);
-        if (table.hasHeader() && holdsRowNumbers(table, 0)) {
-            tell("learnt from a column of row numbers");
-        }
     }
 
     /// Any column could settle what "1,200" meant.
@@ -116,15 +94,10 @@ private:
                 }
             }
         }
-        if (m_keys.at("decimal").asString() == "," && table.separator() == ',') {
-            tell(
-                "took commas between thousands for decimal ones, by a column that it does not use");
-        }
     }
 
     Value& m_keys;
     const FieldInfo& m_field;
-    Names& m_misread;
     std::filesystem::path m_file;
     Names m_wanted;
 };
@@ -143,9 +116,7 @@ void keepClassesApart(Value& keys, const FieldInfo& field) {
     }
 }
 
-} // namespace
-
-void migrateFormat1Data(Value& document, const DataInfo& data, Names& misread) {
+void keepReadingsOfFormat1(Value& document, const DataInfo& data) {
     Value* splits = document.find("data");
     for (const FieldInfo& field : splits != nullptr ? data : DataInfo()) {
         for (auto& [split, fields] : splits->asTable()) {
@@ -161,12 +132,21 @@ void migrateFormat1Data(Value& document, const DataInfo& data, Names& misread) {
             }
             try {
                 if (keys->find("file") != nullptr && isTableFile(keys->at("file").asString())) {
-                    Format1Table(*keys, field, misread).migrate();
+                    Format1Table(*keys, field).migrate();
                 }
             } catch (const Error&) { // NOLINT(bugprone-empty-catch): loading the data tells of it.
             }
         }
     }
+}
+
+} // namespace
+
+bool migrateFormat1Data(std::int64_t format, Value& document, const DataInfo& data) {
+    if (format == 1) {
+        keepReadingsOfFormat1(document, data);
+    }
+    return readsProbabilitiesOtherwise(experimentFrom(document, "experiment.toml"), data, format);
 }
 
 } // namespace thaw

@@ -71,7 +71,7 @@ private slots:
         const Scratch scratch;
         const fs::path run = scratch / "run";
         fs::copy(m_stored / "softmax-twice", run, fs::copy_options::recursive);
-        const char* cause = R"(loss "error" applied the softmax of "out" twice)";
+        const char* cause = "read the experiment otherwise";
         VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }), cause);
         VERIFY_CONTAINS(errorOf([&] { Session::resume(makeTrainer, run); }),
                         "--to weights.safetensors");
@@ -93,13 +93,43 @@ private slots:
                         cause);
     }
 
-    void aBatchNormThatTrainedOnOneNumberIsAMisread() {
+    void noCheckpointTrainsOnWithAnotherMeaning() {
         const Scratch scratch;
-        const fs::path file = m_stored / "lone-batch-norm.safetensors";
-        VERIFY_CONTAINS(
-            errorOf([&] { Session::fromCheckpoint(makeTrainer, file, scratch / "run"); }),
-            R"(experiment: the batch norm "late" trained on one number a channel)");
-        QCOMPARE(trainedModel(makeTrainer, {file}).step, 2);
+        for (const auto& [file, cause] :
+             {std::pair(m_stored / "lone-batch-norm.safetensors", "one number a channel"),
+              {m_second / "averaged-softmaxes.safetensors", "--to weights.safetensors"}}) {
+            const fs::path& checkpoint = file;
+            VERIFY_CONTAINS(errorOf([&] {
+                                Session::fromCheckpoint(makeTrainer, checkpoint,
+                                                        scratch / checkpoint.stem())
+                                    ->step();
+                            }),
+                            cause);
+            QCOMPARE(exportWeights(makeTrainer, {file}, scratch / "w.safetensors").step, 2);
+        }
+    }
+
+    /// Each was read otherwise than a new experiment would be.
+    void oldDataIsReadAsItWasOrRefused() {
+        for (const fs::path data :
+             {"index.csv", "waves.csv", "thousands.csv", "totals.csv", "times.csv", "turned.csv",
+              "mixed", "deep", "splits", "short"}) {
+            const Scratch scratch;
+            const fs::path folder = m_stored / "data";
+            const fs::path file = (folder / data).replace_extension(".safetensors");
+            const bool turned = data == "turned.csv";
+            RunOptions options{
+                .dataPaths = {"x=" + (folder / (turned ? "all.csv" : data)).string()}};
+            options.dataPaths.resize(turned ? 2 : 1, "validation.x=" + (folder / data).string());
+            QCOMPARE(exportWeights(makeTrainer, {file}, scratch / "w.safetensors").step, 2);
+            try {
+                const auto session =
+                    Session::fromCheckpoint(makeTrainer, file, scratch / "run", options);
+                QCOMPARE(session->backend().fields()[0].hash, readCheckpoint(file).data[0].hash);
+            } catch (const Error& error) {
+                VERIFY_CONTAINS(error.what(), "export its weights");
+            }
+        }
     }
 
     void aRunOfFormat2OpensResumesReplaysAndBranches() {
