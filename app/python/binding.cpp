@@ -1,110 +1,46 @@
 // The module thaw._core, as _core.pyi describes it. It only translates.
 
+#include "app/python/translation.h"
+#include "core/base/files.h"
 #include "core/base/version.h"
+#include "core/record/checkpoint_store.h"
+#include "core/session/run_export.h"
+#include "core/session/run_status.h"
 #include "core/session/script_run.h"
+#include "core/session/sending.h"
+#include "core/session/trial/live_trial.h"
 
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 
-namespace py = pybind11;
-
-namespace thaw {
+namespace thaw::python {
 
 namespace {
 
-Value valueOf(py::handle object) {
-    if (py::isinstance<py::bool_>(object)) {
-        return object.cast<bool>();
-    }
-    if (py::isinstance<py::str>(object)) {
-        return object.cast<std::string>();
-    }
-    if (PyIndex_Check(object.ptr()) != 0) {
-        return object.cast<std::int64_t>();
-    }
-    if (py::hasattr(object, "items")) {
-        Value::Table table;
-        for (const py::handle key : object) {
-            table.emplace_back(key.cast<std::string>(), valueOf(object[key]));
-        }
-        return table;
-    }
-    if (!py::isinstance<py::sequence>(object)) {
-        return object.cast<double>();
-    }
-    Value::Array list;
-    for (const py::handle item : object) {
-        list.push_back(valueOf(item));
-    }
-    return list;
-}
+using py::literals::operator""_a;
 
-std::vector<std::pair<std::string, double>> numbersOf(const py::object& mapping) {
-    std::vector<std::pair<std::string, double>> numbers;
-    for (const py::handle key : mapping) {
-        numbers.emplace_back(key.cast<std::string>(), mapping[key].cast<double>());
-    }
-    return numbers;
-}
-
-/// Each stream keeps its buffer alive.
-TensorStreams streamsOfBuffers(const py::object& mapping) {
-    TensorStreams streams;
-    for (const py::handle key : mapping) {
-        const auto name = key.cast<std::string>();
-        const auto buffer = std::make_shared<py::buffer_info>(py::buffer(mapping[key]).request());
-        if (!buffer->format.ends_with('f') || PyBuffer_IsContiguous(buffer->view(), 'C') == 0) {
-            fail({}, "the tensor \"{}\" must be contiguous and of float32", name);
-        }
-        streams[name] = {Shape(buffer->shape.begin(), buffer->shape.end()),
-                         [buffer](Index first, std::span<float> out) {
-                             std::copy_n(static_cast<const float*>(buffer->ptr) + first, out.size(),
-                                         out.data());
-                         }};
-    }
-    return streams;
-}
-
-py::dict buffersOf(const TensorStreams& streams) {
-    py::dict buffers;
-    for (auto& [name, tensor] : copyOf(streams)) {
-        tensor.values.reserve(1); // A buffer needs an address, even without numbers.
-        buffers[py::str(name)] = py::memoryview(py::cast(std::move(tensor)));
-    }
-    return buffers;
-}
-
-py::buffer_info bufferOf(Tensor& tensor) {
-    std::vector<py::ssize_t> strides;
-    for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-        strides.push_back(py::ssize_t{sizeof(float)} *
-                          elementCount(tensor.shape, axis + 1, tensor.shape.size()));
-    }
-    return {tensor.data(), tensor.shape, strides};
-}
-
-py::dict planOf(ScriptRun& run) {
-    using py::literals::operator""_a;
-    const Steering& steering = run.backend().steering();
-    const Outline& outline = run.backend().outline();
+py::dict planOf(const Backend& backend, bool finished) {
+    const Steering& steering = backend.steering();
+    const Outline& outline = backend.outline();
     py::list objectives;
     for (std::size_t i = 0; i < outline.objectives.size(); ++i) {
         const Steering::Objective& objective = steering.objectives[i];
-        VariableSet updates = objective.listed;
-        VariableSet allowed = updates;
+        VariableSet allowed = objective.listed;
+        VariableSet updates = allowed;
         for (int variable = 0; variable < std::ssize(updates); ++variable) {
-            allowed[variable] = allowed[variable] && objective.enabled &&
+            allowed[variable] = allowed[variable] && objective.enabled && !finished &&
                                 !(steering.commanded[variable] &&
                                   steering.held(variable, steering.rotation.nextTurn()));
             updates[variable] = allowed[variable] && !steering.frozen[variable];
         }
-        objectives.append(
-            py::dict("name"_a = outline.objectives[i].name, "enabled"_a = objective.enabled,
-                     "learning_rate"_a = objective.learningRate, "updates"_a = updates,
-                     "allowed"_a = allowed, "rate_commanded"_a = objective.rateCommanded));
+        objectives.append(py::dict("name"_a = outline.objectives[i].name,
+                                   "enabled"_a = objective.enabled,
+                                   "learning_rate"_a = objective.learningRate,
+                                   "rate_commanded"_a = objective.rateCommanded,
+                                   "allowed"_a = allowed, "updates"_a = updates));
     }
     py::dict losses;
     for (std::size_t i = 0; i < outline.losses.size(); ++i) {
@@ -116,25 +52,194 @@ py::dict planOf(ScriptRun& run) {
                     "objectives"_a = objectives, "losses"_a = losses);
 }
 
-std::unique_ptr<ScriptRun> openRun(const std::optional<std::string>& out, const std::string& name,
-                                   const py::object& outline,
-                                   const std::optional<std::string>& schedule, bool resume,
-                                   const py::function& capture) {
-    return std::make_unique<ScriptRun>(
-        ScriptRun::Options{out, name, valueOf(outline), schedule, resume}, [capture] {
-            const py::object state = capture();
-            return ScriptState{streamsOfBuffers(state["weights"]),
-                               streamsOfBuffers(state["others"]),
-                               state["text"].cast<std::string>()};
-        });
+ScriptState stateOf(const py::object& state) {
+    return {streamsOfStored(state.attr("weights")), streamsOfStored(state.attr("others")),
+            state.attr("text").cast<std::string>()};
 }
 
-py::object restoredOf(ScriptRun& run) {
-    using py::literals::operator""_a;
-    const std::optional<ScriptState> state = run.takeRestored();
-    return !state ? py::object(py::none())
-                  : py::dict("weights"_a = buffersOf(state->weights),
-                             "others"_a = buffersOf(state->others), "text"_a = state->text);
+/// A `Course`, which owns the run and so outlives this.
+class PythonHost final : public ScriptHost {
+public:
+    PythonHost(py::handle course, std::size_t variables)
+        : m_course(course), m_variables(variables) {}
+
+    ScriptState capture(std::int64_t step) override {
+        const py::tuple given = m_course.attr("keeper").attr("capture")(step);
+        ScriptState state = stateOf(given[0]);
+        for (const py::handle part : given[1]) {
+            if (py::isinstance<py::int_>(part)) {
+                throw WriteError(m_course.attr("folder").cast<std::string>(), part.cast<int>());
+            }
+            state.parts.push_back(part.cast<std::string>());
+        }
+        return state;
+    }
+
+    TensorStreams weights() override {
+        return streamsOfStored(m_course.attr("adapter").attr("capture")().attr("weights"));
+    }
+
+    std::int64_t takePeakBytes() override {
+        return m_course.attr("adapter")
+            .attr("peak_memory")()
+            .cast<std::optional<std::int64_t>>()
+            .value_or(0);
+    }
+
+    void setAside(const VariableSet& mayChange) override {
+        lender("set_aside")(indicesOf(mayChange));
+    }
+
+    void beginBranch(int seed) override { lender("begin")(seed); }
+
+    std::variant<ScriptStep, std::string> step(const Backend* steered) override {
+        const py::object taken =
+            lender("step")(steered != nullptr ? py::object(planOf(*steered, false)) : py::none());
+        if (py::isinstance<py::str>(taken)) {
+            return taken.cast<std::string>();
+        }
+        return stepOf(taken, m_variables);
+    }
+
+    NamedValues validate() override { return numbersOf(lender("validate")()); }
+    void giveBack() override { lender("give_back")(); }
+
+    std::vector<ScriptStep::Update> probe(const VariableSet& wanted) override {
+        return updatesOf(lender("probe")(indicesOf(wanted)), m_variables);
+    }
+
+private:
+    py::object lender(const char* method) const { return m_course.attr("lender").attr(method); }
+
+    py::handle m_course;
+    std::size_t m_variables;
+};
+
+/// A run, and what its script has been told.
+struct Script : ScriptRun {
+    using ScriptRun::ScriptRun;
+
+    std::pair<std::int64_t, bool> obeyed{-1, false};
+};
+
+std::unique_ptr<Script> openRun(const py::object& course, const py::dict& given,
+                                const py::object& outline, std::optional<std::int64_t> step,
+                                const std::optional<std::string>& bookmark,
+                                const py::object& left) {
+    using Path = std::optional<std::filesystem::path>;
+    const Value checkpoints = valueOf(given["checkpoints"]);
+    ScriptRun::Options options{
+        .out = given["out"].cast<Path>(),
+        .name = given["name"].cast<std::string>(),
+        .outline = valueOf(outline),
+        .schedule = given["schedule"].cast<Path>(),
+        .resume = given["resume"].cast<bool>(),
+        .checkpoints = checkpoints != Value(false),
+        .checkpointSeconds =
+            checkpoints.isBool() ? std::nullopt : std::optional(checkpoints.asNumber(0)),
+        .settings = valueOf(given["settings"]),
+        .point = {step, bookmark.value_or("")},
+        .left = left.is_none() ? std::nullopt : std::optional(valueOf(left))};
+    for (const py::handle loss : given["losses"]) {
+        options.outline.find("losses")->asArray().push_back(valueOf(loss));
+    }
+    return std::make_unique<Script>(
+        options, std::make_unique<PythonHost>(course, py::len(outline["variables"])));
+}
+
+py::object newsOf(Script& run, bool mayRestore) {
+    const std::pair now(run.backend().revision(), run.session().finished());
+    const bool steered = std::exchange(run.obeyed, now) != now;
+    const bool trace = !now.second && run.backend().takeTraceWish();
+    const std::optional<std::string> restore = mayRestore ? run.takeRestore() : std::nullopt;
+    const Names warnings = run.takeWarnings();
+    if (!steered && !trace && !restore && warnings.empty()) {
+        return py::none();
+    }
+    return py::make_tuple(steered ? py::object(planOf(run.backend(), now.second)) : py::none(),
+                          now.second, trace, restore, warnings);
+}
+
+py::dict rowOf(Script& run) {
+    py::dict row;
+    const std::span<const float> values = run.backend().row();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (!std::isnan(values[i])) {
+            row[py::str(run.backend().columns()[i].heading())] = values[i];
+        }
+    }
+    return row;
+}
+
+py::list trialOf(Script& run, const Names& commands, std::int64_t steps, int seeds) {
+    py::list rows;
+    for (const Value& row : trialSummary(runLiveTrial(run.session(), {steps, seeds, commands}))) {
+        rows.append(dictOf(row));
+    }
+    return rows;
+}
+
+py::dict probeOf(Script& run, const Names& names) {
+    ScriptBackend& backend = run.backend();
+    if (!backend.abilities().probes) {
+        fail({}, "for a probe, {}", kHowToLend);
+    }
+    const std::vector<ProbeNorms> norms = backend.probe(backend.outline().names.select(names));
+    py::dict byName;
+    for (std::size_t i = 0; i < norms.size(); ++i) {
+        if (!(norms[i].gradient < 0)) {
+            byName[py::str(backend.outline().variables[i].name)] = norms[i].gradient;
+        }
+    }
+    return byName;
+}
+
+std::string statusOf(const std::filesystem::path& folder, const std::string& form) {
+    const RunStatus status = readRunStatus(folder);
+    return form == "json"   ? statusJson(status)
+           : form == "html" ? statusHtml(status)
+                            : statusText(status);
+}
+
+std::pair<std::int64_t, Names> exportOf(const std::filesystem::path& run,
+                                        const std::filesystem::path& file, const py::object& step,
+                                        bool checkpoint) {
+    const bool best = py::isinstance<py::str>(step);
+    const RunMoment moment{run, best ? std::nullopt : step.cast<std::optional<std::int64_t>>(),
+                           best};
+    const Exported exported = exportRun(nullptr, moment, file, checkpoint);
+    return {exported.step, exported.warnings};
+}
+
+/// Ctrl+C withdraws the request.
+std::string sendOf(const std::filesystem::path& run, const std::string& text) {
+    bool interrupted = false;
+    return sendTyped(run, text, [&] {
+        if (PyErr_CheckSignals() != 0) {
+            PyErr_Clear();
+            interrupted = true;
+        }
+        return interrupted;
+    });
+}
+
+py::dict checkpointIn(const std::filesystem::path& file, bool verified) {
+    const Checkpoint checkpoint = readCheckpoint(file, verified ? Check::Header : Check::Whole);
+    ScriptBackend backend({}, checkpoint.state.steering.at("script").at("outline"));
+    backend.restore(checkpoint.state, {file.string()});
+    const ScriptState& state = backend.restored();
+    return py::dict("weights"_a = state.weights, "others"_a = state.others, "text"_a = state.text,
+                    "format"_a = backend.restoredFormat(), "step"_a = backend.stepsDone(),
+                    "plan"_a = planOf(backend, true));
+}
+
+std::variant<std::string, int> writePart(const std::filesystem::path& run, std::int64_t step,
+                                         int rank, int ranks, const py::object& state) {
+    try {
+        return writeCheckpointPart(run, step, rank, ranks, tensorsOf(stateOf(state)));
+    } catch (const WriteError& error) {
+        return error.errorNumber();
+    }
 }
 
 std::vector<double> lengthsAt(const std::vector<std::pair<std::uintptr_t, std::size_t>>& arrays) {
@@ -150,69 +255,98 @@ std::vector<double> lengthsAt(const std::vector<std::pair<std::uintptr_t, std::s
 }
 
 void bindRun(py::module_& module) {
-    using py::literals::operator""_a;
-    py::class_<ScriptRun>(module, "Script")
-        .def(py::init(&openRun), "out"_a, "name"_a, "outline"_a, "schedule"_a, "resume"_a,
-             "capture"_a)
+    py::class_<Script>(module, "Script")
+        .def(py::init(&openRun))
         .def_property_readonly("folder",
-                               [](ScriptRun& run) { return run.session().folder().string(); })
-        .def_property_readonly("steps_done",
-                               [](ScriptRun& run) { return run.session().stepsDone(); })
-        .def_property_readonly("finished", [](ScriptRun& run) { return run.session().finished(); })
-        .def("news",
-             [](ScriptRun& run) {
-                 return std::tuple(run.backend().revision(), run.session().finished(),
-                                   run.takeWarnings());
+                               [](Script& run) { return run.session().folder().native(); })
+        .def_property_readonly("steps_done", [](Script& run) { return run.session().stepsDone(); })
+        .def_property_readonly("finished", [](Script& run) { return run.session().finished(); })
+        .def_property_readonly("paused", [](Script& run) { return !run.driver().training(); })
+        .def_property_readonly("resumed", &Script::resumed)
+        .def_property_readonly("watched", &Script::watched)
+        .def_property_readonly("stopped_by_hand", &Script::stoppedByHand)
+        .def("checkpoint",
+             [](Script& run) { return std::optional<std::string>(run.startingState()); })
+        .def("news", newsOf)
+        .def("warnings", &Script::takeWarnings)
+        .def("finish_step",
+             [](Script& run, const py::object& step, const py::object& logged) {
+                 ScriptStep taken = stepOf(step, run.backend().outline().variables.size());
+                 taken.logged = numbersOf(logged);
+                 run.finishStep(taken);
              })
-        .def("plan", planOf)
-        .def("restored", restoredOf)
+        .def("apply_due", &Script::applyDue)
+        .def("attend", &Script::attend)
+        .def("validation",
+             [](Script& run, const py::object& values) { run.addValidation(numbersOf(values)); })
+        .def("follow_flags", &Script::followFlags)
+        .def("send", [](Script& run, const std::string& text) { run.send(Command::parse(text)); })
+        .def("pause_at", &Script::pauseAt)
         .def(
-            "finish_step",
-            [](ScriptRun& run, const py::object& losses, const std::vector<double>& objectives,
-               const std::vector<std::vector<double>>& norms) {
-                run.finishStep(numbersOf(losses), objectives, norms);
-            },
-            "losses"_a, "objectives"_a, "norms"_a)
-        .def("attend", &ScriptRun::attend)
-        .def(
-            "validation",
-            [](ScriptRun& run, const py::object& values) { run.addValidation(numbersOf(values)); },
-            "values"_a)
-        .def(
-            "explain",
-            [](ScriptRun& run, const std::vector<std::size_t>& ungraded,
-               std::map<std::string, std::string> cuts) {
-                VariableSet set(run.backend().outline().variables.size());
-                for (const std::size_t variable : ungraded) {
-                    set.at(variable) = true;
-                }
-                run.backend().explain(std::move(set), std::move(cuts));
-            },
-            "ungraded"_a, "cuts"_a)
-        .def(
-            "measure",
-            [](ScriptRun& run, std::vector<float> moved, std::vector<float> lengths) {
-                run.backend().setMovement(std::move(moved), std::move(lengths));
-            },
-            "moved"_a, "lengths"_a)
-        .def(
-            "send",
-            [](ScriptRun& run, const std::string& command) {
-                run.session().apply(Command::parse(command));
-            },
-            "command"_a)
-        .def("save", [](ScriptRun& run) { return run.session().saveCheckpoint().string(); })
-        .def("close", &ScriptRun::close, "checkpoint"_a = true);
+            "want_checkpoint",
+            [](Script& run, bool saved) { return run.wantCheckpoint(saved).string(); }, "saved"_a)
+        .def("checkpoint_due", &Script::checkpointDue, "timed"_a)
+        .def("write_checkpoints", &Script::writeCheckpoints)
+        .def("secure", &Script::secure)
+        .def("bookmark", [](Script& run) { return run.session().bookmark(); })
+        .def("row", rowOf)
+        .def("status",
+             [](Script& run, const std::string& form) {
+                 run.driver().report();
+                 return statusOf(run.session().folder(), form);
+             })
+        .def("take_commands",
+             [](Script& run) {
+                 py::list commands;
+                 for (const JournalRecord& record : run.takeCommands()) {
+                     commands.append(py::make_tuple(record.step, describe(record)));
+                 }
+                 return commands;
+             })
+        .def("lend", [](Script& run, bool validates) { run.backend().allowTrials(validates); })
+        .def("trial", trialOf)
+        .def("probe", probeOf)
+        .def("close", &Script::close);
+}
+
+void bindCheckpoints(py::module_& module) {
+    py::class_<TensorStream>(module, "Stream")
+        .def_readonly("dtype", &TensorStream::type)
+        .def_readonly("shape", &TensorStream::shape)
+        .def_property_readonly("size", &TensorStream::bytes)
+        .def("read_into",
+             [](const TensorStream& stream, const py::buffer& target, std::uint64_t first) {
+                 const py::buffer_info buffer = target.request(true);
+                 const std::span<char> out = bytesOf(buffer);
+                 if (first > stream.bytes() || out.size() > stream.bytes() - first) {
+                     fail({}, "a tensor of {} bytes has no {} from byte {} on", stream.bytes(),
+                          out.size(), first);
+                 }
+                 if (!out.empty()) {
+                     stream.fetch(first, out);
+                 }
+             });
+    module.def("read_checkpoint", checkpointIn, "file"_a, "verified"_a = true);
+    module.def("write_part", writePart);
+    module.def("flags_in", [](const std::string& bookmark) {
+        const Value steering = checkpointAtBookmark(bookmark).state.steering;
+        return std::pair(steering.at("frozen").asNames(), steering.at("commanded").asNames());
+    });
 }
 
 } // namespace
 
-} // namespace thaw
+} // namespace thaw::python
 
 PYBIND11_MODULE(_core, module) { // NOLINT: the macro's own names and copies.
+    using namespace thaw::python;
     module.attr("__version__") = std::string(thaw::version());
-    py::register_exception<thaw::Error>(module, "Error");
-    py::class_<thaw::Tensor>(module, "_Tensor", py::buffer_protocol()).def_buffer(thaw::bufferOf);
-    module.def("lengths_at", thaw::lengthsAt, py::arg("arrays"));
-    thaw::bindRun(module);
+    const auto& error = py::register_exception<thaw::Error>(module, "Error");
+    py::register_exception<thaw::WriteError>(module, "WriteError", error);
+    module.def("lengths_at", lengthsAt, py::arg("arrays"));
+    module.def("status", statusOf);
+    module.def("send", sendOf);
+    module.def("export", exportOf);
+    bindCheckpoints(module);
+    bindRun(module);
 }

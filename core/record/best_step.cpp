@@ -41,11 +41,6 @@ bool bestMaximizes(const std::vector<Column>& columns, std::size_t index,
                : byName;
 }
 
-bool isAccuracy(const Column& column, const Experiment& experiment) {
-    return (column.kind != Column::Kind::Validation || !experiment.framework.empty()) &&
-           bestMaximizes({column}, 0, experiment);
-}
-
 std::optional<std::size_t> bestColumn(const std::vector<Column>& columns,
                                       const Experiment& experiment) {
     const std::string& named = experiment.training.bestBy;

@@ -17,8 +17,6 @@ bool bestMaximizes(const std::vector<Column>& columns, std::size_t index,
 /// What `best_by` says outright, if it does.
 std::optional<bool> statedMaximize(const Experiment& experiment);
 
-bool isAccuracy(const Column& column, const Experiment& experiment);
-
 /// The column of `best_by`, or else the first that is validated and whose name tells which way is
 /// better. Absent if there is none.
 std::optional<std::size_t> bestColumn(const std::vector<Column>& columns,

@@ -1,151 +1,13 @@
 #include "core/session/script_run.h"
 
-#include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/formats/toml.h"
-#include "core/record/new_run.h"
-#include "core/session/metric_checks.h"
-#include "core/session/request_files.h"
-#include "core/session/stored_run.h"
-#include "core/steer/catalogue.h"
+#include "core/record/run_files.h"
 
-#include <cmath>
+#include <thread>
 
 namespace thaw {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-/// The experiment of a script's run says little more than its schedule.
-Experiment scriptExperiment(const ScriptRun::Options& options) {
-    Value document(
-        Value::Table{{"format", 1},
-                     {"name", options.name},
-                     {"script", Value::Table{{"framework", options.outline.at("framework")}}}});
-    if (options.schedule) {
-        const Value file =
-            parseToml(readFile(*options.schedule, kMostTomlBytes), options.schedule->string());
-        file.allowKeys(experimentKeys(""), "a schedule's file");
-        if (const Value* schedule = file.find("schedule")) {
-            document.set("schedule", *schedule);
-        }
-        const Value* training = file.find("training");
-        if (const Value* metric = training != nullptr ? training->find("best_by") : nullptr) {
-            document.set("training", Value::Table{{"best_by", *metric}});
-        }
-    }
-    return experimentFrom(std::move(document), options.schedule.value_or("script"));
-}
-
-/// The names in a command that can only be those of losses.
-Names lossesNamedBy(const Command& command, const Outline& outline) {
-    Names names;
-    if (command.type().among == CommandType::Among::Switches) {
-        names = command.argument().asNames();
-        std::erase_if(names, [&](const std::string& name) {
-            return name.starts_with("objective/") || name.find('*') != std::string::npos ||
-                   std::ranges::count(outline.objectives, name, &Outline::Objective::name) > 0;
-        });
-    } else if (command.type().among == CommandType::Among::Losses) {
-        for (const auto& entry : command.argument().asTable()) {
-            names.push_back(entry.first);
-        }
-    }
-    return names;
-}
-
-void requireSameModel(const Outline& then, const Outline& now, const Place& place) {
-    const auto described = [](const Outline& outline) {
-        Names parts;
-        for (const Outline::Variable& variable : outline.variables) {
-            parts.push_back(fmt::format("the variable \"{}\" of shape {}", variable.name,
-                                        shapeText(variable.shape)));
-        }
-        for (const Outline::Objective& objective : outline.objectives) {
-            parts.push_back(
-                fmt::format("the {} optimizer \"{}\"", objective.optimizer, objective.name));
-        }
-        parts.emplace_back("nothing more");
-        return parts;
-    };
-    const Names had = described(then);
-    const Names has = described(now);
-    if (const auto [was, is] = std::ranges::mismatch(had, has);
-        was != had.end() && is != has.end()) {
-        fail(place, "cannot be resumed with another model: it had {} where the script now has {}",
-             *was, *is);
-    }
-}
-
-/// A script cannot take steps again as it took them, so its run goes back to the checkpoint. This
-/// gives the journal that leads there, with the later commands in the schedule at their steps.
-/// Rules that fired since watch again.
-std::vector<JournalRecord> journalFromCheckpoint(const StoredRun& stored, Sequencer& sequencer) {
-    std::vector<JournalRecord> journal = stored.journal();
-    std::erase_if(
-        journal, [&](const JournalRecord& record) { return record.number >= sequencer.records(); });
-    const auto add = [&](JournalRecord record) {
-        record.number = sequencer.records();
-        record.step = sequencer.stepsDone();
-        sequencer.take(journal.emplace_back(std::move(record)));
-    };
-    Schedule later = sequencer.schedule();
-    std::vector<ScheduleEntry> entries;
-    for (const JournalRecord& record : stored.recordsAfter(stored.newest())) {
-        const bool since = record.step > sequencer.stepsDone();
-        if (since && !record.reason.empty() && later.firstRule() != nullptr) {
-            entries.push_back(*later.firstRule());
-        }
-        later.follow(record);
-        if (since && record.kind == JournalRecord::Kind::Applied) {
-            if (record.reason.empty() && !apply(sequencer.backend().steering(),
-                                                sequencer.backend().outline(), record.command)
-                                              .stopped) {
-                entries.push_back({record.step, record.command});
-            }
-        } else if (record.step == sequencer.stepsDone() ||
-                   record.kind != JournalRecord::Kind::ScheduleEdit) {
-            add(record);
-        }
-    }
-    entries.insert(entries.end(), later.entries().begin(), later.entries().end());
-    std::ranges::stable_sort(entries, {}, &ScheduleEntry::at);
-    JournalRecord edit = sequencer.nextRecord(JournalRecord::Kind::ScheduleEdit);
-    edit.edit = sequencer.schedule().editTo(entries);
-    if (edit.edit != ScheduleEdit{edit.edit.index}) {
-        add(edit);
-    }
-    return journal;
-}
-
-Names namesOfValues(const std::vector<std::pair<std::string, double>>& values) {
-    Names names;
-    for (const auto& value : values) {
-        names.push_back(value.first);
-    }
-    return names;
-}
-
-} // namespace
-
-ScriptRun::ScriptRun(const Options& options, const ScriptBackend::Capture& capture) {
-    if (options.resume && !options.out) {
-        fail({}, "resume=True needs \"out\", the folder of the run to go on with");
-    }
-    const fs::path folder =
-        options.out.value_or(freshRunFolder(standardRunsFolder(), options.name));
-    std::error_code ignored;
-    if (options.resume && exists(checkpointFolder(folder), ignored) && !isUnfinished(folder)) {
-        resume(options, folder);
-        m_restored = backend().attach(capture);
-    } else {
-        create(options, folder, capture);
-    }
-    m_driver = std::make_unique<Driver>(*m_session, true);
-    m_session->beforeStep();
-    m_driver->report();
-}
 
 ScriptRun::~ScriptRun() {
     try {
@@ -154,91 +16,94 @@ ScriptRun::~ScriptRun() {
     }
 }
 
-void ScriptRun::create(const Options& options, const fs::path& folder,
-                       const ScriptBackend::Capture& capture) {
-    if (std::error_code ignored; exists(manifestFile(folder), ignored)) {
-        fail({folder.string()}, "already holds a run, and a run is never overwritten; pass "
-                                "resume=True to go on with it, or choose another \"out\"");
-    }
-    auto made =
-        std::make_unique<ScriptBackend>(scriptExperiment(options), options.outline, capture);
-    for (const ScheduleEntry& entry : made->experiment().schedule) {
-        for (const std::string& name : lossesNamedBy(entry.command, made->outline())) {
-            if (made->addNames({name}, {})) {
-                m_promised.emplace(name, entry.place);
-            }
-        }
-    }
-    m_session = Session::begin(Sequencer(std::move(made)), folder);
-}
-
-void ScriptRun::resume(const Options& options, const fs::path& folder) {
-    readManifest(folder);
-    auto lock = std::make_unique<RunLock>(folder);
-    dropStaleRequests(folder);
-    StoredRun stored(nullptr, folder);
-    if (stored.experiment().framework.empty()) {
-        fail({folder.string()}, "is a run of Thaw's own engine, which \"thaw resume\" trains on");
-    }
-    Sequencer sequencer = stored.sequencerAt(stored.newest(), StoredRun::Use::Look);
-    requireSameModel(sequencer.backend().outline(), scriptOutline(options.outline),
-                     {folder.string()});
-    static_cast<ScriptBackend&>(sequencer.backend())
-        .addNames(options.outline.at("losses").asNames(), {});
-    const std::int64_t step = sequencer.stepsDone();
-    RecordedRows rows(metricsFile(folder), {}); // The checkpoint may precede its step's validation.
-    sequencer.watchRow(&rows);
-    replaceJournal(journalFile(folder), journalFromCheckpoint(stored, sequencer));
-    m_session = std::make_unique<Session>(folder, std::move(sequencer), std::move(lock),
-                                          file_size(journalFile(folder)), step, stored.warnings());
-    if (stored.lastStep() > step) {
-        const std::string note =
-            fmt::format("Went back from step {} to the checkpoint of step {}. The commands since "
-                        "then come again at their steps.",
-                        grouped(stored.lastStep()), grouped(step));
-        m_session->addNote(note);
-        m_session->warn(note);
-    }
-    if (m_session->finished()) {
-        m_session->setStepLimit(std::nullopt);
-    }
-}
-
-void ScriptRun::finishStep(const std::vector<std::pair<std::string, double>>& losses,
-                           std::span<const double> objectives,
-                           const std::vector<std::vector<double>>& norms) {
-    const Names names = namesOfValues(losses);
-    for (const auto& [name, place] : std::exchange(m_promised, {})) {
-        if (std::ranges::count(names, name) == 0) {
-            fail(place,
-                 "\"{}\" is no loss of the script's first step, or objective{} (name a loss that "
-                 "comes later in \"losses\")",
-                 name, didYouMean(name, names));
-        }
-    }
-    backend().addNames(names, {});
+void ScriptRun::finishStep(const ScriptStep& step) {
     if (const Named named = m_validated ? Named::All : Named::Losses; named > m_checked) {
         m_checked = named;
+        Names names;
+        for (const auto& loss : step.losses) {
+            names.push_back(loss.first);
+        }
+        for (const auto& [name, place] : std::exchange(m_promised, {})) {
+            if (std::ranges::count(names, name) == 0) {
+                fail(place,
+                     "\"{}\" is no loss of the script's first step, or objective{} (name a loss "
+                     "that comes later in \"losses\")",
+                     name, didYouMean(name, names));
+            }
+        }
+        backend().addNames(names);
         checkMetrics(m_session->schedule(), backend().columns(), backend().experiment(), named);
     }
-    const Outline& outline = backend().outline();
-    m_losses.assign(outline.losses.size(), NAN);
-    for (const auto& [name, value] : losses) {
-        m_losses[outline.lossNamed(name)] = static_cast<float>(value);
+    if (step.frozen) {
+        followFlags(*step.frozen);
+    } else if (m_flags.due(m_session->stepsDone())) {
+        takeOwnFlags(backend().steering().frozen);
     }
-    backend().measureStep(m_losses, objectives, norms);
+    m_openingCommands.clear();
+    backend().measureStep(step);
     backend().step();
     m_session->afterStep();
+    noticeBest();
+    saveIfRestoredLater();
 }
 
-void ScriptRun::addValidation(const std::vector<std::pair<std::string, double>>& values) {
-    backend().addNames({}, namesOfValues(values));
-    for (const auto& [name, value] : values) {
-        backend().setValidation(name, value);
-    }
+void ScriptRun::addValidation(const NamedValues& values) {
+    backend().setValidation(values);
     m_validated = true;
     if (m_session->stepsDone() > 0) { // Before that there is no row.
         m_session->amendRow();
+        noticeBest();
+    }
+}
+
+void ScriptRun::send(const Command& command) {
+    if (const auto given = std::ranges::find(m_openingCommands, command);
+        given != m_openingCommands.end()) {
+        m_openingCommands.erase(given);
+    } else {
+        m_session->apply(command);
+    }
+}
+
+void ScriptRun::noticeBest() {
+    const std::optional<BestStep>& best = m_session->best();
+    m_urgent = m_urgent || (m_checkpoints && best && best->step == m_session->stepsDone());
+}
+
+void ScriptRun::followFlags(const VariableSet& frozen) {
+    const Steering& steering = backend().steering();
+    if (frozen.size() != steering.frozen.size()) {
+        fail({}, "expected a flag for each of {} variables", steering.frozen.size());
+    }
+    VariableSet next = steering.frozen;
+    for (std::size_t i = 0; i < next.size(); ++i) {
+        if (!steering.commanded[i]) {
+            next[i] =
+                frozen[i] || (next[i] && !backend().outline().variables[i].whyUntrainable.empty());
+        }
+    }
+    if (next != steering.frozen || m_flags.due(m_session->stepsDone())) {
+        takeOwnFlags(next);
+    }
+}
+
+void ScriptRun::takeOwnFlags(const VariableSet& frozen) {
+    const VariableSet next = frozen; // It may be the steering's own.
+    const Steering& steering = backend().steering();
+    for (const Command& command :
+         m_flags.commandsFor(steering.frozen, next, steering.commanded, m_session->stepsDone(),
+                             backend().outline())) {
+        m_session->applyOwn(command);
+    }
+    backend().takeFlags(next);
+}
+
+void ScriptRun::applyDue() {
+    if (!m_session->finished()) {
+        m_session->beforeStep();
+    }
+    if (std::exchange(m_recordsReported, m_session->recordCount()) != m_session->recordCount()) {
+        m_driver->report();
     }
 }
 
@@ -250,14 +115,145 @@ double ScriptRun::attend() {
     return m_session->finished() ? 0 : wait;
 }
 
+fs::path ScriptRun::wantCheckpoint(bool saved) {
+    m_session->wantCheckpoint(saved);
+    m_urgent = true;
+    return checkpointFile(m_session->folder(), {m_session->stepsDone(), saved});
+}
+
+void ScriptRun::writeCheckpoints() {
+    m_urgent = false;
+    m_session->writeDueCheckpoints();
+}
+
+void ScriptRun::secure() {
+    if (m_checkpoints) {
+        wantCheckpoint(false);
+    }
+    writeCheckpoints();
+    m_session->bookmark(); // Syncs the journal and the metrics.
+}
+
+void ScriptRun::saveIfRestoredLater() {
+    if (std::exchange(m_recordsSeen, m_session->recordCount()) != m_session->recordCount()) {
+        m_restoredSteps.clear();
+        for (const ScheduleEntry& entry : m_session->sequencer().schedule().entries()) {
+            if (entry.command.key() == "restore" && entry.command.argument().isInteger()) {
+                m_restoredSteps.insert(entry.command.argument().asInteger());
+            }
+        }
+    }
+    if (m_restoredSteps.contains(m_session->stepsDone())) {
+        wantCheckpoint(true);
+    }
+}
+
+fs::path ScriptRun::checkpointOf(const Value& moment) {
+    const Place place{m_session->folder().string()};
+    const std::optional<BestStep>& best = m_session->best();
+    if (!moment.isInteger() && !best) {
+        fail(place, "has no best step to restore, since it has recorded no validation");
+    }
+    const std::int64_t step = moment.isInteger() ? moment.asInteger() : best->step;
+    m_session->bookmark(); // Writes a best checkpoint that waits.
+    std::vector<CheckpointEntry> entries = listCheckpoints(m_session->folder());
+    // Of one step, the automatic one may be from after a restore.
+    std::ranges::stable_sort(entries, std::greater(), [&](CheckpointEntry entry) {
+        return std::pair(entry.best && !moment.isInteger(), entry.saved || entry.best);
+    });
+    std::set<std::int64_t> steps;
+    for (const CheckpointEntry entry : entries) {
+        fs::path file = checkpointFile(m_session->folder(), entry);
+        if (entry.step != step) {
+            steps.insert(entry.step);
+        } else if (!readCheckpoint(file).state.tensors.empty()) {
+            return file;
+        }
+    }
+    Names others;
+    std::ranges::transform(steps, std::back_inserter(others),
+                           [](std::int64_t other) { return std::to_string(other); });
+    fail(place, "has no checkpoint of step {} to restore{}", step,
+         !m_checkpoints   ? ", since the script has turned checkpoints off"
+         : others.empty() ? ""
+                          : ", but of " + listNames(others, 20));
+}
+
+std::optional<fs::path> ScriptRun::takeRestore() {
+    try {
+        const std::optional<Value> moment = backend().takeRestore();
+        return moment ? std::optional(checkpointOf(*moment)) : std::nullopt;
+    } catch (const Error& error) {
+        m_session->addNote(fmt::format("Nothing was restored: the run {}.", error.cause()));
+        m_session->warn(fmt::format("Nothing was restored: {}.", error.what()));
+        return std::nullopt;
+    }
+}
+
+bool ScriptRun::watched() const {
+    constexpr double kLongestSilence = 10;
+    return m_driver->secondsSinceRequest() < kLongestSilence;
+}
+
+bool ScriptRun::pauseAt(const std::string& problem) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50)); // Until the driver looks again.
+    m_driver->attend();
+    if (!watched()) {
+        return false;
+    }
+    backend().setNotFinite(problem, m_checkpoints && m_session->best());
+    m_driver->serve({Request::Kind::Pause});
+    m_session->warn(fmt::format("{}, and the run has paused at step {}. The window can restore an "
+                                "earlier step.",
+                                problem, grouped(m_session->stepsDone())));
+    return true;
+}
+
+bool ScriptRun::stoppedByHand() {
+    if (!m_session->finished()) {
+        return false;
+    }
+    m_session->bookmark();
+    const std::vector<JournalRecord> records =
+        JournalReader(journalFile(m_session->folder())).read();
+    const auto last = std::find_if(records.rbegin(), records.rend(), [](const JournalRecord& one) {
+        return one.kind == JournalRecord::Kind::StepLimit ||
+               (one.kind == JournalRecord::Kind::Applied && one.command.key() == "stop");
+    });
+    return last != records.rend() && last->byHand;
+}
+
 Names ScriptRun::takeWarnings() {
+    constexpr std::size_t kMostOfAKind = 5;
     Names warnings = m_session->takeWarnings();
-    for (const Finding& finding : backend().findings()) {
-        if (m_told.insert(finding.message).second) {
-            warnings.push_back(finding.message);
+    if (std::exchange(m_findingsSeen, backend().findingsRevision()) !=
+        backend().findingsRevision()) {
+        for (const Finding& finding : backend().findings()) {
+            std::set<std::string>& told = m_told[finding.kind];
+            if (finding.kind != Finding::Kind::NotFinite && told.size() < kMostOfAKind &&
+                told.insert(finding.message).second) {
+                warnings.push_back(finding.message);
+            }
         }
     }
     return warnings;
+}
+
+std::vector<JournalRecord> ScriptRun::takeCommands() {
+    if (m_recordsTaken == m_session->recordCount()) {
+        return {};
+    }
+    try {
+        m_session->flush();
+    } catch (const WriteError&) {
+        return {};
+    }
+    std::vector<JournalRecord> records = m_journal->read();
+    std::erase_if(records, [&](const JournalRecord& record) {
+        return record.kind != JournalRecord::Kind::Applied || record.number < m_recordsTaken;
+    });
+    m_recordsTaken = m_session->recordCount();
+    return records;
 }
 
 void ScriptRun::close(bool checkpoint) {
@@ -269,10 +265,15 @@ void ScriptRun::close(bool checkpoint) {
                                         "never called run.validation.",
                                         watch->condition().metric));
         }
-        m_driver->serve({Request::Kind::Pause});
-        m_driver->report();
-        m_session->close(checkpoint);
-        m_driver.reset();
+        const std::unique_ptr<Driver> driver = std::move(m_driver);
+        driver->serve({Request::Kind::Pause});
+        driver->report();
+        try {
+            m_session->close(checkpoint && m_checkpoints);
+        } catch (...) {
+            m_session->close(false);
+            throw;
+        }
     }
 }
 

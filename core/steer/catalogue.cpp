@@ -17,7 +17,8 @@
     LINE(rateScaleCommand)                                                                         \
     LINE(resetOptimizerCommand)                                                                    \
     LINE(reseedCommand)                                                                            \
-    LINE(stopCommand)
+    LINE(stopCommand)                                                                              \
+    LINE(restoreCommand)
 
 #define THAW_DECLARE(entry) CommandType entry();
 #define THAW_CALL(entry) entry(),

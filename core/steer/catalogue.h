@@ -7,7 +7,7 @@ namespace thaw {
 /// One kind of command. The parser, the journal, undo, the window's forms and hints, and the
 /// manual's table all follow from it.
 struct CommandType {
-    enum class Takes { NameList, Members, Number, Integer, True, NumberByName, WordByName };
+    enum class Takes { NameList, Members, Number, Integer, True, NumberByName, WordByName, Moment };
     /// What the names in its argument are.
     enum class Among { Nothing, Parts, Switches, Losses, Switchables };
 
@@ -33,6 +33,7 @@ struct CommandType {
     std::vector<Option> options;
     std::vector<Word> words;
     bool needsEngine = false; ///< A script cannot obey it.
+    bool needsScript = false; ///< The engine cannot.
 
     /// Throws if the command does not fit the outline.
     void (*apply)(Steering& steering, const Outline& outline, const Command& command) = nullptr;

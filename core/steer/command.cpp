@@ -63,6 +63,11 @@ Value argumentFrom(const CommandType& type, const Value& given) {
         return given.asNumber();
     case CommandType::Takes::Integer:
         return given.asInteger(0);
+    case CommandType::Takes::Moment:
+        if (given != Value("best") && !given.isNumber()) {
+            given.reject(R"("best" or the step of a checkpoint)");
+        }
+        return given.isNumber() ? Value(given.asInteger(0)) : given;
     case CommandType::Takes::True:
         if (!given.asBool()) {
             given.reject("true");

@@ -27,6 +27,7 @@ void Status::anticipate(Steering next) {
         }
     }
     steering = std::move(next);
+    steering.restore.reset();
 }
 
 void Status::keepMeasures(const Status& earlier) {

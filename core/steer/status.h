@@ -34,7 +34,16 @@ struct Cut {
 
 /// Something that keeps the model from learning, and that the user is told of.
 struct Finding {
-    enum class Kind { Cut, Unreached, AllFrozen, NoLoss, NothingToUpdate, NoRate, ZeroGradient };
+    enum class Kind {
+        Cut,
+        Unreached,
+        AllFrozen,
+        NoLoss,
+        NothingToUpdate,
+        NoRate,
+        ZeroGradient,
+        NotFinite
+    };
 
     Kind kind = Kind::Cut;
     std::string message; ///< Whole sentences, naming the layer, the loss and the variables.

@@ -107,7 +107,7 @@ Status statusFrom(const Value& stored, const Outline& outline) {
     for (const Value& finding : stored.at("findings").asArray()) {
         const Value::Array& parts = itemsOf(finding, 4);
         status.findings.push_back(
-            {choiceFrom(parts[0], Finding::Kind::ZeroGradient), parts[1].asString(),
+            {choiceFrom(parts[0], Finding::Kind::NotFinite), parts[1].asString(),
              parts[2].asString(),
              parts[3].isBool() ? std::nullopt : std::optional(Command(parts[3]))});
     }

@@ -29,6 +29,12 @@ Steering apply(Steering steering, const Outline& outline, const Command& command
         fail(place, "the command \"{}\" needs Thaw's own engine, and this run is a script's ({})",
              command.key(), outline.framework);
     }
+    if (command.type().needsScript && outline.framework.empty()) {
+        fail(place,
+             "the command \"{}\" is for scripts; a run of Thaw's own engine goes back by "
+             "a branch",
+             command.key());
+    }
     try {
         const std::pair losses(steering.lossEnabled, steering.lossWeights);
         command.type().apply(steering, outline, command);

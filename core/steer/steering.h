@@ -39,6 +39,8 @@ struct Steering {
     Rotation rotation;
     std::optional<std::int64_t> seed; ///< In place of the experiment's.
     bool stopped = false; ///< The run is to end here. Its sequencer takes this in and clears it.
+    /// "best" or a step, whose weights a script is to take back. Its back end clears this.
+    std::optional<Value> restore;
 
     /// Frozen, or waiting during that turn.
     bool held(int variable, int turn) const {

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from thaw._core import Outline, Plan
     from thaw._state import Buffer, State, Stored
 
-_LEAST_VERSIONS = {"torch": ("PyTorch", (2, 7)), "keras": ("Keras", (3, 7))}
+_LEAST_VERSIONS = {"torch": ("PyTorch", (2, 7)), "keras": ("Keras", (3, 7)),
+                   "lightning": ("Lightning", (2, 5)), "transformers": ("Transformers", (5, 0))}
 
 
 def require(package: str, version: str) -> None:
@@ -54,10 +55,9 @@ class Step:
     # By objective: the gradient's length before clipping, for each variable that it updated. A list
     # is by variable, and negative for the others.
     norms: Sequence[Mapping[int, float] | Sequence[float]]
-    explain: Any = None
+    _: KW_ONLY
     # By variable: the length of its change in a recent step, and its own length.
     measure: tuple[Sequence[float], Sequence[float]] | None = None
-    _: KW_ONLY
     rates: Sequence[float] = ()  # By objective, before any `rate_scale`.
     # By variable: whether the script's own flag held it all through the step. None: as before.
     frozen: Sequence[bool] | None = None
@@ -73,6 +73,7 @@ class Adapter(ABC):
     name = "Model"  # The run's title, unless the user gives one.
     rank = 0  # Rank 0 writes the run.
     ranks = 1
+    sharded = False  # Whether each rank has a part of the state that no other has.
 
     @abstractmethod
     def outline(self) -> Outline:
@@ -109,6 +110,10 @@ class Adapter(ABC):
         """Whether every update of the step has been made, so that only `end_step` is missing."""
         return False
 
+    def before_next_step(self, call: Callable[[], None]) -> bool:
+        """Has `call` made once, before the next training pass changes anything, if it can."""
+        return False
+
     def trace_next_step(self) -> None:
         """Asks for `Step.reach`."""
 
@@ -127,7 +132,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def capture(self) -> State:
-        """Comes on every rank, but not at once. Those after the first give only their own part."""
+        """Comes on rank 0, and if `sharded` on the others too, which give only their own part."""
 
     @abstractmethod
     def restore(self, state: State, only_weights: bool = False) -> None:
@@ -168,10 +173,6 @@ class Adapter(ABC):
 
     def seed(self, seed: int) -> None:
         pass
-
-    def weights_of(self, variable: int) -> Stored:
-        name = self.outline()["variables"][variable]["name"]
-        return {key.replace("/", "."): each for key, each in self.capture().weights.items()}[name]
 
     # Several processes.
 

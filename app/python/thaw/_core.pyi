@@ -1,12 +1,19 @@
 """The binding to Thaw's session. Lists "by variable" follow the outline's variables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
+
+from thaw._adapter import Step
+from thaw._course import Course
+from thaw._state import Buffer, State
 
 __version__: str
 
 class Error(Exception):
     """Bad input, or a file that cannot be written. The message names the place and the cause."""
+
+class WriteError(Error):
+    """The latter."""
 
 class Variable(TypedDict):
     name: str  # Dotted, and at or below the name of a layer that binds it.
@@ -57,56 +64,95 @@ class Plan(TypedDict):
     objectives: list[ObjectivePlan]
     losses: dict[str, tuple[bool, float]]  # Enabled, and weight. Any other loss is on, with 1.
 
-class State(TypedDict):
-    """Tensors are C-contiguous float32 buffers, whose bits are kept whatever they are."""
+class Options(TypedDict):
+    out: str | None  # None: in the user's folder of runs.
+    name: str
+    schedule: str | None
+    resume: bool
+    losses: Sequence[str]
+    checkpoints: bool | float
+    settings: Mapping[str, Any]
 
-    weights: Mapping[str, Any]  # What an export of the weights holds, under these names.
-    others: Mapping[str, Any]  # The optimizers' state and the like.
-    text: str  # Whatever else the adapter needs back.
+class Stream:
+    """A tensor in a checkpoint."""
+
+    dtype: str
+    shape: list[int]
+    size: int  # In bytes.
+    def read_into(self, target: Buffer, first_byte: int, /) -> None: ...
+
+class Checkpoint(TypedDict):
+    weights: dict[str, Stream]
+    others: dict[str, Stream]
+    text: str
+    format: int
+    step: int
+    plan: Plan  # With its steering, and no updates.
 
 class Script:
     """A run whose steps a script computes. One thread uses it at a time."""
 
-    def __init__(self, out: str | None, name: str, outline: Outline, schedule: str | None,
-                 resume: bool, capture: Callable[[], State]) -> None:
-        """Makes the run, or with `resume` goes on from its latest checkpoint if there is one.
-
-        Without `out` it lies in the user's folder of runs. `capture` is called for each checkpoint,
-        from within any method here. The commands that are due have been applied on return.
+    def __init__(self, course: Course, options: Options, outline: Outline, step: int | None,
+                 bookmark: str | None, left: Outline | None, /) -> None:
+        """Makes the run or goes on with it; `Start` explains the last three. The commands that are
+        due have been applied on return. Any method may call the course's keeper, lender or adapter.
         """
 
-    @property
-    def folder(self) -> str: ...
-    @property
-    def steps_done(self) -> int: ...
-    @property
-    def finished(self) -> bool:
-        """Whether the run has been stopped, or has reached a last step that the window set."""
-    def news(self) -> tuple[int, bool, list[str]]:
-        """A number that changes whenever `plan` may have; `finished`; and what the user should be
-        told, each once: findings, damage, requests that were refused."""
-    def plan(self) -> Plan: ...
-    def restored(self) -> State | None:
-        """After a resume, once: the checkpoint's state, whose tensors are shaped memoryviews."""
-    def finish_step(self, losses: Mapping[str, float], objectives: Sequence[float],
-                    norms: Sequence[Sequence[float]]) -> None:
-        """Records a step. `objectives` has their values, or NaN. `norms` is by objective and then
-        by variable: the gradient's length before clipping, or negative without an update."""
+    folder: str
+    steps_done: int
+    finished: bool  # Stopped, or at a last step that the window has set.
+    paused: bool
+    resumed: bool
+    watched: bool  # By a window.
+    stopped_by_hand: bool
+    def checkpoint(self) -> str | None:
+        """One with tensors, of the step at which the run was opened."""
+    def news(self, may_restore: bool,
+             /) -> tuple[Plan | None, bool, bool, str | None, list[str]] | None:
+        """A new plan, `finished`, whether to trace the next step, a checkpoint whose weights are to
+        be restored, and the warnings. None if there is none of these."""
+    def warnings(self) -> list[str]:
+        """What the user should be told, each once: findings, damage, refused requests."""
+    def finish_step(self, step: Step, logged: Mapping[str, float], /) -> None: ...
+    def apply_due(self) -> None:
+        """Applies the commands that are due, and serves no request."""
     def attend(self) -> float:
         """Applies what is due and serves requests. Returns the seconds to wait before calling it
         again, or 0 if the next step may be taken (or the run is finished)."""
-    def validation(self, values: Mapping[str, float]) -> None:
-        """Adds to the last step's row. Call `attend` afterwards: a rule may have fired."""
-    def explain(self, ungraded: Sequence[int], cuts: Mapping[str, str]) -> None:
-        """Says which variables should train and get no gradient, in place of what was said before.
-        `cuts` has the modules at which the path breaks, each with what does it ("argmax") or ""."""
-    def measure(self, moved: Sequence[float], lengths: Sequence[float]) -> None:
-        """By variable: the length of its change in a recent step, and its own length."""
-    def send(self, command: str) -> None: ...
-    def save(self) -> str: ...
-    def close(self, checkpoint: bool = True) -> None:
+    def validation(self, values: Mapping[str, float], /) -> None:
+        """Adds to the last step's row. Call `apply_due` afterwards: a rule may have fired."""
+    def follow_flags(self, frozen: Sequence[bool], /) -> None: ...
+    def send(self, command: str, /) -> None: ...
+    def pause_at(self, problem: str, /) -> bool:
+        """Pauses if a window is watching, and says whether one is."""
+    def want_checkpoint(self, saved: bool) -> str:
+        """Makes one due, and returns the path that it will have."""
+    def checkpoint_due(self, timed: bool) -> bool:
+        """Without `timed`, only one that cannot wait counts."""
+    def write_checkpoints(self) -> None: ...
+    def secure(self) -> None:
+        """Puts all on the disk that a resume from here needs."""
+    def bookmark(self) -> str: ...
+    def row(self) -> dict[str, float]: ...
+    def status(self, form: str, /) -> str: ...
+    def take_commands(self) -> list[tuple[int, str]]: ...
+    def lend(self, validates: bool, /) -> None: ...
+    def trial(self, commands: Sequence[str], steps: int, seeds: int, /) -> list[dict[str, Any]]: ...
+    def probe(self, names: Sequence[str], /) -> dict[str, float]: ...
+    def close(self, checkpoint: bool, /) -> None:
         """Pass False if the weights may be halfway through a step."""
 
-
+def read_checkpoint(file: str, verified: bool = True) -> Checkpoint:
+    """Reads no tensor if the file has been `verified` already."""
+def write_part(run: str, step: int, rank: int, ranks: int, state: State, /) -> str | int:
+    """One rank's part of a checkpoint. Returns the name of its file, or the system's error."""
+def flags_in(bookmark: str, /) -> tuple[list[str], list[str]]: ...
+def status(run: str, form: str, /) -> str:
+    """`form` is "text", "html" or "json"."""
+def send(run: str, request: str, /) -> str:
+    """Returns what was done, in words."""
+def export(run: str, file: str, step: int | str | None, checkpoint: bool,
+           /) -> tuple[int, list[str]]:
+    """Returns the step, and the warnings."""
 def lengths_at(arrays: Sequence[tuple[int, int]]) -> list[float]:
     """The Euclidean lengths of float32 arrays, each given by its address and its count."""

@@ -7,7 +7,7 @@ import collections
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from thaw._core import Error
@@ -30,7 +30,7 @@ class Stored:
     dtype: str  # As safetensors names it: "F32", "BF16", "I64".
     shape: Sequence[int]
     read: Callable[[], Buffer]  # From a checkpoint, it gives a new bytearray.
-    still: bool = False
+    _: KW_ONLY
     rows: tuple[int, int] | None = None  # Of a shard: its first row, and the rows of the whole.
     # From a checkpoint: fills a writable buffer with the bytes from that one on.
     read_into: Callable[[Buffer, int], None] | None = None
@@ -126,6 +126,8 @@ def unpack(packed: Any, tensors: Mapping[str, Stored], adapter: Adapter) -> Any:
             return array.reshape(stored.shape) if kind == "array" else array[0]
         if kind == "deque":
             return collections.deque(value(content), item["most"])
-        return {"float": float, "bytes": base64.b64decode, **_COLLECTIONS}[kind](value(content))
+        if kind in _COLLECTIONS:
+            return _COLLECTIONS[kind](value(content))
+        return float(content) if kind == "float" else base64.b64decode(content)
 
     return value(packed)
