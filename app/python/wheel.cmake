@@ -29,7 +29,7 @@ endif()
 find_package(pybind11 2.10 REQUIRED CONFIG)
 
 set(formats array byte_source cell_text csv_records element_type file_names hash json safetensors
-            saved_models text_encoding toml)
+            saved_models tensor_stream text_encoding toml)
 list(TRANSFORM formats REPLACE ".+" "core/formats/\\0.cpp")
 set(data core/data/field_info.cpp)
 foreach(folder base steer experiment record session)
