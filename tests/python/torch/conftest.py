@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -14,9 +15,16 @@ torch.set_num_threads(1)
 
 @pytest.fixture(autouse=True)
 def spy(monkeypatch):
-    """`spy.last` has what the latest session was told."""
-    monkeypatch.setattr(thaw._run, "Script", Spy)
+    """`spy.last` has what the latest run was told."""
+    Spy.install(monkeypatch.setattr)
     return Spy
+
+
+@pytest.fixture(autouse=True, scope="session")
+def small_heap():
+    """Each run searches the collector's objects, which need not include the libraries'."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

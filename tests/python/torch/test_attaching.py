@@ -1,6 +1,5 @@
 import copy
 import io
-import os
 
 import pytest
 import torch
@@ -10,24 +9,6 @@ import thaw
 from torch_support import batch, chain, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::thaw.RunWarning")
-
-
-def test_the_window_is_started_apart_and_may_crash(attach, tmp_path, monkeypatch):
-    os.mkfifo(tmp_path / "told")
-    app = tmp_path / "thaw"
-    app.write_text(f'#!/bin/sh\necho "$1" > "{tmp_path}/told"\nexit 3\n')
-    app.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    model = chain()
-    optimizer = torch.optim.Adam(model.parameters())
-    run = attach(model, optimizer, window=True)
-    assert (tmp_path / "told").read_text() == run.folder + "\n"
-    train(run, model, optimizer, 3)
-    assert run.steps_done == 3
-    run.close()
-    app.unlink()
-    with pytest.warns(thaw.RunWarning, match="desktop app"):
-        attach(model, optimizer, window=True)
 
 
 def test_copies_are_not_steered(attach):
@@ -48,6 +29,7 @@ def test_close_takes_every_hook_away(attach):
         return (sum(len(value) for owner in owners for name, value in vars(owner).items()
                     if "_hooks" in name)
                 + sum(len(each._backward_hooks or ()) for each in model.parameters()),
+                len(nn.modules.module._global_forward_pre_hooks), "zero_grad" in vars(optimizer),
                 len(torch.optim.Optimizer.step.__globals__["_global_optimizer_pre_hooks"]),
                 torch._dynamo.config.recompile_limit,
                 torch._dynamo.config.skip_tensor_guards_with_matching_dict_tags,
@@ -92,7 +74,7 @@ def test_mistakes_are_named(attach):
     optimizer = torch.optim.Adam(model.head.parameters())
     run = attach(model, optimizer)
     with pytest.raises(thaw.Error, match="another run"):
-        attach(model, optimizer)
+        attach(model.head, optimizer)
     with pytest.raises(thaw.Error, match=r"a must be one number.*\[8, 2\]"):
         run.loss(a=model(batch(0)[0]))
     with pytest.raises(thaw.Error, match="low.0.weight is in an optimizer that Thaw was not given"):

@@ -48,30 +48,44 @@ def between(function):
     (between(lambda x: torch.tensor(x.detach().numpy())), {"link.1": "detach"}),
     (torch.compile(between(one_hot), backend="aot_eager"), {"link.1": "argmax"}),
     (Inline(lambda layer, x: one_hot(layer(x))), {"A": "argmax after it"}),
-    (Inline(lambda layer, x: torch.no_grad()(layer)(x)), {"A": "no_grad"}),
+    (Inline(lambda layer, x: torch.no_grad()(layer)(x)),
+     {"A": "no_grad or reentrant checkpointing"}),
     (Inline(lambda layer, x: (layer(x).argmax().item(), x[:, :4])[1]), {})])
 def test_the_variables_and_the_cut_are_named(attach, spy, model, cuts):
     optimizer = torch.optim.Adam(model.parameters())
     run = attach(model, optimizer)
     with pytest.warns(thaw.RunWarning) as caught:
-        train(run, model, optimizer, 3)
-    assert spy.last.ungraded == ["A.weight", "A.bias"] and spy.last.cuts == cuts
+        train(run, model, optimizer, 8)
+    assert spy.last.reach["a"].variables == {2, 3} and spy.last.cuts == cuts
     said = " ".join(str(each.message) for each in caught)
     assert "A" in said and all(module in said and cause in said for module, cause in cuts.items())
-    run.send('freeze = ["A"]')
-    train(run, model, optimizer, 1)
-    assert spy.last.ungraded == [] and spy.last.cuts == {}
 
 
-@pytest.mark.filterwarnings("ignore::thaw.RunWarning")
-def test_a_cut_that_comes_and_goes(attach, spy):
-    model = between(lambda x: x)
+def test_a_cut_that_comes_later(attach):
+    model = between(torch.sin)
     optimizer = torch.optim.Adam(model.parameters())
     run = attach(model, optimizer)
-    for function, cuts in [(torch.sin, {}), (one_hot, {"link.1": "argmax"}), (torch.sin, {})]:
-        model.link[1].function = function
-        train(run, model, optimizer, 4)
-        assert spy.last.cuts == cuts and bool(spy.last.ungraded) == bool(cuts)
+    train(run, model, optimizer, 4)
+    model.link[1].function = one_hot
+    with pytest.warns(thaw.RunWarning, match="link.1.*argmax"):
+        for _ in range(10):
+            optimizer.zero_grad()
+            train(run, model, optimizer, 1)
+
+
+def test_a_cut_is_named_beside_a_loss_that_reaches(attach, spy):
+    model = between(one_hot)
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    with pytest.warns(thaw.RunWarning, match="behind"):
+        for step in range(5):
+            optimizer.zero_grad()
+            hidden = model.A(batch(step)[0])
+            run.loss(own=hidden.square().mean(), behind=model[1:](hidden).mean()).backward()
+            optimizer.step()
+            run.step()
+    assert {name: each.variables for name, each in spy.last.reach.items()} == {
+        "own": {0, 1}, "behind": {2, 3}}
 
 
 @pytest.mark.filterwarnings("error::thaw.RunWarning")
@@ -80,5 +94,18 @@ def test_a_cut_that_a_path_goes_around_is_no_finding(attach, spy):
     optimizer = torch.optim.Adam(model.parameters())
     run = attach(model, optimizer)
     train(run, model, optimizer, 4)
-    model(batch(0)[0]).argmax()
-    assert spy.last.ungraded == []
+    assert spy.last.reach["a"] == ({0, 1, 2, 3}, [])
+
+
+@pytest.mark.filterwarnings("error::thaw.RunWarning")
+def test_experts_that_are_passed_over_are_no_finding(attach):
+    torch.manual_seed(0)
+    model = nn.ModuleDict({"experts": nn.ModuleList(nn.Linear(6, 2) for _ in range(40))})
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    for step in range(150):
+        optimizer.zero_grad()
+        x, chosen = batch(step)[0], torch.randint(40, (2,))
+        run.loss(a=sum(model.experts[each](x) for each in chosen).mean()).backward()
+        optimizer.step()
+        run.step()

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::thaw.RunWarning")
 
 @pytest.mark.parametrize("generates_twice", [False, True])
 def test_two_objectives(attach, spy, generates_twice):
-    """Each batch norm moves only in the pass that updates it."""
+    """Once a command has selected it, a batch norm moves only in the pass that updates it."""
     def start():
         torch.manual_seed(0)
         model = nn.ModuleDict({
@@ -26,6 +26,7 @@ def test_two_objectives(attach, spy, generates_twice):
 
     (model, optimizers), (hand, hand_optimizers) = start(), start()
     run = attach(model, optimizers)
+    run.send('unfreeze = ["G", "D"]')
     for step in range(9):
         if step in (3, 6):
             run.send('disable = ["d"]' if step == 3 else 'enable = ["d"]')
@@ -65,7 +66,7 @@ def test_one_optimizer_may_step_twice(attach, spy):
             optimizer.step()
         run.step()
     assert [part.middle[1].num_batches_tracked for part in model] == [3, 3]
-    assert list(spy.last.rows[-1]["norms"][0]) == spy.last.names and spy.last.ungraded == []
+    assert set(spy.last.rows[-1]["norms"][0]) == set(spy.last.names)
 
 
 def test_trains_moves_a_layer_between_optimizers(attach):

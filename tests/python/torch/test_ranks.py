@@ -1,12 +1,9 @@
-"""Two processes on gloo. Starting them is slow, so this file is their script too."""
+"""Two processes on gloo."""
 
 import copy
 import random
-import subprocess
-import sys
-import warnings
+from datetime import timedelta
 from functools import partial
-from pathlib import Path
 
 import pytest
 import torch
@@ -15,8 +12,11 @@ from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_
 from torch.nn.parallel import DistributedDataParallel
 
 import thaw
-from torch_support import (ByHand, Fork, Spy, batch, chain, differing, losses, random_command,
-                           snapshot)
+from thaw._torch import private
+from torch_support import (ByHand, Fork, Spy, batch, chain, differing, losses, on_ranks,
+                           plan, random_command, snapshot)
+
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 MAKE = partial(torch.optim.AdamW, lr=0.02, eps=1e-3, weight_decay=0.1)
 
@@ -79,20 +79,34 @@ def compiled(folder):
     assert_ranks_equal(model)
 
 
-def pause_and_stop(folder):
-    waits = [0.01] * 3
-
-    class Paused(Spy):
-        def attend(self):
-            return waits.pop() if waits and self.steps_done == 2 else self._script.attend()
-    thaw._run.Script = Paused
+def stop(folder):
     wrapped, optimizer = start(chain())
-    plan = folder.parent / f"plan{dist.get_rank()}.toml"
-    plan.write_text("[[schedule]]\nat = 4\nstop = true\n")
-    with thaw.attach(wrapped, optimizer, out=folder / "run", schedule=plan) as run:
+    schedule = plan(folder / str(dist.get_rank()), {4: "stop = true"})["schedule"]
+    with thaw.attach(wrapped, optimizer, out=folder / "run", schedule=schedule) as run:
         assert [step(run, wrapped, optimizer) for _ in range(4)] == [True, True, True, False]
-    thaw._run.Script = Spy
-    assert run.steps_done == 4 and (dist.get_rank() == 1 or not waits)
+        assert private.time_out(Spy.last.adapter.control.ranks._group) == timedelta(seconds=120)
+    assert run.steps_done == 4
+
+
+def trial(folder):
+    models = []
+    for tries in (False, True):
+        models.append(chain())
+        wrapped, optimizer = start(models[-1])
+
+        def update(data):
+            optimizer.zero_grad()
+            run.loss(**losses(wrapped, *data)).backward()
+            optimizer.step()
+        with thaw.attach(wrapped, optimizer, out=folder / str(tries)) as run:
+            run.allow_trials(update, lambda seed: (batch(100 * seed + 2 * each + dist.get_rank())
+                                                   for each in range(99)))
+            for number in range(4):
+                step(run, wrapped, optimizer)
+                if tries and number == 1:
+                    assert len(run.trial(steps=3, seeds=2)) == 2
+                    assert run.probe()["low.0.weight"] > 0
+    assert differing(*models) == []
 
 
 def resume(folder):
@@ -120,43 +134,18 @@ def errors(folder):
 
 
 def refusals(folder):
-    from torch.distributed.device_mesh import init_device_mesh
-    from torch.distributed.fsdp import fully_shard
-    sharded = fully_shard(chain(), mesh=init_device_mesh("cpu", (2,)))
-    for model, reason in [(chain(), "Wrap it first"), (sharded, "FSDP"),
+    for model, reason in [(chain(), "Wrap it first"),
                           (DistributedDataParallel(chain(), static_graph=True), "static_graph")]:
         with pytest.raises(thaw.Error, match=reason):
             thaw.attach(model, MAKE(model.parameters()), out=folder / "run")
+    with pytest.MonkeyPatch.context() as patch, \
+            pytest.raises(thaw.Error, match="GLOO_SOCKET_IFNAME"):
+        wrapped, optimizer = start(chain())
+        patch.setenv("GLOO_SOCKET_IFNAME", "missing0")
+        thaw.attach(wrapped, optimizer, out=folder / "run")
 
 
-CASES = [random_schedules, compiled, pause_and_stop, resume, errors, refusals]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ranks")
-    ranks = [subprocess.Popen([sys.executable, __file__, str(rank), folder]) for rank in range(2)]
-    try:
-        for rank in ranks:
-            if rank.wait(timeout=900):
-                break
-    finally:
-        for rank in ranks:
-            rank.kill()
-    return folder
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_two_processes(folder, case):
-    assert all((folder / f"{case.__name__}.passed{rank}").exists() for rank in range(2))
-
-
-if __name__ == "__main__":
-    own_rank, root = int(sys.argv[1]), Path(sys.argv[2])
-    warnings.simplefilter("ignore", thaw.RunWarning)
-    thaw._run.Script = Spy
-    dist.init_process_group("gloo", (root / "meet").as_uri(), rank=own_rank, world_size=2)
-    for each_case in CASES:
-        each_case(root / each_case.__name__)
-        (root / f"{each_case.__name__}.passed{own_rank}").touch()
-    dist.destroy_process_group()
+@pytest.mark.parametrize("case", [random_schedules, compiled, stop, trial, resume, errors,
+                                  refusals])
+def test_two_processes(tmp_path, case):
+    assert on_ranks(2, tmp_path, case, tmp_path) == [0, 0]

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -142,3 +143,53 @@ def test_another_model_or_optimizer_is_refused(attach, where):
         attach(model, torch.optim.AdamW(model.parameters()), **where)
     with attach(*start(), **where) as run:
         assert run.steps_done == 1
+
+
+def test_flags_groups_scalers_and_gathered_gradients_go_on(tmp_path):
+    def result(name, legs):
+        for until in legs:
+            model = chain()
+            optimizers = {"a": torch.optim.Adam(model.head.parameters()),
+                          "b": torch.optim.SGD(model.middle.parameters(), 0.1, 0.9)}
+            model.low.requires_grad_(False)
+            with thaw.attach(model, optimizers, out=tmp_path / name, resume=True) as run:
+                scaler = torch.amp.GradScaler("cpu", 2.0, growth_interval=1)
+                for step in range(run.steps_done, until):
+                    if step == 2:
+                        optimizers["a"].add_param_group({"params": model.low.parameters()})
+                        model.low.requires_grad_(True)
+                    scaler.scale(run.loss(**losses(model, *batch(step)))).backward()
+                    for optimizer in optimizers.values() if step % 2 else ():
+                        scaler.step(optimizer)
+                        optimizer.zero_grad()
+                    step % 2 and scaler.update()
+                    run.step()
+        return model, scaler.get_scale()
+    (whole, scale), (parts, again) = result("whole", [10]), result("parts", [5, 5, 10])
+    assert differing(whole, parts) == [] and scale == again
+
+
+def test_a_second_start_has_the_last_word_on_settings(tmp_path):
+    for rate, length, until in (0.1, 10, 5), (0.05, 20, 6):
+        model = chain()
+        optimizer = torch.optim.SGD(model.parameters(), rate, weight_decay=rate)
+        scheduler = lr_scheduler.CosineAnnealingLR(optimizer, length)
+        with thaw.attach(model, optimizer, out=tmp_path / "run", resume=True) as run:
+            first = optimizer.param_groups[0]["lr"]
+            train(run, model, optimizer, until - run.steps_done, scheduler)
+    assert first == pytest.approx(0.025) and run.row["learning_rate/total"] == pytest.approx(0.025)
+    assert (scheduler.last_epoch, scheduler.T_max) == (6, 20)
+    assert optimizer.param_groups[0]["weight_decay"] == 0.05
+
+
+def test_a_run_of_format_2_goes_on(tmp_path, attach, unbroken):
+    """The sample has the first 7 of `unbroken`'s steps, and was written by Thaw 1.1."""
+    def make(optimizer):
+        return lr_scheduler.StepLR(optimizer, 3, 0.5)
+    shutil.copytree(Path(__file__).with_name("format_2_run"), tmp_path / "old")
+    model, optimizer = start(1)
+    scheduler = make(optimizer)
+    with attach(model, optimizer, out=tmp_path / "old", resume=True) as run:
+        assert run.steps_done == 7
+        train(run, model, optimizer, 5, scheduler)
+    assert differing(model, unbroken(make_scheduler=make), atol=1e-5) == []

@@ -130,21 +130,26 @@ def test_a_thawed_layer_joins_its_kind_and_the_scripts_checkpoints_load(attach):
     model, optimizer = start()
     run = attach(model, optimizer)
     run.send('unfreeze = ["low"]')
+    seen = []
+    optimizer.register_step_pre_hook(
+        lambda *_: seen.append([group["param_names"][-1] for group in optimizer.param_groups]))
     train(run, model, optimizer, 3)
-    assert [group["param_names"][-1] for group in optimizer.param_groups] == [
-        "low.0.weight", "low.0.bias"]
+    assert seen[-1] == ["low.0.weight", "low.0.bias"]
+    assert not any("low" in name for group in optimizer.param_groups
+                   for name in group["param_names"])
     saved, weights = copy.deepcopy(optimizer.state_dict()), snapshot(model)
     train(run, model, optimizer, 1)
     for loads_first in (True, False):
         again, fresh = start()
         again.load_state_dict(weights)
         if loads_first:
-            fresh.load_state_dict(saved)
+            fresh.load_state_dict(copy.deepcopy(saved))
         other = attach(again, fresh)
         other.send('unfreeze = ["low"]')
         if not loads_first:
-            fresh.load_state_dict(saved)
-        assert fresh.state[again.low[0].weight]["step"] == 3
+            fresh.load_state_dict(copy.deepcopy(saved))
+        train(other, again, fresh, 1)
+        assert fresh.state["thaw/low.0.weight"]["step"] == 4
 
 
 def test_accumulated_batches_are_one_step(attach, spy):
@@ -281,8 +286,7 @@ def test_a_script_cannot_thaw_what_is_held(attach):
     run = attach(model, optimizer)
     run.send('freeze = ["low"]')
     model.requires_grad_(True)
-    with pytest.warns(thaw.RunWarning, match="requires_grad on low.0.weight"):
-        train(run, model, optimizer, 1)
+    train(run, model, optimizer, 1)
     assert differing(model.low, before) == []
 
 

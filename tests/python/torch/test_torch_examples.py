@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 
 import thaw
 
@@ -27,7 +28,7 @@ def test_the_argmax_is_named(tmp_path, monkeypatch, spy):
     with pytest.warns(thaw.RunWarning, match="between"):
         through_fixed(monkeypatch, "--out", tmp_path / "run", "--steps", 20, "--argmax")
     assert spy.last.cuts == {"between": "argmax"}
-    assert {name[0] for name in spy.last.ungraded} == {"A"}
+    assert not any(spy.last.names[index][0] == "A" for index in spy.last.reach["through"].variables)
 
 
 def test_top_down_on_two_processes(tmp_path):
@@ -38,3 +39,12 @@ def test_top_down_on_two_processes(tmp_path):
         check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
     (error, first), (_, second) = re.findall(r"error (\S+), sum of the weights (\S+);", printed)
     assert first == second and float(error) < 0.3
+
+
+def test_adapters_and_then_norms(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["adapters.py", "--out", str(tmp_path / "run"), "--steps",
+                                      "200", "--adapter", str(tmp_path / "adapter")])
+    runpy.run_path(str(EXAMPLES / "adapters.py"), run_name="__main__")
+    trained, loaded = re.findall(r"(\S+) as (?:trained|loaded)", capsys.readouterr().out)
+    assert trained == loaded
+    assert any("norm" in name for name in load_file(tmp_path / "adapter/adapter_model.safetensors"))

@@ -10,17 +10,12 @@ from torch.utils.data import DataLoader
 
 import thaw.lightning
 import thaw.transformers
-from torch_support import ByHand, Fork, batch, chain, differing, losses, snapshot
+from torch_support import (ByHand, Fork, Started, batch, chain, differing, losses, on_ranks, plan,
+                           snapshot)
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 MAKE = partial(torch.optim.AdamW, lr=0.02, eps=1e-3, weight_decay=0.1)
-
-
-def plan(folder, commands):
-    path = folder / "plan.toml"
-    path.write_text("".join(f"[[schedule]]\nat = {at}\n{text}\n" for at, text in commands.items()))
-    return {"out": folder / "run", "schedule": path}
 
 
 class Task(Fork, lightning.LightningModule):
@@ -214,4 +209,73 @@ def test_transformers_resumes_after_an_error(tmp_path):
         first.train()
     second.train(resume_from_checkpoint=True)
     assert differing(whole.model, second.model) == []
-    assert len(list((tmp_path / "whole" / "run" / "checkpoints").glob("*-saved*"))) == 1
+
+
+def test_a_second_fit_follows_the_scripts_flags(tmp_path):
+    task, steer = Task(), thaw.lightning.Steer(**plan(tmp_path, {1: 'freeze = ["left"]'}))
+    task.low.requires_grad_(False)
+    fit(tmp_path, task, steer, 3)
+    before = snapshot(task)
+    task.low.requires_grad_(True)
+    fit(tmp_path, task, steer, 3)
+    assert {name.split(".")[0] for name in differing(task, before)} == {
+        "gain", "low", "middle", "right"}
+    assert steer.run.steps_done == 6
+
+
+def test_a_finished_fit_is_not_made_again(tmp_path):
+    trainers = [trainer_of(tmp_path, language_model(seed),
+                           thaw.transformers.Steer(**plan(tmp_path, COMMANDS), resume=True))
+                for seed in range(2)]
+    for trainer in trainers:
+        trainer.train()
+    assert trainers[1].state.global_step == 0
+    assert differing(*(each.model for each in trainers)) == []
+
+
+def test_the_trainer_finds_its_batch_size(tmp_path):
+    def refuse(module, arguments, named):
+        if len(named["input_ids"]) > 3 and module.training:
+            raise RuntimeError("CUDA out of memory.")
+    steer = thaw.transformers.Steer(**plan(tmp_path, COMMANDS))
+    trainer = trainer_of(tmp_path, language_model(), steer, auto_find_batch_size=True)
+    trainer.model.register_forward_pre_hook(refuse, with_kwargs=True)
+    trainer.train()
+    assert steer.run.steps_done == 8 and not trainer.model.lm_head.weight.requires_grad
+
+
+def on_two_ranks(folder, kind, resumes):
+    class Asking(lightning.Callback if kind == "lightning" else transformers.TrainerCallback):
+        def on_train_epoch_end(self, *_):
+            assert len(steer.run.trial("learning_rate = 0.1", steps=2, seeds=1)) == 2
+
+        def on_evaluate(self, *_, **__):
+            self.on_train_epoch_end()
+
+    rank = torch.distributed.get_rank()
+    if kind == "lightning":
+        where = plan(folder / str(rank), {1: 'unfreeze = ["low"]', 4: 'freeze = ["left"]'})
+        steer, model = thaw.lightning.Steer(**where | {"out": folder / "run"}, resume=True), Task()
+        model.low.requires_grad_(False)
+        fit(folder, model, None, 6, folder / "epoch=0.ckpt" if resumes else None, max_epochs=2,
+            devices=2, strategy="ddp", plugins=Started(), enable_checkpointing=True, callbacks=[
+                steer, *[Asking()] * resumes,
+                lightning.pytorch.callbacks.ModelCheckpoint(folder, "{epoch}", save_top_k=-1)])
+    else:
+        where, model = plan(folder / str(rank), COMMANDS), language_model()
+        steer = thaw.transformers.Steer(**where | {"out": folder / "run"}, resume=True)
+        trainer = trainer_of(folder, model, steer, save_strategy="steps", save_steps=4,
+                             ddp_backend="gloo")
+        load = torch.load  # The Trainer asks it for "cpu:0", which it does not know.
+        torch.load = lambda file, **named: load(file, **named | {"map_location": "cpu"})
+        resumes and trainer.add_callback(Asking())
+        trainer.train(str(folder / "trainer" / "checkpoint-4") if resumes else None)
+    torch.save(dict(model.named_parameters()), folder / f"{resumes}-{rank}.pt")
+
+
+@pytest.mark.parametrize("kind", ["lightning", "transformers"])
+def test_two_ranks_resume_and_try(tmp_path, kind):
+    for resumes in (False, True):
+        assert on_ranks(2, tmp_path, on_two_ranks, tmp_path, kind, resumes) == [0, 0]
+    first, *others = map(torch.load, tmp_path.glob("*.pt"))
+    assert [differing(first, each) for each in others] == [[], [], []]

@@ -1,46 +1,126 @@
 """Models, and a loop that is frozen by hand as the manual says, to compare Thaw with."""
 
+import gc
+import os
+import sys
+import traceback
+import uuid
 from collections import OrderedDict
+from datetime import timedelta
 
 import torch
+import torch.distributed as dist
+from accelerate.state import AcceleratorState
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import nn
 from torch.nn.functional import mse_loss
 
-from thaw._core import Script
+import thaw
+from thaw._torch import TorchAdapter
 
 
 class Spy:
-    """The real session, with a note of what it is told."""
+    """What the latest adapter has told its run."""
 
     last = None
 
-    def __init__(self, out, name, outline, *rest):
-        self.outline, self.rows, self.validations = outline, [], []
-        self.ungraded, self.cuts, self.moved = [], {}, None
-        self.names = [variable["name"] for variable in outline["variables"]]
-        self._script = Script(out, name, outline, *rest)
-        Spy.last = self
+    def __init__(self, adapter):
+        self.adapter, self.outline = adapter, adapter.outline()
+        self.rows, self.validations, self.reach, self.moved = [], [], None, None
+        self.names = [variable["name"] for variable in self.outline["variables"]]
 
-    def __getattr__(self, name):
-        return getattr(self._script, name)
+    def note(self, step):
+        named = [{self.names[index]: norm for index, norm in each.items()} for each in step.norms]
+        self.rows.append({"losses": step.losses, "objectives": step.objectives, "norms": named})
+        self.reach = step.reach or self.reach
+        if step.measure and not self.moved:
+            self.moved = dict(zip(self.names, zip(*step.measure)))
+        return step
 
-    def finish_step(self, losses, objectives, norms):
-        named = [{name: norm for name, norm in zip(self.names, each) if not norm < 0}
-                 for each in norms]
-        self.rows.append({"losses": losses, "objectives": objectives, "norms": named})
-        self._script.finish_step(losses, objectives, norms)
+    @property
+    def cuts(self):
+        return {cut.module: cut.cause for each in self.reach.values() for cut in each.cuts}
 
-    def validation(self, values):
-        self.validations.append((len(self.rows), values))
-        self._script.validation(values)
+    @classmethod
+    def install(cls, patch):
+        start, end, validation = TorchAdapter.__init__, TorchAdapter.end_step, thaw.Run.validation
 
-    def explain(self, ungraded, cuts):
-        self.ungraded, self.cuts = [self.names[index] for index in ungraded], cuts
-        self._script.explain(ungraded, cuts)
+        def started(adapter, *arguments):
+            start(adapter, *arguments)
+            cls.last = adapter.spy = cls(adapter)
 
-    def measure(self, moved, lengths):
-        self.moved = self.moved or dict(zip(self.names, zip(moved, lengths)))
-        self._script.measure(moved, lengths)
+        def validated(run, **values):
+            cls.last.validations.append((run.steps_done, values))
+            validation(run, **values)
+        patch(TorchAdapter, "__init__", started)
+        patch(TorchAdapter, "end_step", lambda adapter: adapter.spy.note(end(adapter)))
+        patch(thaw.Run, "validation", validated)
+
+
+def plan(folder, commands):
+    """The arguments of a run in the folder that follows these commands, by their steps."""
+    folder.mkdir(exist_ok=True)
+    pairs = commands.items() if isinstance(commands, dict) else commands
+    (folder / "plan.toml").write_text("".join(f"[[schedule]]\nat = {at}\n{text}\n"
+                                              for at, text in pairs))
+    return {"out": folder / "run", "schedule": folder / "plan.toml"}
+
+
+def fork(work, *arguments):
+    """Starts it in a process that has imported all that this one has. Returns its id."""
+    if child := os.fork():
+        return child
+    status = 1
+    try:
+        gc.freeze()  # Else the collector would touch, and so copy, all of the memory.
+        work(*arguments)
+        status = 0
+    except KeyboardInterrupt:
+        status = 130
+    except SystemExit:
+        status = 143
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stderr.flush()
+        os._exit(status)
+
+
+def wait(child):
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def on_ranks(count, folder, work, *arguments):
+    """Has each of so many processes on gloo do the work. Returns how they ended."""
+    def rank(number):
+        dist.init_process_group("gloo", meeting.as_uri(), timedelta(seconds=120), count, number)
+        os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE=str(count),
+                          LOCAL_WORLD_SIZE=str(count), MASTER_ADDR="127.0.0.1")
+        AcceleratorState._reset_state(reset_partial_state=True)  # Of an earlier test.
+        work(*arguments)
+        dist.barrier()
+    meeting = folder / f"meeting-{uuid.uuid4()}"
+    return [wait(child) for child in [fork(rank, number) for number in range(count)]]
+
+
+class Started(LightningEnvironment):
+    """For ranks that `on_ranks` has started."""
+
+    creates_processes_externally = True
+
+
+class Codebook(nn.Module):
+    """It learns by a moving average, within its forward pass."""
+
+    def __init__(self, width):
+        super().__init__()
+        self.register_buffer("codes", torch.randn(5, width))
+
+    def forward(self, z):
+        nearest = torch.cdist(z.float(), self.codes).argmin(1)
+        for code in nearest.unique() if self.training else ():
+            self.codes.data[code].lerp_(z[nearest == code].detach().float().mean(0), 0.1)
+        return z + 0.5 * (self.codes[nearest] - z).detach()
 
 
 def chain(seed=0):

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch._dynamo
+import torch
 
-from thaw._torch.support import require
+from thaw._torch import private
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -13,7 +13,7 @@ def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
     disabled = torch.compiler.disable(function)
 
     def call(*arguments: Any, **named: Any) -> Any:
-        if torch.compiler.is_compiling() or torch._C._dynamo.eval_frame.get_eval_frame_callback():
+        if torch.compiler.is_compiling() or private.is_in_compiled_call():
             return disabled(*arguments, **named)
         return function(*arguments, **named)
     return call
@@ -28,10 +28,10 @@ class Compiling:
     _users = 0
     _before: dict[str, int] = {}
 
-    def __init__(self) -> None:
-        config = torch._dynamo.config
-        require(config, "have torch.compile notice a thaw", *self._SETTINGS)
-        require(torch._C._dynamo.eval_frame, "stay out of compiled code", "get_eval_frame_callback")
+    def __init__(self, in_use: bool) -> None:
+        self._in_use = in_use
+        config = private.dynamo.config
+        private.require(config, "have torch.compile notice a thaw", *self._SETTINGS)
         if Compiling._users == 0:
             Compiling._before = {name: getattr(config, name) for name in self._SETTINGS}
         Compiling._users += 1
@@ -39,19 +39,24 @@ class Compiling:
         config.skip_tensor_guards_with_matching_dict_tags = False
         self.forget()
 
+    def is_in_use(self) -> bool:
+        self._in_use = self._in_use or private.has_compiled()
+        return self._in_use
+
     def forget(self) -> None:
-        torch._dynamo.reset()
+        if private.has_compiled():
+            private.dynamo.reset()
 
     def allow(self, plan: object) -> None:
         """Past its limit Dynamo gives up compiling, so each new plan brings its own allowance."""
         if self._plans and plan not in self._plans:
-            torch._dynamo.config.recompile_limit += self._before["recompile_limit"]
-            torch._dynamo.config.accumulated_recompile_limit += self._before["recompile_limit"]
+            private.dynamo.config.recompile_limit += self._before["recompile_limit"]
+            private.dynamo.config.accumulated_recompile_limit += self._before["recompile_limit"]
         self._plans.add(plan)
 
     def close(self) -> None:
         Compiling._users -= 1
         if Compiling._users == 0:
             for name, value in self._before.items():
-                setattr(torch._dynamo.config, name, value)
+                setattr(private.dynamo.config, name, value)
         self.forget()

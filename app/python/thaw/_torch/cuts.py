@@ -1,8 +1,7 @@
-"""Finds out why a variable that should train gets no gradient."""
+"""Finds which loss reaches which variable, and what cuts the path to the others."""
 
 import contextlib
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,11 +10,14 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
-from thaw._torch.losses import upstream
-from thaw._torch.support import ModuleHook
-from thaw._torch.tree import Tree
+from thaw._adapter import Cut, Reach
+from thaw._torch.hooks import ModuleHook
+from thaw._torch.losses import COMPILED, upstream
+from thaw._torch.tensors import Devices
+from thaw._torch.tree import Tree, unwrapped
 
-_PATIENCE = 3  # Steps, so that a layer which some batches pass by is not reported at each of them.
+NO_GRAD = "no_grad or reentrant checkpointing"
+
 _SHAPE_ONLY = ("_like", "_as", "new_", "size", "grad", "requires_grad_")
 _COMPARISONS = {"gt", "ge", "lt", "le", "eq", "ne", "isnan", "isinf", "isfinite"}
 
@@ -36,21 +38,29 @@ def _tensors(value: Any) -> Iterator[torch.Tensor]:
             yield from _tensors(item)
 
 
+def _behind(tree: Tree, sources: Iterable[Any]) -> tuple[set[int], set[Any]]:
+    """The variables and the nodes upstream of these nodes and leaves."""
+    sources = list(sources)
+    leaves = [each for each in sources if isinstance(each, torch.Tensor)]
+    nodes = upstream(each for each in sources if not isinstance(each, torch.Tensor))
+    leaves += [node.variable for node in nodes if hasattr(node, "variable")]
+    return {tree.index[id(each)] for each in leaves if id(each) in tree.index}, nodes
+
+
 class _Trace(TorchFunctionMode):
-    """Watches one step, uncompiled. An operation that takes a tensor with a gradient and gives one
+    """Watches what runs, uncompiled. An operation that takes a tensor with a gradient and gives one
     without is a cut, and marks all that is computed from it. The marks on a loss are the answer."""
 
     def __init__(self, tree: Tree, wanted: set[int]) -> None:
         super().__init__()
-        self.wanted = wanted
+        self.cuts: dict[_Cut, None] = {}  # In their order.
+        self._wanted = wanted
         self._tree = tree
         self._marks = WeakIdKeyDictionary()
-        self._cuts: list[_Cut] = []
-        self._at_losses: set[_Cut] = set()
         self._running: list[str] = []
         self._last = ""
         self._exits = contextlib.ExitStack()
-        for module, name in {each: name for name, each in reversed(tree.modules.items())}.items():
+        for name, module in tree.distinct().items():
             if name and not isinstance(module, torch.jit.ScriptModule):
                 self._exits.enter_context(
                     module.register_forward_pre_hook(ModuleHook(partial(self._enter, name))))
@@ -59,21 +69,11 @@ class _Trace(TorchFunctionMode):
         self._exits.enter_context(torch.compiler.set_stance("force_eager"))
         self._exits.enter_context(self)
 
-    def note_loss(self, loss: torch.Tensor) -> None:
-        self._at_losses |= self._marks.get(loss, frozenset())
+    def marks_on(self, value: Any) -> set[_Cut]:
+        return {cut for each in _tensors(value) for cut in self._marks.get(each, ())}
 
-    def finish(self) -> dict[int, dict[str, str]]:
-        """A value that leaves PyTorch loses its marks, so any cut within a module comes second."""
+    def finish(self) -> None:
         self._exits.close()
-        found = {}
-        for index in self.wanted:
-            cuts = [cut for cut in self._cuts if index in cut.variables]
-            cuts = ([cut for cut in cuts if cut in self._at_losses]
-                    or [cut for cut in cuts if cut.is_inside and cut.cause == "detach"])
-            found[index] = {cut.module: cut.cause for cut in reversed(cuts)}
-            if any(cut.cause == "no_grad" for cut in cuts):  # Every later operation is one too.
-                found[index] = {cuts[0].module: cuts[0].cause}
-        return found
 
     def __torch_function__(self, function: Callable[..., Any], types: Any,
                            arguments: tuple[Any, ...] = (),
@@ -100,69 +100,131 @@ class _Trace(TorchFunctionMode):
         module = self._running[-1] if self._running else self._last
         if not torch.is_grad_enabled() and not self._running:
             return set()  # An optimizer's work, or a metric.
-        leaves = [each for each in sources if isinstance(each, torch.Tensor)]
-        nodes = upstream(each for each in sources if not isinstance(each, torch.Tensor))
-        leaves += [node.variable for node in nodes if hasattr(node, "variable")]
-        variables = self.wanted.intersection(self._tree.index.get(id(each)) for each in leaves)
-        if not variables:
+        if not (variables := self._wanted & _behind(self._tree, sources)[0]):
             return set()
         if not torch.is_grad_enabled() and name not in ("argmax", "detach"):
-            name = "no_grad"
+            name = NO_GRAD
         name = "comparison" if name in _COMPARISONS else name
         cut = _Cut(module or self._tree.names[min(variables)],
                    name if self._running else f"{name} after it", frozenset(variables),
                    bool(self._running))
-        self._cuts.append(cut)
+        self.cuts[cut] = None
         return {cut}
 
     def _enter(self, name: str, *_: object) -> None:
         self._running.append(name)
 
     def _leave(self, *_: object) -> None:
-        self._last = self._running.pop()
+        self._last = self._running.pop() if self._running else self._last
 
 
 class Cuts:
-    """Tracing is slow, so it is done for the one step after a variable is first found wanting."""
+    """The autograd graph tells what each loss reaches. Tracing is slow, so it is done only if a
+    loss misses something, for the one step after that.
 
-    def __init__(self, tree: Tree) -> None:
+    Compiled code would give other bits if it ran uncompiled. So a compiled module is traced in a
+    pass of its own beside the step's, which changes nothing.
+    """
+
+    def __init__(self, tree: Tree, devices: Devices, is_alone: bool) -> None:
+        self.is_asked = False
         self._tree = tree
-        self._recent: deque[set[int]] = deque(maxlen=_PATIENCE)
-        self._causes: dict[int, dict[str, str]] = {}
+        self._devices = devices
+        self._is_alone = is_alone
+        self._reached: dict[str, set[int]] = {}
+        self._marks: dict[str, set[_Cut]] = {}
+        self._is_compiled = False
+        self._wanted: set[int] | None = None  # In the second step.
         self._trace: _Trace | None = None
-        self._said: tuple[list[int], dict[str, str]] = [], {}
+        self._cuts: list[_Cut] = []
+        self._at_outputs: set[_Cut] = set()
+        self._hooks: list[Any] = []
 
-    def start_afresh(self, forget_causes: bool) -> None:
-        self._recent.clear()
-        if forget_causes:
-            self._causes.clear()
+    def note_losses(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items() if self.is_asked and torch.is_grad_enabled() else ():
+            variables, nodes = _behind(self._tree, (
+                each.grad_fn or each for each in _tensors(value) if each.requires_grad))
+            self._reached.setdefault(name, set()).update(variables)
+            self._is_compiled |= any(node.name() == COMPILED for node in nodes)
+            if self._trace is not None:
+                self._marks.setdefault(name, set()).update(self._trace.marks_on(value))
 
-    def note_loss(self, loss: torch.Tensor) -> None:
+    def end_step(self, trainable: Callable[[], set[int]],
+                 graded: set[int] | None) -> dict[str, Reach] | None:
+        """`graded` is None if no optimizer has stepped."""
+        if not self.is_asked:
+            return None
+        wanted, reached = self._wanted, self._reached
+        marks, cuts, at_outputs = self.stop()
+        if not reached:
+            return None
+        if graded is not None:
+            # Reentrant checkpointing and sharding hide variables, and compiled code shows too many.
+            hidden = graded.difference(*reached.values())
+            reached = {name: (own & graded if self._is_compiled else own) | hidden
+                       for name, own in reached.items()}
+        missed = {index for index in trainable()
+                  if any(index not in own for own in reached.values())}
+        if missed and wanted is None and self._start(missed):
+            return None
+        self.is_asked = False
+        starved = missed.difference(*reached.values())
+        # A value that leaves PyTorch loses its marks, so a detach within a module comes second.
+        marked = at_outputs.union(*marks.values())
+        lost = starved.difference(*(cut.variables for cut in marked))
+        blamed = at_outputs | {cut for cut in cuts if cut.is_inside and cut.cause == "detach"
+                               and not lost.isdisjoint(cut.variables)}
+        return {name: Reach(own, _named([cut for cut in cuts if cut in blamed
+                                         or cut in marks.get(name, ())], own))
+                for name, own in reached.items()}
+
+    def stop(self) -> tuple[dict[str, set[_Cut]], list[_Cut], set[_Cut]]:
         if self._trace is not None:
-            self._trace.note_loss(loss)
+            self._trace.finish()
+            self._cuts += self._trace.cuts
+        for hook in self._hooks:
+            hook.remove()
+        found = self._marks, self._cuts, self._at_outputs
+        self._trace = self._wanted = None
+        self._reached, self._marks, self._hooks = {}, {}, []
+        self._cuts, self._at_outputs = [], set()
+        return found
 
-    def end_step(self, missed: set[int] | None, updated: set[int],
-                 trace: bool) -> tuple[list[int], dict[str, str]] | None:
-        """`missed` is None if no optimizer has stepped. Returns what is new to say."""
-        self.stop()
-        if missed is None:
-            return None
-        self._recent.append(missed)
-        if not (missed or self._causes or self._said[0]):
-            return None
-        self._causes = {index: cuts for index, cuts in self._causes.items() if index not in updated}
-        ungraded = set.intersection(*self._recent)
-        if trace and (unexplained := ungraded - self._causes.keys()):
-            self._trace = _Trace(self._tree, unexplained)
-            ungraded -= unexplained
-        news = sorted(ungraded), {module: cause for index in sorted(ungraded)
-                                  for module, cause in self._causes.get(index, {}).items()}
-        if news == self._said:
-            return None
-        self._said = news
-        return news
+    def _start(self, wanted: set[int]) -> bool:
+        if not self._is_compiled:
+            self._trace = _Trace(self._tree, wanted)
+        elif self._is_alone and self._tree.compiled:
+            hook = ModuleHook(torch.compiler.disable(self._beside))
+            self._hooks = [each.register_forward_pre_hook(hook, with_kwargs=True)
+                           for each in self._tree.compiled]
+        else:
+            return False
+        self._wanted = wanted
+        return True
 
-    def stop(self) -> None:
-        trace, self._trace = self._trace, None
-        if trace is not None:
-            self._causes.update(trace.finish())
+    def _beside(self, compiled: torch.nn.Module, arguments: Any, named: Any) -> None:
+        if self._trace is not None or not torch.is_grad_enabled():
+            return
+        module, random = unwrapped(compiled), self._devices.random_state()
+        buffers = {name: each.clone() for name, each in module.named_buffers()}
+        arguments = tuple(each.clone() if torch.is_tensor(each) else each for each in arguments)
+        trace = self._trace = _Trace(self._tree, self._wanted or set())
+        try:
+            self._at_outputs |= trace.marks_on(
+                torch.func.functional_call(module, buffers, arguments, named))
+        finally:
+            trace.finish()
+            self._trace = None
+            self._devices.set_random_state(random)
+        self._cuts += trace.cuts
+
+
+def _named(cuts: list[_Cut], reached: set[int]) -> list[Cut]:
+    """Without a gradient every later operation is a cut too, and only the first counts."""
+    found: dict[tuple[str, str], set[int]] = {}
+    first = next((cut.module for cut in cuts if cut.cause == NO_GRAD), "")
+    for cut in cuts:
+        if behind := cut.variables - reached:
+            is_later = cut.cause == NO_GRAD and cut.module.split(".")[0] == first.split(".")[0]
+            found.setdefault((first if is_later else cut.module, cut.cause), set()).update(behind)
+    return [Cut(module, cause, variables) for (module, cause), variables in found.items()]

@@ -1,28 +1,19 @@
-"""Keeps the processes of DistributedDataParallel in step, and averaging what trains."""
+"""Keeps the processes of DistributedDataParallel or FSDP2 in step, and averaging what trains."""
 
 import contextlib
-import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import numpy
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
 from thaw._core import Error
-from thaw._torch.support import ModuleHook, instances, require
-from thaw._torch.tree import Tree
-
-_PURPOSE = "average the gradients of a thawed layer"
-
-
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, memoryview):
-            return numpy.asarray(value).__reduce__()
-        return NotImplemented
+from thaw._torch import private
+from thaw._torch.hooks import ModuleHook, instances
+from thaw._torch.tensors import is_sharded
+from thaw._torch.tree import Tree, kinds
 
 
 class _Wrapper:
@@ -31,29 +22,37 @@ class _Wrapper:
     def __init__(self, wrapper: DistributedDataParallel) -> None:
         _refuse_unsteerable(wrapper)
         self.wrapper = wrapper
-        self._parameters = list(wrapper._module_parameters)
-        self._started_frozen = [each for each in self._parameters if not each.requires_grad]
+        self._parameters = list(wrapper.parameters())
+        self._at_start = [each.requires_grad for each in self._parameters]
         self._finds_unused = wrapper.find_unused_parameters
-        self._built: object = None
+        self._built = self._at_start, self._finds_unused
 
-    def rebuild(self, may_go_unused: bool) -> None:
-        wrapper = self.wrapper
-        flags = [each.requires_grad for each in self._parameters]
+    def rebuild(self, steered: Collection[int], may_go_unused: bool) -> None:
+        """`steered` has the ids of the parameters whose flags are not the script's."""
+        flags = [each.requires_grad if id(each) in steered else start
+                 for each, start in zip(self._parameters, self._at_start)]
         # The script has shown only that its own losses reach what it trained itself.
         find = (self._finds_unused or may_go_unused
-                or any(each.requires_grad for each in self._started_frozen))
+                or any(now and not start for now, start in zip(flags, self._at_start)))
         if (flags, find) == self._built or not any(flags):
             return
         self._built = flags, find
-        wrapper._remove_autograd_hooks()
-        wrapper.find_unused_parameters = find
-        parameters, sparse = wrapper._build_params_for_reducer()
-        names = wrapper._build_debug_param_to_name_mapping(parameters)
-        wrapper._ddp_init_helper(parameters, sparse, names, False)
-        wrapper._has_rebuilt_buckets = False
-        hooks, wrapper._comm_hooks = wrapper._comm_hooks, []
-        for hook, state in hooks:
-            wrapper.register_comm_hook(state, hook)
+        self.wrapper.find_unused_parameters = find
+        others = [each for each, flag in zip(self._parameters, flags) if each.requires_grad != flag]
+        for parameter in others:
+            parameter.requires_grad_(not parameter.requires_grad)
+        private.rebuild_reducer(self.wrapper)
+        for parameter in others:
+            parameter.requires_grad_(not parameter.requires_grad)
+
+
+def reshard(model: torch.nn.Module) -> list[Any]:
+    """After a pass without a backward one, as in validation, FSDP2 leaves gathered copies in the
+    place of some parameters, which would miss a change. Returns the sharded modules."""
+    sharded = [each for each in model.modules() if "FSDPModule" in kinds(each)]
+    for module in sharded:
+        module.reshard()
+    return sharded
 
 
 class Ranks:
@@ -61,54 +60,92 @@ class Ranks:
 
     def __init__(self, tree: Tree) -> None:
         self.rank, self.count = 0, 1
+        self.shards: list[Any] = []
         self._wrappers: list[_Wrapper] = []
         self._hooks: list[Any] = []
         self._group = None
         if not (dist.is_available() and dist.is_initialized()):
             return
         self.rank, self.count = dist.get_rank(), dist.get_world_size()
+        self.shards = reshard(tree.model)
         self._wrappers = [_Wrapper(each) for each in instances(DistributedDataParallel)
                           if hasattr(each, "module")
                           and any(id(parameter) in tree.index for parameter in each.parameters())]
-        if self.count > 1:
-            if not self._wrappers:
-                raise Error(f"attach: there are {self.count} processes, and the model is in no "
-                            "DistributedDataParallel that would keep them equal. Wrap it first")
-            self._group = dist.new_group(backend="gloo")
+        if self.count == 1:
+            return
+        if not self.is_wrapped:
+            raise Error(f"attach: there are {self.count} processes, and neither "
+                        "DistributedDataParallel nor fully_shard keeps their models equal. Wrap it "
+                        "first")
+        try:
+            self._group = dist.new_group(backend="gloo", timeout=private.time_out(dist.group.WORLD))
+        except RuntimeError as error:
+            raise Error(f"attach: rank {self.rank} could not join the gloo group in which commands "
+                        "travel. Set GLOO_SOCKET_IFNAME to a network interface by which the "
+                        f"machines reach each other: {error}") from error
 
     @property
     def is_wrapped(self) -> bool:
-        return bool(self._wrappers)
+        return bool(self._wrappers or self.shards)
 
-    def rebuild(self, may_go_unused: bool) -> None:
+    def reshard(self) -> None:
+        for module in self.shards:
+            module.reshard()
+
+    def rebuild(self, steered: Collection[int], may_go_unused: bool) -> None:
         for wrapper in self._wrappers if self._wrappers and dist.is_initialized() else ():
-            wrapper.rebuild(may_go_unused)
+            wrapper.rebuild(steered, may_go_unused)
+        for module in self.shards if steered else ():
+            private.refresh_types(module)
 
     def before_each_pass(self, call: Callable[[], None]) -> None:
         @torch.compiler.disable
-        def enter(wrapper: DistributedDataParallel, *_: object) -> None:
-            if wrapper._join_config.enable:
+        def enter(module: torch.nn.Module, *_: object) -> None:
+            if isinstance(module, DistributedDataParallel) and private.is_joining(module):
                 raise Error("DistributedDataParallel.join lets ranks take different numbers of "
                             "steps, so a command could not reach all of them at the same step")
             if torch.is_grad_enabled():
                 call()
-        self._hooks = [each.wrapper.register_forward_pre_hook(ModuleHook(enter))
-                       for each in self._wrappers if self.count > 1]
+        inner = {id(part) for each in self.shards for part in each.modules() if part is not each}
+        outermost = [each for each in self.shards if id(each) not in inner]
+        self._hooks = [each.register_forward_pre_hook(ModuleHook(enter), prepend=True)
+                       for each in [*(each.wrapper for each in self._wrappers), *outermost]
+                       if self.count > 1]
+
+    def copies_of(self, tensor: Any) -> float:
+        """On how many ranks the same numbers lie."""
+        if not is_sharded(tensor):
+            return self.count
+        axis = [each.is_shard() for each in tensor.placements].index(True)
+        return float(self.count / tensor.device_mesh.size(axis))
+
+    def total(self, values: list[float]) -> list[float]:
+        if self.count == 1 or not values:
+            return values
+        sums = torch.tensor(values, dtype=torch.float64, device="cpu")
+        with self._exchanging():
+            dist.all_reduce(sums, group=self._group)
+        return list(sums.tolist())
 
     def share(self, message: Any) -> Any:
-        data = io.BytesIO()
-        if self.rank == 0 and message is not None:
-            _Pickler(data).dump(message)
-        size = torch.tensor([data.tell()], device="cpu")
-        self._exchange(dist.broadcast, size, 0)
-        if not size.item():
-            return None
-        if self.rank == 0:
-            self._exchange(dist.broadcast, torch.frombuffer(data.getbuffer(), dtype=torch.uint8), 0)
+        if self.count == 1:
             return message
-        received = bytearray(int(size))
-        self._exchange(dist.broadcast, torch.frombuffer(received, dtype=torch.uint8), 0)
-        return pickle.loads(received)
+        data = bytearray(pickle.dumps(message) if self.rank == 0 and message is not None else b"")
+        size = torch.tensor([len(data)], device="cpu")
+        with self._exchanging():
+            dist.broadcast(size, 0, group=self._group)
+            if not size.item():
+                return None
+            data = data or bytearray(int(size))
+            dist.broadcast(torch.frombuffer(data, dtype=torch.uint8), 0, group=self._group)
+        return message if self.rank == 0 else pickle.loads(data)
+
+    def gather(self, message: Any) -> list[Any]:
+        found = [message] * self.count
+        if self.count > 1:
+            with self._exchanging():
+                dist.all_gather_object(found, message, group=self._group)
+        return found
 
     def close(self) -> None:
         for hook in self._hooks:
@@ -118,36 +155,25 @@ class Ranks:
             with contextlib.suppress(ValueError):  # The script has ended it with its own.
                 dist.destroy_process_group(group)
 
-    def _exchange(self, collective: Callable[..., Any], *arguments: Any) -> None:
+    @contextlib.contextmanager
+    def _exchanging(self) -> Iterator[None]:
+        if not dist.is_initialized():
+            raise Error(f"rank {self.rank}: the script has ended its process group. Call "
+                        "run.close() before destroy_process_group()")
         try:
-            collective(*arguments, group=self._group)
+            yield
         except RuntimeError as error:
             raise Error(f"rank {self.rank}: another rank has left the run: {error}") from error
 
 
 def _refuse_unsteerable(wrapper: DistributedDataParallel) -> None:
-    require(wrapper, _PURPOSE, "_remove_autograd_hooks", "_build_params_for_reducer",
-            "_build_debug_param_to_name_mapping", "_ddp_init_helper", "_module_parameters",
-            "_delay_all_reduce_params", "_get_ddp_logging_data", "_join_config")
-    if wrapper._delay_all_reduce_params:
-        raise Error("attach: DistributedDataParallel has delay_all_reduce_named_params, which "
-                    "fixes the parameters that it averages")
-    require(wrapper, _PURPOSE, "_comm_hooks", "_use_python_reducer")
-    hooks = [getattr(hook, "__module__", "") for hook, _ in wrapper._comm_hooks]
     reasons = {
         "static_graph=True, which promises that what trains never changes": wrapper.static_graph,
         "mixed_precision, which fixes the parameters that it casts. Use torch.autocast":
             wrapper.mixed_precision is not None,
-        "the Python reducer, which is compiled for one set of parameters":
-            wrapper._use_python_reducer,
         "a group of only some of the processes, and Thaw steers all alike":
             wrapper.process_group.size() != dist.get_world_size(),
-        "a built-in communication hook, which cannot be set again after a thaw":
-            not hooks and bool(wrapper._get_ddp_logging_data().get("comm_hook")),
-        "a communication hook that keeps state for each bucket, and buckets change at a thaw":
-            any(kind in name for name in hooks
-                for kind in ("powerSGD", "optimizer_overlap", "ddp_zero", "post_localSGD")),
     }
-    for reason, holds in reasons.items():
-        if holds:
+    for reason in [private.fixed_reducer(wrapper), *filter(reasons.get, reasons)]:
+        if reason:
             raise Error(f"attach: DistributedDataParallel has {reason}")

@@ -11,12 +11,16 @@ import torch
 from thaw._core import Error
 from thaw._torch.readings import Reading, Readings
 
+# The names of nodes in the autograd graph that hide the operations within them.
+COMPILED = "CompiledFunctionBackward"
+REENTRANT = "CheckpointFunctionBackward"
+
 
 @dataclass
 class _Call:
     values: dict[str, Reading]
     is_part: bool  # Parts add up to the step's loss. Other calls are averaged.
-    graph: Any = None
+    total: Any = None  # If it has a graph.
     update: int | None = None  # Which of the step's updates its backward pass led to.
 
 
@@ -24,6 +28,7 @@ class Losses:
     def __init__(self, readings: Readings, on_backward: Callable[[], None]) -> None:
         self.settings: Mapping[str, tuple[bool, float]] = {}
         self.calls: list[_Call] = []
+        self.any_disabled = False
         self._readings = readings
         self._on_backward = on_backward
         self._update = 0
@@ -43,8 +48,8 @@ class Losses:
         if torch.is_grad_enabled():
             if total.grad_fn is None:  # With nothing to train, backward() must still work.
                 total = total + torch.zeros((), device=total.device, requires_grad=True)
-            call.graph = total.grad_fn
-            call.graph.register_prehook(partial(self._passed, len(self.calls) - 1))
+            call.total = total
+            total.grad_fn.register_prehook(partial(self._passed, len(self.calls) - 1))
         return total
 
     def close_update(self) -> int:
@@ -53,12 +58,13 @@ class Losses:
             self._update += 1
         return self._update - 1
 
-    def any_disabled(self) -> bool:
-        return not all(enabled for enabled, _ in self.settings.values())
+    def obey(self, settings: Mapping[str, tuple[bool, float]]) -> None:
+        self.settings = settings
+        self.any_disabled = not all(enabled for enabled, _ in settings.values())
 
-    def went_through_compiled_code(self) -> bool:
-        return any(node.name() == "CompiledFunctionBackward"
-                   for node in upstream(call.graph for call in self.calls))
+    def went_through(self, kind: str) -> bool:
+        return any(node.name() == kind for node in upstream(
+            call.total.grad_fn for call in self.calls if call.total is not None))
 
     def values(self) -> dict[str, float]:
         """Each loss in the first update that used it, over all the batches of that update."""

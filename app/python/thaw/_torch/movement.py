@@ -6,6 +6,7 @@ import time
 import torch
 
 from thaw._torch.readings import Reading, Readings
+from thaw._torch.tensors import is_plain, local
 from thaw._torch.tree import Tree
 
 _SAMPLE = 1 << 15  # Of a larger variable only so many numbers are copied, evenly spread.
@@ -39,12 +40,18 @@ class Movement:
         return found
 
     def _samples(self) -> list[torch.Tensor]:
-        samples = [each.detach().reshape(-1)[::_stride(each)] for each in self._parameters]
+        samples = [each.reshape(-1)[::_stride(each)] for each in self._parts()]
         return [each if each.is_complex() or each.element_size() == 8 and each.is_floating_point()
                 else each.float() for each in samples]
 
+    def _parts(self) -> list[torch.Tensor]:
+        """A shard stands for the whole."""
+        return [part if is_plain(part := local(each.detach())) else torch.zeros(0, device="cpu")
+                for each in self._parameters]
+
     def _scaled(self, values: list[float]) -> tuple[list[float], list[float]]:
-        factors = [math.sqrt(_stride(each)) for each in self._parameters]
+        factors = [math.sqrt(_stride(part) * whole.numel() / max(part.numel(), 1))
+                   for part, whole in zip(self._parts(), self._parameters)]
         scaled = [value * factor for value, factor in zip(values, 2 * factors)]
         return scaled[:len(factors)], scaled[len(factors):]
 

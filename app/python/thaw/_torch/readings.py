@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from thaw._core import lengths_at
+from thaw._torch import private
 
 
 class Reading:
@@ -69,5 +70,5 @@ def _lengths_on_devices(tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
         dense = [each.coalesce().values() if each.is_sparse else each
                  for each in map(tensors.__getitem__, places)]
         wider = torch.float32 if kind in (torch.float16, torch.bfloat16) else None
-        found.update(zip(places, torch._foreach_norm(dense, 2, dtype=wider)))
+        found.update(zip(places, private.lengths(dense, wider)))
     return [found[place] for place in range(len(tensors))]

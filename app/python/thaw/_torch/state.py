@@ -2,81 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy
 import torch
 
+from thaw._adapter import Adapter
 from thaw._core import Error
-from thaw._run import warn
+from thaw._messages import warn
+from thaw._state import State, Stored, pack, unpack
+from thaw._torch.optimizer_state import from_host
 from thaw._torch.optimizers import Objective
+from thaw._torch.tensors import is_plain, is_sharded, loaded, local, overwrite, placed, stored
 from thaw._torch.tree import Tree
-
-if TYPE_CHECKING:
-    from thaw._core import State
-
-_FITS_FLOAT32 = (torch.float32, torch.float16, torch.bfloat16)
-_LEFT_OUT = object()
-
-
-def _floats(tensor: torch.Tensor) -> Any:
-    tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
-    return tensor.to("cpu", torch.float32).contiguous().numpy()
-
-
-def _plain(tensor: torch.Tensor) -> torch.Tensor:
-    return (tensor.dequantize() if tensor.is_quantized else tensor.detach()).to_dense()
-
-
-def _pack(value: Any, name: str, tensors: dict[str, Any]) -> Any:
-    """A tensor that float32 cannot hold travels as its bytes."""
-    if isinstance(value, torch.Tensor):
-        dense = _plain(value)
-        if dense.dtype in _FITS_FLOAT32:
-            tensors[name] = _floats(dense)
-        else:
-            data = dense.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
-            tensors[name] = numpy.pad(data, (0, -len(data) % 4)).view(numpy.float32)
-        return {"tensor": name, "type": str(dense.dtype).removeprefix("torch."),
-                "shape": list(dense.shape), "sparse": value.sparse_dim() if value.is_sparse else 0}
-    if isinstance(value, Mapping):
-        return {"dict": [[key, _pack(item, f"{name}/{key}", tensors)] for key, item in value.items()
-                         if isinstance(key, (str, int, float))]}
-    if isinstance(value, (list, tuple)):
-        items = [_pack(item, f"{name}/{place}", tensors) for place, item in enumerate(value)]
-        return {"tuple": items} if isinstance(value, tuple) else items
-    if isinstance(value, numpy.generic):
-        value = value.item()
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    return {"left_out": type(value).__name__}
-
-
-def _unpack(value: Any, tensors: Mapping[str, Any]) -> Any:
-    """Leaves out of a dict what could not be stored whole, so that the script's own value stays."""
-    if isinstance(value, list):
-        items = [_unpack(item, tensors) for item in value]
-        return _LEFT_OUT if any(item is _LEFT_OUT for item in items) else items
-    if not isinstance(value, dict):
-        return value
-    if "tuple" in value:
-        items = _unpack(value["tuple"], tensors)
-        return items if items is _LEFT_OUT else tuple(items)
-    if "dict" in value:
-        return {key: item for key, packed in value["dict"]
-                if (item := _unpack(packed, tensors)) is not _LEFT_OUT}
-    if "tensor" not in value:
-        return _LEFT_OUT
-    stored = torch.from_numpy(numpy.array(tensors[value["tensor"]], numpy.float32))
-    tensor = torch.empty(value["shape"], dtype=getattr(torch, value["type"]), device="cpu")
-    if tensor.dtype in _FITS_FLOAT32:
-        tensor.copy_(stored.reshape(tensor.shape))
-    elif tensor.numel():
-        data = tensor.reshape(-1).view(torch.uint8)
-        data.copy_(stored.view(torch.uint8)[:len(data)])
-    return tensor.to_sparse(value["sparse"]) if value["sparse"] else tensor
 
 
 def _entries(tree: Tree) -> dict[str, tuple[str | None, Any]]:
@@ -86,75 +26,124 @@ def _entries(tree: Tree) -> dict[str, tuple[str | None, Any]]:
         for key, value in tree.model.state_dict(keep_vars=True).items()}
     for name, parameter in zip(tree.names, tree.parameters):
         entries.setdefault(name, (None, parameter))
-    return entries
+    return {name: (key, value) for name, (key, value) in entries.items()
+            if not isinstance(value, torch.Tensor) or is_plain(value)}
 
 
-def capture(tree: Tree, objectives: Sequence[Objective], instead: Mapping[int, torch.Tensor],
+def capture(adapter: Adapter, tree: Tree, objectives: Sequence[Objective],
+            instead: Mapping[int, torch.Tensor], with_gradients: bool,
             notes: Mapping[str, Any]) -> State:
-    """`instead` has values to store in place of some buffers, by their ids."""
-    weights, exact = {}, {}
+    """`instead` has values to store in place of some buffers, by their ids. A later rank stores
+    what may differ from the first's: its shards, its buffers and the gradients it has gathered."""
+    def is_own(tensor: torch.Tensor) -> bool:
+        return adapter.rank == 0 or is_sharded(tensor)
+
+    weights, others, extra = {}, {}, {}
     for name, (key, value) in _entries(tree).items():
-        value = instead.get(id(value), value)
-        is_weight = key is not None and isinstance(value, torch.Tensor)
-        if is_weight:
-            weights[name] = _floats(_plain(value))
-        if not is_weight or value.dtype not in _FITS_FLOAT32:
-            exact[name] = value
-    optimizers = {}
+        if not isinstance(value, torch.Tensor):
+            with contextlib.suppress(Error):  # A resume says that it is missing.
+                pack(value, adapter, name)
+                extra[name] = value
+        elif key is None and is_own(value):
+            others[f"outside/{name}"] = stored(value)
+        elif key is not None and (is_own(value) or id(value) not in tree.index):
+            weights[name] = stored(instead.get(id(value), value))
+    for name, parameter in zip(tree.names, tree.parameters) if with_gradients else ():
+        if parameter.grad is not None and not parameter.grad.is_sparse:
+            others[f"gradient/{name}"] = stored(parameter.grad)
+    optimizers: dict[str, Any] = {}
     for objective in objectives:
-        state = objective.optimizer.state
-        optimizers[objective.name] = {name: state[parameter] for name, parameter
-                                      in zip(tree.names, tree.parameters) if state.get(parameter)}
-    kinds = {objective.name: type(objective.optimizer).__name__ for objective in objectives}
-    others: dict[str, Any] = {}
-    parts = {"exact": exact, "optimizer": optimizers, "kinds": kinds, **notes}
-    text = json.dumps({name: _pack(part, name, others) for name, part in parts.items()})
-    return {"weights": weights, "others": others, "text": text}
-
-
-def restore(tree: Tree, objectives: Sequence[Objective], state: State) -> dict[str, Any]:
-    """Changes nothing unless all fits. Returns the notes."""
-    parts = {name: _unpack(part, state["others"])
-             for name, part in json.loads(state["text"]).items()}
-    stored = {name: torch.from_numpy(numpy.array(value, numpy.float32))
-              for name, value in state["weights"].items()} | parts["exact"]
-    entries = _entries(tree)
-    _require_fit(entries, stored)
-    for objective in objectives:
-        was, now = parts["kinds"].get(objective.name), type(objective.optimizer).__name__
-        if was != now:
-            raise Error(f"resume: the optimizer of '{objective.name}' is {now}, and in the "
-                        f"checkpoint it is {was or 'missing'}")
-    loadable = {}
-    with torch.no_grad():
-        for name, (key, value) in entries.items():
-            if name not in stored:
-                warn(f"resume: {name} could not be stored, and is as the script made it")
-            elif isinstance(value, torch.Tensor) and key is None:
-                value.copy_(stored[name])
-            elif key is not None:
-                is_sparse = isinstance(value, torch.Tensor) and value.is_sparse
-                loadable[key] = stored[name].to_sparse() if is_sparse else stored[name]
-    tree.model.load_state_dict(loadable, strict=False)
-    for objective in objectives:
-        saved = parts["optimizer"][objective.name]
-        objective.adopt([index for index, name in enumerate(tree.names) if name in saved])
+        entries = {}
         for index, name in enumerate(tree.names):
-            if name in saved:
-                objective.set_state(index, saved[name])
-            elif objective.optimizer.state.get(tree.parameters[index]):
-                objective.forget(index)
-    return parts
+            if not (entry := objective.state.get(index)):
+                continue
+            alike = {key: value.sparse_dim() if value.is_sparse else 0
+                     for key, value in entry.items() if isinstance(value, torch.Tensor)
+                     and value.ndim and value.shape == tree.parameters[index].shape
+                     and value.is_complex() == tree.parameters[index].is_complex()}
+            others.update({f"{objective.name}/{name}/{key}": stored(entry[key])
+                           for key in alike if is_own(entry[key])})
+            entries[name] = [alike, {key: entry[key] for key in entry if key not in alike}]
+        optimizers[objective.name] = {
+            "kind": type(objective.optimizer).__name__, "variables": entries,
+            "shared": {key: value for key, value in objective.optimizer.state.items()
+                       if isinstance(key, str) and not objective.state.is_parked(key)}}
+    packed, tensors = pack({"extra": extra, "optimizers": optimizers, **notes}, adapter, "notes")
+    return State(weights, others | (tensors if adapter.rank == 0 else {}), json.dumps(packed))
 
 
-def _require_fit(entries: Mapping[str, tuple[str | None, Any]], stored: Mapping[str, Any]) -> None:
-    if spare := sorted(stored.keys() - entries.keys()):
+def read_notes(adapter: Adapter, state: State) -> dict[str, Any]:
+    return dict(unpack(json.loads(state.text), state.others, adapter))
+
+
+def restore_weights(tree: Tree, state: State, extra: Mapping[str, Any]) -> None:
+    """One tensor at a time. Changes nothing unless all fit."""
+    entries = _entries(tree)
+    sources = {**state.weights, **{name.removeprefix("outside/"): each for name, each
+                                   in state.others.items() if name.startswith("outside/")}}
+    unborn = {name: owner for name in sources.keys() - entries.keys()
+              if (owner := _owner_of_empty_buffer(tree, name)) is not None}
+    _require_fit(tree, entries, {name: sources[name] for name in sources if name not in unborn})
+    live = {id(each) for each in (*tree.parameters, *tree.model.buffers())}
+    loadable = {}
+    for name, (key, value) in entries.items():
+        if not isinstance(value, torch.Tensor):
+            if name in extra:
+                loadable[key] = extra[name]
+            else:
+                warn(f"resume: {name} could not be stored, and is as the script made it")
+        elif id(value) not in live:
+            loadable[key] = loaded(sources[name], value)
+        elif not value.is_quantized:
+            overwrite(value, loaded(sources[name], value))
+    for name, owner in unborn.items():
+        device = next(tree.model.parameters()).device
+        setattr(owner, name.rpartition(".")[2], loaded(sources[name]).to(device))
+    if loadable:
+        tree.model.load_state_dict(loadable, strict=False)
+
+
+def restore_gradients(tree: Tree, state: State) -> None:
+    for name, parameter in zip(tree.names, tree.parameters):
+        if (source := state.others.get(f"gradient/{name}")) is not None:
+            parameter.grad = placed(loaded(source, parameter).to(parameter.dtype), parameter)
+
+
+def restore_optimizer(tree: Tree, objective: Objective, saved: Mapping[str, Any],
+                      tensors: Mapping[str, Stored]) -> None:
+    objective.withdraw()
+    objective.optimizer.state.update(saved["shared"])
+    for index, (name, parameter) in enumerate(zip(tree.names, tree.parameters)):
+        if name not in saved["variables"]:
+            if objective.state.take(index) and index in objective.members:
+                objective.state.put(index, objective.state.fresh(parameter), True)
+            continue
+        objective.state.take(index)
+        alike, entry = saved["variables"][name]
+        for key, sparse_axes in alike.items():
+            part = loaded(tensors[f"{objective.name}/{name}/{key}"], parameter)
+            entry[key] = from_host(part.to_sparse(sparse_axes) if sparse_axes else part, parameter)
+        objective.state.put(index, entry, index in objective.members)
+    objective.state.note_away(range(len(tree.names)))
+
+
+def _owner_of_empty_buffer(tree: Tree, name: str) -> torch.nn.Module | None:
+    """A buffer may be None until the first pass."""
+    owner, _, part = name.rpartition(".")
+    module = tree.modules.get(owner)
+    return module if module is not None and getattr(module, part, 0) is None else None
+
+
+def _require_fit(tree: Tree, entries: Mapping[str, tuple[str | None, Any]],
+                 sources: Mapping[str, Stored]) -> None:
+    if spare := sorted(sources.keys() - entries.keys() - set(tree.names)):
         raise Error(f"resume: the checkpoint has {spare[0]}, which the model lacks")
     for name, (_, value) in entries.items():
         if not isinstance(value, torch.Tensor):
             continue
-        if name not in stored:
+        if name not in sources:
             raise Error(f"resume: the model has {name}, which the checkpoint lacks")
-        if stored[name].shape != value.shape:
+        shape = list(sources[name].shape)[:-1 if local(value).is_complex() else None]
+        if id(value) in tree.index and shape != list(value.shape):
             raise Error(f"resume: {name} has the shape {list(value.shape)}, and in the checkpoint "
-                        f"{list(stored[name].shape)}")
+                        f"{shape}")

@@ -1,155 +1,166 @@
-"""Holds the stored statistics of batch norms, whatever the script does about `train()`."""
+"""Takes back what a step has done to buffers, where that is known to be wrong only afterwards: in a
+step that fails, in a pass that turns out not to update their module, or out of a hook's sight."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import torch
 from torch import nn
 
-from thaw._torch.support import ModuleHook
+from thaw._torch import private
+from thaw._torch.holds import could_learn, is_norm
+from thaw._torch.hooks import ModuleHook
+from thaw._torch.tensors import is_plain, overwrite
 from thaw._torch.tree import Tree
 
-_BUFFERS = ("running_mean", "running_var", "num_batches_tracked")
+_LARGE = 1 << 18  # Numbers. A larger buffer is not copied at every step.
 
 
 def _copy(targets: Sequence[torch.Tensor], sources: Sequence[torch.Tensor]) -> None:
-    """Through `data`, since a backward pass that is still to come may have saved the targets."""
     for target, source in zip(targets, sources):
-        target.data.copy_(source)
+        if target.shape == source.shape:
+            overwrite(target, source)
 
 
-class _Norm:
-    """Its hooks set the mode for one call, so the script never finds it changed."""
+class _Store:
+    """The buffers of one module."""
 
-    def __init__(self, module: nn.Module, variables: set[int], tree: Tree, is_only: bool) -> None:
+    def __init__(self, module: nn.Module, names: list[str], variables: set[int],
+                 around: set[int]) -> None:
         self.module = module
+        self.names = names
         self.variables = variables
-        self.frozen = False
-        self.moves = True
-        self.at_step = [buffer.clone() for buffer in self.buffers()]
-        # As its latest update left them.
-        self.settled = self.at_step if is_only else [buffer.clone() for buffer in self.at_step]
+        self.around = around  # Of the module that it follows, if it may learn by itself.
+        self.at_step: list[torch.Tensor] = []
+        self.settled: list[torch.Tensor] | None = None  # As its latest update left them.
         self.put_aside: list[torch.Tensor] | None = None
-        self._root = tree.root
-        # A script that froze it has often put it into eval mode for good.
-        self._wakes = not any(tree.parameters[index].requires_grad for index in variables)
-        self._training = module.training
-        self._tracks = module.track_running_stats
-        self.hooks = [module.register_load_state_dict_post_hook(ModuleHook(self._loaded))]
-
-    def needs_hooks(self) -> bool:
-        return self._wakes or not self.moves
-
-    def add_hooks(self) -> None:
-        self.hooks += [self.module.register_forward_pre_hook(ModuleHook(self._enter)),
-                       self.module.register_forward_hook(ModuleHook(self._leave), always_call=True)]
 
     def buffers(self) -> list[torch.Tensor]:
-        return [buffer for name in _BUFFERS if (buffer := self.module._buffers[name]) is not None]
+        return [getattr(self.module, name) for name in self.names]
 
-    def _enter(self, module: nn.Module, *_: object) -> None:
-        self._training = module.training
-        if self.frozen:
-            module.training = False
-            return
-        if self._wakes and self._root.training and torch.is_grad_enabled():
-            module.training = True
-        if not self.moves and module.training:
-            module.track_running_stats = False
-
-    def _leave(self, module: nn.Module, *_: object) -> None:
-        if module.training != self._training:
-            module.training = self._training
-        if not self.moves:
-            module.track_running_stats = self._tracks
-
-    def _loaded(self, *_: object) -> None:
-        _copy(self.settled, self.buffers())
+    def loaded(self, *_: object) -> None:
         _copy(self.at_step, self.buffers())
+
+    def latest(self) -> list[torch.Tensor]:
+        """One pass may serve two updates, as a generator's does: then what was put aside counts."""
+        buffers = self.buffers()
+        if self.put_aside is None:
+            return [buffer.clone() for buffer in buffers]
+        ran = torch.stack([(buffer != kept.to(buffer)).any() for buffer, kept
+                           in zip(buffers, self.settled or self.at_step)]).any()
+        return [torch.where(ran, buffer, aside) for buffer, aside in zip(buffers, self.put_aside)]
 
 
 class Statistics:
-    """Which update a forward pass serves is known only afterwards, so moves are taken back."""
-
     def __init__(self, tree: Tree, objectives: int) -> None:
+        self.is_noted = False  # Whether the copies are those from before this step.
         self._is_only = objectives == 1
-        self._norms: list[_Norm] = []
-        self._moving: list[_Norm] = []
+        self._stores: list[_Store] = []
+        self._strict: list[_Store] = []
+        self._held: list[_Store] = []
         self._updates: list[Collection[int]] = []
-        self._hooked = False
-        self._is_compiled = tree.is_compiled
-        found = {id(module): name for name, module in reversed(tree.modules.items())
-                 if getattr(module, "track_running_stats", False)
-                 and all(buffer in module._buffers for buffer in _BUFFERS)}
-        for name in found.values():
-            owner = name  # One without variables follows the module around it.
-            while not (variables := tree.indices(tree.modules[owner])) and owner:
-                owner = owner.rpartition(".")[0]
-            self._norms.append(_Norm(tree.modules[name], variables, tree, self._is_only))
+        self._layout: list[tuple[torch.Size, torch.dtype]] = []
+        self._by_type: list[tuple[list[int], list[torch.Tensor]]] = []
+        self._hooks: list[Any] = []
+        for name, module in tree.distinct().items():
+            if names := [each for each in tree.stored_buffers(module)
+                         if _is_small(getattr(module, each))]:
+                self._stores.append(_Store(module, names, tree.followed_by(name),
+                                           tree.around(name) if could_learn(module) else set()))
 
-    def obey(self, frozen: Sequence[bool], trained: Sequence[bool]) -> bool:
-        """Returns whether hooks have been added, which compiled code does not notice."""
-        for norm in self._norms:
-            norm.frozen = all(frozen[index] for index in norm.variables)
-            norm.moves = any(trained[index] for index in norm.variables)
-        self._moving = [norm for norm in self._norms if not norm.frozen]
-        # Hooks cost time, so they come when needed, unless that would mean compiling again.
-        if self._hooked or not any(self._is_compiled or norm.needs_hooks() for norm in self._norms):
-            return False
-        self._hooked = True
-        for norm in self._norms:
-            norm.add_hooks()
-        return True
+    def set_modes(self, held: set[int], commanded: set[int], strict: set[int]) -> None:
+        """Those with a `strict` variable move only in a pass that updates them. What the script has
+        frozen alone, within a module that trains, is left to its hooks: it may learn by itself."""
+        self._held = [each for each in self._stores if each.variables and each.variables <= held
+                      and not is_norm(each.module)
+                      and (each.around <= held or not each.variables.isdisjoint(commanded))]
+        self._strict = [each for each in self._stores if not each.variables.isdisjoint(strict)]
+
+    def note(self) -> None:
+        """At a step's start, in one kernel for each type."""
+        self.is_noted = True
+        buffers = [each for store in self._stores for each in store.buffers()]
+        if any(each is None for each in buffers):
+            self._stores = [store for store in self._stores
+                            if not any(each is None for each in store.buffers())]
+            self._held, self._strict = ([each for each in some if each in self._stores]
+                                        for some in (self._held, self._strict))
+            self.note()
+        elif (layout := [(each.shape, each.dtype) for each in buffers]) != self._layout:
+            self._layout = layout
+            self._make_copies()
+        else:
+            with torch.no_grad():
+                for places, copies in self._by_type:
+                    private.copy_all(copies, [buffers[place] for place in places])
+
+    def note_early(self) -> None:
+        """Where a step's start cannot be seen, at the end of the one before."""
+        self.note()
+        self._hooks = self._hooks or [
+            store.module.register_load_state_dict_post_hook(ModuleHook(store.loaded))
+            for store in self._stores]
+
+    def close(self) -> None:
+        for hook in self._hooks:
+            hook.remove()
 
     def update(self, variables: Collection[int]) -> None:
-        """Keeps the moves of the norms that this update trains, and takes back the others."""
+        """Keeps the moves of the modules that this update trains, and takes back the others."""
         self._updates.append(variables)
-        for norm in () if self._is_only else self._moving:
-            if norm.variables.isdisjoint(variables):
-                if norm.moves:
-                    norm.put_aside = _latest(norm)
-                _copy(norm.buffers(), norm.settled)
+        for store in self._strict if self.is_noted and not self._is_only else ():
+            if store.variables.isdisjoint(variables):
+                store.put_aside = store.latest()
+                _copy(store.buffers(), store.settled or store.at_step)
             else:
-                if norm.put_aside is not None:
-                    _copy(norm.buffers(), _latest(norm))
-                    norm.put_aside = None
-                _copy(norm.settled, norm.buffers())
+                store.settled, store.put_aside = store.latest(), None
+                _copy(store.buffers(), store.settled)
 
-    def end_step(self) -> None:
+    def end_step(self, holds_too: bool) -> None:
         """A step without any update, as one that a gradient scaler skips, keeps its moves."""
         updates, self._updates = self._updates, []
-        buffers, at_step = [], []
-        for norm in self._moving:
-            own, norm.put_aside = norm.buffers(), None
-            if updates and (not self._is_only or all(map(norm.variables.isdisjoint, updates))):
-                _copy(own, norm.settled)
-            elif not self._is_only:
-                _copy(norm.settled, own)
-            buffers += own
-            at_step += norm.at_step
-        if buffers:
-            torch._foreach_copy_(at_step, buffers)
+        for store in self._strict if updates and self.is_noted else ():
+            if not self._is_only or all(map(store.variables.isdisjoint, updates)):
+                _copy(store.buffers(), store.settled or store.at_step)
+            store.settled = store.put_aside = None
+        for store in self._held if holds_too and self.is_noted else ():
+            buffers = store.buffers()
+            _copy(buffers, [kept if kept.shape != now.shape else kept.where(kept.isfinite(), now)
+                            for kept, now in zip(store.at_step, buffers)])
+        self.is_noted = False
 
     def rewind(self) -> None:
-        for norm in self._moving:
-            _copy(norm.buffers(), norm.at_step)
-            _copy(norm.settled, norm.at_step)
+        for store in self._stores if self.is_noted else ():
+            _copy(store.buffers(), store.at_step)
+        self.forget()
+
+    def forget(self) -> None:
+        self.is_noted, self._updates = False, []
+        for store in self._stores:
+            store.settled = store.put_aside = None
+
+    def has_moved(self) -> bool:
+        return self.is_noted and not all(
+            all(map(torch.equal, each.buffers(), each.at_step)) for each in self._stores)
 
     def at_last_step(self) -> dict[int, torch.Tensor]:
         """By the id of the buffer."""
-        return {id(buffer): kept for norm in self._moving
-                for buffer, kept in zip(norm.buffers(), norm.at_step)}
+        return {id(buffer): kept for store in (self._stores if self.is_noted else ())
+                for buffer, kept in zip(store.buffers(), store.at_step)}
 
-    def close(self) -> None:
-        for norm in self._norms:
-            for hook in norm.hooks:
-                hook.remove()
+    @torch.inference_mode(False)
+    def _make_copies(self) -> None:
+        by_type = defaultdict(list)
+        for store in self._stores:
+            store.at_step = [each.detach().clone() for each in store.buffers()]
+        copies = [each for store in self._stores for each in store.at_step]
+        for place, each in enumerate(copies):
+            by_type[each.dtype, each.device].append(place)
+        self._by_type = [(places, [copies[place] for place in places])
+                         for places in by_type.values()]
 
 
-def _latest(norm: _Norm) -> list[torch.Tensor]:
-    """One pass may serve two updates, as a generator's does: then what was put aside counts."""
-    buffers = norm.buffers()
-    if norm.put_aside is None:
-        return [buffer.clone() for buffer in buffers]
-    ran = torch.stack([(buffer != kept.to(buffer)).any()
-                       for buffer, kept in zip(buffers, norm.settled)]).any()
-    return [torch.where(ran, buffer, aside) for buffer, aside in zip(buffers, norm.put_aside)]
+def _is_small(buffer: torch.Tensor) -> bool:
+    return (type(buffer) is torch.Tensor and is_plain(buffer) and buffer.numel() <= _LARGE
+            and buffer.layout is torch.strided and not buffer.is_quantized)

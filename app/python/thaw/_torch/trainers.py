@@ -1,114 +1,109 @@
 """What the callbacks for Lightning and Transformers have in common."""
 
 import contextlib
-import os
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
-from thaw._core import Error
-from thaw._run import Run, warn
+from thaw._callback import Steering, TrainerState
 from thaw._torch.adapter import TorchAdapter
-from thaw._torch.gradients import can_train
+from thaw._torch.hooks import wrap
+from thaw._torch.tree import unwrapped
+
+_FIGURES = ("grad_norm/", "learning_rate/")
 
 
 @contextlib.contextmanager
-def all_thawed(model: nn.Module) -> Iterator[None]:
-    """While a trainer makes its optimizer, so that its own rules put each parameter in a group."""
-    frozen = [each for each in model.parameters()
-              if not nn.parameter.is_lazy(each) and not each.requires_grad and can_train(each)]
-    for parameter in frozen:
-        parameter.requires_grad_(True)
+def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """For an attribute of the instance, or in front of one of its class."""
+    had, before = name in vars(owner), getattr(owner, name, None)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        for parameter in frozen:
-            parameter.requires_grad_(False)
+        if had:
+            setattr(owner, name, before)
+        else:
+            delattr(owner, name)
 
 
-def wrap(owner: Any, method: str, around: Callable[..., Any]) -> Callable[[], None]:
-    """Has `around` called in the method's place, with the method first. Returns the way back."""
-    own = vars(owner).get(method)
-    setattr(owner, method, partial(around, getattr(owner, method)))
-    return partial(delattr, owner, method) if own is None else partial(setattr, owner, method, own)
+def numbers(metrics: Mapping[str, Any], prefixes: Sequence[str]) -> dict[str, float]:
+    """Those that are one number, without the first of the prefixes that each has."""
+    return {name.removeprefix(next((each for each in prefixes if name.startswith(each)), "")):
+            float(value) for name, value in metrics.items()
+            if isinstance(value, (int, float)) or torch.is_tensor(value) and value.numel() == 1}
 
 
-class Steering:
-    def __init__(self, out: str | os.PathLike[str] | None = None,
-                 schedule: str | os.PathLike[str] | None = None, window: bool = False,
-                 resume: bool = False, *, name: str | None = None,
-                 losses: Sequence[str] = ()) -> None:
-        """The arguments are those of `thaw.attach`."""
-        self._start = partial(Run, out=out, schedule=schedule, window=window, resume=resume,
-                              name=name, losses=losses)
-        self._run: Run | None = None
-        self._unwrap: Callable[[], None] | None = None
-        self._behind = 0  # The steps that a resumed trainer needs to get to where the run is.
-        self._saved: str | None = None
+class TorchSteering(Steering):
+    """The trainer owns the weights, the optimizers and the place in the data. Its checkpoints
+    carry a text from here, with the steering and what has been learnt of the script."""
+
+    _adapter: TorchAdapter | None = None
+    _steps = 0  # As the trainer counts them.
+    _ways_back: Sequence[Callable[[], None]] = ()
 
     @property
-    def run(self) -> Run:
-        """For `run.loss` within a training step, `run.send` and the rest."""
-        if self._run is None:
-            raise Error("Steer.run: training has not begun")
-        return self._run
+    def adapter(self) -> TorchAdapter:
+        assert self._adapter is not None
+        return self._adapter
 
-    @property
-    def _is_open(self) -> bool:
-        return self._unwrap is not None
+    def _attach(self, model: nn.Module, optimizer: Any) -> None:
+        self._make_way(unwrapped(model))
+        self._adapter = TorchAdapter(model, optimizer)
 
-    def _open(self, model: nn.Module, optimizer: Any, backward_owner: Any, step: int) -> None:
-        """Unless the script calls `run.loss` itself, what the trainer backpropagates is `loss`.
-
-        `step` is that of the trainer's own checkpoint, or 0.
-        """
-        self._close()
-        adapter = self._adapter = TorchAdapter(model, optimizer)
-        self._run = self._start(adapter)
-
+    def _open(self, backward_owner: Any, steps: int, text: str | None, length: int | None) -> None:
+        """Unless the script calls `run.loss` itself, what the trainer backpropagates is `loss`."""
         def backward(original: Callable[..., Any], loss: Any, *more: Any, **named: Any) -> Any:
-            if loss.numel() == 1 and not adapter.has_unused_loss():
+            if loss.numel() == 1 and not adapter.steps.has_unused_loss():
                 loss = adapter.loss({"loss": loss}, is_part=True)
             return original(loss, *more, **named)
-        self._unwrap = wrap(backward_owner, "backward", backward)
-        self._behind = max(self._run.steps_done - step, 0) if step else 0
-        adapter.idle(self._behind > 0)
-        if self._behind:
-            warn(f"The trainer goes on from step {step}, and the run has the weights of step "
-                 f"{self._run.steps_done}. The batches in between are passed without an update")
-        elif 0 < self._run.steps_done < step:
-            warn(f"The trainer goes on from step {step}, but with the weights and optimizer state "
-                 f"of the run's step {self._run.steps_done}")
+
+        adapter, saved = self.adapter, json.loads(text or "{}")
+        self._steps = saved.get("steps", steps)
+        try:
+            if saved:
+                adapter.take_notes(saved["notes"])
+            self._begin(adapter, length=length,
+                        trainer=TrainerState(self._steps, saved.get("bookmark")))
+        except BaseException:
+            adapter.close()
+            raise
+        self._wrap(backward_owner, "backward", backward)
+
+    def _wrap(self, owner: Any, method: str, around: Callable[..., Any]) -> None:
+        """Until the run is closed."""
+        self._ways_back = [*self._ways_back, wrap(owner, method, around)]
 
     def _step(self) -> None:
-        if self._behind:
-            self._adapter.end_step()
-            self._behind -= 1
-            self._adapter.idle(self._behind > 0)
-        else:
-            self.run.step()
+        self._steps += 1
+        self.run.step()
 
-    def _save(self) -> None:
-        """Beside the trainer's checkpoint, so that a run which is killed is never behind it."""
+    def _text(self) -> str:
+        return json.dumps({"steps": self._steps, "bookmark": self.run.bookmark(),
+                           "notes": self.adapter.notes()})
+
+    def _end(self, complete: bool) -> None:
+        """After an error the script has its own flags again, so that an optimizer which it builds
+        for another try fits the trainer's checkpoints."""
+        ways_back, self._ways_back = self._ways_back, ()
+        for way in reversed(ways_back):
+            way()
         if self._is_open:
-            earlier, self._saved = self._saved, self.run.save() or self._saved
-            if earlier not in (None, self._saved):
-                Path(str(earlier)).unlink(missing_ok=True)
+            self.adapter.gives_flags_back = not complete
+        super()._end(complete)
 
-    def _close(self) -> None:
-        unwrap, self._unwrap = self._unwrap, None
-        if unwrap is not None:
-            unwrap()
-            self.run.close()
-
-    def _validation(self, metrics: Mapping[str, Any], prefixes: Sequence[str]) -> None:
-        values = {}
-        for name, value in metrics.items():
-            if isinstance(value, (int, float)) or hasattr(value, "numel") and value.numel() == 1:
-                prefix = next((each for each in prefixes if name.startswith(each)), "")
-                values[name.removeprefix(prefix)] = value
-        if values and self.run.steps_done and not self._behind:
+    def _validation(self, values: Mapping[str, float]) -> None:
+        if values and self.run.steps_done:
             self.run.validation(**values)
+
+    def _for_loggers(self) -> tuple[dict[str, float], str]:
+        """The last step's figures, and the commands since the last call."""
+        commands = self.run.take_commands()
+        figures = {f"thaw/{name}": value for name, value in self.run.row.items()
+                   if name.startswith(_FIGURES)}
+        if figures or commands:
+            figures["thaw/commands"] = len(commands)
+        return figures, "\n\n".join(f"Step {step}: {text}" for step, text in commands)
