@@ -124,7 +124,8 @@ std::optional<fs::path> useEqualFile(const fs::path& run, CheckpointEntry entry,
 
 } // namespace
 
-fs::path storeCheckpoint(const fs::path& run, CheckpointEntry entry, Checkpoint checkpoint) {
+fs::path storeCheckpoint(const fs::path& run, CheckpointEntry entry, Checkpoint checkpoint,
+                         std::span<const std::int64_t> spared) {
     if (std::error_code ignored; !exists(checkpointFolder(run), ignored)) {
         create_directory(checkpointFolder(run), run, ignored); // The user may have removed it.
     }
@@ -147,7 +148,8 @@ fs::path storeCheckpoint(const fs::path& run, CheckpointEntry entry, Checkpoint 
     }
     for (const CheckpointEntry other : listCheckpoints(run)) {
         const bool outdated = !entry.saved && !entry.best && other == entry && equal;
-        if (checkpointFile(run, other) != file && ((entry.best && other.best) || outdated)) {
+        const bool beaten = entry.best && other.best && std::ranges::count(spared, other.step) == 0;
+        if (checkpointFile(run, other) != file && (beaten || outdated)) {
             retire(checkpointFile(run, other));
         }
     }

@@ -9,10 +9,11 @@
 
 namespace thaw {
 
-/// Removes the checkpoints that this one makes needless. Returns the file that holds it, which is
-/// a saved one if that holds just the same.
+/// Removes the checkpoints that this one makes needless, but for the best ones of the steps
+/// `spared`. Returns the file that holds it, which is a saved one if that holds just the same.
 std::filesystem::path storeCheckpoint(const std::filesystem::path& run, CheckpointEntry entry,
-                                      Checkpoint checkpoint);
+                                      Checkpoint checkpoint,
+                                      std::span<const std::int64_t> spared = {});
 
 /// For one of several processes, before the checkpoint that is to list the name returned among its
 /// `parts`. Reading that gives these tensors beside its own, with shards joined.

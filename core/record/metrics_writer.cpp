@@ -209,6 +209,9 @@ void MetricsWriter::dropTornTail() {
 }
 
 void MetricsWriter::flush() {
+    if (m_gone) {
+        throw WriteError(m_file, EBUSY);
+    }
     if (m_stale) {
         reopen();
     }

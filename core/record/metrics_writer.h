@@ -43,6 +43,9 @@ public:
     /// Flushes, and waits until the rows would survive a power cut.
     void sync();
 
+    /// The file has become another writer's: every flush from now on fails.
+    void letGo() { m_gone = true; }
+
     /// As they were last given.
     std::span<const Column> columns() const { return std::span(m_columns).first(m_given); }
 
@@ -67,6 +70,7 @@ private:
     std::int64_t m_size = 0;
     std::uint32_t m_link = 0;
     int m_descriptor = -1;
+    bool m_gone = false;
     bool m_stale = false; ///< The file has other columns, or rows to drop from within a block.
     bool m_torn = false;  ///< A failed write may have left bytes past `m_size`.
 };

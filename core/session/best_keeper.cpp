@@ -56,11 +56,12 @@ bool BestKeeper::setAside() {
 void BestKeeper::write(bool captured) {
     constexpr double kShare = 0.1;
     if (m_waiting) {
-        storeCheckpoint(m_run, {.step = m_waiting->state.stepsDone, .best = true}, *m_waiting);
+        storeCheckpoint(m_run, {.step = m_waiting->state.stepsDone, .best = true}, *m_waiting,
+                        m_spared);
         m_waiting.reset();
     } else if (captured && due()) {
         const double start = coarseSeconds();
-        storeCheckpoint(m_run, {.step = m_due, .best = true}, m_sequencer.checkpoint());
+        storeCheckpoint(m_run, {.step = m_due, .best = true}, m_sequencer.checkpoint(), m_spared);
         m_due = -1;
         if (m_sequencer.backend().abilities().rewinds) {
             m_nextWriteTime = start + (coarseSeconds() - start) / kShare;

@@ -3,6 +3,8 @@
 #include "core/record/best_step.h"
 #include "core/session/sequencer.h"
 
+#include <array>
+
 namespace thaw {
 
 /// Follows a run's best step, and keeps its checkpoint at little cost. A small state is copied,
@@ -24,6 +26,9 @@ public:
     /// Whether the present state is the best, and has not been kept yet.
     bool due() const { return m_due == m_sequencer.stepsDone(); }
 
+    /// The run may come back to the present step, and then needs the checkpoint that is best now.
+    void spare() { m_spared = {m_best ? m_best->step : -1, m_spared[0]}; }
+
     /// Copies the state that is due, or returns false if it is too large for that.
     bool setAside();
 
@@ -38,6 +43,7 @@ private:
     std::optional<std::size_t> m_column;
     bool m_maximize = false;
     std::int64_t m_due = -1;
+    std::array<std::int64_t, 2> m_spared{-1, -1}; ///< A trainer's last checkpoint may be torn.
     std::optional<Checkpoint> m_waiting;
     std::map<std::string, std::string> m_copy; ///< What `m_waiting` refers to.
     bool m_large = false;

@@ -187,6 +187,7 @@ void Recorder::settle(bool called) {
 
 void Recorder::flush() {
     if (m_lock->lost()) {
+        m_metrics.letGo();
         throw WriteError(m_run, EBUSY);
     }
     followBackend();

@@ -38,6 +38,7 @@ public:
     std::int64_t lastCheckpointStep() const { return m_checkpointStep; }
     double checkpointSeconds() const { return m_checkpointSeconds; }
     const std::optional<BestStep>& best() const { return m_keeper.best(); }
+    void spareBest() { m_keeper.spare(); }
     bool owes() const { return m_owes; }
 
     /// Puts a record on the disk. If it throws, the record is not in the journal.

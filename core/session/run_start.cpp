@@ -95,7 +95,15 @@ RunStart startByColumns(const fs::path& run) {
     }
 }
 
-void writeStart(const fs::path& run, const Outline& outline, Value steering) {
+/// With the steering that the back end has now, if a script has changed its model beyond
+/// `steering`.
+void writeStart(const fs::path& run, const Backend& backend, Value steering) {
+    const Outline& outline = backend.outline();
+    try {
+        steeringFrom(steering, outline);
+    } catch (const Error&) {
+        steering = toValue(backend.steering(), outline);
+    }
     writeFile(outlineFile(run),
               sealedLine(Value::Table{{"outline", toValue(outline)}, {"steering", steering}}),
               readersOfRun(run));
@@ -125,7 +133,7 @@ void writeRunStart(const fs::path& run, const Backend& backend) {
     const std::optional<Value> stored = storedStart(run);
     if (!stored) {
         const std::optional<Checkpoint> first = firstHeader(run);
-        return writeStart(run, outline, first ? withLaterNames(first->state.steering, now) : now);
+        return writeStart(run, backend, first ? withLaterNames(first->state.steering, now) : now);
     }
     if (stored->at("outline") == toValue(outline)) {
         return;
@@ -140,7 +148,7 @@ void writeRunStart(const fs::path& run, const Backend& backend) {
             steering.find("frozen")->asArray().emplace_back(name);
         }
     }
-    writeStart(run, outline, std::move(steering));
+    writeStart(run, backend, std::move(steering));
 }
 
 } // namespace thaw

@@ -173,6 +173,7 @@ fs::path Session::saveCheckpoint() {
 
 std::string Session::bookmark() {
     sync();
+    writer().spareBest();
     return m_sequencer.bookmark();
 }
 

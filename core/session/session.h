@@ -159,7 +159,8 @@ public:
     /// While no steps are taken: writes what is owed, and a timed checkpoint if one is due.
     void settle() { writer().settle(); }
 
-    /// For `reopen` to come back to this step. All up to here is synced.
+    /// For `reopen` to come back to this step. All up to here is synced, and the checkpoint that is
+    /// best now outlasts the next bookmark.
     std::string bookmark();
 
     /// Of that very step. Throws if the run has none that is intact.

@@ -106,6 +106,9 @@ std::unique_ptr<Session> Session::reopen(const fs::path& run, const ReturnPoint&
     auto session = std::make_unique<Session>(
         run, std::move(sequencer), std::move(lock), file_size(journalFile(run)),
         left.empty() ? 0 : left.back().step, stored.warnings());
+    if (told) {
+        session->writer().spareBest();
+    }
     if (base && base->step() == step) {
         session->m_resumedFrom = absoluteFolder(base->file);
     }

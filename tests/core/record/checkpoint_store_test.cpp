@@ -124,6 +124,16 @@ private slots:
             saved);
     }
 
+    void aBestStepThatIsSparedOutlastsABetterOne() {
+        const Scratch scratch;
+        for (const std::int64_t step : {1, 2, 3}) {
+            storeCheckpoint(scratch.path(), {.step = step, .best = true}, {.state = {step}},
+                            std::array<std::int64_t, 1>{1});
+        }
+        QCOMPARE(listCheckpoints(scratch.path()),
+                 (std::vector<CheckpointEntry>{{1, false, true}, {3, false, true}}));
+    }
+
     void aDamagedFileIsNeitherBorrowedFromNorTakenAsWritten() {
         const Scratch scratch;
         const Model model;
