@@ -30,18 +30,9 @@ struct TensorStream {
         Index whole = 0; ///< That tensor's size on the axis.
     };
 
-    struct Fetch : std::function<void(std::uint64_t first, std::span<char> out)> {
-        using function::function;
-        template <std::invocable<Index, std::span<float>> Read>
-        Fetch(Read read)
-            : function([read](std::uint64_t first, std::span<char> out) {
-                  read(first / 4, {reinterpret_cast<float*>(out.data()), out.size() / 4});
-              }) {}
-    };
-
     Shape shape;
     /// Fills `out` with its bytes from `first` on.
-    Fetch fetch;
+    std::function<void(std::uint64_t first, std::span<char> out)> fetch;
     std::string type = "F32";
     std::optional<Slice> slice;
 

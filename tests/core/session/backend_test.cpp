@@ -8,6 +8,7 @@
 #include "core/session/script_run.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
+#include "tests/support/weights_host.h"
 
 using namespace thaw;
 using namespace thaw::test;
@@ -101,20 +102,25 @@ struct CountingScript {
               losses = [])",
                          ""),
                scratch.write("plan.toml", schedule), true},
-              [this] { return ScriptState{streamsOf(counts), {}, "text"}; }) {
-        if (const std::optional<ScriptState> restored = run.takeRestored()) {
-            counts = copyOf(restored->weights);
+              std::make_unique<WeightsHost>(counts)) {
+        if (const auto& file = run.startingState()) {
+            for (auto& [name, count] : counts) {
+                readCheckpoint(*file).state.tensors.at(name).read(0, count.values);
+            }
         }
     }
 
     void train(std::int64_t until) {
         while (run.session().stepsDone() < until && !run.session().finished()) {
-            std::vector<double> norms;
+            std::vector<ScriptStep::Update> updates;
+            int variable = 0;
             for (auto& [name, count] : counts) {
-                norms.push_back(run.backend().steering().frozen[norms.size()] ? -1
-                                                                              : ++count.values[0]);
+                if (!run.backend().steering().frozen[variable]) {
+                    updates.emplace_back(variable, ++count.values[0]);
+                }
+                ++variable;
             }
-            run.finishStep({{"error", 0.5}}, std::array{0.5}, {norms});
+            run.finishStep({.losses = {{"error", 0.5}}, .objectives = {0.5}, .updates = {updates}});
             run.attend();
         }
     }
