@@ -185,15 +185,15 @@ private slots:
 
     void aKilledScriptMeetsItsCommandsAgain() {
         const Scratch scratch;
-        CountingScript script(scratch, "run",
-                              "schedule = [{ at = 6, unfreeze = 'B' }, { at = 12, freeze = 'B' }]");
+        const char* plan = "schedule = [{ at = 6, unfreeze = 'B' }, { at = 12, freeze = 'B' }]";
+        CountingScript script(scratch, "run", plan);
         script.train(4);
         script.run.session().saveCheckpoint();
         script.train(8);
         script.run.session().apply(Command("freeze", "A"));
         script.train(9);
         crashedCopy(script.run.session(), scratch / "killed");
-        CountingScript again(scratch, "killed");
+        CountingScript again(scratch, "killed", plan);
         QCOMPARE(again.run.session().stepsDone(), 4);
         for (CountingScript* each : {&script, &again}) {
             each->train(15);
