@@ -44,6 +44,12 @@ def steer(model, optimizer, steps, compiled=True, **where):
             run.step()
 
 
+def fit(model, steer, batches=9, first=0, callbacks=(), **options):
+    return model.fit(np.concatenate(X[first:batches]), np.concatenate(Y[first:batches]),
+                     batch_size=6, shuffle=False, verbose=0,
+                     callbacks=[*([steer] if steer else []), *callbacks], **options)
+
+
 def by_hand(model, make, steps, trains, rate=None, resets=(), clip=None, loss=None):
     """With an optimizer for each variable. `trains(step, name)` says whether a step updates one."""
     named = {"/".join(variable.path.split("/")[-2:]): variable for variable in model.weights

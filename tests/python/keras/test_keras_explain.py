@@ -1,8 +1,6 @@
 """Why a variable gets no gradient, and what is refused."""
 
-import os
-import subprocess
-import sys
+import importlib
 
 import keras
 import pytest
@@ -20,7 +18,9 @@ class Choose(layers.Layer):
 
 
 def explained(rows):
-    return [row.explain for row in rows if row.explain is not None]
+    """By loss, what the first traced step found."""
+    return {name: (list(reach.variables), [tuple(cut) for cut in reach.cuts])
+            for name, reach in next(row.reach for row in rows if row.reach).items()}
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -34,7 +34,7 @@ def test_the_layer_that_breaks_the_path_is_named(where, rows, compiled, make, ca
     with pytest.warns(thaw.RunWarning, match="low.*cut|cut.*low"):
         steer(chain(harmless, make), optimizers.SGD(), 4, compiled,
               **where({3: 'freeze = ["low"]'}))
-    assert explained(rows) == [([0, 1], {"cut": cause}), ([], {})]
+    assert explained(rows) == {"error": ([2, 3], [("cut", cause, [0, 1])])}
 
 
 @pytest.mark.filterwarnings("ignore::thaw.RunWarning")
@@ -55,26 +55,55 @@ def test_a_cut_in_the_script_is_placed_after_the_last_layer(where, rows, compile
         for x, y in zip(X[:3], Y):
             step(x, y)
             run.step()
-    assert explained(rows) == [([0, 1, 2, 3, 4], {"A.out": "round after it"})]
+    assert explained(rows) == {"error": ([5, 6], [("A.out", "round after it", [0, 1, 2, 3, 4])])}
 
 
-@pytest.mark.filterwarnings("ignore::thaw.RunWarning")
-def test_a_thawed_variable_that_the_script_never_offers_is_named(where, rows):
+@pytest.mark.parametrize("loop", ["eager", "fit"])
+def test_a_cut_is_named_though_the_part_has_a_loss_of_its_own(where, rows, loop):
+    x = keras.Input((3,))
+    own = layers.Dense(4, name="A")(x)
+    model = keras.Model(x, {"own": own, "behind": layers.Dense(4, name="B")(Choose()(own))})
+    model.compile("sgd", {"own": "mse", "behind": "mse"})
+    with pytest.warns(thaw.RunWarning, match="(?s)behind.*argmax|argmax.*behind"):
+        if loop == "fit":
+            model.fit(X[0], dict.fromkeys(["own", "behind"], X[1, :, [0] * 4].T), epochs=3,
+                      verbose=0, callbacks=[thaw.keras.Steer(**where())])
+        else:
+            with thaw.attach(model, model.optimizer, **where()) as run:
+                for x in X[:3]:
+                    with tf.GradientTape() as tape:
+                        loss = run.loss(**{name: mse(one, 0) for name, one in model(x).items()})
+                    model.optimizer.apply(tape.gradient(loss, model.weights), model.weights)
+                    run.step()
+    assert {name: found[0] for name, found in explained(rows).items()} == {
+        "own": [0, 1], "behind": [2, 3]}
+
+
+def test_a_thawed_variable_that_the_script_never_offers_is_named(where):
     model, optimizer = chain(), optimizers.SGD()
     model.layers[0].trainable = False
     variables = model.trainable_variables
-    with thaw.attach(model, optimizer, **where({1: 'unfreeze = ["low"]'})) as run:
-        for x, y in zip(X[:3], Y):
+    with pytest.warns(thaw.RunWarning, match="low.*no gradient"), thaw.attach(
+            model, optimizer, **where({1: 'unfreeze = ["low"]'})) as run:
+        @run.function
+        def step(x, y):
             with tf.GradientTape() as tape:
                 loss = run.loss(error=mse(model(x), y))
             optimizer.apply(tape.gradient(loss, variables), variables)
+
+        for _ in range(300):
+            step(X[0], Y[0])
             run.step()
-    assert explained(rows) == [([0, 1], {})]
+
+
+class Adaptive(optimizers.SGD):
+    def build(self, variables):
+        super().build(variables)
+        self.distance = self.add_variable((), name="distance")
 
 
 @pytest.mark.parametrize("make, reason", [
-    (optimizers.Nadam, "Nadam keeps state that all variables share"),
-    (lambda: optimizers.Adam(use_ema=True), "use_ema"),
+    (Adaptive, "Adaptive keeps state that all variables share"),
     (lambda: "adam", "no Keras 3 optimizer")])
 def test_an_optimizer_that_cannot_hold_a_variable_is_refused(where, make, reason):
     place = where()
@@ -90,12 +119,9 @@ def test_other_set_ups_are_refused_with_the_reason(where, monkeypatch):
         spread = chain()
     with pytest.raises(thaw.Error, match="tf.distribute"):
         thaw.attach(spread, optimizers.SGD(), **where())
-    model = chain()
-    model.compile("sgd", "mse", steps_per_execution=2)
-    with pytest.raises(thaw.Error, match="steps_per_execution is 2"):
-        model.fit(X[0], Y[0], verbose=0, callbacks=[thaw.keras.Steer(**where())])
-    monkeypatch.delattr(keras.src.optimizers.base_optimizer.BaseOptimizer, "_clip_gradients")
-    with pytest.raises(thaw.Error, match=r"needs SGD._clip_gradients.*tested with Keras"):
+    monkeypatch.delattr(keras.src.optimizers.base_optimizer.BaseOptimizer,
+                        "_update_model_variables_moving_average")
+    with pytest.raises(thaw.Error, match=r"needs SGD._update_model.*tested with Keras"):
         thaw.attach(chain(), optimizers.SGD(), **where())
 
 
@@ -122,17 +148,14 @@ def test_mistakes_in_a_step_are_named(where):
             run.loss(error=keras.losses.mean_squared_error(Y[0], model(X[0])))
         with pytest.raises(thaw.Error, match="temperature"):
             optimizer.apply([tf.ones(())], [keras.Variable(1.0, name="temperature")])
-        with pytest.raises(thaw.Error, match="another run steers net"):
-            thaw.attach(model, optimizer, **where())
-        model.layers[0].trainable = False
-        with pytest.warns(thaw.RunWarning, match="run.send"):
-            run.step()
-        assert len(model.trainable_variables) == 4
+        with pytest.raises(thaw.Error, match="another run steers a part of"):
+            thaw.attach(keras.Sequential(model.layers), optimizer, **where())
 
 
-def test_another_back_end_is_refused():
-    script = ("import keras, thaw\nkeras.backend.backend = lambda: 'jax'\n"
-              "thaw.attach(keras.Sequential(), keras.optimizers.SGD())")
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True,
-                          env={**os.environ, "KERAS_BACKEND": "tensorflow"})
-    assert "this one is jax. Set KERAS_BACKEND=tensorflow" in done.stderr
+@pytest.mark.parametrize("owner, name, value, message", [
+    (keras.backend, "backend", lambda: "jax", "this one is jax. Set KERAS_BACKEND=tensorflow"),
+    (keras, "__version__", "3.6.0", "Keras 3.7 or later, and found 3.6.0")])
+def test_another_back_end_or_an_old_keras_is_refused(monkeypatch, owner, name, value, message):
+    monkeypatch.setattr(owner, name, value)
+    with pytest.raises(thaw.Error, match=message):
+        importlib.reload(thaw._keras)

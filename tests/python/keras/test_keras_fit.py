@@ -5,16 +5,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from keras import layers, optimizers
-from keras_support import LATE, X, Y, assert_close, bits, by_hand, chain, late, mse, norm
+from keras_support import LATE, X, Y, assert_close, bits, by_hand, chain, fit, late, mse, norm
 
 import thaw
 from thaw.keras import Steer
-
-
-def fit(model, steer, batches=9, first=0, callbacks=(), **options):
-    return model.fit(np.concatenate(X[first:batches]), np.concatenate(Y[first:batches]),
-                     batch_size=6, shuffle=False, verbose=0,
-                     callbacks=[*([steer] if steer else []), *callbacks], **options)
 
 
 def adam():
@@ -60,10 +54,9 @@ def test_each_output_and_the_regularizers_are_losses(where, rows, monkeypatch):
                   metrics={"a": ["mae"]})
     schedule = {1: "loss_weight = { a = 1 }", 2: ['disable = ["a"]', 'freeze = ["b"]']}
     first = float(mse(a(X[0]), Y[0]))
-    with pytest.warns(thaw.RunWarning):
-        model.fit(X[0], {"a": Y[0], "b": Y[0]}, epochs=4, verbose=0, validation_batch_size=4,
-                  validation_data=(X[1], {"a": Y[1], "b": Y[1]}), validation_freq=2,
-                  callbacks=[Steer(**where(schedule))])
+    model.fit(X[0], {"a": Y[0], "b": Y[0]}, epochs=4, verbose=0, validation_batch_size=4,
+              validation_data=(X[1], {"a": Y[1], "b": Y[1]}), validation_freq=2,
+              callbacks=[Steer(**where(schedule))])
     assert rows[0].losses["a"] == pytest.approx(first)
     for row, weight in zip(rows, (0.5, 1, 0, 0), strict=True):
         assert row.objectives == pytest.approx(

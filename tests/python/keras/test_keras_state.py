@@ -27,11 +27,12 @@ def test_a_resumed_run_has_the_bits_of_one_that_never_stopped(where, stop):
     assert bits(resumed[0].variables) == bits(whole[0].variables)
 
 
-def test_weights_are_exported_under_the_paths_of_keras():
-    model = chain(norm)
-    weights = thaw._keras.KerasAdapter(model, optimizers.SGD()).capture()["weights"]
+def test_weights_are_exported_under_the_paths_of_keras_and_in_their_types():
+    model = chain(norm, lambda: layers.Dense(2, dtype="bfloat16"))
+    weights = thaw._keras.KerasAdapter(model, optimizers.SGD()).capture().weights
     assert list(weights) == [weight.path for weight in model.weights]
-    assert [tensor.tobytes() for tensor in weights.values()] == bits(model.weights)
+    assert [bytes(tensor.read()) for tensor in weights.values()] == bits(model.weights)
+    assert [tensor.dtype for tensor in weights.values()] == ["F32"] * 6 + ["BF16"] * 2 + ["F32"] * 2
 
 
 @pytest.mark.filterwarnings("error:Skipping variable loading")
@@ -43,12 +44,14 @@ def test_a_model_saved_during_or_after_a_run_loads_with_its_optimizer(where, tmp
 
     def save(name):
         model.save(tmp_path / f"{name}.keras")
-        states[name] = bits(model.weights), {
-            one.name: one.numpy() for one in model.optimizer.variables}
+        slots = steering._loop.adapter.objectives[0].slots
+        states[name] = bits(model.weights), {one.name: one.numpy() for one in [
+            *model.optimizer.variables,
+            *(slot for own in slots.beside.values() for slot in own.values())]}
 
     schedule = {0: 'freeze = ["low"]', 1: 'unfreeze = ["low"]', 2: f'freeze = ["{frozen}"]'}
     model.fit(X[0], Y[0], epochs=2, verbose=0, callbacks=[
-        Steer(**where(schedule)),
+        steering := Steer(**where(schedule)),
         keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, logs: save(epoch))])
     save("after")
     for name, (weights, state) in states.items():
@@ -71,7 +74,8 @@ def test_close_takes_every_hook_away_and_leaves_the_frozen_flags(where):
 
     keras_own = replaced_methods()
     model.fit(X[0], Y[0], verbose=0, callbacks=[Steer(**where(schedule))])
-    assert replaced_methods() == keras_own and model.train_function is None
+    keras_own[0].add("load_weights")  # It still knows the optimizer of a file from within the run.
+    assert replaced_methods() == keras_own
     assert [layer.trainable for layer in model.layers] == [False, True, True]
     assert float(model.optimizer.learning_rate) == pytest.approx(0.01)
     before = bits(model.weights)

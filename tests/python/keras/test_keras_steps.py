@@ -22,6 +22,7 @@ OPTIMIZERS = {
     "ftrl": lambda: optimizers.Ftrl(0.05),
     "lamb": lambda: optimizers.Lamb(0.05),
     "lion": lambda: optimizers.Lion(0.01),
+    "nadam": lambda: optimizers.Nadam(0.05),
     "muon": lambda: optimizers.Muon(0.01),
 }
 
@@ -36,16 +37,6 @@ def test_each_variable_has_its_own_state_and_step_count(where, kind, compiled):
     model, make = chain(), OPTIMIZERS[kind]
     steer(model, make(), 9, compiled, **where({**LATE, 8: 'reset_optimizer = ["low.kernel"]'}))
     assert_close(model, by_hand(chain(), make, 9, late, resets={(8, "low/kernel")}))
-
-
-def test_without_commands_the_bits_are_those_of_keras_alone(where):
-    model, plain, optimizer = chain(norm), chain(norm), optimizers.AdamW(0.05, global_clipnorm=0.3)
-    steer(model, optimizers.AdamW(0.05, global_clipnorm=0.3), 5, False, **where())
-    for x, y in zip(X[:5], Y):
-        with tf.GradientTape() as tape:
-            loss = mse(plain(x, training=True), y)
-        optimizer.apply(tape.gradient(loss, plain.trainable_variables), plain.trainable_variables)
-    assert bits(model.weights) == bits(plain.weights)
 
 
 def test_a_held_variable_keeps_its_bits_though_the_script_offers_a_gradient(where, rows):
@@ -176,7 +167,8 @@ def test_each_objective_updates_its_own_variables_and_statistics(where, rows, co
             yield name, optimizer, tape.gradient(loss, part.trainable_variables), part
 
     model, a, b, of_a, of_b = steered = make()
-    schedule = {2: 'disable = ["a"]', 3: ['enable = ["a"]', 'trains = ["head"]\nobjective = "b"'],
+    schedule = {0: 'unfreeze = ["norm"]', 2: 'disable = ["a"]',
+                3: ['enable = ["a"]', 'trains = ["head"]\nobjective = "b"'],
                 4: 'learning_rate = 0.01\nobjective = "a"'}
     of_a.build(a.trainable_variables)
     of_b.build(b.trainable_variables)

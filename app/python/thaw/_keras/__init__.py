@@ -2,10 +2,10 @@
 
 import keras
 
+from thaw._adapter import require
 from thaw._core import Error
 
-if int(keras.__version__.partition(".")[0]) < 3:
-    raise Error(f"attach: expected Keras 3, found {keras.__version__}")
+require("keras", keras.__version__)
 if keras.backend.backend() != "tensorflow":
     raise Error(f"attach: Thaw steers Keras on its TensorFlow back end, and this one is "
                 f"{keras.backend.backend()}. Set KERAS_BACKEND=tensorflow")

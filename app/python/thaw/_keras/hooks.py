@@ -1,25 +1,13 @@
 """Reaching into Keras's objects, and out again."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from thaw._core import Error
+from thaw._keras.private import spare_autograph
 
 _ABSENT = object()
-
-
-def require(owner: Any, *names: str) -> None:
-    """Refuses a version that lacks one of the private attributes that exact steering rests on."""
-    for name in names:
-        if not hasattr(owner, name):
-            title = getattr(owner, "__name__", type(owner).__name__)
-            raise Error(f"attach: exact steering needs {title}.{name}, which Keras "
-                        f"{keras.__version__} on TensorFlow {tf.__version__} lacks. Thaw is "
-                        f"tested with Keras 3.15 on TensorFlow 2.19")
 
 
 class Hooks:
@@ -36,7 +24,7 @@ class Hooks:
         """`hook` is given the method that it replaces, and then that method's arguments."""
         method = getattr(owner, name)
 
-        @tf.autograph.experimental.do_not_convert
+        @spare_autograph
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return hook(method, *args, **kwargs)
 
@@ -47,20 +35,23 @@ class Hooks:
         while self._before:
             owner, name, value = self._before.pop()
             if value is _ABSENT:
-                del vars(owner)[name]
+                vars(owner).pop(name, None)
             else:
                 vars(owner)[name] = value
 
+    def __enter__(self) -> "Hooks":
+        return self
 
-@contextmanager
-def swapped(owner: Any, **values: Any) -> Iterator[None]:
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+def swapped(owner: Any, **values: Any) -> Hooks:
+    """For `with`."""
     hooks = Hooks()
     for name, value in values.items():
         hooks.set(owner, name, value)
-    try:
-        yield
-    finally:
-        hooks.remove()
+    return hooks
 
 
 def current_graph() -> Any:
@@ -68,14 +59,9 @@ def current_graph() -> Any:
     return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
 
 
-@contextmanager
-def outside_trace() -> Iterator[None]:
-    """Eager, and unseen by tf.function, which traces again or raises if a variable is made."""
-    graph = tf.compat.v1.get_default_graph()
-    require(graph, "_variable_creator_stack")
-    creators, graph._variable_creator_stack = graph._variable_creator_stack, []
-    try:
-        with tf.init_scope():
-            yield
-    finally:
-        graph._variable_creator_stack = creators
+def function_graph() -> Any:
+    """The same, but within a loop or a branch it is the graph of the tf.function around them."""
+    graph = current_graph()
+    while getattr(graph, "is_control_flow_graph", False):
+        graph = graph.outer_graph
+    return graph

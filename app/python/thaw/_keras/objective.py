@@ -1,50 +1,55 @@
-"""One optimizer, made to update each variable with a step count and a rate of its own."""
+"""One optimizer, made to update some variables, each with a step count and a rate of its own."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-from weakref import WeakKeyDictionary
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from thaw._core import Error
-from thaw._keras import slots
-from thaw._keras.hooks import Hooks, outside_trace, require, swapped
+from thaw._keras import private
+from thaw._keras.hooks import Hooks, current_graph, swapped
 from thaw._keras.ledger import Ledger
-from thaw._keras.tree import Tree, key_of
+from thaw._keras.rates import Rate
+from thaw._keras.slots import Slots
+from thaw._keras.tree import Tree
 
-# By optimizer, from the run that last steered it: its step count then, and its variables' own.
-_left_off: "WeakKeyDictionary[Any, tuple[int, dict[int, int]]]" = WeakKeyDictionary()
+if TYPE_CHECKING:
+    from thaw._core import ObjectivePlan
 
-
-def _refusal(optimizer: Any) -> str:
-    if not isinstance(optimizer, keras.optimizers.Optimizer):
-        return "is no Keras 3 optimizer"
-    require(optimizer, "_iterations", "_learning_rate", "_variables", "_trainable_variables",
-            "_trainable_variables_indices", "_get_variable_index", "_var_key",
-            "_clip_gradients", "_apply_weight_decay", "_backend_update_step")
-    if isinstance(optimizer, getattr(keras.optimizers, "MultiOptimizer", ())):
-        return "hides several optimizers. Give them as a dict, and call each in your own step"
-    if optimizer.use_ema:
-        return "has use_ema=True, and its averages would overwrite frozen variables"
-    if (type(optimizer)._backend_update_step is not keras.optimizers.Optimizer._backend_update_step
-            or slots.has_shared_state(optimizer)):
-        return ("keeps state that all variables share, so it cannot hold one of them exactly. "
-                "Use another, such as Adam")
-    return ""
+_EARLIER = "thaw_earlier"  # An attribute of an optimizer: what the last run knew of it.
 
 
-def _base_rate(optimizer: Any) -> float:
-    """What a schedule's values are factors of: the rate after any warm-up."""
-    schedule = optimizer._learning_rate
-    if not isinstance(schedule, keras.optimizers.schedules.LearningRateSchedule):
-        return float(np.float32(tf.convert_to_tensor(optimizer.learning_rate)))
-    for name in ("warmup_target", "initial_learning_rate"):
-        if getattr(schedule, name, None):
-            return float(np.float32(getattr(schedule, name)))
-    first = float(np.float32(schedule(tf.constant(0))))
-    return first or max(float(np.float32(schedule(tf.constant(2 ** n)))) for n in range(20))
+def _half_square(gradient: Any) -> Any:
+    """Of its norm. A sparse one stays sparse, and the rows that it repeats are added up."""
+    if isinstance(gradient, tf.IndexedSlices):
+        order = tf.argsort(gradient.indices)
+        rows = tf.gather(gradient.indices, order)
+        places = tf.searchsorted(rows, rows)
+        gradient = tf.math.unsorted_segment_sum(
+            tf.cast(tf.gather(gradient.values, order), tf.float32), places, tf.size(rows))
+    return tf.nn.l2_loss(tf.cast(tf.convert_to_tensor(gradient), tf.float32))
+
+
+def _slots_for(outer: Any, inner: Any, tree: Tree) -> Slots:
+    def refuse(reason: str) -> Error:
+        return Error(f"attach: the optimizer {type(inner).__name__} {reason}")
+
+    if not isinstance(inner, keras.optimizers.Optimizer):
+        raise refuse("is no Keras 3 optimizer")
+    if isinstance(inner, getattr(keras.optimizers, "MultiOptimizer", ())):
+        raise refuse("hides several optimizers. Give them as a dict, and call each in your step")
+    private.require(inner, private.OPTIMIZER)
+    slots = Slots(outer, inner, tree)
+    if not isinstance(inner, keras.optimizers.Nadam) and (
+            slots.shared or slots.unknown_state or type(inner)._backend_update_step
+            is not keras.optimizers.Optimizer._backend_update_step):
+        raise refuse("keeps state that all variables share, so it cannot hold one of them exactly")
+    return slots
 
 
 class Objective:
@@ -53,113 +58,166 @@ class Objective:
         self.outer = optimizer  # The one that the script calls.
         scaled = isinstance(optimizer, keras.optimizers.LossScaleOptimizer)
         self.inner = inner = optimizer.inner_optimizer if scaled else optimizer
-        if reason := _refusal(inner):
-            raise Error(f"attach: the optimizer {type(inner).__name__} {reason}")
-        self.built_for = [self.index_of(variable) for variable in inner._trainable_variables]
-        self.base = _base_rate(inner)
+        self.slots = _slots_for(optimizer, inner, tree)
+        self.rate = Rate(inner, len(tree.variables))
         self.batches = inner.gradient_accumulation_steps or 1
-        self.updates: Sequence[bool] = []
         self.enabled = True
-        self.counts = tf.Variable(self._first_counts(), trainable=False)
-        self.commanded = self.learning_rate
-        # By variable, a factor of the optimizer's own rate and a term. No trace depends on them.
-        self._rates = tf.Variable(np.zeros((len(tree.variables), 2)), trainable=False)
+        self._earlier: tuple[Slots, Rate] | None = vars(inner).get(_EARLIER)
+        if self._earlier is not None:
+            self.slots.take_over(self._earlier[0])
 
-    @property
-    def learning_rate(self) -> float:
-        """As the user typed it: the shortest decimal that gives the same float32."""
-        return float(str(np.float32(self.base)))
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self.inner).items()
+                if isinstance(value, (int, float)) and not name.startswith("_") and name != "built"
+                and (self.inner.use_ema or not name.startswith("ema_"))}
 
-    def index_of(self, variable: Any) -> int:
-        if (index := self._tree.index.get(key_of(variable))) is None:
-            raise Error(f"The optimizer of {self.name} is given "
-                        f"{getattr(variable, 'path', variable.name)}, which was no trainable "
-                        f"weight of the model at attach. Make it one, and build every layer first")
-        return index
+    def obey(self, plan: ObjectivePlan, scales: Sequence[float]) -> None:
+        commanded = plan["learning_rate"] if plan["rate_commanded"] else None
+        if self._earlier is not None:
+            self.rate.take_over(self._earlier[1], commanded)
+            self._earlier = None
+        self.enabled = plan["enabled"]
+        self.rate.obey(commanded, scales)
 
-    def _first_counts(self) -> Any:
-        counts = np.zeros(len(self._tree.variables), np.int64)
-        done = int(self.inner.iterations)
-        then, own = _left_off.get(self.inner, (0, {}))
-        for index in self.built_for:
-            counts[index] = own.get(key_of(self._tree.variables[index]), 0) + max(done - then, 0)
-        return counts
+    def update(self, apply: Callable[..., Any], offered: Sequence[tuple[int, Any]],
+               mastered: Collection[int], undo: Callable[[], None]) -> None:
+        """`offered` has variables with their gradients, of which some may be None."""
+        indices = [index for index, gradient in offered if gradient is not None]
+        shown = list(dict.fromkeys(index for index, _ in offered
+                                   if index in self.slots.known() or index in indices))
+        self.slots.adopt(shown, mastered)
+        gradients = [tf.cast(gradient, tf.float32) if index in self.slots.mastered else gradient
+                     for index, gradient in offered if gradient is not None]
+        guarded = partial(self._guarded, indices, undo)
+        with self.slots.shown(shown) as hooks:
+            targets = [self.slots.target(index) for index in indices]
+            if self.outer is self.inner:
+                guarded(apply, gradients, targets)
+            else:
+                hooks.wrap(self.inner, "apply", guarded)
+                apply(gradients, targets)
 
-    def hook(self, hooks: Hooks) -> None:
-        """Keras clips, decays and updates in three calls. Here the last does it all."""
-        clip, decay = self.inner._clip_gradients, self.inner._apply_weight_decay
-        hooks.set(self.inner, "_clip_gradients", lambda gradients: gradients)
-        hooks.set(self.inner, "_apply_weight_decay", lambda variables: None)
-        hooks.wrap(self.inner, "_backend_update_step",
-                   lambda update, *args: self._update(clip, decay, update, *args))
+    def measure(self, indices: Sequence[int], gradients: Sequence[Any], divisor: Any = None) -> Any:
+        """Notes the norms. Returns the script's own rate."""
+        rate = tf.convert_to_tensor(self.inner.learning_rate)
+        norms = tf.sqrt(2 * tf.stack([_half_square(gradient) for gradient in gradients]))
+        self._ledger.note_norms(self.number, rate, indices,
+                                norms if divisor is None else norms / divisor)
+        return rate
 
-    def obey(self, updates: Sequence[bool], rate: float, scales: Sequence[float]) -> None:
-        self.updates, self.commanded = updates, rate
-        self._rates.assign(np.outer(scales, self._factor_and_term()))
+    def _guarded(self, indices: Sequence[int], undo: Callable[[], None], apply: Callable[..., Any],
+                 gradients: Sequence[Any], trainable_variables: Sequence[Any]) -> None:
+        whole, divisor = gradients, self.inner.loss_scale_factor
+        if self.batches > 1:
+            whole = [(tf.convert_to_tensor(gradient) / (divisor or 1)
+                      + tf.cast(self.slots.of(index)[private.ACCUMULATORS], gradient.dtype))
+                     for index, gradient in zip(indices, gradients)]
+            divisor = self.batches
+        rate = self.measure(indices, whole, divisor)
+        pairs = [(self._tree.variables[index], self.slots.target(index))
+                 for index in indices if index in self.slots.mastered]
 
-    def _factor_and_term(self) -> tuple[float, float]:
-        if self.commanded == self.learning_rate:
-            return 1, 0
-        return (self.commanded / self.base, 0) if self.base else (0, self.commanded)
+        def update() -> None:
+            for variable, master in pairs:  # The script may have loaded other weights.
+                master.assign(tf.where(tf.cast(master, variable.dtype) == variable.value, master,
+                                       tf.cast(variable, tf.float32)))
+            with self._one_by_one(rate):
+                apply(gradients, trainable_variables)
+            for variable, master in pairs:
+                variable.assign(master)
+            updated = np.zeros(len(self._tree.variables), np.int64)
+            updated[list(indices)] = 1
+            self.slots.counts.assign_add(updated, read_value=False)
 
-    def prepare(self, indices: Sequence[int]) -> None:
-        variables = [self._tree.variables[index] for index in indices]
-        if self.outer.built and all(slots.knows(self.inner, one) for one in variables):
-            return
-        with outside_trace():
-            slots.grow(self.inner, variables)
-            if variables and not self.outer.built:
-                self.outer.build(variables)
+        def refuse() -> None:
+            undo()
+            self._ledger.note_refusal()
+
+        tf.cond(self._ledger.sound(), update, refuse)
+
+    def _one_by_one(self, own_rate: Any) -> Hooks:
+        """For `with`: Keras's own decay, update and average, at each variable's rate and count."""
+        hooks, inner, slots = Hooks(), self.inner, self.slots
+        if current_graph() is None and self.rate.untouched and not (slots.apart.any()
+                                                                    or slots.shared):
+            return hooks
+        rates, (apart, counts) = self.rate.by_variable(own_rate), slots.own_counts()
+        counts = tf.unstack(counts)
+        masters = {id(slots.target(index)): index for index in slots.mastered}
+
+        def index_of(variable: Any) -> int:
+            index = masters.get(id(variable))
+            return self._tree.index_of(variable) if index is None else index
+
+        def decay(call: Callable[..., Any], variables: Sequence[Any]) -> None:
+            for variable in variables:
+                with swapped(inner, _learning_rate=rates[index_of(variable)]):
+                    call([variable])
+
+        def step(call: Callable[..., Any], gradients: Any, variables: Any, rate: Any) -> None:
+            for gradient, variable in zip(gradients, variables):
+                index = index_of(variable)
+                copies = slots.copies.get(index, {})
+                for name, copy in copies.items():
+                    copy.assign(tf.where(apart[index], copy, vars(inner)[name]))
+                with swapped(inner, _iterations=counts[index], _learning_rate=rates[index],
+                             **copies):
+                    call([gradient], [variable], rates[index])
+            if slots.shared:
+                call([], [], rate)
+
+        def average(call: Callable[..., Any], variables: Sequence[Any]) -> None:
+            for index in map(index_of, variables):
+                with slots.shown([index]), swapped(inner, _iterations=counts[index]):
+                    call([slots.target(index)])
+
+        hooks.wrap(inner, "_apply_weight_decay", decay)
+        hooks.wrap(inner, "_backend_update_step", step)
+        hooks.wrap(inner, "_update_model_variables_moving_average", average)
+        return hooks
+
+    def averaged(self, frozen: Sequence[bool]) -> list[int]:
+        """The variables that may be given their averages: not frozen, and updated at some time."""
+        counts = self.slots.counts.numpy()
+        return [index for index in dict.fromkeys([*self.slots.known(), *self.slots.beside])
+                if not self.slots.apart[index] or counts[index] and not frozen[index]]
+
+    def finalize(self, call: Callable[..., None], given: Any, frozen: Sequence[bool]) -> None:
+        """Gives the variables their averages, at the end of a fit with `use_ema`."""
+        if not self.slots.apart.any():
+            return call(given)
+        with self.slots.shown(indices := self.averaged(frozen)):
+            call([self.slots.target(index) for index in indices])
+        for index in self.slots.mastered.intersection(indices):
+            self._tree.variables[index].assign(self.slots.target(index))
 
     def idle(self) -> None:
         """A schedule of rates goes by the steps done, whether they updated anything or not."""
         self.inner._iterations.assign_add(1)
 
-    def forget(self, indices: Sequence[int]) -> None:
-        slots.forget(self.inner, [self._tree.variables[index] for index in indices])
-        self.counts.scatter_nd_update([[index] for index in indices], [0] * len(indices))
+    def scalars(self) -> dict[str, Any]:
+        """The optimizer's variables that belong to no weight."""
+        found = {"iterations": self.inner._iterations}
+        if self.rate.variable is not None:
+            found["learning_rate"] = self.rate.variable
+        if self.outer.built:
+            found.update({name.strip("_"): vars(self.inner)[name] for name in self.slots.shared})
+            if self.outer is not self.inner:
+                found.update(scale=self.outer.dynamic_scale, steps_at_scale=self.outer.step_counter)
+        return found
 
-    def _update(self, clip: Callable[..., Any], decay: Callable[..., Any],
-                update: Callable[..., Any], gradients: Sequence[Any], variables: Sequence[Any],
-                rate: Any) -> None:
-        indices = [self.index_of(variable) for variable in variables]
-        halves = [tf.nn.l2_loss(tf.cast(tf.convert_to_tensor(one), tf.float32))
-                  for one in gradients]
-        self._ledger.note_norms(self.number, indices, tf.sqrt(2 * tf.stack(halves)))
-
-        def apply() -> None:
-            factors, terms = tf.unstack(tf.gather(self._rates, indices), axis=1)
-            rates = tf.cast(tf.convert_to_tensor(rate), tf.float64) * factors + terms
-            counts = tf.gather(self.counts, indices) * self.batches
-            for gradient, variable, count, own in zip(
-                    clip(list(gradients)), variables, tf.unstack(counts),
-                    tf.unstack(tf.cast(rates, keras.backend.floatx()))):
-                with swapped(self.inner, _iterations=count, _learning_rate=own):
-                    decay([variable])
-                    update([gradient], [variable], own)
-            self.counts.scatter_nd_add([[index] for index in indices], [1] * len(indices))
-
-        tf.cond(self._ledger.finite(), apply, self._ledger.note_refusal)
-
-    def state(self) -> dict[str, Any]:
-        """Every variable that a resume must set, by name."""
-        found = {"counts": self.counts, "iterations": self.inner._iterations}
-        if isinstance(self.inner._learning_rate, keras.Variable):
-            found["learning_rate"] = self.inner._learning_rate
-        if self.outer is not self.inner and self.outer.built:
-            found.update(scale=self.outer.dynamic_scale, steps_at_scale=self.outer.step_counter)
-        for name, own in zip(self._tree.names, slots.slots_of(self.inner, self._tree.variables)):
-            found.update({f"{name}/{kind.strip('_')}": slot for kind, slot in own.items()})
-        return {f"optimizer/{self.name}/{name}": variable for name, variable in found.items()}
-
-    def known(self) -> list[int]:
-        return [self.index_of(variable) for variable in self.inner._trainable_variables]
+    def reset_shared(self) -> None:
+        """Gives what building added to `scalars` its first values."""
+        for name, value in self.slots.blank_shared().items():
+            vars(self.inner)[name].assign(value)
+        if self.outer is not self.inner:
+            self.outer.dynamic_scale.assign(self.outer.initial_scale)
+            self.outer.step_counter.assign(0)
 
     def close(self) -> None:
-        """The rate stays as commanded, if the optimizer has a place for one."""
-        own = self.inner._learning_rate
-        if isinstance(own, keras.Variable):
-            factor, term = self._factor_and_term()
-            own.assign(float(own) * factor + term)
-        counts = zip(map(key_of, self._tree.variables), self.counts.numpy().tolist())
-        _left_off[self.inner] = int(self.inner.iterations), dict(counts)
+        self.rate.leave()
+        self.slots.left_at = int(self.inner._iterations)
+        if self.slots.apart.any() or self.rate.commanded is not None:
+            vars(self.inner)[_EARLIER] = self.slots, self.rate
+        else:
+            vars(self.inner).pop(_EARLIER, None)
