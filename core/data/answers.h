@@ -6,6 +6,7 @@
 #include "core/experiment/experiment.h"
 
 #include <filesystem>
+#include <functional>
 
 namespace thaw {
 
@@ -70,7 +71,8 @@ struct Answers {
     std::vector<std::pair<std::string, Names>> identifiers;
     Names warnings;
 
-    Tensor seen;         ///< The first input that holds images, in its own units.
+    /// Gives an example of the first input that holds images, in its own units. May be empty.
+    std::function<Tensor(Index example)> seen;
     FieldInfo seenField; ///< Which that is.
 
     Form form = Form::Numbers; ///< That of its target.

@@ -111,8 +111,7 @@ private:
 class AnswerTiles : public QAbstractListModel {
 public:
     AnswerTiles(std::shared_ptr<const Answers> answers, QObject* parent)
-        : QAbstractListModel(parent), m_answers(std::move(answers)),
-          m_range(finiteRange(m_answers->seen.values)) {}
+        : QAbstractListModel(parent), m_answers(std::move(answers)) {}
 
     /// Many numbers for a picture are better read in a table.
     static bool suit(const Answers& answers) {
@@ -143,9 +142,7 @@ public:
 
 private:
     static bool seesPictures(const Answers& answers) {
-        return !answers.seen.shape.empty() && !answers.examples.empty() &&
-               answers.seen.size() ==
-                   std::ssize(answers.examples) * elementCount(answers.seenField.picture);
+        return answers.seen && !answers.examples.empty();
     }
 
     /// The `most` likeliest classes, or the one number.
@@ -170,9 +167,11 @@ private:
     QImage pictureOf(Index example) const {
         QList<QImage> parts;
         if (const FieldInfo& field = m_answers->seenField; seesPictures(*m_answers)) {
-            const float* first = m_answers->seen.data() + example * elementCount(field.picture);
-            parts << picturesOf({field.picture, Floats(first, first + elementCount(field.picture))},
-                                {field.picture, field.channelsLast}, m_range)[0]
+            // From black to white, or further where the numbers go further.
+            const Tensor seen = m_answers->seen(example);
+            const auto [low, high] = std::ranges::minmax(seen.values);
+            parts << picturesOf(seen, {field.picture, field.channelsLast},
+                                {std::min(low, 0.0F), high > 2 ? std::max(high, 255.0F) : 1})[0]
                          .image;
         }
         if (!m_answers->picture.empty()) {
@@ -205,7 +204,6 @@ private:
     }
 
     std::shared_ptr<const Answers> m_answers;
-    std::pair<double, double> m_range;
 };
 
 QString htmlTable(const ReportTable& table) {

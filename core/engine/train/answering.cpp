@@ -1,6 +1,6 @@
 #include "core/engine/train/answering.h"
 
-#include "core/base/text.h"
+#include "core/data/answer_ranges.h"
 #include "core/data/data.h"
 #include "core/data/folder_files.h"
 #include "core/data/treatment.h"
@@ -9,7 +9,6 @@
 #include "core/formats/table.h"
 
 #include <algorithm>
-#include <set>
 
 namespace thaw {
 
@@ -77,70 +76,6 @@ void settleForm(Answers& answers, const DataSpec& spec, const FieldInfo& target)
     }
 }
 
-/// The heading of the column that gives one of an example's numbers. Empty if that is a 0-or-1
-/// column of text, or if the field is no table.
-std::string headingOfNumber(const FieldInfo& field, Index number) {
-    for (const ColumnInfo& column : field.columns) {
-        if ((number -= column.width()) < 0) {
-            return column.kind == ColumnInfo::Kind::Text ? "" : column.heading;
-        }
-    }
-    return {};
-}
-
-/// Far is further outside the training examples' range than that range is wide, as with another
-/// unit or a code for a gap.
-void warnOfFarInputs(Names& warnings, const Tensor& values, const FieldInfo& field,
-                     const DataSpec& spec, const Data& data) {
-    constexpr std::size_t kMostNamed = 3;
-    const Index ranges = std::ssize(field.least);
-    const Index each = values.size() / values.shape[0];
-    if (ranges == 0 || (ranges > 1 && ranges != each)) {
-        return;
-    }
-    struct Far {
-        double widths = 1;
-        Index place = 0;
-        std::set<Index> examples;
-    };
-    std::map<Index, Far> far;
-    for (Index i = 0; i < values.size(); ++i) {
-        const double least = field.least.begin()[i % ranges];
-        const double most = field.most.begin()[i % ranges];
-        const double widths =
-            std::max(least - values.data()[i], values.data()[i] - most) / (most - least);
-        if (most > least && widths > 1) {
-            Far& worst = far[i % ranges];
-            worst.examples.insert(i / each);
-            worst.place = widths > worst.widths ? i : worst.place;
-            worst.widths = std::max(worst.widths, widths);
-        }
-    }
-    std::vector<std::pair<Index, Far>> ranked(far.begin(), far.end());
-    std::ranges::stable_sort(ranked, std::greater(), [](auto& one) { return one.second.widths; });
-    for (const auto& [range, worst] : std::span(ranked).first(std::min(far.size(), kMostNamed))) {
-        const auto inOwnUnits = [&, number = worst.place % each](double value) {
-            Tensor example = Tensor::zeros(withBatch(1, exampleShape(values.shape)));
-            example.data()[number] = static_cast<float>(value);
-            restoreUnits(example, spec, field);
-            return example.data()[number];
-        };
-        const std::string heading = ranges == each ? headingOfNumber(field, range) : "";
-        warnings.push_back(fmt::format(
-            "field \"{}\"{}: {} of {} examples {} far outside the training range of {:.4g} to "
-            "{:.4g}, as far as {:.4g} (example {}), so the answers there are guesses",
-            field.name, heading.empty() ? "" : ", column \"" + heading + '"',
-            grouped(std::ssize(worst.examples)), grouped(values.shape[0]),
-            worst.examples.size() == 1 ? "lies" : "lie", inOwnUnits(field.least.begin()[range]),
-            inOwnUnits(field.most.begin()[range]), inOwnUnits(values.data()[worst.place]),
-            data.exampleName(Split::Validation, worst.place / each)));
-    }
-    if (far.size() > kMostNamed) {
-        warnings.push_back(fmt::format("field \"{}\": {} more of its columns lie far outside too",
-                                       field.name, grouped(std::ssize(far) - Index{kMostNamed})));
-    }
-}
-
 } // namespace
 
 Names inputFields(const Experiment& experiment) {
@@ -186,17 +121,34 @@ Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
                  "it has {} examples, and another input has {}", field.validationCount, count);
         }
     }
-    TensorMap examples = data->examples(Split::Validation, 0, count);
-    answers.numbers = predict(experiment, model.weights, examples, output, cpu, progress, &meaning);
-    answers.warnings = data->notes();
-    for (const FieldInfo& field : data->info()) {
-        Tensor& values = examples.at(field.name);
-        warnOfFarInputs(answers.warnings, values, field, experiment.data, *data);
-        if (answers.seen.shape.empty() && !field.picture.empty()) {
+    std::vector<RangeWatch> watches(data->info().begin(), data->info().end());
+    ModelInputs fed{{}, [&](const std::string& name, std::span<const Index> rows, float* out) {
+                        const DataInfo& fields = data->info();
+                        const auto field = static_cast<std::size_t>(
+                            std::ranges::find(fields, name, &FieldInfo::name) - fields.begin());
+                        data->gather(field, Split::Validation, rows, out);
+                        watches[field].see(rows, out);
+                    }};
+    for (std::size_t index = 0; const FieldInfo& field : data->info()) {
+        fed.shapes[field.name] = withBatch(count, field.shape);
+        if (!answers.seen && !field.picture.empty() &&
+            elementCount(field.picture) == elementCount(field.shape)) {
             answers.seenField = field;
-            answers.seen = std::move(values);
-            restoreUnits(answers.seen, experiment.data, field);
+            answers.seen = [data, index, spec = experiment.data](Index row) {
+                const FieldInfo& info = data->info()[index];
+                Tensor picture = Tensor::zeros(withBatch(1, info.shape));
+                data->gather(index, Split::Validation, {&row, 1}, picture.data());
+                restoreUnits(picture, spec, info);
+                return picture;
+            };
         }
+        ++index;
+    }
+    answers.numbers = predictFrom(experiment, model.weights, fed, output, cpu, progress, meaning);
+    answers.warnings = data->notes();
+    for (const RangeWatch& watch : watches) {
+        std::ranges::move(watch.warnings(experiment.data, *data),
+                          std::back_inserter(answers.warnings));
     }
     const Shape& shape = answers.numbers.shape;
     for (Index i = 0; i < count && !shape.empty() && shape[0] == count; ++i) {

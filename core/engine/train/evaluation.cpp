@@ -93,16 +93,16 @@ void runValidation(StepParts& parts, const Progress& progress) {
     }
 }
 
-Index Evaluation::checkInputs(const TensorMap& inputs, const std::vector<int>& fields) const {
+Index Evaluation::checkInputs(const ModelInputs& inputs, const std::vector<int>& fields) const {
     std::optional<Index> count;
     for (const int field : fields) {
         const Node& node = m_graph.nodes[field];
         const Place place{.within = m_graph.describe(field)};
-        const auto found = inputs.find(node.name);
-        if (found == inputs.end()) {
+        const auto found = inputs.shapes.find(node.name);
+        if (found == inputs.shapes.end()) {
             fail(place, "the output depends on it, but it was not given");
         }
-        const Shape& shape = found->second.shape;
+        const Shape& shape = found->second;
         const Shape expected = exampleShape(node.signature.output.shape);
         if (shape.empty() || shape[0] == 0 || exampleShape(shape) != expected) {
             fail(place, "expected examples of the shape {}, found an array of the shape {}",
@@ -113,13 +113,14 @@ Index Evaluation::checkInputs(const TensorMap& inputs, const std::vector<int>& f
         }
         count = shape[0];
     }
-    if (!count && !inputs.empty() && !inputs.begin()->second.shape.empty()) {
-        count = inputs.begin()->second.shape[0];
+    if (!count && !inputs.shapes.empty() && !inputs.shapes.begin()->second.empty()) {
+        count = inputs.shapes.begin()->second[0];
     }
     return count.value_or(m_graph.batchSize);
 }
 
-TensorMap Evaluation::run(const TensorMap& inputs, const Names& outputs, const Progress& progress) {
+TensorMap Evaluation::run(const ModelInputs& inputs, const Names& outputs,
+                          const Progress& progress) {
     std::vector<int> nodes;
     for (const std::string& name : outputs) {
         nodes.push_back(m_graph.nodeOf(name, {}));
@@ -127,20 +128,22 @@ TensorMap Evaluation::run(const TensorMap& inputs, const Names& outputs, const P
     Plan plan = forwardPlan(m_graph, nodes);
     const Index count = checkInputs(inputs, plan.loaded());
     const NodeSet needed = m_graph.ancestors(nodes);
-    forEachIndexField(m_graph, [&](int field, Index limit, int user) {
-        if (!needed[user]) {
-            return;
-        }
-        const Tensor& tensor = inputs.find(m_graph.nodes[field].name)->second;
-        const auto bad =
-            std::ranges::find_if(tensor.values, [&](float x) { return asIndex(x, limit) < 0; });
-        if (bad != tensor.values.end()) {
-            fail({.within = m_graph.describe(field)},
-                 "example {} holds {}, but {} takes whole numbers from 0 to {}",
-                 (bad - tensor.values.begin()) / (tensor.size() / count) + 1, *bad,
-                 m_graph.describe(user), limit - 1);
-        }
-    });
+    const auto gather = [&](int loaded, std::span<const Index> rows, float* out) {
+        inputs.gather(m_graph.nodes[loaded].name, rows, out);
+        const std::span<const float> values(out, m_graph.nodes[loaded].signature.output.size());
+        forEachIndexField(m_graph, [&](int field, Index limit, int user) {
+            const auto bad =
+                field != loaded || !needed[user]
+                    ? values.end()
+                    : std::ranges::find_if(values, [&](float x) { return asIndex(x, limit) < 0; });
+            if (bad != values.end()) {
+                fail({.within = m_graph.describe(field)},
+                     "example {} holds {}, but {} takes whole numbers from 0 to {}",
+                     rows[(bad - values.begin()) / (values.size() / rows.size())] + 1, *bad,
+                     m_graph.describe(user), limit - 1);
+            }
+        });
+    };
     TensorMap results;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
         const Port& port = m_graph.nodes[nodes[i]].signature.output;
@@ -149,14 +152,7 @@ TensorMap Evaluation::run(const TensorMap& inputs, const Names& outputs, const P
                       fmt::format("the output \"{}\"", outputs[i]));
         results[outputs[i]] = Tensor::zeros(shape);
     }
-    InOrderFeed feed(Shape(m_graph.nodes.size(), count), m_graph.batchSize,
-                     [&](int field, auto rows, float* out) {
-                         const Tensor& tensor = inputs.find(m_graph.nodes[field].name)->second;
-                         const Index width = tensor.size() / count;
-                         for (const Index row : rows) {
-                             out = std::copy_n(tensor.data() + row * width, width, out);
-                         }
-                     });
+    InOrderFeed feed(Shape(m_graph.nodes.size(), count), m_graph.batchSize, gather);
     const Plan::Run run = evaluationRun(m_graph, m_cpu, m_arena.reserve(plan.size()), m_seed);
     forEachBatch(plan, run, feed, count, [&](Index first, Index examples) {
         for (std::size_t i = 0; i < nodes.size(); ++i) {

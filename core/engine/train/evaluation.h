@@ -3,6 +3,7 @@
 #include "core/base/progress.h"
 #include "core/engine/graph/graph.h"
 #include "core/engine/train/arena.h"
+#include "core/engine/train/model_inputs.h"
 
 namespace thaw {
 
@@ -19,10 +20,10 @@ public:
 
     /// The values of fields, layers or submodels. Throws if an input that they need is missing,
     /// of another shape, or not fit to be the indices that a layer takes it for.
-    TensorMap run(const TensorMap& inputs, const Names& outputs, const Progress& progress = {});
+    TensorMap run(const ModelInputs& inputs, const Names& outputs, const Progress& progress = {});
 
 private:
-    Index checkInputs(const TensorMap& inputs, const std::vector<int>& fields) const;
+    Index checkInputs(const ModelInputs& inputs, const std::vector<int>& fields) const;
 
     const Graph& m_graph;
     Cpu& m_cpu;

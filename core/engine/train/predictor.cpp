@@ -9,9 +9,9 @@
 
 namespace thaw {
 
-Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
-               const TensorMap& inputs, const std::string& output, const CpuSettings& cpu,
-               const Progress& progress, OutputMeaning* meaning) {
+Tensor predictFrom(const Experiment& experiment, const std::optional<TensorMap>& weights,
+                   const ModelInputs& inputs, const std::string& output, const CpuSettings& cpu,
+                   const Progress& progress, OutputMeaning& meaning) {
     Cpu machine(cpu);
     Blueprint blueprint{experiment.model,
                         {},
@@ -21,12 +21,12 @@ Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& wei
                         layerCatalogue(),
                         lossCatalogue(),
                         output};
-    for (const auto& [name, tensor] : inputs) {
-        if (tensor.shape.empty() || tensor.size() == 0) {
+    for (const auto& [name, shape] : inputs.shapes) {
+        if (shape.empty() || elementCount(shape) == 0) {
             fail({.within = fmt::format("field \"{}\"", name)}, "it has no examples");
         }
-        blueprint.fields.push_back({name, exampleShape(tensor.shape)});
-        blueprint.batchSize = std::min(blueprint.batchSize, tensor.shape[0]);
+        blueprint.fields.push_back({name, exampleShape(shape)});
+        blueprint.batchSize = std::min(blueprint.batchSize, shape[0]);
     }
     Registry registry(experiment.model.ties);
     const Graph graph = buildGraph(blueprint, registry);
@@ -39,10 +39,8 @@ Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& wei
     }
     Arena arena(experiment.model.place);
     const std::string& name = output.empty() ? graph.layers.back().name : output;
-    if (meaning != nullptr) {
-        meaning->probabilities =
-            holdsProbabilities(graph.nodes[graph.nodeOf(name, {})], meaning->classAxis());
-    }
+    meaning.probabilities =
+        holdsProbabilities(graph.nodes[graph.nodeOf(name, {})], meaning.classAxis());
     return std::move(
         Evaluation(graph, machine, arena, experiment.seed).run(inputs, {name}, progress).at(name));
 }

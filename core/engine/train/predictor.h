@@ -4,6 +4,7 @@
 #include "core/base/progress.h"
 #include "core/base/tensor.h"
 #include "core/data/answers.h"
+#include "core/engine/train/model_inputs.h"
 
 #include <optional>
 #include <string>
@@ -14,8 +15,16 @@ namespace thaw {
 /// depends on are built, from the shapes of `inputs`; an empty `output` means the last layer.
 /// `weights` is a `state_dict`; without it the experiment's start weights are used. It
 /// sets the `probabilities` of the output's `meaning`.
-Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
-               const TensorMap& inputs, const std::string& output, const CpuSettings& cpu = {},
-               const Progress& progress = {}, OutputMeaning* meaning = nullptr);
+Tensor predictFrom(const Experiment& experiment, const std::optional<TensorMap>& weights,
+                   const ModelInputs& inputs, const std::string& output, const CpuSettings& cpu,
+                   const Progress& progress, OutputMeaning& meaning);
+
+/// The same for tensors.
+inline Tensor predict(const Experiment& experiment, const std::optional<TensorMap>& weights,
+                      const TensorMap& inputs, const std::string& output,
+                      const CpuSettings& cpu = {}, const Progress& progress = {}) {
+    OutputMeaning unused;
+    return predictFrom(experiment, weights, ModelInputs::of(inputs), output, cpu, progress, unused);
+}
 
 } // namespace thaw

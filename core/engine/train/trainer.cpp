@@ -181,7 +181,7 @@ void Trainer::restore(const StreamedState& state, const Place& place) {
 TensorMap Trainer::evaluate(const TensorMap& inputs, const Names& outputs) {
     StepParts& parts = *m_parts;
     return Evaluation(parts.model.graph, parts.cpu, parts.arena, parts.experiment.seed)
-        .run(inputs, outputs);
+        .run(ModelInputs::of(inputs), outputs);
 }
 
 TensorMap Trainer::probeGradients(std::string_view name) {

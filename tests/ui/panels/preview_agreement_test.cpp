@@ -135,7 +135,7 @@ struct Drawn {
             return binary ? "type = 'binary_cross_entropy'" : "type = 'mse'";
         }
         const Index kind = pick(3);
-        weights = kind == 1 ? std::vector{1, 3, 0.5} : weights;
+        weights = kind == 1 ? std::vector{1.0, 3.0, 0.5} : weights;
         balanced = kind == 2;
         return std::string("type = 'cross_entropy'\naxis = 1\n") +
                std::array{"", "class_weights = [1, 3, 0.5]", "class_weights = 'balanced'"}.at(kind);

@@ -122,8 +122,15 @@ void TrialDialog::offerParts(const Names& chosen) {
     const Outline& outline = m_controller.outline();
     for (const std::string& name : chosen) {
         try {
-            m_parts.push_back(
-                {name, Command("unfreeze", Names{name}), outline.names.select({name})});
+            const VariableSet all = outline.names.select({name});
+            VariableSet adapters = all;
+            for (std::size_t i = 0; i < all.size(); ++i) {
+                adapters[i] = all[i] && outline.variables[i].adapter;
+            }
+            m_parts.push_back({name,
+                               Command("unfreeze", anyIn(adapters) ? outline.names.namesOf(adapters)
+                                                                   : Names{name}),
+                               anyIn(adapters) ? adapters : all});
         } catch (const Error&) { // NOLINT(bugprone-empty-catch): it has no weights.
         }
     }
