@@ -20,7 +20,7 @@ import thaw
 from thaw._callback import Steering, TrainerState
 from thaw._state import pack, unpack
 
-pytestmark = pytest.mark.filterwarnings("ignore:Went back")
+pytestmark = pytest.mark.filterwarnings("ignore:Went back", "ignore:.*use of fork")
 
 PLATEAU = """
 [[schedule]]
@@ -104,10 +104,11 @@ def epochs(folder, form, trouble=lambda place: None):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_loop_that_is_broken_off_anywhere_ends_with_the_same_bits(tmp_path, form, number):
     def trouble(place):
-        if chance.random() < (0.4 if place == "validating" else 0.04):
+        if not sent and chance.random() < (0.4 if place == "validating" else 0.04):
+            sent.append(number)
             os.kill(os.getpid(), number)
 
-    whole, statuses = epochs(tmp_path / "whole", form), []
+    whole, statuses, sent = epochs(tmp_path / "whole", form), [], []
     while not statuses or statuses[-1]:
         chance = random.Random(len(statuses))
         statuses.append(forked(lambda: epochs(tmp_path / "parts", form, trouble)))

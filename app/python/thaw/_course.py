@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -179,7 +180,8 @@ class Course:
         if self.closed or os.getpid() != self._process:
             return
         self.closed = True
-        self.keeper.place.mark_end_of_loop()
+        if sys.exc_info()[1] is None and not hasattr(sys, "last_value"):
+            self.keeper.place.mark_end_of_loop()
         checkpoint = checkpoint and not self.keeper.place.behind
         self._busy += 1
         try:
