@@ -74,6 +74,7 @@ void checkMetrics(std::span<const ScheduleEntry> entries, const std::vector<Colu
         const Condition& when = entry.when;
         requireMetric(when.metric, entry.place, columns, script, named);
         if (when.test == Condition::Test::Plateau && !when.maximize.has_value() &&
+            (named == Named::All || !when.metric.starts_with("validation/")) && // It may be a slip.
             lacksDirection(when.metric, columns, named)) {
             fail(entry.place,
                  R"(the name "{}" does not tell which way is better; add maximize = true, or )"

@@ -131,7 +131,7 @@ void ScriptRun::secure() {
         wantCheckpoint(false);
     }
     writeCheckpoints();
-    m_session->bookmark(); // Syncs the journal and the metrics.
+    m_session->sync();
 }
 
 void ScriptRun::saveIfRestoredLater() {
@@ -155,7 +155,7 @@ fs::path ScriptRun::checkpointOf(const Value& moment) {
         fail(place, "has no best step to restore, since it has recorded no validation");
     }
     const std::int64_t step = moment.isInteger() ? moment.asInteger() : best->step;
-    m_session->bookmark(); // Writes a best checkpoint that waits.
+    m_session->sync(); // Writes a best checkpoint that waits.
     std::vector<CheckpointEntry> entries = listCheckpoints(m_session->folder());
     // Of one step, the automatic one may be from after a restore.
     std::ranges::stable_sort(entries, std::greater(), [&](CheckpointEntry entry) {
@@ -213,7 +213,7 @@ bool ScriptRun::stoppedByHand() {
     if (!m_session->finished()) {
         return false;
     }
-    m_session->bookmark();
+    m_session->sync();
     const std::vector<JournalRecord> records =
         JournalReader(journalFile(m_session->folder())).read();
     const auto last = std::find_if(records.rbegin(), records.rend(), [](const JournalRecord& one) {

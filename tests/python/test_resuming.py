@@ -330,9 +330,21 @@ def test_new_variables_are_followed_within_a_run(tmp_path):
 
 @pytest.fixture
 def attach(monkeypatch):
-    monkeypatch.setattr(thaw, "_framework_of", lambda model: (lambda *_: Plain(model), model))
+    monkeypatch.setattr(thaw, "_framework_of", lambda model: (
+        lambda _, optimizer: Plain(model, optimizer=optimizer), model))
     with contextlib.ExitStack() as runs:
-        yield lambda model, out: runs.enter_context(thaw.attach(model, None, out))
+        yield lambda model, out, optimizer="SGD", **options: runs.enter_context(
+            thaw.attach(model, optimizer, out, **options))
+
+
+def test_a_second_stage_with_another_optimizer_goes_on_with_the_run(tmp_path, attach):
+    model = Numbers()
+    for steps, optimizer in (2, "SGD"), (3, "Adam"):
+        with attach(model, tmp_path / "run", optimizer, resume=True) as run:
+            train(run, run._adapter, steps)
+    assert model.counts.tolist() == [3, 3, 3]
+    with pytest.raises(thaw.Error, match="another model: it had the Adam optimizer"):
+        attach(Numbers(), tmp_path / "run", resume=True)
 
 
 def test_a_cell_that_is_run_again_goes_on_or_starts_a_new_run(tmp_path, attach, monkeypatch):

@@ -31,11 +31,12 @@ def attach(model: Any, optimizer: Any, out: str | os.PathLike[str] | None = None
     earlier, was_open = _earlier.clear_the_way(bare, out)
     adapter = make_adapter(model, optimizer)
     folder, start = out, None
-    if out is not None and not resume and (was_open or _earlier.is_interactive()):
-        if earlier is not None and earlier.model() is bare:
-            folder, start, resume = earlier.folder, earlier.going_on(), True
-        elif _earlier.holds_a_run(out) and adapter.rank == 0:
-            folder = _earlier.beside(out)
+    again = not resume and (was_open or _earlier.is_interactive())
+    if earlier is not None and earlier.model() is bare and (
+            again or resume and earlier.differs_from(adapter.outline())):
+        folder, start, resume = earlier.folder, earlier.going_on(), True
+    elif again and out is not None and _earlier.holds_a_run(out) and adapter.rank == 0:
+        folder = _earlier.beside(out)
     run = Run(adapter, folder, schedule, window and start is None, resume, name=name, losses=losses,
               checkpoints=checkpoints, keep=keep, settings=settings, start=start)
     _earlier.remember(run, out, run.close)

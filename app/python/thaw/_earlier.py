@@ -31,6 +31,14 @@ class Earlier:
     complete: bool = False  # Whether its fit came to its end.
     skipped: bool = False  # Whether an earlier process had done that fit.
 
+    def differs_from(self, outline: Outline) -> bool:
+        """Whether the script has other variables or optimizers now, which no checkpoint fits."""
+        def parts(of: Outline) -> list[object]:
+            return [*((each["name"], list(each["shape"])) for each in of["variables"]),
+                    *((each["name"], each["optimizer"]) for each in of["objectives"])]
+
+        return self.left is not None and parts(self.left) != parts(outline)
+
     def going_on(self) -> Start:
         return Start(bookmark=self.bookmark or None, left=self.left)
 

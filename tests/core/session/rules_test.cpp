@@ -5,6 +5,7 @@
 #include "core/session/script_run.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
+#include "tests/support/weights_host.h"
 
 #include <random>
 
@@ -101,20 +102,22 @@ struct ValidatingScript {
                    {{ when = {{ metric = "{0}", plateau = 1 }}, stop = true }}])",
                                                       metric)),
                true},
-              [this] { return ScriptState{streamsOf(weights)}; }) {}
+              std::make_unique<WeightsHost>(weights)) {}
 
     void train(std::int64_t until, std::int64_t saveAt = -1) {
         Session& session = run.session();
         while (session.stepsDone() < until && !session.finished()) {
             const std::int64_t step = session.stepsDone() + 1;
             weights["A.w"].values[0] = static_cast<float>(step);
-            run.finishStep({{"error", 0.5}}, std::array{0.5}, {{1}});
+            run.finishStep(
+                {.losses = {{"error", 0.5}}, .objectives = {0.5}, .updates = {{{0, 1}}}});
             run.attend();
             if (step == saveAt) {
                 session.secure();
             }
             if (step % 2 == 0) {
                 run.addValidation({{"accuracy", 20 - std::abs(step - 6)}});
+                run.writeCheckpoints();
                 run.attend();
             }
         }

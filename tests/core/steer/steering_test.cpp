@@ -80,6 +80,11 @@ private slots:
             QVERIFY2(Command(parseJson(jsonText(command.table()), "")) == command, text.c_str());
             QVERIFY(!describe(command).empty() && !describe(command, Tense::Order).empty());
         }
+        const Command restore = Command::parse("restore = 1500");
+        QCOMPARE(describe(restore), "Restored step 1,500");
+        VERIFY_CONTAINS(QString::fromStdString(refusal("restore = 'best'")), "by a branch");
+        VERIFY_CONTAINS(QString::fromStdString(refusal("restore = 'last'")), R"("best" or)");
+        met.insert(&restore.type());
         QCOMPARE(met.size(), commandCatalogue().size());
         QVERIFY(Command::parse("rotate = [['A'], 'B']\nevery = 5") ==
                 Command("rotate", Names{"A", "B"}));
