@@ -154,9 +154,8 @@ Source classSource(ExampleLabels labels, const Value& keys, const FieldInfo* tra
 Source labelsOfSource(const Source& owner, const Value& keys, const FieldInfo* training,
                       const std::string& name) {
     if (owner.labels.values.empty()) {
-        throw Misarranged(fieldPlace(keys, name),
-                          fmt::format("\"{}\" has no classes: {}", keys.at("labels_of").asString(),
-                                      owner.labels.whyNone));
+        fail(fieldPlace(keys, name), "\"{}\" has no classes: {}", keys.at("labels_of").asString(),
+             owner.labels.whyNone);
     }
     Source source = classSource(owner.labels, keys, training, owner.place);
     source.files = owner.files;

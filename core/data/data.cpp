@@ -106,18 +106,6 @@ const Overlap& Data::overlap() const {
     return m_fields->overlap;
 }
 
-std::vector<Remark> Data::remarks() const {
-    std::vector<Remark> all;
-    for (const Field& field : m_fields->fields) {
-        for (const Selection* side : {&field.train, &field.validation}) {
-            if (side->source) {
-                std::ranges::copy(side->source->remarks, std::back_inserter(all));
-            }
-        }
-    }
-    return all;
-}
-
 void Data::gather(std::size_t field, Split split, std::span<const Index> rows, float* out) const {
     THAW_ASSERT(field < m_fields->fields.size());
     const Field& held = m_fields->fields[field];

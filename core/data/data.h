@@ -5,7 +5,6 @@
 #include "core/base/tensor.h"
 #include "core/data/field_info.h"
 #include "core/data/given_fields.h"
-#include "core/data/remark.h"
 #include "core/data/seen_examples.h"
 #include "core/experiment/data_spec.h"
 
@@ -44,9 +43,6 @@ public:
 
     /// With the examples that were `seen` when it was loaded.
     const Overlap& overlap() const;
-
-    /// All that was done to the examples of any field.
-    std::vector<Remark> remarks() const;
 
     /// Writes the examples `rows` of a field one after another, scaled and standardised.
     /// Allocates nothing.

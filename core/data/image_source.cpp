@@ -3,7 +3,6 @@
 #include "core/data/image_files.h"
 #include "core/data/seen_examples.h"
 #include "core/data/sources.h"
-#include "core/formats/file_names.h"
 
 #include <algorithm>
 #include <atomic>
@@ -68,23 +67,14 @@ void readPixelsInto(Source& source, std::vector<ImageTraits>& traits, const Fold
 
 void tellOfImages(Source& source, const std::vector<ImageTraits>& traits) {
     Names several;
-    Index others = 0;
     for (std::size_t i = 0; i < traits.size(); ++i) {
-        const std::string ending = endingOf(source.files[i].shown);
-        others += ending == ".png" || ending.starts_with(".j") ? 0 : 1;
         if (traits[i].several) {
             several.push_back(source.files[i].shown);
         }
     }
-    if (others > 0) {
-        source.remarks.push_back(
-            {fmt::format("read {} in BMP, GIF, TIFF or WebP", countOfThings(others, "file")), false,
-             Remark::Topic::ImageFormats});
-    }
     if (const Index deep = std::ranges::count(traits, true, &ImageTraits::deep); deep > 0) {
         source.remarks.push_back(
-            {fmt::format("read {} with more than 8 bits a channel", countOfThings(deep, "file")),
-             false, Remark::Topic::Depth});
+            {fmt::format("read {} with more than 8 bits a channel", countOfThings(deep, "file"))});
     }
     tellOfFurtherPictures(source, several);
 }

@@ -64,9 +64,7 @@ std::vector<Partner> partnersOf(const Source& leader, const std::vector<Field*>&
         }
         if (source.place.file != leader.place.file && !source.derived) {
             source.remarks.push_back(
-                {how + std::filesystem::path(leader.place.file).filename().string(), false,
-                 std::ranges::is_sorted(partners.back().origins) ? Remark::Topic::Other
-                                                                 : Remark::Topic::Pairing});
+                {how + std::filesystem::path(leader.place.file).filename().string()});
         }
     }
     return partners;
@@ -151,7 +149,7 @@ void cutToShortest(const std::vector<Partner*>& sounds, Index files) {
         if (cut > 0) {
             source.remarks.push_back({fmt::format("cut {} to the length of a shorter partner",
                                                   countOfThings(cut, "file")),
-                                      true, Remark::Topic::Pairing});
+                                      true});
         }
     }
 }

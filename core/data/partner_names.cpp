@@ -93,12 +93,10 @@ Index firstSpare(const std::vector<Index>& partners, Index count) {
 }
 
 [[noreturn]] void failAsUnpaired(const Source& source, Index file, const Place& other) {
-    throw Misarranged(
-        source.place,
-        fmt::format(
-            "{} has no partner in {}; files that are drawn together are paired by name, unless a "
-            "field has independent = true",
-            source.files.begin()[file].shown, other.file));
+    fail(source.place,
+         "{} has no partner in {}; files that are drawn together are paired by name, unless a "
+         "field has independent = true",
+         source.files.begin()[file].shown, other.file);
 }
 
 } // namespace

@@ -73,18 +73,11 @@ private:
     void readHeaders() {
         std::map<int, double> secondsAtRate;
         std::vector<double> seconds;
-        Index chained = 0;
         for (const std::filesystem::path& file : m_found.files) {
             m_context.progress.report(readingTask(m_folder), 0);
             const SoundHeader header = readSoundHeader(file);
             secondsAtRate[header.sampleRate] += header.seconds;
             seconds.push_back(header.seconds);
-            chained += header.chained ? 1 : 0;
-        }
-        if (chained > 0) {
-            m_source.remarks.push_back({fmt::format("read all the parts of {}",
-                                                    countOfThings(chained, "chained Ogg file")),
-                                        false, Remark::Topic::OggParts});
         }
         int& rate = m_source.sampleRate;
         rate = m_context.training != nullptr ? m_context.training->sampleRate : 0;
@@ -143,8 +136,7 @@ private:
         if (!m_source.filled.empty()) {
             remarks.push_back(
                 {fmt::format("padded {} with silence to the length of a clip",
-                             countOfThings(std::ssize(m_source.filled), "short file")),
-                 false, Remark::Topic::Padding});
+                             countOfThings(std::ssize(m_source.filled), "short file"))});
         }
         if (kept < m_cut) {
             remarks.push_back(

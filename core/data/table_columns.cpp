@@ -126,8 +126,7 @@ private:
         }
         if (!ordered) {
             m_source.remarks.push_back({"its columns are in another order than in training, and "
-                                        "are matched by their headings",
-                                        false, Remark::Topic::ColumnOrder});
+                                        "are matched by their headings"});
         }
     }
 
@@ -301,19 +300,17 @@ private:
                     countOfThings(each.info.width(), "column"), listNames(each.info.values))});
             }
         }
-        const auto topic =
-            m_table.header().size() == 1 ? Remark::Topic::EmptyCells : Remark::Topic::Other;
         if (!medians.empty()) {
             m_source.remarks.push_back(
                 {fmt::format("{}: {}",
                              m_context.target ? "left out the rows whose target has a gap"
                                               : "filled in gaps with the training median",
                              listNames(medians, 20)),
-                 true, topic});
+                 true});
         }
         if (!zeros.empty()) {
             m_source.remarks.push_back(
-                {"filled in gaps among text with zeros: " + listNames(zeros, 20), true, topic});
+                {"filled in gaps among text with zeros: " + listNames(zeros, 20), true});
         }
     }
 

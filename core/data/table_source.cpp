@@ -51,11 +51,9 @@ std::string rowsInWords(const std::vector<Index>& rows) {
 }
 
 void tellOfTable(Source& source, const Table& table) {
-    const auto tell = [&](const std::vector<Index>& rows, std::string_view what, bool warns,
-                          Remark::Topic topic = Remark::Topic::Other) {
+    const auto tell = [&](const std::vector<Index>& rows, std::string_view what, bool warns) {
         if (!rows.empty()) {
-            source.remarks.push_back(
-                {fmt::format("{} ({})", what, rowsInWords(rows)), warns, topic});
+            source.remarks.push_back({fmt::format("{} ({})", what, rowsInWords(rows)), warns});
         }
     };
     const Table::PassedOver& others = table.passedOver();
@@ -69,7 +67,7 @@ void tellOfTable(Source& source, const Table& table) {
     tell(others.titles, "passed over titles and remarks above the table", false);
     tell(others.empty, "passed over what is empty", false);
     tell(others.headers, "left out repeats of the header", false);
-    tell(others.totals, "left out totals of the rows above", true, Remark::Topic::Totals);
+    tell(others.totals, "left out totals of the rows above", true);
     tell(others.notes, "left out remarks", true);
     tell(others.overlong, "passed over cells to the right of the last heading", true);
     source.found = table.rowCount() + std::ssize(others.headers) + std::ssize(others.totals) +
@@ -121,7 +119,7 @@ Source readLabels(const Table& table, const Value& keys, const SourceContext& co
         source.remarks.push_back(
             {fmt::format("left out {} without a label ({})", countOfThings(std::ssize(rows), "row"),
                          rowsInWords(rows)),
-             true, table.header().size() == 1 ? Remark::Topic::EmptyCells : Remark::Topic::Other});
+             true});
     }
     return source;
 }

@@ -136,8 +136,7 @@ SoundHeader readSoundHeader(const std::filesystem::path& file) {
         const SoundDecoder::Layout layout = part.layout();
         const std::int64_t frames =
             layout.frames > 0 ? layout.frames : std::ssize(readMono(part, {file.string()}));
-        header.chained = header.sampleRate != 0;
-        header.sampleRate = header.chained ? header.sampleRate : layout.sampleRate;
+        header.sampleRate = header.sampleRate != 0 ? header.sampleRate : layout.sampleRate;
         header.seconds += static_cast<double>(frames) / layout.sampleRate;
     });
     return header;

@@ -10,7 +10,6 @@ namespace thaw {
 struct SoundHeader {
     int sampleRate = 0;
     double seconds = 0;
-    bool chained = false; ///< Whether it is an Ogg file of several parts, which are read in turn.
 };
 
 SoundHeader readSoundHeader(const std::filesystem::path& file);

@@ -11,6 +11,7 @@
 #include "ui/kit/text.h"
 #include "ui/kit/widgets.h"
 #include "ui/models/layer_tree.h"
+#include "ui/panels/weights_choice.h"
 
 #include <QCloseEvent>
 #include <QFileDialog>
@@ -35,7 +36,13 @@ ExperimentEditor::ExperimentEditor(Controller& controller, QWidget* parent)
       m_reload(
           m_conflict->addButton("Load it", "Undo brings your version back", [this] { reload(); })),
       m_goToFault(
-          m_verdict->addButton("Go to line", "Move to the error (F8)", [this] { goToFault(); })) {
+          m_verdict->addButton("Go to line", "Move to the error (F8)", [this] { goToFault(); })),
+      m_startFresh(m_verdict->addButton("Start with fresh weights",
+                                        "Start a new run that keeps none of this run's weights",
+                                        [this] { apply(false); })),
+      m_weights(new WeightsChoice(controller, this)) {
+    m_startFresh->setObjectName("startFresh");
+    m_startFresh->hide();
     m_conflict->setObjectName("conflict");
     m_verdict->setObjectName("verdict");
     m_hint->setObjectName("hint");
@@ -74,8 +81,9 @@ QBoxLayout* ExperimentEditor::makeBar() {
         return button;
     };
     m_apply = add("apply", "Apply", "Start a new run, which keeps the weights that still fit",
-                  Qt::CTRL | Qt::Key_Return, &ExperimentEditor::apply);
+                  Qt::CTRL | Qt::Key_Return, [this] { apply(true); });
     makePrimary(m_apply);
+    bar->addWidget(m_weights);
     add("save", "Save", "Save the file", Qt::CTRL | Qt::Key_S, &ExperimentEditor::save);
     add("saveAs", "Save as…", "Save a copy, and go on with that", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
         &ExperimentEditor::saveAs);
@@ -188,6 +196,7 @@ void ExperimentEditor::begin(const QString& text) {
     m_checkedText.clear();
     m_conflict->hide();
     m_goToFault->hide();
+    m_startFresh->hide();
     m_tree->setOutline({}, {});
     m_text->markError(0, {});
     m_text->setPlainText(text);
@@ -248,6 +257,7 @@ void ExperimentEditor::showOutline(const Outline& outline, const DataInfo& field
     m_tree->setOutline(outline, fields);
     m_tree->setEnabled(true);
     m_goToFault->hide();
+    m_startFresh->hide();
     m_apply->setEnabled(true);
     m_verdict->say(Banner::Tone::Good, QString("No errors. %1, %2, %3.")
                                            .arg(countText(std::ssize(outline.layers), "layer"),
@@ -260,6 +270,7 @@ void ExperimentEditor::showFault(int line, const QString& message) {
     m_text->markError(line, message);
     m_tree->setEnabled(false);
     m_goToFault->setVisible(line > 0);
+    m_startFresh->hide();
     m_apply->setEnabled(false);
     m_verdict->say(Banner::Tone::Danger,
                    (line > 0 ? QString("Line %1: ").arg(line) : QString()) + message);
@@ -343,8 +354,32 @@ bool ExperimentEditor::write(const std::filesystem::path& file) {
     return true;
 }
 
-void ExperimentEditor::apply() {
-    const OpenOptions options{.start = m_controller.isTraining(), .keepWeights = true};
+void ExperimentEditor::showRefusal(const Error& error) {
+    m_checker.cancel();
+    const Place& place = error.place();
+    const QString file = qtPath(std::filesystem::path(place.file).filename());
+    m_verdict->say(Banner::Tone::Warning,
+                   "Not applied. " + (place.line > 0 ? QString("Line %1").arg(place.line) : file) +
+                       (place.within.empty() ? "" : ", " + qt(place.within)) + ": " +
+                       qt(error.cause()) + '.');
+    m_startFresh->show();
+    bringForward();
+}
+
+void ExperimentEditor::apply(bool keepWeights) {
+    const OpenOptions options{.start = m_controller.isTraining(),
+                              .keepWeights = keepWeights,
+                              .weightsStep = m_weights->step(),
+                              .weightsRefused = [self = QPointer(this)](const Error& error) {
+                                  if (self) {
+                                      self->showRefusal(error);
+                                  }
+                              }};
+    if (m_startFresh->isVisible()) {
+        m_startFresh->hide();
+        m_verdict->say(Banner::Tone::Plain, "Checking…");
+        m_checker.check(m_text->text().toStdString(), m_home);
+    }
     try {
         const Experiment experiment = parseExperiment(m_text->text().toStdString(), m_home);
         if (m_file.path().empty()) {

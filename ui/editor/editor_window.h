@@ -16,6 +16,7 @@ class Controller;
 class ElidedLabel;
 class ShapeTree;
 class TomlEdit;
+class WeightsChoice;
 
 /// A window for editing an experiment file. It asks before it lets go of any edit.
 class ExperimentEditor : public QWidget {
@@ -56,7 +57,8 @@ private:
     bool save();
     bool saveAs();
     bool write(const std::filesystem::path& file);
-    void apply();
+    void apply(bool keepWeights);
+    void showRefusal(const Error& error);
     void find(bool backwards);
     bool modified() const;
 
@@ -75,6 +77,8 @@ private:
     Banner* m_verdict;
     QPushButton* m_reload;
     QPushButton* m_goToFault;
+    QPushButton* m_startFresh;
+    WeightsChoice* m_weights;
     QPushButton* m_apply = nullptr;
 };
 

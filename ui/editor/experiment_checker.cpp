@@ -57,6 +57,12 @@ void ExperimentChecker::check(std::string text, std::filesystem::path file) {
     m_pause.start();
 }
 
+void ExperimentChecker::cancel() {
+    m_pause.stop();
+    m_checking.cancel();
+    m_reading.cancel();
+}
+
 void ExperimentChecker::checkNow() {
     using Result = std::variant<Outline, DataSpec>;
     m_checking.start(

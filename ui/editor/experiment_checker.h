@@ -23,6 +23,8 @@ public:
     /// Ends in `passed` or `failed`, unless another call comes first.
     void check(std::string text, std::filesystem::path file);
 
+    void cancel();
+
 signals:
     void passed(const thaw::Outline& outline, const thaw::DataInfo& fields);
     /// `line` is 0 if the fault has none.

@@ -31,8 +31,6 @@ public:
     const std::filesystem::path& file() const { return m_file; }
     /// Whether the user pressed Train, and not just Create.
     bool startTraining() const { return m_train; }
-    /// Steps a second at which the run lasts long enough to be steered.
-    double pace() const { return m_pace; }
 
     void reject() override;
 
@@ -57,7 +55,6 @@ private:
     bool m_offerIsOfPicked = false;
     std::filesystem::path m_file;
     bool m_train = false;
-    double m_pace = 0;
     DataPreview* m_preview;
     RecipeForm* m_form;
     ElidedLabel* m_source;

@@ -1,6 +1,6 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
-#include "core/data/source.h"
+#include "core/data/data.h"
 #include "core/experiment/optimizer_settings.h"
 #include "core/steer/catalogue.h"
 #include "tests/support/errors.h"
@@ -123,6 +123,24 @@ private slots:
         QVERIFY(after.at("A.first.weight") == before.at("A.first.weight"));
         QCOMPARE(after.at("A.second.weight").shape, (Shape{6, 4}));
         VERIFY_CONTAINS(bench.saved(), "units = 6");
+    }
+
+    void aSplitThatWouldLeakOffersFreshWeights() {
+        EditorBench bench;
+        QVERIFY(bench.start());
+        QVERIFY(bench.trainTo(5));
+        EVENTUALLY(!bench.controller.isTraining());
+        const TensorMap before = bench.weights();
+        bench.text->appendPlainText("[training]\nvalidation_split = 0.4");
+        QVERIFY(!test::press(bench.editor, "startFresh") && test::press(bench.editor, "apply"));
+        EVENTUALLY_EQUAL(bench.verdict->tone(), Banner::Tone::Warning);
+        VERIFY_CONTAINS(bench.verdict->message(), "have trained on 3 of its 3 examples");
+        QVERIFY(bench.weights() == before);
+
+        QVERIFY(bench.changesRun([&] { test::press(bench.editor, "startFresh"); }));
+        QVERIFY(bench.weights() != before);
+        QCOMPARE(bench.controller.run().data->info()[0].validationCount, 1);
+        EVENTUALLY_EQUAL(bench.verdict->tone(), Banner::Tone::Good);
     }
 
     void noEditIsLostWithoutAsking() {
