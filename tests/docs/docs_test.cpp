@@ -84,8 +84,8 @@ QString catalogueTable(const std::vector<LayerType>& types) {
 }
 
 QString commandTable() {
-    constexpr std::array kArguments{"names",  "members",         "a number",     "a whole number",
-                                    "`true`", "numbers by name", "words by name"};
+    constexpr std::array kArguments{"names",  "members",         "a number",      "a whole number",
+                                    "`true`", "numbers by name", "words by name", "a step"};
     std::string table = "| Command | Takes | Effect |\n|---|---|---|\n";
     for (const CommandType& type : commandCatalogue()) {
         table += fmt::format("| `{}` | {} | {}", type.key,

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "core/data/folder_files.h"
+#include "core/experiment/earlier_readings.h"
 #include "core/formats/image.h"
 #include "core/formats/sound.h"
 #include "tests/core/data/loading.h"
@@ -175,6 +176,23 @@ private slots:
             const fs::path cut = scratch.write("cut", bytes.substr(0, bytes.size() * 9 / 10));
             VERIFY_CONTAINS(errorOf([&] { readSound(cut, 8000); }), "cut: ");
         }
+    }
+
+    void earlierRunsKeepTheirResampler() {
+        const Loading files;
+        saveSound(files.write("s/a.wav", ""), tone(44100, 11025), 44100);
+        Value document = parseToml(
+            "[data.train]\nx = { audio = 's', samples = 2000, sample_rate = 8000 }", "e.toml");
+        keepEarlierReadings(document);
+        DataSpec spec = files.spec("x = { audio = '@/s', samples = 2000, sample_rate = 8000 }");
+        const auto now = Data::load(spec);
+        spec.train[0].source.set("resampler",
+                                 document.at("data").at("train").at("x").at("resampler"));
+        const auto then = Data::load(spec);
+        QVERIFY(std::ranges::equal(numbersOf(*then, "x"),
+                                   readSound(files / "s/a.wav", 8000, Resampler::Libsamplerate)));
+        QVERIFY(then->info()[0].hash != now->info()[0].hash);
+        QVERIFY(then->info()[0].seen == now->info()[0].seen);
     }
 
     void compressedAndAppleSoundIsReadWhole() {

@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "tests/core/data/loading.h"
 #include "tests/core/data/workbook_bytes.h"
+#include "tests/support/array_bytes.h"
 #include "tests/support/paths.h"
 
 #include <QTest>
@@ -170,6 +171,23 @@ private slots:
         m_files.write("t.xlsx", workbookOf("A1'k A2'a_x000D_b A3'_x005F_x0041_ A4'c_x000D_ A5'c"));
         QCOMPARE(m_files.load("x = { file = '@/t.xlsx', labels = 'k' }")->info()[0].classNames,
                  Names({"_x0041_", "a\nb", "c"}));
+    }
+
+    void aTimeOfDayIsAFractionOfADay() {
+        QCOMPARE(read(zipOf({{"content.xml", R"(<?xml version="1.0"?><all><table name="One">
+            <table-row><table-cell><p>at</p></table-cell></table-row>
+            <table-row><table-cell value-type="time" time-value="PT04H30M00S"><p>04:30</p>
+            </table-cell></table-row></table></all>)"}})),
+                 Floats({0.1875}));
+    }
+
+    void oneArrayOfAnArchiveCanBeGiven() {
+        const auto one = [](char number) { return npyBytes("|u1", "(1, 1)", {number}); };
+        const std::string file =
+            m_files.write("a.npz", zipOf({{"x_train.npy", one(3)}, {"x_test.npy", one(4)}}));
+        const DataSpec spec = m_files.spec("x = { file = '@/a.npz', key = 'x_train' }");
+        QCOMPARE(givenAsX(spec, {}, file).values, Floats({3}));
+        QCOMPARE(givenAsX(spec, {}, file + ":x_test").values, Floats({4}));
     }
 
     void aFarCellCostsNothing() {

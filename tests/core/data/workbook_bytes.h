@@ -11,6 +11,17 @@
 
 namespace thaw::test {
 
+inline std::string zipOf(const std::map<std::string, std::string>& members) {
+    const Scratch scratch;
+    zip_t* archive = zip_open((scratch / "a").c_str(), ZIP_CREATE, nullptr);
+    for (const auto& [name, bytes] : members) {
+        zip_file_add(archive, name.c_str(),
+                     zip_source_buffer(archive, bytes.data(), bytes.size(), 0), 0);
+    }
+    zip_close(archive);
+    return readFile(scratch / "a", 100'000);
+}
+
 /// An .xlsx file of one sheet. Its cells are words: "A1=2.5" for a number, "B1'x" for a text.
 inline std::string workbookOf(const std::string& cells) {
     static const QRegularExpression kCell(R"(([A-Z]+(\d+))([='])(\S*))");
@@ -26,18 +37,10 @@ inline std::string workbookOf(const std::string& cells) {
                      .arg(cell.captured(1), cell.captured(4));
     }
     const std::string head = R"(<?xml version="1.0"?>)";
-    const std::map<const char*, std::string> parts{
-        {"xl/workbook.xml", head + "<workbook><sheet name='One' r:id='a'/></workbook>"},
-        {"xl/_rels/workbook.xml.rels",
-         head + "<all><one Id='a' Type='/worksheet' Target='one.xml'/></all>"},
-        {"xl/one.xml", head + "<sheet>" + sheet.toStdString() + "</row></sheet>"}};
-    const Scratch scratch;
-    zip_t* archive = zip_open((scratch / "a").c_str(), ZIP_CREATE, nullptr);
-    for (const auto& [name, text] : parts) {
-        zip_file_add(archive, name, zip_source_buffer(archive, text.data(), text.size(), 0), 0);
-    }
-    zip_close(archive);
-    return readFile(scratch / "a", 100'000);
+    return zipOf({{"xl/workbook.xml", head + "<workbook><sheet name='One' r:id='a'/></workbook>"},
+                  {"xl/_rels/workbook.xml.rels",
+                   head + "<all><one Id='a' Type='/worksheet' Target='one.xml'/></all>"},
+                  {"xl/one.xml", head + "<sheet>" + sheet.toStdString() + "</row></sheet>"}});
 }
 
 } // namespace thaw::test
