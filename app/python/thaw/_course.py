@@ -334,7 +334,7 @@ class Course:
     def _secure_now(self) -> bool:
         if self._busy or self._recording or self.adapter.stepping() or not self.adapter.intact():
             return self.closed
-        if self.script is not None and not self.adapter.sharded:
+        if self.script is not None and not (self.adapter.sharded or self.keeper.place.behind):
             self.script.secure()
         return True
 

@@ -139,6 +139,8 @@ class Run:
     def save(self) -> str | None:
         """Writes a checkpoint. Returns its path, but not within a step or on other ranks than 0."""
         self._require_own_turn("save")
+        if self._course.keeper.place.behind:
+            return None
         self._mark()
         path: str | None = self._course.between_steps(partial(Script.want_checkpoint, saved=True))
         return path if self._adapter.sharded or os.path.exists(path or "") else None
