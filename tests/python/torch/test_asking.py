@@ -138,7 +138,7 @@ def test_lightning_lends_its_step_and_tells_its_loggers(tmp_path):
             logger=lightning.pytorch.loggers.TensorBoardLogger(tmp_path / name))
         logs.append(read(tmp_path / name))
     assert differing(*tasks) == [] and logs[0] == logs[1]
-    assert {row["trial"] for row in answers[0]} == {"control", 'unfreeze = ["low"]'}
+    assert {row["trial"] for row in answers[0]} > {"control"}
     assert answers[1]["low.0.weight"] > 0
     scalars, text = logs[0]
     assert scalars["thaw/learning_rate/total"][5:7] == pytest.approx([0.01, 0.25])

@@ -338,8 +338,28 @@ def test_a_captured_cuda_graph_is_refused(attach, monkeypatch):
         run.loss(**losses(model, *batch(0)))
 
 
-def test_the_model_has_no_hook_until_something_is_held(attach):
+def test_the_model_can_be_saved_and_traced_amid_a_run(attach):
     model = chain()
+    model.middle.append(Codebook(8))
     optimizer = torch.optim.Adam(model.parameters())
-    train(attach(model, optimizer), model, optimizer, 3)
-    assert b"thaw" not in pickle.dumps(model)
+    run = attach(model, optimizer)
+    run.send('freeze = ["middle"]')
+    train(run, model, optimizer, 3)
+    data, x = pickle.dumps(model.eval()), batch(0)[0]
+    assert b"thaw." not in data
+    for other in (pickle.loads(data), torch.jit.trace(model, x)):
+        assert torch.equal(other(x), model(x))
+
+
+def test_weights_that_the_script_loads_into_a_frozen_part_stay(attach):
+    model, other = chain(), chain(1)
+    for each in (model, other):
+        each.middle.append(Codebook(8)).requires_grad_(False)
+    optimizer = torch.optim.Adam(model.parameters())
+    run = attach(model, optimizer)
+    train(run, model, optimizer, 2)
+    with torch.inference_mode():
+        model(batch(0)[0])
+    model.load_state_dict(other.state_dict())
+    train(run, model, optimizer, 12)
+    assert differing(model.middle, other.middle) == []

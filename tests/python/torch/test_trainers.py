@@ -258,7 +258,8 @@ def on_two_ranks(folder, kind, resumes):
         steer, model = thaw.lightning.Steer(**where | {"out": folder / "run"}, resume=True), Task()
         model.low.requires_grad_(False)
         fit(folder, model, None, 6, folder / "epoch=0.ckpt" if resumes else None, max_epochs=2,
-            devices=2, strategy="ddp", plugins=Started(), enable_checkpointing=True, callbacks=[
+            devices=2, strategy="ddp", plugins=Started(), enable_checkpointing=True,
+            use_distributed_sampler=False, callbacks=[
                 steer, *[Asking()] * resumes,
                 lightning.pytorch.callbacks.ModelCheckpoint(folder, "{epoch}", save_top_k=-1)])
     else:

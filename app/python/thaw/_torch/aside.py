@@ -52,8 +52,11 @@ def _module(module: nn.Module) -> PutBack:
     kept = [(name, value, on_host(value) if isinstance(value, torch.Tensor) else copy.copy(value))
             for name, value in (*attributes.items(), *module.named_buffers(recurse=False))
             if is_kept(value)]
+    buffers = dict(module.named_buffers(recurse=False)).keys()
 
     def put_back() -> None:
+        for name in dict(module.named_buffers(recurse=False)).keys() - buffers:
+            setattr(module, name, None)  # As it was until its first pass.
         for name, value, content in kept:
             if getattr(module, name, None) is not value:
                 setattr(module, name, value)

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from thaw._torch import private
-from thaw._torch.hooks import ModuleHook
+from thaw._torch.hooks import ModuleHook, is_recording
 from thaw._torch.tensors import Devices, is_plain, is_sharded, overwrite
 from thaw._torch.tree import Tree
 
@@ -152,7 +152,7 @@ class NormHold(Hold):
             module.training = module.track_running_stats = True
         elif mode is Mode.FREE or mode is Mode.WAKES or not module.training:
             return
-        elif not torch.compiler.is_compiling() and self._was_wiped():
+        elif not is_recording() and self._was_wiped():
             module.track_running_stats = True
         elif mode is Mode.FROZEN:
             module.training = False
@@ -198,7 +198,7 @@ class AnyHold(Hold):
         self._training, mode = module.training, self._mode_now()
         if mode is Mode.FROZEN and self.sleeps:
             module.training = False
-        if torch.compiler.is_compiling() or mode is Mode.FREE or mode is Mode.WAKES:
+        if is_recording() or mode is Mode.FREE or mode is Mode.WAKES:
             return
         self._kept = [_Kept(*slot) for slot in self._slots[module.training]
                       if not is_sharded(getattr(*slot))]

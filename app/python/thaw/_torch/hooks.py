@@ -1,6 +1,7 @@
 """Ways to be called from within a script, and to find what it has not shown."""
 
 import gc
+import logging
 from collections.abc import Callable, Collection
 from functools import partial, update_wrapper
 from typing import Any
@@ -42,8 +43,17 @@ class ModuleHook:
     def __call__(self, *arguments: Any) -> Any:
         return None if self.call is None else self.call(*arguments)
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return ModuleHook, ()
+    def __deepcopy__(self, _: object) -> "ModuleHook":
+        return ModuleHook()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The file must load without Thaw. Logging at level 0 takes anything and does nothing."""
+        return partial, (logging.root.log, 0, "")
+
+
+def is_recording() -> bool:
+    """Whether the pass is being made into a graph, of which a hook's work must be no part."""
+    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing())
 
 
 class FirstPass:
@@ -70,7 +80,7 @@ class FirstPass:
             self._handle = None
 
     def _enter(self, module: nn.Module, _: object) -> None:
-        if torch.compiler.is_compiling() or id(module) not in self._modules:
+        if is_recording() or id(module) not in self._modules:
             return
         if torch.is_grad_enabled():
             self.disarm()

@@ -287,7 +287,8 @@ class Objective:
         name = next((name for name, each in self._tree.root.named_parameters()
                      if each is parameter), f"A parameter of the shape {list(parameter.shape)}")
         return (f"{name} has joined the optimizer of '{self.name}' after Thaw was attached, so it "
-                "could not be steered. Close the run and attach again, or add it before")
+                "could not be steered. Add it before, or close the run and attach with another "
+                "\"out\"")
 
     def _zero_gradients(self, original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         for index in self.adopted:

@@ -95,6 +95,11 @@ class Statistics:
                 for places, copies in self._by_type:
                     private.copy_all(copies, [buffers[place] for place in places])
 
+    def note_held(self) -> None:
+        """Again, since the script may have loaded weights after a pass without gradients."""
+        for store in self._held if self.is_noted else ():
+            store.loaded()
+
     def note_early(self) -> None:
         """Where a step's start cannot be seen, at the end of the one before."""
         self.note()

@@ -162,6 +162,7 @@ class Steps:
         if (self.next_call is not None and torch.is_grad_enabled()
                 and not self._control.statistics.has_moved()):
             self.call_next()
+        self._control.statistics.note_held()
         self._before_pass()
 
     def _before_pass(self) -> None:
@@ -209,7 +210,7 @@ class Steps:
                 if (index := self._tree.index.get(id(parameter))) is not None:
                     raise Error(f"{self._tree.names[index]} is in an optimizer that Thaw was not "
                                 "given. Attach all of them, as a dict. For a later stage, close "
-                                "the run and attach again")
+                                "the run and attach with another \"out\"")
 
     def _before_update(self, objective: Objective) -> bool:
         _refuse_capture()
