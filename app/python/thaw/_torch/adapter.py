@@ -61,6 +61,7 @@ class TorchAdapter(Adapter):
         self.control = Control(tree, self._objectives, self._ranks)
         self.steps = Steps(self.control, self._surroundings)
         self._closed = False
+        self._mark, self._marked_at = "", 0
         self._before_each: Callable[[], None] = lambda: None
         _steered.update(tree.index)
 
@@ -93,7 +94,10 @@ class TorchAdapter(Adapter):
         return self.steps.is_under_way()
 
     def intact(self) -> bool:
-        return not self.steps.updates
+        """When a rank leaves, the others' loops are cut off within `run.step`, and so perhaps
+        before they step a scheduler."""
+        return not self.steps.updates and (
+            not self._ranks.has_lost_one or self._surroundings.knows_habits())
 
     def completed(self) -> bool:
         return self.steps.is_complete()
@@ -122,7 +126,9 @@ class TorchAdapter(Adapter):
             self._ranks.reshard()
         for objective in self._objectives:
             objective.withdraw()
-        mark = os.urandom(8).hex()
+        if self._marked_at != self.control.steps:  # One state is the same bytes each time.
+            self._mark, self._marked_at = os.urandom(8).hex(), self.control.steps
+        mark = self._mark
         for owner in (self.model, *(each.optimizer for each in self._objectives)):
             _marks[owner] = mark if self.control.steps else ""
         self.steps.sequel_of = lambda: json.dumps(pack(self._surroundings.sequel(), self, "")[0])
@@ -142,7 +148,7 @@ class TorchAdapter(Adapter):
         else:
             notes = state.read_notes(self, saved)
         mark = notes.get("mark")
-        goes_on = _marks.get(self.model, "") == mark
+        goes_on = bool(mark) and _marks.get(self.model) == mark
         alike = [each for each in self._objectives
                  if self._is_alike(each, notes["optimizers"], goes_on or only_weights)]
         self.steps.abandon()
@@ -160,7 +166,8 @@ class TorchAdapter(Adapter):
             state.restore_gradients(self._tree, saved)
             self.steps.has_gathered = any(name.startswith("gradient/") for name in saved.others)
             self.control.restore(notes, flags_too=not goes_on)
-            names = [each.name for each in alike if _marks.get(each.optimizer, "") != mark]
+            self._mark, self._marked_at = mark or "", self.control.steps
+            names = [each.name for each in alike if not mark or _marks.get(each.optimizer) != mark]
             if names:
                 self._surroundings.restore(notes["surroundings"], sequel, names)
             if self.rank == 0:  # The others must not draw the same numbers.

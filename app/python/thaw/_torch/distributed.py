@@ -60,6 +60,7 @@ class Ranks:
 
     def __init__(self, tree: Tree) -> None:
         self.rank, self.count = 0, 1
+        self.has_lost_one = False
         self.shards: list[Any] = []
         self._wrappers: list[_Wrapper] = []
         self._hooks: list[Any] = []
@@ -163,6 +164,7 @@ class Ranks:
         try:
             yield
         except RuntimeError as error:
+            self.has_lost_one = True
             raise Error(f"rank {self.rank}: another rank has left the run: {error}") from error
 
 

@@ -50,6 +50,10 @@ class Surroundings:
         self._since += 1
         self._at_end = self._positions()
 
+    def knows_habits(self) -> bool:
+        """Whether it has been seen where in the loop each scheduler is stepped."""
+        return all(position > 0 for position in self._positions())
+
     def capture(self, is_final: bool) -> dict[str, Any]:
         """`is_final` says that the next step is about to begin, so this is its own sequel."""
         if self.has_begun and self._searches < _MOST_SEARCHES and not all(
