@@ -276,3 +276,42 @@ def test_a_sparse_gradient_stays_sparse_and_has_the_norm_of_its_sum(where, rows,
                         [table])
         run.step()
     assert rows[0].norms == [[pytest.approx(np.sqrt(10))]]
+
+
+@pytest.mark.filterwarnings("error:Skipping variable loading")
+@pytest.mark.parametrize("when", ["in the run", "after it"])
+def test_the_script_thaws_the_rest_of_a_base_that_a_command_has_thawed_in_part(where, tmp_path,
+                                                                               when):
+    def second_stage(epoch=0, logs=None):
+        keras.models.clone_model(model)
+        model.save(tmp_path / "first.keras")
+        keras.saving.load_model(tmp_path / "first.keras")
+        assert len(model.trainable_variables) == 4
+        base.trainable = True
+
+    x = keras.Input((3,))
+    base = keras.Model(x, layers.Dense(4, name="upper")(layers.Dense(4)(x)), name="base")
+    base.trainable = False
+    model = keras.Sequential([keras.Input((3,)), base, layers.Dense(2)])
+    model.compile(adam(), "mse", run_eagerly=True)
+    steering = Steer(**where({0: 'unfreeze = ["base.upper"]'}))
+    fit(model, steering, 1, callbacks=[
+        callbacks.LambdaCallback(on_epoch_end=second_stage)] * (when == "in the run"))
+    if when == "after it":
+        second_stage()
+    before = bits(model.weights)
+    fit(model, steering, 1)
+    assert all(new != old for new, old in zip(bits(model.weights), before))
+
+
+def test_a_checkpoint_that_the_script_restores_after_attach_has_its_step_count(where):
+    def train(place):
+        model, optimizer = chain(), adam()
+        optimizer.build(model.weights)
+        run = place and thaw.attach(model, optimizer, **place)
+        optimizer.iterations.assign(50)
+        optimizer.apply([tf.ones_like(one) for one in model.weights], model.weights)
+        run and run.close()
+        return bits(model.weights)
+
+    assert train(where({0: 'unfreeze = ["low"]'})) == train(None)

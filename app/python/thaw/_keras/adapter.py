@@ -152,7 +152,7 @@ class KerasAdapter(Adapter):
         return [not wished for wished in self.flags.wished]
 
     def hook(self) -> None:
-        self._iterations = [int(one.inner._iterations) for one in self.objectives]
+        self._iterations = self._counted()
         self.passes.hook(self.hooks)
         self.files.hook(self.hooks)
         for objective in self.objectives:
@@ -161,6 +161,22 @@ class KerasAdapter(Adapter):
             if objective.inner.use_ema:
                 self.hooks.wrap(objective.inner, "finalize_variable_values",
                                 partial(self._finalize, objective))
+
+    def _counted(self) -> list[int]:
+        return [int(one.inner._iterations) for one in self.objectives]
+
+    def note_loading(self) -> None:
+        """The optimizers' state has been set, with the counts of their variables."""
+        self._iterations = self._iterations and self._counted()
+        self.movement.forget()
+
+    def _before_first_update(self) -> None:
+        """The script may have restored a checkpoint of its own since attach."""
+        if self._iterations and tf.executing_eagerly() and not self.ledger.read().updates:
+            for objective, was, now in zip(self.objectives, self._iterations, self._counted()):
+                if was != now:
+                    objective.slots.count_as_optimizer()
+            self.note_loading()
 
     def _finalize(self, objective: Objective, finalize: Callable[..., None], given: Any) -> None:
         with self.passes.writing():
@@ -174,6 +190,7 @@ class KerasAdapter(Adapter):
     def trace_of(self, owner: Hashable, make: Callable[[Trace], Any]) -> Trace:
         """The owner's compiled function for what trains now."""
         self.notice()
+        self._before_first_update()
         eager = tf.executing_eagerly()
         trace = self.traces.get(key := (owner, eager, self._key, self.passes.released))
         if self._before_step and eager and (trace is None or trace.wished):
@@ -251,6 +268,7 @@ class KerasAdapter(Adapter):
     def _apply(self, objective: Objective, apply: Callable[..., Any], grads: Sequence[Any],
                trainable_variables: Sequence[Any] | None = None) -> None:
         self._require_trace("The optimizer")
+        self._before_first_update()
         scope, flags = self.observe(), self.flags
         wished, scope.updates = scope.wished or (), True
         if self._stale.ran_eagerly():
@@ -317,7 +335,8 @@ class KerasAdapter(Adapter):
         wished, reach = self.passes.scopes[0].wished or self.flags.wished, self._reach()
         rewritten = self.abandon_step()
         if page.refused:
-            raise Error(stale.REFUSAL) if page.stale else NotFinite(self._why_refused(page))
+            raise Error(stale.REFUSAL) if page.stale else NotFinite(
+                self.ledger.why_refused(page, self.tree.names))
         if page.updates:
             self._usual_updates, self._iterations = page.updates, []
         else:
@@ -353,7 +372,7 @@ class KerasAdapter(Adapter):
         return {name: reach for flow in flows if flow for name, reach in flow.reach().items()}
 
     def _require_no_other_update(self, page: Page, rewritten: Collection[int]) -> None:
-        if self._iterations not in ([], [int(one.inner._iterations) for one in self.objectives]):
+        if self._iterations not in ([], self._counted()):
             raise Error(f"An optimizer ran in a tf.function that was traced before attach, which "
                         f"Thaw cannot steer. {stale.ADVICE}")
         if moved := [index for index in rewritten if page.losses and self.flags.trains[index]
@@ -361,14 +380,6 @@ class KerasAdapter(Adapter):
                              for one in self.objectives)]:
             raise Error(f"{self.tree.names[moved[0]]} was updated by an optimizer that attach was "
                         f"not given, so no command would hold. Give attach every optimizer")
-
-    def _why_refused(self, page: Page) -> str:
-        losses = [f"the loss {name} is {value}" for name, value in page.losses.items()
-                  if name not in self.ledger.disabled and not math.isfinite(value)]
-        gradients = [f"the gradient of {name} is not finite" for norms in page.norms
-                     for name, norm in zip(self.tree.names, norms) if not math.isfinite(norm)]
-        cause = " and ".join(losses[:1] + gradients[-1:]) or "the sum of the losses is not finite"
-        return f"The update was left out, because {cause}"
 
     # State and trials.
 
@@ -379,6 +390,7 @@ class KerasAdapter(Adapter):
     def restore(self, saved: State, only_weights: bool = False) -> None:
         with self.passes.writing():
             state.restore(self, saved, only_weights)
+        self.note_loading()
         for objective, rate in zip(self.objectives, json.loads(saved.sequel or "[]")):
             if rate >= 0 and objective.rate.variable is not None:
                 objective.rate.variable.assign(rate)

@@ -113,7 +113,7 @@ class Files:
                 continue
             if int(objective.inner._iterations) != was:
                 objective.slots.count_as_optimizer()
-        self._adapter.movement.forget()
+        self._adapter.note_loading()
 
     def close(self) -> None:
         """The optimizers get the slots of what trains, so that the script can go on by itself."""

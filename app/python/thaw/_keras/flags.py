@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from thaw._keras.hooks import Hooks
 from thaw._keras.tree import Node, Tree
 
 if TYPE_CHECKING:
     from thaw._core import Plan
 
 _flag_of = attrgetter("_trainable")
+
+
+def _plain_config(get_config: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    return {key: True if value is np.True_ else value for key, value in get_config().items()}
 
 
 class Flags:
@@ -33,6 +40,9 @@ class Flags:
         self.frozen: Sequence[bool] = ()
         self.steered: Sequence[bool] = ()  # Whether a command has a say in its flag.
         self.trains: Sequence[bool] = ()
+        self._hid_all = False  # Whether the script's flag for the whole model has had to give way.
+        self._ajar: list[Node] = []  # Frozen by the script, and thawed in part by a command.
+        self._hooks = Hooks()
         self._work_out()
 
     def obey(self, plan: Plan, listed: Collection[int]) -> None:
@@ -46,7 +56,7 @@ class Flags:
         now = list(map(_flag_of, self._bearers))
         if now == self.written:
             return False
-        self._own = [own if new == old else new
+        self._own = [own if new == old else bool(new)
                      for own, new, old in zip(self._own, now, self.written)]
         self._work_out()
         return True
@@ -63,6 +73,9 @@ class Flags:
         self.allowed = [[True] * self._count]
         if not self.notice():
             self._work_out()
+        self._hooks.remove()
+        for node in self._ajar:
+            vars(node.layer)["_trainable"] = node.leaf or node.parent is None
 
     def _work_out(self) -> None:
         count, own = self._count, self._own
@@ -71,6 +84,7 @@ class Flags:
                                                             self._frozen_by_command)):
             # The model's own flag hides all others, and has to give way to a thaw.
             own[:count + 1] = [False] * count + [True]
+            self._hid_all = True
         self.wished = tuple(flag and own[count] for flag in own[:count])
         self.frozen = [frozen if said else not wished for said, frozen, wished
                        in zip(self.commanded, self._frozen_by_command, self.wished)]
@@ -87,9 +101,22 @@ class Flags:
         for bearer, flag in zip(self._bearers, self.written):
             # A layer's property would pass the flag down.
             vars(bearer)["_trainable"] = flag
+        self._leave_ajar()
         for variable, trains in zip(self._tree.backings, self.trains):
             if trains and not variable.trainable:
                 variable._trainable = True  # It was frozen before it was built: no tape watches it.
+
+    def _leave_ajar(self) -> None:
+        """Keras ignores `trainable = True` where the flag is that very object already. So that the
+        script can still thaw the rest of such a layer, its flag is another true value."""
+        self._hooks.remove()
+        self._ajar = [
+            node for node, own in zip(self._tree.distinct, self._own[self._count:])
+            if node.layer.trainable and (not own or self._hid_all and node.parent is None)
+            and any(self.frozen[index] and not self.commanded[index] for index in node.below)]
+        for node in self._ajar:
+            vars(node.layer)["_trainable"] = np.True_
+            self._hooks.wrap(node.layer, "get_config", _plain_config)
 
     def _flag_of_layer(self, node: Node, own: bool, above: dict[int, tuple[bool, bool]]) -> bool:
         """A layer that merely waits keeps its flag, so a batch norm uses the batch's statistics."""

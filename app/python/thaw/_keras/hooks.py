@@ -28,7 +28,8 @@ class Hooks:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return hook(method, *args, **kwargs)
 
-        wrapper.__wrapped__ = method  # Keras reads some signatures.
+        # Keras reads some signatures, and the marks of methods that are not overridden.
+        vars(wrapper).update(getattr(method, "__dict__", {}), __wrapped__=method)
         self.set(owner, name, wrapper)
 
     def remove(self) -> None:

@@ -1,5 +1,6 @@
 """What a step notes down, in one tensor on the device, so that reading it is one transfer."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -114,6 +115,14 @@ class Ledger:
                      for first in range(self._norms, self._sums, self._variables)],
                     {name: total / count
                      for name, total, count in zip(self._losses, sums, counts) if count})
+
+    def why_refused(self, page: Page, names: Sequence[str]) -> str:
+        losses = [f"the loss {name} is {value}" for name, value in page.losses.items()
+                  if name not in self.disabled and not math.isfinite(value)]
+        gradients = [f"the gradient of {name} is not finite" for norms in page.norms
+                     for name, norm in zip(names, norms) if not math.isfinite(norm)]
+        cause = " and ".join(losses[:1] + gradients[-1:]) or "the sum of the losses is not finite"
+        return f"The update was left out, because {cause}"
 
     def clear(self) -> None:
         if self._handed is None or self._written or self.unwatched:

@@ -122,7 +122,6 @@ def restore(adapter: KerasAdapter, saved: State, only_weights: bool = False,
     _assign(wanted, {**saved.weights, **saved.others})
     for objective, own, unused in blank:
         _restore_counts(objective, own, now, unused, saved if only_weights else None)
-    adapter.movement.forget()
     if not only_weights:
         adapter.resets = None
         if len(names) == len(notes["variables"]):
