@@ -1,5 +1,6 @@
-// What the plots and the window cost. Usage: plot_benchmark [EXPERIMENT.toml]...
-// Without arguments it trains two of the built-in examples. It needs a display or xvfb-run.
+// What the plots and the window cost. Usage: plot_benchmark [--frames | EXPERIMENT.toml...]
+// It draws long runs and then, but with --frames, trains these experiments or two of the built-in
+// examples. It needs a display or xvfb-run.
 
 #include "core/base/random.h"
 #include "core/engine/train/trainer.h"
@@ -33,6 +34,8 @@ using namespace std::chrono_literals;
 using BenchmarkClock = std::chrono::steady_clock;
 
 constexpr std::int64_t kLongRun = 1'000'000;
+constexpr std::int64_t kDeepRun = 100'000;
+constexpr int kDeepBlocks = 100;
 constexpr auto kTrial = 2s;
 constexpr int kTrials = 7;
 
@@ -92,6 +95,37 @@ void writeLongRun(const std::filesystem::path& run) {
     }
 }
 
+/// A hundred blocks of six layers, which are frozen from the bottom, ten at a time.
+void writeDeepRun(const std::filesystem::path& run) {
+    using enum Column::Kind;
+    std::vector<Column> columns{{Loss, "loss"}};
+    for (int block = 0; block < kDeepBlocks; ++block) {
+        const std::string name = fmt::format("net.layers.{}", block);
+        columns.insert(columns.end(),
+                       {{Trained, name}, {Frozen, name}, {WeightNorm, name}, {ProbeNorm, name}});
+        for (const char* layer : {"q", "k", "v", "o", "up", "down"}) {
+            columns.push_back({LayerGradientNorm, name + '.' + layer});
+        }
+    }
+    create_directories(run);
+    MetricsWriter writer(metricsFile(run), columns);
+    const Random random(0);
+    std::uint64_t draws = 0;
+    for (std::int64_t step = 0; step < kDeepRun; ++step) {
+        std::vector<float> row{1 + random.uniform(draws++)};
+        for (std::int64_t block = 0; block < kDeepBlocks; ++block) {
+            const bool held = block / 10 < step / (kDeepRun / 5);
+            row.insert(row.end(),
+                       {held ? 0.0F : 1.0F, held ? 1.0F : 0.0F, !held && step % 17 == 0 ? 5 : NAN,
+                        held && step % 100 == 0 ? 9 : NAN});
+            row.resize(row.size() + 6,
+                       held ? NAN
+                            : static_cast<float>(block + 1) * (0.5F + random.uniform(draws++)));
+        }
+        writer.append(row);
+    }
+}
+
 /// From asking for a frame, through reading and thinning its values, to its pixels.
 void measureFrames(PlotsWidget& plots, std::string_view view) {
     std::vector<double> whole;
@@ -105,12 +139,11 @@ void measureFrames(PlotsWidget& plots, std::string_view view) {
         whole.push_back(millisecondsSince(start));
         own.push_back(processorMilliseconds() - used);
     }
-    fmt::print("  frame of ten series, {}: {:.1f} ms ({:.1f} ms of processor time)\n", view,
-               medianOf(whole), medianOf(own));
+    fmt::print("  frame of {}: {:.1f} ms ({:.1f} ms of processor time; {:.0f} ms for the first)\n",
+               view, medianOf(whole), medianOf(own), own.front());
 }
 
-void measureLongRun(const std::filesystem::path& run) {
-    writeLongRun(run);
+void measureLongRun(const std::filesystem::path& run, std::int64_t length, std::string_view title) {
     PlotsWidget plots;
     plots.resize(900, 740);
     plots.show();
@@ -119,15 +152,15 @@ void measureLongRun(const std::filesystem::path& run) {
     const auto start = BenchmarkClock::now();
     const double used = processorMilliseconds();
     plots.showRun(run);
-    while (plots.lastStep() < kLongRun) {
+    while (plots.lastStep() < length) {
         waitFor(&plots, &PlotsWidget::drawn);
     }
-    fmt::print("A million steps of 50 series, at {}%\n  open: {:.0f} ms ({:.0f} ms of "
+    fmt::print("{}, at {}%\n  open: {:.0f} ms ({:.0f} ms of "
                "processor time) and {:.0f} MiB\n",
-               qRound(100 * plots.devicePixelRatioF()), millisecondsSince(start),
+               title, qRound(100 * plots.devicePixelRatioF()), millisecondsSince(start),
                processorMilliseconds() - used, peakMebibytes() - before);
     measureFrames(plots, "every step");
-    for (std::int64_t steps = kLongRun / 2; steps > 400; steps /= 2) {
+    for (std::int64_t steps = length / 2; steps > 400; steps /= 2) {
         QTest::keyClick(plots.focusProxy(), Qt::Key_Plus);
         measureFrames(plots, fmt::format("{} steps", steps));
     }
@@ -245,8 +278,15 @@ int main(int argc, char** argv) {
     applyTheme(Appearance::Light);
     try {
         const std::filesystem::path folder = toPath(scratch.path());
-        measureLongRun(folder / "long");
+        writeDeepRun(folder / "deep");
+        measureLongRun(folder / "deep", kDeepRun, "100,000 steps of 100 blocks");
+        writeLongRun(folder / "long");
+        measureLongRun(folder / "long", kLongRun,
+                       "A million steps of 50 series, ten of them drawn");
         const QStringList files = QApplication::arguments().mid(1);
+        if (files.contains("--frames")) {
+            return 0;
+        }
         for (const QString& file : files) {
             measureWindow(loadExperiment(toPath(file)), folder / "runs");
         }
