@@ -24,7 +24,10 @@
 #include <QTimer>
 #include <QTreeView>
 
-#include <sys/resource.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <fstream>
 
 namespace thaw {
 
@@ -53,10 +56,10 @@ double medianOf(std::vector<double> values) {
     return values[values.size() / 2];
 }
 
-double peakMebibytes() {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return static_cast<double>(usage.ru_maxrss) / 1024;
+double residentMebibytes() {
+    double pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
 }
 
 /// Unlike QTest::qWait, it never sleeps while an event waits.
@@ -148,7 +151,8 @@ void measureLongRun(const std::filesystem::path& run, std::int64_t length, std::
     plots.resize(900, 740);
     plots.show();
     runEventsFor(300ms);
-    const double before = peakMebibytes();
+    malloc_trim(0);
+    const double before = residentMebibytes();
     const auto start = BenchmarkClock::now();
     const double used = processorMilliseconds();
     plots.showRun(run);
@@ -158,7 +162,7 @@ void measureLongRun(const std::filesystem::path& run, std::int64_t length, std::
     fmt::print("{}, at {}%\n  open: {:.0f} ms ({:.0f} ms of "
                "processor time) and {:.0f} MiB\n",
                title, qRound(100 * plots.devicePixelRatioF()), millisecondsSince(start),
-               processorMilliseconds() - used, peakMebibytes() - before);
+               processorMilliseconds() - used, residentMebibytes() - before);
     measureFrames(plots, "every step");
     for (std::int64_t steps = length / 2; steps > 400; steps /= 2) {
         QTest::keyClick(plots.focusProxy(), Qt::Key_Plus);

@@ -106,6 +106,7 @@ void LayerView::regroup() {
     if (first.isValid()) {
         return;
     }
+    const QSignalBlocker quiet(this); // Or the panel would fit its height to the new rows.
     for (const std::string& name : open) {
         expand(m_layers->find(qt(name)));
     }

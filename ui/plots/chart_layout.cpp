@@ -115,7 +115,7 @@ std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::op
         const double share = std::max(0.56 - 0.06 * static_cast<double>(strips), 0.3);
         natural = std::max(0.2 * size.width(), 80.0) * total;
         lanes = room
-                    ? std::min({lanes + 4 * count, qRound(share * size.height()), *room * 85 / 100})
+                    ? std::min({lanes + count, qRound(share * size.height()), *room * 85 / 100})
                     : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
     } else {
         lanes = std::min(lanes, room ? *room * 35 / 100 : qRound(natural / 2));
@@ -219,6 +219,8 @@ void stackPlots(const Scene& scene, const ChartLook& look, QSize size, int keyHe
     }
     // On the screen the markers always have their row, so that nothing jumps at the first command.
     headers.front() += look.paper && scene.markers.empty() ? 0 : spacing.row;
+    // On the screen the key lies above, so that it moves no lane when it comes and goes.
+    headers.front() += look.paper ? 0 : std::exchange(keyHeight, 0);
     layout.title = {spacing.edge, spacing.edge / 2, size.width() - 2 * spacing.edge,
                     scene.title.isEmpty() ? 0 : spacing.header + spacing.line / 3};
     int top = spacing.edge / 2 + layout.title.height();
@@ -347,7 +349,7 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
         wanted = layOutMarkers(scene, look, mostKey, layout);
     }
     for (PlacedText& entry : layout.key) {
-        entry.rect.translate(0, layout.span.bottom() + spacing.footer + (look.paper ? 1 : -3));
+        entry.rect.translate(0, look.paper ? layout.span.bottom() + spacing.footer + 1 : layout.span.top() - spacing.row - keyHeight - 4);
     }
     // A small figure has the word beside the numbers.
     layout.stepTitle =

@@ -58,7 +58,7 @@ struct ChartLayout {
     bool heat = false;
     int laneLabelsLeft = 0;
     std::vector<PlacedText> markerLabels; ///< In one row, above the first plot.
-    std::vector<PlacedText> key;          ///< Below the plots, if those labels are numbers.
+    std::vector<PlacedText> key;          ///< If those labels are numbers.
     bool crowded = false; ///< There are too many markers to draw them across the plots.
 
     double xOf(double step) const;
