@@ -155,6 +155,11 @@ Names trainableNodes(const Outline& outline) {
     return inRunningOrder(nodes, found);
 }
 
+Names partsToOffer(const Outline& outline) {
+    const Names blocks = mainParts(outline);
+    return blocks.size() > kMostColoredBlocks ? blocks : trainableNodes(outline);
+}
+
 Names stagesOf(const Outline& outline) {
     const std::vector<LayerNode> nodes = layerTree(outline);
     std::vector<std::size_t> stages;

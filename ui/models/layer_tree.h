@@ -39,6 +39,9 @@ Names trainableNodes(const Outline& outline);
 /// The blocks, from the model's input to its head.
 Names mainParts(const Outline& outline);
 
+/// What to choose a turn or a stage among: in a deep model its blocks, and else `trainableNodes`.
+Names partsToOffer(const Outline& outline);
+
 /// Finer parts, to freeze or thaw one by one: none is more than half of the model, unless it is a
 /// layer.
 Names stagesOf(const Outline& outline);

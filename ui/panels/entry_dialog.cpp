@@ -56,6 +56,7 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
     form().addRow(tr("Objective"), m_objective);
     m_verdict = addHint({});
 
+    m_names->setShortNames(ShortNames(controller.outline()));
     showKind();
     connect(m_kind, &QComboBox::currentIndexChanged, this, &EntryDialog::showKind);
     connect(m_moment, &MomentFields::changed, this, &EntryDialog::check);

@@ -93,7 +93,7 @@ void NamePicker::applyFilter() {
 
 void NamePicker::insertRow(int row, const Names& names, bool ticked) {
     const QString text = names == Names{"*"} ? tr("Everything") : qtList(names).join(" + ");
-    auto* item = new QListWidgetItem(text);
+    auto* item = new QListWidgetItem(qt(m_short.in(text.toStdString())));
     item->setData(Qt::UserRole, qtList(names));
     item->setToolTip(plainTip(text));
     item->setCheckState(ticked ? Qt::Checked : Qt::Unchecked);

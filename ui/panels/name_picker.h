@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/names.h"
+#include "ui/models/short_names.h"
 
 #include <QWidget>
 
@@ -28,6 +28,9 @@ public:
     std::vector<Names> chosen() const;
     Names chosenNames() const;
 
+    /// For the rows that are offered from here on.
+    void setShortNames(ShortNames names) { m_short = std::move(names); }
+
 signals:
     void changed();
 
@@ -39,6 +42,7 @@ private:
     void joinOrSplit();
     void updateButtons();
 
+    ShortNames m_short;
     QLineEdit* m_filter;
     QListWidget* m_list;
     QWidget* m_buttons;

@@ -83,6 +83,7 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
     form().addRow(tr("Entries"), m_preview);
     setMinimumWidth(500);
     m_stages->keepInLine();
+    m_stages->setShortNames(ShortNames(controller.outline()));
 
     connect(m_preset, &QComboBox::currentIndexChanged, this, &PresetDialog::suggest);
     connect(m_stages, &NamePicker::changed, this, &PresetDialog::showEntries);
@@ -124,7 +125,7 @@ void PresetDialog::suggest() {
             parts = partsBehind(m_plateau.metric, parts, outline, m_controller.status());
         }
         m_suggested = oneEach(parts);
-        m_stages->offer(trainableNodes(outline), m_suggested, true);
+        m_stages->offer(partsToOffer(outline), m_suggested, true);
     }
     form().setRowVisible(m_every, preset != Preset::ThawOnPlateaus);
     form().setRowVisible(m_patience, preset == Preset::ThawOnPlateaus);

@@ -32,7 +32,8 @@ void askForRotation(Controller& controller, const Names& suggested, QWidget* par
         chosen = oneEach(partsInUse(mainParts(controller.outline()), controller.outline(),
                                     controller.status().steering));
     }
-    members->offer(trainableNodes(controller.outline()), chosen, true);
+    members->setShortNames(ShortNames(controller.outline()));
+    members->offer(partsToOffer(controller.outline()), chosen, true);
     dialog->open();
 }
 

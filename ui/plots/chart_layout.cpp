@@ -114,9 +114,8 @@ std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::op
         const auto strips = std::ranges::count(scene.plots, FigurePlots::Losses, &Plot::kind);
         const double share = std::max(0.56 - 0.06 * static_cast<double>(strips), 0.3);
         natural = std::max(0.2 * size.width(), 80.0) * total;
-        lanes = room
-                    ? std::min({lanes + count, qRound(share * size.height()), *room * 85 / 100})
-                    : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
+        lanes = room ? std::min({lanes + count, qRound(share * size.height()), *room * 85 / 100})
+                     : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
     } else {
         lanes = std::min(lanes, room ? *room * 35 / 100 : qRound(natural / 2));
     }
@@ -349,7 +348,8 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
         wanted = layOutMarkers(scene, look, mostKey, layout);
     }
     for (PlacedText& entry : layout.key) {
-        entry.rect.translate(0, look.paper ? layout.span.bottom() + spacing.footer + 1 : layout.span.top() - spacing.row - keyHeight - 4);
+        entry.rect.translate(0, look.paper ? layout.span.bottom() + spacing.footer + 1
+                                           : layout.span.top() - spacing.row - keyHeight - 4);
     }
     // A small figure has the word beside the numbers.
     layout.stepTitle =

@@ -78,8 +78,7 @@ void PlotNavigator::setShown(const QString& key, bool shown) {
     if (shown) {
         m_settings.shown.insert(key);
         m_settings.hidden.removeIf([&](const QString& other) { return covers(other, key); });
-    } else if (std::erase_if(m_settings.nodes.added,
-                             [&](auto& node) { return submodelKey(node) == key; }) == 0) {
+    } else {
         m_settings.hidden.insert(key);
     }
     emit settingsChanged();
@@ -94,10 +93,13 @@ bool PlotNavigator::hasOwnCurve(const std::string& node) const {
 }
 
 void PlotNavigator::setPlotted(const std::string& node, bool plotted) {
-    if (plotted && !hasOwnCurve(node) && std::ranges::count(m_settings.nodes.added, node) == 0) {
-        m_settings.nodes.added.push_back(node);
+    Names& added = m_settings.nodes.added;
+    const bool own = hasOwnCurve(node);
+    std::erase(added, node);
+    if (plotted && !own) {
+        added.push_back(node);
     }
-    setShown(submodelKey(node), plotted);
+    setShown(submodelKey(node), plotted || !own);
 }
 
 bool PlotNavigator::isPlotted(const std::string& node) const {
@@ -131,82 +133,12 @@ void PlotNavigator::sceneChanged() {
     }
 }
 
-std::optional<PlotNavigator::LegendHit> PlotNavigator::legendAt(QPoint point) const {
-    const ChartFrame frame = m_chart.frame();
-    for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
-        if (frame.layout.plots.at(plot).more.rect.contains(point)) {
-            return LegendHit{plot};
-        }
-        for (const PlacedText& placed : frame.layout.plots.at(plot).legend) {
-            const LegendEntry& entry = frame.scene.plots.at(plot).legend[placed.index];
-            if (placed.rect.adjusted(-4, 0, 4, 0).contains(point) && !entry.key.isEmpty()) {
-                return LegendHit{plot, &entry};
-            }
-        }
-        const Plot& content = frame.scene.plots[plot];
-        for (const PlacedText& end : frame.layout.plots[plot].ends) {
-            const auto entry = std::ranges::find(
-                content.legend, content.curves[end.index].keys.front(), &LegendEntry::key);
-            if (end.rect.adjusted(-2, 0, 6, 0).contains(point) && entry != content.legend.end()) {
-                return LegendHit{plot, &*entry};
-            }
-        }
-    }
-    return {};
-}
-
-const Lane* PlotNavigator::heatRowAt(QPoint point) const {
-    const ChartFrame frame = m_chart.frame();
-    const auto lane = frame.layout.laneAt(point);
-    return lane && frame.scene.hasHeat() && point.x() <= frame.layout.span.right()
-               ? &frame.scene.lanes[*lane]
-               : nullptr;
-}
-
-const Lane* PlotNavigator::laneLabelAt(QPoint point) const {
-    const ChartFrame frame = m_chart.frame();
-    const auto lane = frame.layout.laneAt(point);
-    return lane && point.x() < frame.layout.span.left() - 4 ? &frame.scene.lanes[*lane] : nullptr;
-}
-
-QString PlotNavigator::tipAt(QPoint point) const {
-    const ChartFrame frame = m_chart.frame();
-    if (const auto hit = legendAt(point)) {
-        return hit->entry == nullptr
-                   ? "List every curve"
-                   : hit->entry->label + "\nClick to hide or show it, Ctrl+click to see it alone.";
-    }
-    constexpr std::array kAbout{
-        "Smoothed, with the raw values behind it. Rings are validation, and a pale line is a loss "
-        "that is switched off. Right-click to regroup the losses.",
-        "The length of each submodel's gradient, before clipping. A frozen submodel leaves a gap; "
-        "rings are what it would get if it trained.",
-        "A lower bar is a part of its parameters. A paler one stands for turns that are too short "
-        "to see: zoom in for them."};
-    for (std::size_t plot = 0; plot < frame.scene.plots.size(); ++plot) {
-        if (frame.layout.plots.at(plot).title.contains(point)) {
-            return frame.scene.plots[plot].heat
-                       ? "The length of each block's gradient, before clipping. Click a row to "
-                         "draw its curve."
-                       : kAbout.at(static_cast<std::size_t>(frame.scene.plots[plot].kind));
-        }
-    }
-    if (const Lane* lane = laneLabelAt(point)) {
-        return qt(lane->node.name) + (frame.scene.hasHeat() ? "\nClick to draw its curve." : "") +
-               (lane->node.branches ? "\nClick to show or fold its parts." : "");
-    }
-    return point.y() > frame.layout.span.bottom() ? "Scroll to zoom, drag to pan, Shift+drag to "
-                                                    "select steps, double-click to see all. "
-                                                    "Right-click a step to branch from it."
-                                                  : "";
-}
-
 void PlotNavigator::hover(std::optional<QPoint> point) {
     m_pointer = point;
-    const auto hit = point ? legendAt(*point) : std::nullopt;
-    const Lane* lane = point ? laneLabelAt(*point) : nullptr;
+    const auto hit = point ? legendAt(m_chart.frame(), *point) : std::nullopt;
+    const Lane* lane = point ? laneLabelAt(m_chart.frame(), *point) : nullptr;
     m_host->setCursor(hit || (lane != nullptr && lane->node.branches) ||
-                              (point && heatRowAt(*point) != nullptr)
+                              (point && heatRowAt(m_chart.frame(), *point) != nullptr)
                           ? Qt::PointingHandCursor
                           : Qt::ArrowCursor);
     m_chart.emphasize(hit && hit->entry != nullptr ? hit->entry->key : QString());
@@ -264,14 +196,14 @@ bool PlotNavigator::press(const QMouseEvent& event) {
     if (event.button() != Qt::LeftButton) {
         return false;
     }
-    if (const auto hit = legendAt(event.pos())) {
+    if (const auto hit = legendAt(m_chart.frame(), event.pos())) {
         clickLegend(*hit, event);
-    } else if (const Lane* lane = laneLabelAt(event.pos());
+    } else if (const Lane* lane = laneLabelAt(m_chart.frame(), event.pos());
                lane != nullptr && lane->node.branches) {
         toggleLane(lane->node.name);
     } else if (event.type() == QEvent::MouseButtonDblClick) {
         // Its first click was no choice of a row.
-        if (const Lane* row = heatRowAt(event.pos())) {
+        if (const Lane* row = heatRowAt(m_chart.frame(), event.pos())) {
             setPlotted(row->node.name, !isPlotted(row->node.name));
         }
         showAll();
@@ -292,7 +224,7 @@ void PlotNavigator::drag(int x, bool released) {
         m_drag.reset();
     }
     if (!state.moved) {
-        if (const Lane* row = released ? heatRowAt(state.start) : nullptr) {
+        if (const Lane* row = released ? heatRowAt(m_chart.frame(), state.start) : nullptr) {
             setPlotted(row->node.name, !isPlotted(row->node.name));
         }
         return;
@@ -407,7 +339,7 @@ bool PlotNavigator::eventFilter(QObject*, QEvent* event) {
         return false;
     case QEvent::ToolTip: {
         const auto* help = static_cast<QHelpEvent*>(event);
-        QToolTip::showText(help->globalPos(), plainTip(tipAt(help->pos())), m_host,
+        QToolTip::showText(help->globalPos(), plainTip(tipAt(m_chart.frame(), help->pos())), m_host,
                            QRect(help->pos() - QPoint(10, 10), QSize(20, 20)));
         return true;
     }

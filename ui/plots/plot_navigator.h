@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/plots/chart.h"
+#include "ui/plots/chart_hits.h"
 
 #include <QObject>
 
@@ -56,18 +57,9 @@ private:
         bool moved = false;
     };
 
-    struct LegendHit {
-        std::size_t plot = 0;
-        const LegendEntry* entry = nullptr; ///< Null on "and 5 more".
-    };
-
     StepRange steps() const;
     bool hasOwnCurve(const std::string& node) const;
     void moveTo(const StepRange& wanted);
-    std::optional<LegendHit> legendAt(QPoint point) const;
-    const Lane* heatRowAt(QPoint point) const;
-    const Lane* laneLabelAt(QPoint point) const;
-    QString tipAt(QPoint point) const;
     void hover(std::optional<QPoint> point);
     void moveCrosshair(int pixels);
     void clickLegend(const LegendHit& hit, const QMouseEvent& event);

@@ -111,7 +111,9 @@ public:
         }
         lane.cells = heatCells(valuesOf(node.norm, &node), cellSteps, cells);
         if (!m_relative) {
-            lane.probes = ringSamples(of(node.probe), m_legs, m_sampling);
+            // Dense dots would hide that the row is hatched.
+            lane.probes = ringSamples(of(node.probe), m_legs,
+                                      {m_sampling.steps, 3 * m_sampling.stepsPerPixel});
             std::erase_if(lane.probes, [&](const Sample& probe) {
                 return std::ranges::none_of(lane.frozen, [&](const StepRange& steps) {
                     return steps.contains(probe.step - 0.5);

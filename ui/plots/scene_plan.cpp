@@ -1,11 +1,11 @@
 #include "ui/plots/scene_plan.h"
 
 #include "ui/kit/text.h"
+#include "ui/plots/curve_planner.h"
 #include "ui/plots/markers.h"
 #include "ui/plots/strips.h"
 
 #include <algorithm>
-#include <map>
 
 namespace thaw {
 
@@ -14,23 +14,9 @@ namespace {
 using Kind = Column::Kind;
 using Form = PlannedCurve::Form;
 
-/// Numbers names in the order in which they are first met.
-class Numbering {
+class ScenePlanner : CurvePlanner {
 public:
-    std::size_t of(const std::string& name) {
-        return m_numbers.emplace(name, m_numbers.size()).first->second;
-    }
-    std::size_t size() const { return m_numbers.size(); }
-
-private:
-    std::map<std::string, std::size_t> m_numbers;
-};
-
-class ScenePlanner {
-public:
-    ScenePlanner(std::span<const RunSeries> runs, const std::vector<RunGroup>& groups,
-                 const PlotSettings& settings, const Theme& colors)
-        : m_runs(runs), m_groups(groups), m_settings(settings), m_colors(colors) {}
+    using CurvePlanner::CurvePlanner;
 
     ScenePlan plan() {
         if (m_settings.shows(FigurePlots::Losses)) {
@@ -52,23 +38,6 @@ public:
     }
 
 private:
-    const RunSeries& run() const { return m_runs[m_run]; }
-    std::size_t number() const {
-        const auto holds = [this](const RunGroup& group) {
-            return std::ranges::count(group, m_run) > 0;
-        };
-        return static_cast<std::size_t>(std::ranges::find_if(m_groups, holds) - m_groups.begin());
-    }
-    QString ownRunKey() const { return runKey(m_runs[m_groups[number()][0]]); }
-    bool hidden(const QString& key) const { return m_settings.hidden.contains(key); }
-
-    /// Whether a figure that chooses its curves has chosen this one.
-    bool asked(std::size_t column) const {
-        return std::ranges::any_of(headingsOf(run(), column), [this](const std::string& heading) {
-            return selectsAny(m_settings.only, heading);
-        });
-    }
-
     std::optional<std::size_t> find(Kind kind, const std::string& subject) const {
         const auto found = std::ranges::find(run().columns(), Column{kind, subject});
         return found == run().columns().end()
@@ -180,6 +149,7 @@ private:
         planned.form = Form::Rings;
         curve.stroke.kind = Stroke::Kind::Rings;
         if (curve.name.isEmpty()) {
+            offer(planned.column, curve.stroke, !hidden(curve.keys.back()));
             addAs(planned, {"validation", "validation", {Stroke::Kind::Rings, m_colors.muted}});
             curve.keys << "validation";
         } else {
@@ -279,7 +249,7 @@ private:
                      .legend = {{{}, "frozen", {Stroke::Kind::Hatch}}},
                      .heat = true});
             for (const PlottedNode* row : rows) {
-                const bool chosen = hasCurve(*row);
+                const bool chosen = hasCurve(*row) && !hidden(submodelKey(row->name));
                 m_plan.lanes.push_back({{*row, plotLabel(row->laneLabel),
                                          chosen ? colorOf(*row) : m_colors.muted, chosen}});
             }
@@ -348,83 +318,9 @@ private:
 
     QColor colorOf(const PlottedNode& node) { return m_colors.submodel(m_nodes.of(node.name)); }
 
-    QString runSuffix() const {
-        return m_groups.size() > 1 ? QStringLiteral(" (%1)").arg(number() + 1) : QString();
-    }
-
-    /// With an entry of its own in the legend.
-    void add(PlannedCurve planned) {
-        Curve& curve = planned.curve;
-        const bool shown =
-            std::ranges::none_of(curve.keys, [this](const QString& key) { return hidden(key); });
-        offer(planned.column, curve.stroke, shown);
-        Curve styled = inRunsStyle(planned);
-        list(planned, {styled.keys.front(), styled.name, styled.stroke, shown});
-        keep(planned);
-    }
-
-    /// As one of the kind that `entry` explains.
-    void addAs(PlannedCurve planned, LegendEntry entry) {
-        planned.curve.keys << entry.key;
-        entry.general = true;
-        list(planned, entry);
-        keep(planned);
-    }
-
-    /// An overlaid run has one colour, and its lines differ by their dashes.
-    Curve inRunsStyle(const PlannedCurve& planned) {
-        Curve curve = planned.curve;
-        curve.run = number();
-        for (QString* text : {&curve.label, &curve.name}) {
-            *text += text->isEmpty() ? "" : runSuffix();
-        }
-        if (curve.run > 0) {
-            const std::string subject = run().columns()[planned.column].subject + '@' +
-                                        run().columns()[planned.column].objective;
-            curve.stroke.color = m_colors.overlay(curve.run);
-            curve.stroke.dashes = m_dashes[planned.plot].of(subject);
-            curve.keys.prepend(curve.keys.front() + runSuffix());
-        }
-        curve.keys << ownRunKey();
-        curve.stroke.color = curve.off ? m_colors.pale(curve.stroke.color) : curve.stroke.color;
-        return curve;
-    }
-
-    void keep(PlannedCurve planned) {
-        planned.curve = inRunsStyle(planned);
-        planned.series = m_run;
-        if ((m_settings.only.empty() || asked(planned.column)) &&
-            std::ranges::none_of(planned.curve.keys, [this](auto& key) { return hidden(key); })) {
-            m_plan.curves.push_back(std::move(planned));
-        }
-    }
-
-    void list(const PlannedCurve& planned, LegendEntry entry) {
-        std::vector<LegendEntry>& legend = m_plan.plots[planned.plot].legend;
-        if (std::ranges::count(legend, entry.key, &LegendEntry::key) == 0 && !hidden(ownRunKey()) &&
-            (m_settings.only.empty() || asked(planned.column))) {
-            entry.shown = entry.shown && !hidden(entry.key);
-            legend.push_back(std::move(entry));
-        }
-    }
-
-    void offer(std::size_t column, const Stroke& stroke, bool shown) {
-        const QString key = qt(run().columns()[column].heading());
-        if (std::ranges::count(m_plan.choices, key, &LegendEntry::key) == 0) {
-            m_plan.choices.push_back({key, plotLabel(key.toStdString()), stroke, shown});
-        }
-    }
-
-    std::span<const RunSeries> m_runs;
-    const std::vector<RunGroup>& m_groups;
-    const PlotSettings& m_settings;
-    const Theme& m_colors;
     Numbering m_series;
     Numbering m_nodes;
-    std::map<std::size_t, Numbering> m_dashes; ///< By plot.
     bool m_lone = false;
-    std::size_t m_run = 0;
-    ScenePlan m_plan;
 };
 
 } // namespace
