@@ -106,6 +106,8 @@ Command CommandForm::command() const {
             argument.set(row.front(),
                          form.word.empty() ? numberFor(row.front()) : Value(form.word));
         }
+    } else if (type.takes == Takes::Moment && !number) {
+        argument = "best";
     } else {
         argument = type.takes == Takes::True ? Value(true) : numberFor({});
     }

@@ -258,6 +258,16 @@ QString LayerModel::detail(const TreeRow& node) const {
     if (node.blocks > 0) {
         return countText(static_cast<std::int64_t>(node.blocks), "block");
     }
+    for (const std::size_t child : node.children) {
+        const std::vector<std::size_t>& variables = m_nodes[child].variables;
+        const auto isAdapter = [this](std::size_t one) { return m_outline.variables[one].adapter; };
+        if (node.kind == LayerNode::Kind::Group && !variables.empty() &&
+            std::ranges::all_of(variables, isAdapter)) {
+            const Shape& shape = m_outline.variables[variables.front()].shape;
+            return shape.size() == 2 ? tr("adapter, rank %1").arg(std::ranges::min(shape))
+                                     : tr("adapter");
+        }
+    }
     return node.kind == LayerNode::Kind::Layer ? qt(m_outline.layers[node.layers.front()].summary)
                                                : QString();
 }
@@ -291,8 +301,8 @@ QString LayerModel::tip(const QModelIndex& index) const {
         return tr("Probed %1 ago, and not applied").arg(countText(state.probeAge, "step"));
     }
     if (index.column() == Gradient && !state.gradient && state.frozen &&
-        !m_controller.whyNoEngine().isEmpty()) {
-        return m_controller.whyNoEngine();
+        !m_controller.whyNoTrial().isEmpty()) {
+        return m_controller.whyNoTrial();
     }
     switch (index.column()) {
     case State:

@@ -20,6 +20,8 @@ constexpr std::array<Heading, 3> kScheduleHeadings{{
 
 ScheduleModel::ScheduleModel(Controller& controller, QObject* parent)
     : ListModel(kScheduleHeadings, parent), m_controller(controller) {
+    connect(&controller, &Controller::runChanged, this,
+            [this] { m_names = ShortNames(m_controller.outline()); });
     connect(&controller, &Controller::statusChanged, this, &ScheduleModel::refresh);
     refresh();
 }
@@ -48,7 +50,7 @@ QVariant ScheduleModel::cell(std::size_t row, int column, int role) const {
         return theme().muted;
     }
     const auto order = [&] {
-        return qt(describe(item.command, Tense::Order) +
+        return qt(m_names.in(describe(item.command, Tense::Order)) +
                   (item.isRule() && !item.follows() ? " " + momentInWords(item) : ""));
     };
     if (role == Qt::ToolTipRole) {

@@ -2,6 +2,7 @@
 
 #include "core/steer/schedule_entry.h"
 #include "ui/models/list_model.h"
+#include "ui/models/short_names.h"
 
 #include <vector>
 
@@ -26,6 +27,7 @@ private:
     void refresh();
 
     Controller& m_controller;
+    ShortNames m_names;
     std::vector<ScheduleEntry> m_entries;
 };
 

@@ -10,7 +10,13 @@ namespace thaw {
 namespace {
 
 void addThawingRules(std::vector<ScheduleEntry>& entries, const std::vector<Names>& stages,
-                     Condition plateau) {
+                     Condition plateau, bool restores) {
+    const auto atPlateau = [&](const Command& command) {
+        if (restores) {
+            entries.push_back(ScheduleEntry::rule(plateau, Command("restore", "best")));
+        }
+        entries.push_back(ScheduleEntry::rule(restores ? Condition() : plateau, command));
+    };
     // Each stage has 0.4 of the rate of the one above, down to a hundredth of the head's.
     constexpr std::array kFactors{0.4, 0.16, 0.064, 0.026, 0.01};
     for (std::size_t depth = 0; depth + 1 < stages.size(); ++depth) {
@@ -19,11 +25,11 @@ void addThawingRules(std::vector<ScheduleEntry>& entries, const std::vector<Name
         for (const std::string& name : stage) {
             factors.set(name, kFactors[std::min(depth, kFactors.size() - 1)]);
         }
-        entries.push_back(ScheduleEntry::rule(plateau, Command("unfreeze", stage)));
+        atPlateau(Command("unfreeze", stage));
         entries.push_back(ScheduleEntry::rule({}, Command("rate_scale", factors)));
         plateau.after = 0;
     }
-    entries.push_back(ScheduleEntry::rule(plateau, Command("stop", true)));
+    atPlateau(Command("stop", true));
 }
 
 } // namespace
@@ -46,9 +52,9 @@ std::vector<ScheduleEntry> presetEntries(Preset preset, const std::vector<Names>
         return entries;
     }
     entries.push_back({step, Command("train_only", stages.back())});
-    if (preset == Preset::ThawOnPlateaus) {
+    if (waitsForPlateaus(preset)) {
         plateau.after = first;
-        addThawingRules(entries, stages, plateau);
+        addThawingRules(entries, stages, plateau, preset == Preset::RestoreOnPlateaus);
         return entries;
     }
     if (preset == Preset::HeadFirst) {

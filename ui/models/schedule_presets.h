@@ -6,7 +6,18 @@
 
 namespace thaw {
 
-enum class Preset { Rotation, HeadFirst, GradualUnfreezing, ProgressiveFreezing, ThawOnPlateaus };
+enum class Preset {
+    Rotation,
+    HeadFirst,
+    GradualUnfreezing,
+    ProgressiveFreezing,
+    ThawOnPlateaus,
+    RestoreOnPlateaus
+};
+
+inline bool waitsForPlateaus(Preset preset) {
+    return preset >= Preset::ThawOnPlateaus;
+}
 
 /// The ordinary entries that a preset stands for. `stages` run from the input to the head, the
 /// plan begins at step `first`, and a turn or stage lasts `every` steps, or up to a `plateau`. It

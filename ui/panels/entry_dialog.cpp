@@ -44,7 +44,6 @@ EntryDialog::EntryDialog(Controller& controller, const std::optional<ScheduleEnt
     m_kind->setCurrentIndex(static_cast<int>(m_shown.kind));
     m_number->setObjectName("number");
     m_number->setText(m_shown.number ? exactText(*m_shown.number) : QString());
-    m_number->setPlaceholderText(entry && !m_shown.number ? tr("each as it is") : QString());
     m_objective->addItem(tr("Every objective"), QString());
     for (const Outline::Objective& objective : controller.outline().objectives) {
         m_objective->addItem(qt(objective.name), qt(objective.name));
@@ -82,6 +81,10 @@ void EntryDialog::showKind() {
             : std::vector<Names>();
     m_names->offer(m_shown.offered(m_controller.outline()), kept, members);
     m_numberLabel->setText(qt(kind.type->number));
+    const bool unlike = m_shown.original.find(kind.type->key) != nullptr && !m_shown.number;
+    m_number->setPlaceholderText(kind.type->takes == CommandType::Takes::Moment
+                                     ? tr("the best")
+                                     : (unlike ? tr("each as it is") : QString()));
     if (members && m_number->text().isEmpty()) {
         m_number->setText(QString::number(Turns{}.every));
     }
@@ -96,6 +99,10 @@ void EntryDialog::check() {
     m_shown.number = parseNumber(m_number->text());
     m_shown.objective = m_objective->currentData().toString().toStdString();
     try {
+        if (!m_shown.number && !m_number->text().isEmpty() &&
+            commandKinds()[m_shown.kind].takesNumber()) {
+            fail({}, "type a number");
+        }
         m_entry = m_moment->entryOf(m_shown.command());
         apply(m_controller.status().steering, m_controller.outline(), m_entry.command);
         m_verdict->setText(

@@ -54,6 +54,7 @@ LayerView::LayerView(Controller& controller, QWidget* parent)
 void LayerView::startOver() {
     // It opens level by level, as long as a small screen still shows every block.
     constexpr qsizetype kMostRows = 12;
+    m_filter.clear();
     m_groupedBy = m_controller.status().steering.frozen;
     const auto childrenOf = [this](const QModelIndex& parent) {
         QModelIndexList children;
@@ -88,17 +89,13 @@ void LayerView::startOver() {
 }
 
 void LayerView::regroup() {
-    if (underMouse() || (m_keyed && hasFocus()) || QApplication::activePopupWidget() != nullptr) {
+    if (underMouse() || (m_keyed && hasFocus()) || !m_filter.isEmpty() ||
+        QApplication::activePopupWidget() != nullptr) {
         m_regrouping.start();
         return;
     }
     m_groupedBy = m_controller.status().steering.frozen;
-    std::set<std::string> open;
-    for (const QModelIndex& row : shownRows(std::numeric_limits<qsizetype>::max())) {
-        if (isExpanded(row)) {
-            open.insert(m_layers->node(row).name);
-        }
-    }
+    const std::set<std::string> open = openRows();
     const QPersistentModelIndex first = m_layers->index(0, 0);
     const std::string current = m_layers->node(currentIndex()).name;
     const int scrolled = verticalScrollBar()->value();
@@ -164,6 +161,16 @@ QModelIndexList LayerView::shownRows(qsizetype most) const {
     return rows;
 }
 
+std::set<std::string> LayerView::openRows() const {
+    std::set<std::string> open;
+    for (const QModelIndex& row : shownRows(std::numeric_limits<qsizetype>::max())) {
+        if (isExpanded(row)) {
+            open.insert(m_layers->node(row).name);
+        }
+    }
+    return open;
+}
+
 int LayerView::heightOfRows() const {
     constexpr int kMostRows = 100;
     int height = header()->sizeHint().height();
@@ -174,7 +181,14 @@ int LayerView::heightOfRows() const {
 }
 
 void LayerView::setFilter(const QString& text) {
+    // What a filter has opened closes again with it.
+    m_openUnfiltered = m_filter.isEmpty() ? openRows() : m_openUnfiltered;
     m_filter = text.trimmed();
+    collapseAll();
+    scheduleDelayedItemsLayout();
+    for (const std::string& name : m_openUnfiltered) {
+        expand(m_layers->find(qt(name)));
+    }
     hideRows();
 }
 

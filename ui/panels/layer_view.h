@@ -45,6 +45,7 @@ private:
     void startOver();
     void regroup();
     QModelIndexList shownRows(qsizetype most) const;
+    std::set<std::string> openRows() const;
     void hideRows();
     bool hideBelow(const QModelIndex& parent, bool parentMatches);
     void fitColumns();
@@ -53,6 +54,7 @@ private:
     Controller& m_controller;
     LayerModel* m_layers;
     QString m_filter;
+    std::set<std::string> m_openUnfiltered;
     Names m_matches;
     bool m_weightlessShown = false;
     bool m_anyShown = false;

@@ -145,13 +145,17 @@ void ModelPanel::addTreeActions() {
             const Names chosen = m_view->chosenNames();
             (new TrialDialog(m_controller, chosen.size() > 1 ? chosen : Names(), this))->open();
         });
-    const auto enable = [this, trial] {
-        enableUnless(trial,
-                     m_controller.hasRun() ? m_controller.whyNoEngine() : tr("No run is open"));
+    QAction* probe =
+        makeAction(this, tr("Pro&be gradients"),
+                   tr("Measure the gradients that the selected rows would get, held or not"),
+                   tr("Ctrl+P"), [this] { m_controller.probe(m_view->chosenNames()); });
+    const auto enable = [this, trial, probe] {
+        enableUnless(trial, m_controller.whyNoTrial());
+        enableUnless(probe, m_controller.whyNoTrial());
     };
-    connect(&m_controller, &Controller::runChanged, this, enable);
+    connect(&m_controller, &Controller::statusChanged, this, enable);
     enable();
-    addAction(trial);
+    addActions({probe, trial});
     QAction* weightless = makeAction(this, tr("Show layers &without weights"),
                                      tr("List activations, pooling and the like too"), {}, [] {});
     weightless->setCheckable(true);

@@ -26,7 +26,7 @@ struct PresetWords {
 };
 
 /// In the order of Preset.
-constexpr std::array<PresetWords, 5> kPresetWords{{
+constexpr std::array<PresetWords, 6> kPresetWords{{
     {"Rotation", "The parts take turns, from the top of the list."},
     {"Head first, then all", "The last part trains alone, and then the others join it."},
     {"Gradual unfreezing", "The last part trains alone, and the others thaw one by one."},
@@ -35,6 +35,10 @@ constexpr std::array<PresetWords, 5> kPresetWords{{
      "The last part trains alone. At each plateau the next one down thaws, at a lower rate. The "
      "run "
      "then has no last step: the plateau after that stops it."},
+    {"Go back to the best and thaw on each plateau",
+     "The last part trains alone. At each plateau the script goes back to its best checkpoint, and "
+     "the next part down thaws, at a lower rate. The plateau after the last stops the run, at its "
+     "best."},
 }};
 
 /// Leaves out the parts that the metric's loss is known not to reach, such as another task's head.
@@ -63,6 +67,9 @@ PresetDialog::PresetDialog(Controller& controller, QWidget* parent)
       m_plateau(suggestedPlateau(controller)) {
     for (const PresetWords& words : kPresetWords) {
         m_preset->addItem(words.title);
+    }
+    if (controller.run().abilities.ownLoop) {
+        m_preset->removeItem(static_cast<int>(Preset::RestoreOnPlateaus));
     }
     m_preset->setObjectName("preset");
     m_preset->setToolTip(tr("A common plan of freezing and thawing"));
@@ -121,14 +128,14 @@ void PresetDialog::suggest() {
         Names parts = mainParts(outline);
         parts = oneByOne && parts.size() <= kMostColoredBlocks ? stagesOf(outline) : parts;
         parts = partsInUse(parts, outline, m_controller.status().steering);
-        if (preset == Preset::ThawOnPlateaus) {
+        if (waitsForPlateaus(preset)) {
             parts = partsBehind(m_plateau.metric, parts, outline, m_controller.status());
         }
         m_suggested = oneEach(parts);
         m_stages->offer(partsToOffer(outline), m_suggested, true);
     }
-    form().setRowVisible(m_every, preset != Preset::ThawOnPlateaus);
-    form().setRowVisible(m_patience, preset == Preset::ThawOnPlateaus);
+    form().setRowVisible(m_every, !waitsForPlateaus(preset));
+    form().setRowVisible(m_patience, waitsForPlateaus(preset));
     const RunState& state = m_controller.state();
     const std::int64_t left =
         state.stepLimit && !state.finished() ? *state.stepLimit - state.stepsDone : kWithoutEnd;

@@ -68,7 +68,7 @@ QString tipAt(const ChartFrame& frame, QPoint point) {
     }
     return point.y() > frame.layout.span.bottom() ? "Scroll to zoom, drag to pan, Shift+drag to "
                                                     "select steps, double-click to see all. "
-                                                    "Right-click a step to branch from it."
+                                                    "Right-click a step to go back to it."
                                                   : "";
 }
 

@@ -112,7 +112,7 @@ std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::op
     double natural = std::max(size.width() * std::max(0.25 * total, 0.42), 90 * total);
     if (scene.hasHeat()) {
         const auto strips = std::ranges::count(scene.plots, FigurePlots::Losses, &Plot::kind);
-        const double share = std::max(0.56 - 0.06 * static_cast<double>(strips), 0.3);
+        const double share = std::max(0.57 - 0.05 * static_cast<double>(strips), 0.3);
         natural = std::max(0.2 * size.width(), 80.0) * total;
         lanes = room ? std::min({lanes + count, qRound(share * size.height()), *room * 85 / 100})
                      : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
@@ -354,7 +354,7 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
     // A small figure has the word beside the numbers.
     layout.stepTitle =
         look.padding == 0
-            ? QRect(0, layout.span.bottom() + 5, layout.span.left() - spacing.line, spacing.line)
+            ? QRect(0, layout.span.bottom() + 4, layout.span.left() - spacing.line, spacing.line)
             : QRect(layout.span.left(), layout.span.bottom() + spacing.line + 8,
                     layout.span.width(), spacing.line);
     layout.crowded = scene.markers.size() > kMostMarkerLines;

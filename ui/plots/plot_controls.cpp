@@ -144,7 +144,9 @@ void PlotControls::follow(const ChartFrame& frame) {
     };
     const int edge = frame.layout.size.width() - 10;
     std::size_t strips = 0;
-    if (std::ranges::count(frame.scene.plots, "gradients", &Plot::key) == 0) {
+    m_log[0]->defaultAction()->setEnabled(
+        std::ranges::count(frame.scene.plots, "gradients", &Plot::key) > 0);
+    if (!m_log[0]->isEnabled()) {
         m_log[0]->hide();
     }
     for (std::size_t index = 0; index < frame.scene.plots.size(); ++index) {

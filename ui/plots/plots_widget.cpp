@@ -55,7 +55,7 @@ struct PlotsWidget::Parts {
     int runRevision = 0; ///< Scenes from before it are of another run.
     Names reported;
     QString whyNoBranch;
-    bool restorable = false;
+    std::optional<QString> whyNoRestore;
     QWidget* surface;
     Chart chart;
     PlotNavigator navigator;
@@ -123,8 +123,8 @@ void PlotsWidget::setWhyNoBranch(const QString& obstacle) {
     m_parts->whyNoBranch = obstacle;
 }
 
-void PlotsWidget::setRestorable(bool restorable) {
-    m_parts->restorable = restorable;
+void PlotsWidget::setWhyNoRestore(const std::optional<QString>& obstacle) {
+    m_parts->whyNoRestore = obstacle;
 }
 
 void PlotsWidget::settingsChanged() {
@@ -251,20 +251,24 @@ void PlotsWidget::addArranging(QMenu& menu) {
 }
 
 void PlotsWidget::addRestoring(QMenu& menu, qint64 step) {
+    const auto offer = [&](const std::string& text, std::optional<std::int64_t> saved) {
+        QAction* restore = makeAction(
+            &menu, qt(text),
+            "Take back its weights and optimizer state. The steps, the data and the steering go on",
+            {}, [this, saved] { emit restoreRequested(saved); });
+        enableUnless(restore, m_parts->whyNoRestore.value_or(QString()));
+        menu.addAction(restore);
+    };
     std::optional<std::int64_t> before;
-    std::optional<std::int64_t> best;
     for (const CheckpointEntry& entry : listCheckpoints(m_parts->run)) {
-        before = entry.step <= step ? entry.step : before;
-        best = entry.best ? entry.step : best;
+        // One that is kept only as the best may have been replaced by the time of the click.
+        before = entry.step <= step && (entry.saved || !entry.best) ? entry.step : before;
     }
-    for (const auto& [text, saved] : {std::pair("&Restore the checkpoint of step ", before),
-                                      {"Restore the b&est, of step ", best}}) {
-        if (saved) {
-            menu.addAction(qt(text + grouped(*saved)), this,
-                           [this, chosen = *saved] { emit restoreRequested(chosen); })
-                ->setToolTip("Take back its weights and optimizer state. The steps, the data and "
-                             "the steering go on");
-        }
+    if (before) {
+        offer("&Restore the checkpoint of step " + grouped(*before), before);
+    }
+    if (const std::optional<std::int64_t> best = m_parts->chart.scene()->bestStep) {
+        offer("Restore the b&est, of step " + grouped(*best), {});
     }
 }
 
@@ -312,7 +316,7 @@ void PlotsWidget::contextMenuEvent(QContextMenuEvent* event) {
     QAction* branch = menu->addAction(qt("&Branch from step " + grouped(chosen)), this,
                                       [this, chosen] { emit branchRequested(chosen); });
     enableUnless(branch, m_parts->whyNoBranch);
-    if (m_parts->restorable) {
+    if (m_parts->whyNoRestore) {
         branch->setVisible(false);
         addRestoring(*menu, chosen);
     }

@@ -32,8 +32,8 @@ public:
     /// Why the run cannot be branched. Empty: it can.
     void setWhyNoBranch(const QString& obstacle);
 
-    /// Whether the run can go back to a checkpoint and train on from there.
-    void setRestorable(bool restorable);
+    /// Why the run cannot go back to a checkpoint: empty if it can. Absent if it branches instead.
+    void setWhyNoRestore(const std::optional<QString>& obstacle);
 
     /// Looks at the files now rather than at the next tick, as after a single step.
     void refresh();
@@ -64,8 +64,8 @@ signals:
     /// The user chose "Branch from step N".
     void branchRequested(qint64 step);
 
-    /// The user chose to restore the checkpoint of that step.
-    void restoreRequested(qint64 step);
+    /// The user chose to restore the checkpoint of that step, or else the best.
+    void restoreRequested(std::optional<std::int64_t> step);
 
     /// For the status bar: a figure was saved, or a part of the metrics is damaged.
     void message(const QString& text);

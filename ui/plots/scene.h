@@ -171,6 +171,7 @@ struct Scene {
     StepRange cellSteps;
     QString title;
     std::vector<LegendEntry> choices; ///< Every curve that could be drawn.
+    std::optional<std::int64_t> bestStep;
     bool hasWeightNorms = false;
     bool hasSeeds = false; ///< Some of the runs differ only by their seeds.
 

@@ -18,6 +18,7 @@ constexpr std::size_t kManyCurves = 48;    // From here on they are drawn from f
 
 void measureRuns(std::span<const RunSeries> runs, Scene& scene) {
     scene.own = {static_cast<double>(runs[0].origin()), static_cast<double>(runs[0].lastStep())};
+    scene.bestStep = runs[0].best() ? std::optional(runs[0].best()->step) : std::nullopt;
     scene.hasColumns = !runs[0].columns().empty();
     std::optional<StepRange> all;
     for (const RunSeries& run : runs) {

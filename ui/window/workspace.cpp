@@ -33,12 +33,16 @@ Workspace::Workspace(Controller& controller, QWidget* parent)
         m_plots->setWhyNoBranch(controller.whyNoEngine());
     });
     connect(&controller, &Controller::statusChanged, m_plots, [this, &controller] {
+        m_plots->setWhyNoRestore(controller.run().abilities.ownLoop
+                                     ? std::nullopt
+                                     : std::optional(controller.whyNoRestore()));
         if (!controller.isTraining()) {
             m_plots->refresh();
         }
     });
     connect(m_plots, &PlotsWidget::branchRequested, &controller,
             [&controller](std::int64_t step) { controller.opener().branch(step); });
+    connect(m_plots, &PlotsWidget::restoreRequested, &controller, &Controller::restore);
     connect(m_plots, &PlotsWidget::message, &controller, &Controller::notice);
     connect(m_model, &ModelPanel::wanted, m_panelActions.front(), &QAction::trigger);
     connect(m_model, &ModelPanel::heightWanted, this, &Workspace::setLeadHeight);

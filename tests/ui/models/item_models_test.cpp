@@ -186,6 +186,10 @@ private slots:
         QCOMPARE(orders(Preset::GradualUnfreezing),
                  "10 Train only d; 15 Unfreeze b and c; 20 Unfreeze a");
         QCOMPARE(orders(Preset::ProgressiveFreezing), "15 Freeze a; 20 Freeze b and c");
+        const Condition plateau{Condition::Test::Plateau, "validation/error", 0, 3};
+        const auto back = presetEntries(Preset::RestoreOnPlateaus, stages, 10, 5, plateau);
+        QVERIFY(back.at(1).command == Command("restore", "best") && !back[1].follows());
+        QVERIFY(back.at(2).command == Command("unfreeze", Names{"b", "c"}) && back[2].follows());
     }
 
     void stagesComeInTheOrderInWhichTheyRun() {
@@ -249,6 +253,8 @@ private slots:
             Command("gradient", Value::Table{{"A.pick", "straight_through"}}),
             Command("gradient", Value::Table{{"A.pick", "none"}}),
             Command("rate_scale", Value::Table{{"A.first", 0.1}, {"B", 1}}),
+            Command("restore", "best"),
+            Command("restore", 40),
             Command("reset_optimizer", Names{"B"})};
         for (const Command& command : commands) {
             QVERIFY2(CommandForm::of(command).command() == command,
