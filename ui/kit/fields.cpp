@@ -52,7 +52,10 @@ std::optional<double> NumberField::number() const {
 }
 
 void NumberField::restore() {
-    setText(m_shown ? exactText(*m_shown) : QString());
+    const double number = m_shown.value_or(0);
+    const bool round = number >= 1e5 && parseNumber(numberText(number)) == number;
+    setText(!m_shown ? QString() : (round ? numberText(number) : exactText(number)));
+    setCursorPosition(0); // The first digits matter, if there is no room for all.
 }
 
 bool NumberField::event(QEvent* event) {

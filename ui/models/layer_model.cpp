@@ -8,6 +8,7 @@
 #include "ui/models/roles.h"
 
 #include <array>
+#include <cmath>
 
 namespace thaw {
 namespace {
@@ -26,7 +27,7 @@ constexpr std::array<Heading, LayerModel::SectionCount> kLayerHeadings{{
 }};
 
 QString movementText(double moved) {
-    return numberText(moved, moved < 0.01 ? 1 : 2);
+    return std::isfinite(moved) ? numberText(moved, moved < 0.01 ? 1 : 2) : QStringLiteral("–");
 }
 
 QString gradientText(const RowState& state) {

@@ -73,7 +73,7 @@ RowState StateTeller::stateOf(const TreeRow& node) const {
     state.frozen = frozen == node.variables.size();
     state.gradient = applied ? applied : probed;
     state.probed = !applied;
-    state.moved = length > 0 ? std::sqrt(moved / length) : 0;
+    state.moved = length != 0 ? std::sqrt(moved / length) : 0;
     nameRole(node, state);
     return state;
 }

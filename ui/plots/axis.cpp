@@ -129,6 +129,15 @@ Axis valueAxis(const Extent& extent, int most) {
     return axis;
 }
 
+void thinTicks(Axis& axis, double least) {
+    double reached = -1;
+    axis.ticks.removeIf([&](const auto& tick) {
+        const bool crowded = axis.shareOf(tick.key()) - reached < least;
+        reached = crowded ? reached : axis.shareOf(tick.key());
+        return crowded;
+    });
+}
+
 Axis exactAxis(double low, double high, int most) {
     Axis axis{low, high};
     const double widest = roundUp((high - low) / std::max(most, 2));

@@ -24,6 +24,9 @@ struct Axis {
 /// fewer.
 Axis valueAxis(const Extent& extent, int most);
 
+/// Drops ticks until they lie at least this share of the axis apart.
+void thinTicks(Axis& axis, double least);
+
 /// Covers exactly `low` to `high`, which must be finite and apart, with ticks at round values.
 Axis exactAxis(double low, double high, int most);
 

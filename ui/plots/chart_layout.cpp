@@ -273,6 +273,7 @@ void placePlots(const Scene& scene, const ChartLook& look, QSize size, int keyHe
                       : plot.kind != FigurePlots::Timeline && plot.hint.isEmpty()) {
             placed.axis = valueAxis(
                 plot.extent, std::clamp(placed.area.height() * 2 / (3 * spacing.line), 2, 7));
+            thinTicks(placed.axis, 0.8 * spacing.line / placed.area.height());
         }
     }
     alignAreas(scene, look, spacing, layout);
@@ -339,7 +340,12 @@ ChartLayout layOutChart(const Scene& scene, const ChartLook& look, QSize size) {
         return layout;
     }
     const Spacing spacing(look);
-    layout.plots.resize(scene.plots.size(), {.namesEnds = size.width() >= kLeastWidthForEnds});
+    for (const Plot& plot : scene.plots) {
+        // Only a legend shows which dashes are whose.
+        const auto dashed = [](const Curve& curve) { return curve.stroke.dashes > 0; };
+        layout.plots.push_back({.namesEnds = size.width() >= kLeastWidthForEnds &&
+                                             std::ranges::none_of(plot.curves, dashed)});
+    }
     // The key takes its room from the plots, whose names and ticks may then need another width.
     const int mostKey = size.height() > 0 ? size.height() / (look.paper ? 3 : 8) : 4 * size.width();
     int keyHeight = 0;

@@ -15,7 +15,7 @@ constexpr std::size_t kMarkerLines = 5;
 
 /// `others` are events that are marked already.
 void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
-                std::span<const RunEvent> others, const QString& prefix, const StepRange& steps,
+                std::span<const RunEvent> others, const QString& suffix, const StepRange& steps,
                 double apart) {
     const auto stepOf = [](const RunEvent& event) { return static_cast<double>(event.step); };
     const auto shared = std::ranges::mismatch(events, others).in1;
@@ -25,10 +25,10 @@ void addMarkers(std::vector<Marker>& markers, std::span<const RunEvent> events,
         const std::span group(at, std::ranges::upper_bound(at, events.end(), reach, {}, stepOf));
         at += std::ssize(group);
         Marker marker{stepOf(group.front())};
-        marker.muted = !prefix.isEmpty() || (group.size() == 1 && group.front().note);
+        marker.muted = !suffix.isEmpty() || (group.size() == 1 && group.front().note);
         for (const RunEvent& event : group.first(std::min(group.size(), kMarkerLines))) {
-            marker.labels << prefix + plotLabel(event.label);
-            marker.lines << prefix + plotLabel(event.text + " at step " + grouped(event.step));
+            marker.labels << plotLabel(event.label) + suffix;
+            marker.lines << plotLabel(event.text + " at step " + grouped(event.step)) + suffix;
         }
         if (group.size() > kMarkerLines) {
             marker.lines << QStringLiteral("and %1 more").arg(group.size() - kMarkerLines);
@@ -65,7 +65,7 @@ std::vector<Marker> markersOf(const std::map<std::size_t, const RunSeries*>& run
             addMarkers(markers, run->history().events(),
                        number > 0 && open != nullptr ? open->history().events()
                                                      : std::span<const RunEvent>(),
-                       number == 0 ? QString() : QStringLiteral("(%1) ").arg(number + 1), steps,
+                       number == 0 ? QString() : QStringLiteral(" (%1)").arg(number + 1), steps,
                        apart);
         }
         apart *= 2;

@@ -136,7 +136,7 @@ private:
         Curve& curve = planned.curve;
         const bool alone = !m_settings.only.empty() && !asked(planned.column);
         planned.column = *column;
-        curve.name = m_lone ? "validation" : (alone || number() > 0 ? curve.name + ", val." : "");
+        curve.name = m_lone ? "validation" : (alone ? curve.name + ", validation" : "");
         curve.label += ", validation";
         const QString own = qt(run().columns()[*column].heading());
         curve.keys = curve.name.isEmpty() ? curve.keys << own : QStringList{own};

@@ -18,7 +18,7 @@ constexpr int kArrangementVersion = 1;
 constexpr const char* kPlacesKey = "places";
 constexpr const char* kSharesKey = "shares";
 constexpr double kLeastLeadShare = 0.38;
-constexpr double kMostLeadShare = 0.63;
+constexpr double kMostLeadShare = 0.66;
 
 } // namespace
 

@@ -337,7 +337,7 @@ private slots:
         QCOMPARE(scene.all.to, 300);
         QCOMPARE(scene.own.to, 100);
         QCOMPARE(scene.markers.size(), 2);
-        QCOMPARE(scene.markers[1].labels[0], "(2) Froze B");
+        QCOMPARE(scene.markers[1].labels[0], "Froze B (2)");
         QCOMPARE(scene.plots[0].legend.back().label, "(2) Other");
         QCOMPARE(scene.lanes[1].label, "A (2)");
         QCOMPARE(curveNamed(scene.plots[0], "error (2)").stroke.color, lightTheme().overlay(1));

@@ -81,7 +81,7 @@ private slots:
 
         RunSeries series(live.controller.folder());
         series.update(std::chrono::minutes(1));
-        const std::vector<Marker> markers = markersOf({&series, 1}, {}, {0, 8}, 0.01);
+        const std::vector<Marker> markers = markersOf({{0, &series}}, {0, 8}, 800);
         VERIFY_CONTAINS(markers.at(0).lines.join(';'), "Best validation/error, 0.2, at step 3");
     }
 
