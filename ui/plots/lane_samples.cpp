@@ -77,7 +77,7 @@ std::vector<float> heatCells(std::span<const Bucket> buckets, const StepRange& s
         }
         // Those whose middles it covers, and at least one.
         const auto cellAt = [&](double step) {
-            return static_cast<std::size_t>((step - steps.from) * cellsPerStep + 0.5);
+            return static_cast<std::size_t>(std::lround((step - steps.from) * cellsPerStep));
         };
         const std::size_t first = std::min(cellAt(own.from), count - 1);
         std::fill_n(&cells[first], std::clamp(cellAt(own.to), first + 1, count) - first,
