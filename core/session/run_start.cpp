@@ -66,8 +66,23 @@ RunStart startByCheckpoint(const fs::path& run, const Checkpoint& first, Inspect
     return {backend->outline(), backend->steering()};
 }
 
-/// Each layer that has a column gets a weight and a bias.
-RunStart startByColumns(const fs::path& run) {
+/// Of a layer, among the tensors of the engine's checkpoint. Without one they are a guess, and have
+/// no size.
+std::vector<Outline::Variable> variablesOfLayer(const std::string& layer,
+                                                const std::optional<Checkpoint>& first) {
+    if (!first) {
+        return {{layer + ".weight", {0}}, {layer + ".bias", {0}}};
+    }
+    std::vector<Outline::Variable> variables;
+    for (const auto& [name, tensor] : first->state.tensors) {
+        if (selects(layer, name) && !name.starts_with(layer + ".running_")) {
+            variables.push_back({name, tensor.shape});
+        }
+    }
+    return variables;
+}
+
+RunStart startByColumns(const fs::path& run, const std::optional<Checkpoint>& first) {
     Outline outline;
     std::set<std::string> layers;
     const MetricsReader reader(metricsFile(run));
@@ -80,16 +95,17 @@ RunStart startByColumns(const fs::path& run) {
                    (column.kind == Column::Kind::Trained && !layers.contains(column.subject))) {
             layers.emplace(topLevel(column.subject));
             Outline::Layer& layer = outline.layers.emplace_back(Outline::Layer{column.subject});
-            for (const char* part : {".weight", ".bias"}) {
+            for (Outline::Variable& variable : variablesOfLayer(column.subject, first)) {
                 layer.bindings.push_back(
-                    {column.subject + part, static_cast<int>(outline.variables.size())});
-                outline.variables.push_back({column.subject + part});
+                    {variable.name, static_cast<int>(outline.variables.size())});
+                outline.variables.push_back(std::move(variable));
             }
         }
     }
     outline.index();
     try {
-        return {outline, startSteering(runExperiment(run), outline)};
+        return {outline, first ? steeringFrom(first->state.steering, outline)
+                               : startSteering(runExperiment(run), outline)};
     } catch (const Error&) {
         return {outline, Steering(outline)};
     }
@@ -112,19 +128,20 @@ void writeStart(const fs::path& run, const Backend& backend, Value steering) {
 } // namespace
 
 RunStart readRunStart(const fs::path& run, Inspect inspect) {
+    std::optional<Checkpoint> first;
     try {
         if (const std::optional<Value> stored = storedStart(run)) {
             Outline outline = outlineFrom(stored->at("outline"));
             Steering steering = steeringFrom(stored->at("steering"), outline);
             return {std::move(outline), std::move(steering)};
         }
-        if (const auto first = firstHeader(run);
-            first && (inspect != nullptr || !abilitiesOf(runExperiment(run)).ownLoop)) {
+        first = firstHeader(run);
+        if (first && (inspect != nullptr || !abilitiesOf(runExperiment(run)).ownLoop)) {
             return startByCheckpoint(run, *first, inspect);
         }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the metrics are worth showing.
     }
-    return startByColumns(run);
+    return startByColumns(run, first);
 }
 
 void writeRunStart(const fs::path& run, const Backend& backend) {

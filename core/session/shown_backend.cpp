@@ -1,5 +1,6 @@
 #include "core/session/shown_backend.h"
 
+#include "core/record/run_files.h"
 #include "core/session/run_start.h"
 
 namespace thaw {
@@ -105,7 +106,16 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> makeShownBackend(const std::filesystem::path& run, BackendOrder order) {
+std::unique_ptr<Backend> makeShownBackend(const std::filesystem::path& run, BackendOrder order,
+                                          BackendMaker make) {
+    if (std::error_code ignored; make.make != nullptr && !exists(outlineFile(run), ignored)) {
+        try {
+            const auto model = make({.experiment = order.experiment, .progress = order.progress});
+            return std::make_unique<ShownBackend>(RunStart{model->outline(), model->steering()},
+                                                  std::move(order));
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): the metrics tell enough.
+        }
+    }
     return std::make_unique<ShownBackend>(readRunStart(run), std::move(order));
 }
 

@@ -142,7 +142,9 @@ void StoredRun::readExperiment() {
     m_experiment = experimentFrom(std::move(document), file);
     migrate(newest);
     if (m_noCheckpoint) {
-        newest.schedule = Schedule(m_experiment.schedule, m_manifest.firstStep).stored({});
+        const Schedule schedule(m_experiment.schedule, m_manifest.firstStep);
+        newest.schedule = schedule.stored({});
+        newest.watch = schedule.watch() != nullptr ? schedule.watch()->toValue() : Value();
         newest.stepLimit = m_experiment.training.steps;
     }
 }
@@ -285,7 +287,7 @@ Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheck
         requireCheckpoints();
     }
     Sequencer sequencer(make.make == nullptr || checkpoint.file.empty()
-                            ? makeShownBackend(m_path, std::move(order))
+                            ? makeShownBackend(m_path, std::move(order), m_make)
                             : make(std::move(order)),
                         contents, {checkpoint.file.string()});
     adoptRecordedColumns(sequencer.backend(), m_path);

@@ -152,6 +152,24 @@ private slots:
         QCOMPARE(readCheckpoint(checkpointFile(run, {40})).format, 3);
     }
 
+    void aRunOfFormat2OpensWithoutItsCheckpointsOrTheEngine() {
+        const Scratch scratch;
+        for (const char* name : {"run", "script"}) {
+            const fs::path run = scratch / name;
+            fs::copy(m_second / name, run, fs::copy_options::recursive);
+            const RunStart whole = readRunStart(run, inspect);
+            QCOMPARE(readRunStart(run).outline.variables.size(), whole.outline.variables.size());
+            const Report report = RunView(makeTrainer, run).report();
+            fs::remove_all(checkpointFolder(run));
+            RunView view(makeTrainer, run);
+            QCOMPARE(namesIn(view.sequencer().backend().outline().variables),
+                     namesIn(whole.outline.variables));
+            QCOMPARE(view.report().state.stepsDone, report.state.stepsDone);
+            QCOMPARE(view.report().state.schedule, report.state.schedule);
+            QCOMPARE(view.report().status.steering.frozen, report.status.steering.frozen);
+        }
+    }
+
     void aScriptsRunOfFormat2OpensExportsAndGoesOn() {
         const Scratch scratch;
         const fs::path run = scratch / "run";
