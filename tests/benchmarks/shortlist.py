@@ -70,13 +70,15 @@ def main() -> None:
         (folder / "e.toml").write_text(text)
         thaw(folder, "train e.toml --out run")
 
-    def trial(folder: Path, length: int, words: str) -> dict[str, float]:
+    def trial(folder: Path, length: int, words: str) -> list[str]:
+        """The parts that were tried, best first."""
         thaw(folder, f"trial run --out trial-{length} --shortlist {length} {words}")
         with open(folder / f"trial-{length}/summary.csv") as file:
-            return {row["trial"]: float(row["mean"]) for row in csv.DictReader(file)}
+            return [row["trial"].split('"')[1] for row in csv.DictReader(file)
+                    if row["trial"] != "control"]
 
-    print("| Model | Task | Best part | Its gain | First pick | First 3 | First 6 | Top 6 blocks |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Model | Task | Best part | Probe's first | Of the best 3 | Of the best 6 | Top 6 |")
+    print("|---|---|---|---|---|---|---|")
     for kind in STEMS:
         for name, (old, new, change) in TASKS.items():
             with tempfile.TemporaryDirectory() as scratch:
@@ -87,14 +89,13 @@ def main() -> None:
                     kind, len(new),
                     'model.weights = "../old/w.safetensors"\nmodel.fresh = ["head"]\n'
                     'schedule = [{ at = 0, train_only = ["head"] }]'))
-                full = trial(second, BLOCKS + 1, "--steps 200")
-                gains = {part: full["control"] - mean for part, mean in full.items()}
-                best = max(gains, key=lambda part: gains[part])
-                lists = [list(trial(second, length, "--steps 1 --seeds 1")) for length in (1, 3, 6)]
-                lists.append([f'unfreeze = ["block.{i}"]' for i in range(BLOCKS - 6, BLOCKS)])
-                shares = [f"{max(gains[p] for p in each) / gains[best]:.0%}" for each in lists]
-                print("", kind, name, best.split('"')[1], f"{gains[best]:.3f}", *shares, "",
-                      sep=" | ", flush=True)
+                ranked = trial(second, BLOCKS + 1, "--steps 200")
+                one, six = (trial(second, length, "--steps 1 --seeds 1") for length in (1, 6))
+                top = [f"block.{i}" for i in range(BLOCKS - 6, BLOCKS)]
+                counts = [len(set(ranked[:most]) & set(chosen))
+                          for most, chosen in ((3, six), (6, six), (6, top))]
+                print("| " + kind, name, ranked[0], one[0], *counts, sep=" | ", end=" |\n",
+                      flush=True)
 
 
 if __name__ == "__main__":
