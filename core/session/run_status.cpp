@@ -11,6 +11,7 @@
 #include "core/session/schedule.h"
 #include "core/steer/blocks.h"
 
+#include <charconv>
 #include <cmath>
 
 namespace thaw {
@@ -165,7 +166,7 @@ std::vector<StatusSection> sectionsOf(const RunStatus& status) {
     if (const auto rule = std::ranges::find_if(state.schedule, &ScheduleEntry::isRule);
         rule != state.schedule.end()) {
         sections.push_back({fmt::format(
-            "Watching, {}: {}{}", describe(rule->when), describe(rule->command, Tense::Order),
+            "Next rule, when {}: {}{}", describe(rule->when), describe(rule->command, Tense::Order),
             state.watching.empty() ? "" : " (" + state.watching + ")")});
     }
     return sections;
@@ -182,10 +183,18 @@ std::string htmlEscaped(const std::string& text) {
     return escaped;
 }
 
+/// With the digits that the metrics' CSV has: 0.003, and not 0.003000000026.
+Value shortest(float number) {
+    const std::string text = fmt::format("{}", number);
+    double wide = number;
+    std::from_chars(text.data(), text.data() + text.size(), wide);
+    return wide;
+}
+
 Value tableOf(const RunStatus::Figures& figures) {
     Value::Table table;
     for (const auto& [heading, value] : figures) {
-        table.emplace_back(heading, double{value});
+        table.emplace_back(heading, shortest(value));
     }
     return table;
 }
@@ -303,7 +312,7 @@ std::string statusJson(const RunStatus& status) {
     if (const std::optional<BestStep>& best = state.best) {
         table.set("best", Value::Table{{"metric", best->metric},
                                        {"step", best->step},
-                                       {"value", double{best->value}}});
+                                       {"value", shortest(best->value)}});
     }
     return jsonText(table);
 }

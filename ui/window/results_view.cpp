@@ -284,7 +284,7 @@ void ResultsView::showAnswers(const std::shared_ptr<const Answers>& answers) {
     }
     const std::unique_ptr<QAbstractItemModel> before(m_pictures->model());
     auto* tiles = new AnswerTiles(answers, m_pictures);
-    m_pictures->setGridSize(tiles->pictureSize() + QSize(16, 2 * fontMetrics().height() + 18));
+    m_pictures->setGridSize(tiles->pictureSize() + QSize(10, 2 * fontMetrics().height() + 18));
     m_pictures->setModel(tiles);
     showOnly(m_pictures);
 }

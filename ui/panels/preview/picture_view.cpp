@@ -18,6 +18,9 @@ PictureView::Grid PictureView::gridOf(int galleries) const {
         std::clamp(std::sqrt(static_cast<double>(width()) * height()) / 7, 48.0, 150.0);
     const double title = galleries > 1 ? line + 4 : 0;
     const QRectF area(title, 0, width() - title, static_cast<double>(height()) / galleries);
+    if (galleries > 2) { // In one row each, so that an example's pictures stand above each other.
+        return {area, std::max(1, qRound(area.width() / std::max(area.height(), side))), 1};
+    }
     return {area, std::max(1, qRound(area.width() / (galleries > 1 ? side : side + line))),
             std::max(1, qRound(area.height() / (galleries > 1 ? side : side + line)))};
 }
