@@ -182,6 +182,24 @@ def test_a_second_start_has_the_last_word_on_settings(tmp_path):
     assert optimizer.param_groups[0]["weight_decay"] == 0.05
 
 
+def test_a_later_stage_keeps_its_new_optimizer(tmp_path):
+    def result(steered):
+        model = chain()
+        for stage, kind in enumerate([torch.optim.Adam, torch.optim.RMSprop, torch.optim.RMSprop]):
+            model.low.requires_grad_(stage > 0)
+            optimizer = kind([each for each in model.parameters() if each.requires_grad],
+                             0.02 / (stage + 1))
+            run = steered and thaw.attach(model, optimizer, out=tmp_path / "run", resume=True)
+            for step in range(3):
+                optimizer.zero_grad()
+                losses(model, *batch(step))["a"].backward()
+                optimizer.step()
+                run and run.step()
+            run and run.close()
+        return model
+    assert differing(result(True), result(False)) == []
+
+
 def test_a_run_of_format_2_goes_on(tmp_path, attach, unbroken):
     """The sample has the first 7 of `unbroken`'s steps, and was written by Thaw 1.1."""
     def make(optimizer):

@@ -150,7 +150,8 @@ class TorchAdapter(Adapter):
         mark = notes.get("mark")
         goes_on = bool(mark) and _marks.get(self.model) == mark
         alike = [each for each in self._objectives
-                 if self._is_alike(each, notes["optimizers"], goes_on or only_weights)]
+                 if self._is_alike(each, notes["optimizers"], goes_on or only_weights)
+                 and (only_weights or not (goes_on and self._is_next_stage(each, notes)))]
         self.steps.abandon()
         self._ranks.reshard()
         state.restore_weights(self._tree, saved, notes["extra"])
@@ -242,6 +243,15 @@ class TorchAdapter(Adapter):
         """A trainer tells of a step's start, before it has entered the optimizer or the model."""
         self.steps.call_next()
         self._before_each()
+
+    def _is_next_stage(self, objective: Objective, notes: Mapping[str, Any]) -> bool:
+        """Whether the script has made another optimizer for the model that it has just trained,
+        and not the same one again, as a notebook's cell does."""
+        name = objective.name
+        rates = [group["first"] for group in notes["surroundings"]["rates"][name]["groups"]]
+        return _marks.get(objective.optimizer) != notes["mark"] and (
+            len(objective.members) != notes["optimizers"][name]["members"]
+            or self._surroundings.rates[name].starts() != rates)
 
     def _is_alike(self, objective: Objective, saved: Mapping[str, Any], may_differ: bool) -> bool:
         was, now = saved.get(objective.name, {}).get("kind"), type(objective.optimizer).__name__

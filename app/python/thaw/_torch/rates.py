@@ -139,6 +139,10 @@ class Rates:
     def first_rates(self) -> list[float]:
         return list(self._first_rates)
 
+    def starts(self) -> list[float]:
+        """Each group's rate before any scheduler's factor."""
+        return [self._first_of(place) for place in range(len(self._first_rates))]
+
     def set_first_rates(self, rates: Sequence[float]) -> None:
         """After a trainer has loaded its own checkpoint into the optimizer."""
         self._first_rates[:len(rates)] = rates[:len(self._first_rates)]

@@ -66,6 +66,7 @@ def capture(adapter: Adapter, tree: Tree, objectives: Sequence[Objective],
             entries[name] = [alike, {key: entry[key] for key in entry if key not in alike}]
         optimizers[objective.name] = {
             "kind": type(objective.optimizer).__name__, "variables": entries,
+            "members": len(objective.members),
             "shared": {key: value for key, value in objective.optimizer.state.items()
                        if isinstance(key, str) and not objective.state.is_parked(key)}}
     packed, tensors = pack({"extra": extra, "optimizers": optimizers, **notes}, adapter, "notes")
