@@ -110,8 +110,8 @@ def both(measure: Callable[..., dict[str, float]], argument: object) -> list[dic
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["saving", "freezing"])
-    parser.add_argument("--steps", type=int, default=20)
-    parser.add_argument("--save-every", type=int, default=10)
+    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--save-every", type=int, default=30)
     parser.add_argument("--tokens", type=int, default=64, help="in a step")
     options = parser.parse_args()
     torch.set_num_threads(1)
