@@ -239,9 +239,10 @@ CellRange Table::rangeDownTo(Index bottom) const {
 
 std::optional<CellRange> Table::rangeWithout(Index row) const {
     const auto lastWithNumbers = [&](Index end) {
-        while (--end >= 0 && numbersInRow(*this, end) == 0) {
+        while (end > 0 && numbersInRow(*this, end - 1) == 0) {
+            --end;
         }
-        return end;
+        return end - 1;
     };
     if (numbersInRow(*this, row) > 0 && row + 1 < rowCount()) {
         return std::nullopt;

@@ -172,12 +172,12 @@ void placeTop(SeparatorTrial& trial, bool stated) {
 /// Whether the last remark names the columns, as NumPy's does, or is a header that starts with "#".
 bool remarkIsHeader(const SeparatorTrial& trial, const TableOptions& options) {
     const SampledRow& first = trial.rows[trial.top];
-    if (!trial.remark || options.header == false || trial.rowNames || first.wanted > 0) {
-        return trial.remark && trial.remark->wanted > first.wanted;
+    if (!trial.remark || options.header == false || trial.rowNames) {
+        return false;
     }
     const SampledRow& remark = *trial.remark;
     const bool sentence = remark.cells.back().ends_with('.') || remark.cells.back().ends_with(':');
-    return remark.wanted > 0 ||
+    return remark.wanted > first.wanted ||
            (options.wanted.empty() && trial.top == 0 && remark.width == trial.width &&
             remark.numbers == 0 && first.numbers > 0 && !sentence);
 }

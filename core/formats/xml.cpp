@@ -46,7 +46,8 @@ private:
 // NOLINTEND(readability-identifier-naming)
 
 /// liborcus takes a view from its interface 0.18 on, and before that a pointer and a size.
-template <typename Parser> void parseWith(std::string_view xml, XmlHandler& handler) {
+template <typename Parser>
+void parseWith(std::string_view xml, XmlHandler& handler) {
     if constexpr (std::is_constructible_v<Parser, std::string_view, XmlHandler&>) {
         Parser(xml, handler).parse();
     } else {
