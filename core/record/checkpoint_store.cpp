@@ -3,6 +3,7 @@
 #include "core/record/run_files.h"
 #include "core/record/safe_output.h"
 
+#include <algorithm>
 #include <set>
 
 namespace thaw {
@@ -107,7 +108,7 @@ std::optional<fs::path> useEqualFile(const fs::path& run, CheckpointEntry entry,
         if (other.step != entry.step || !(other == entry || other.saved || takesOver)) {
             continue;
         }
-        const fs::path file = checkpointFile(run, other);
+        fs::path file = checkpointFile(run, other);
         if (const auto there = sealedIfReadable(file); !there || !draft.sameAs(*there)) {
             continue;
         }

@@ -72,7 +72,8 @@ private slots:
         const fs::path run = scriptsRun(scratch);
         const Names journal = journalOfRun(run);
         VERIFY_CONTAINS(errorOf([&] {
-                            Session::reopen(run, {1}, [](Sequencer&) { fail({}, "another model"); });
+                            Session::reopen(run, {1},
+                                            [](Sequencer&) { fail({}, "another model"); });
                         }),
                         "another model");
         QCOMPARE(journalOfRun(run), journal);
