@@ -328,10 +328,6 @@ void bindCheckpoints(py::module_& module) {
              });
     module.def("read_checkpoint", checkpointIn, "file"_a, "verified"_a = true);
     module.def("write_part", writePart);
-    module.def("flags_in", [](const std::string& bookmark) {
-        const Value steering = checkpointAtBookmark(bookmark).state.steering;
-        return std::pair(steering.at("frozen").asNames(), steering.at("commanded").asNames());
-    });
 }
 
 } // namespace

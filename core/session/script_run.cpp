@@ -87,15 +87,14 @@ void ScriptRun::followFlags(const VariableSet& frozen) {
     }
 }
 
-void ScriptRun::takeOwnFlags(const VariableSet& frozen) {
-    const VariableSet next = frozen; // It may be the steering's own.
+void ScriptRun::takeOwnFlags(VariableSet next) {
     const Steering& steering = backend().steering();
     for (const Command& command :
          m_flags.commandsFor(steering.frozen, next, steering.commanded, m_session->stepsDone(),
                              backend().outline())) {
         m_session->applyOwn(command);
     }
-    backend().takeFlags(next);
+    backend().takeFlags(std::move(next));
 }
 
 void ScriptRun::applyDue() {

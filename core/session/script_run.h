@@ -97,7 +97,7 @@ private:
     void promiseLosses(ScriptBackend& script, const std::vector<ScheduleEntry>& entries);
     void followScript(const Value& before, const Options& options);
     void followScheduleFile(const Experiment& given);
-    void takeOwnFlags(const VariableSet& frozen);
+    void takeOwnFlags(VariableSet next);
     std::filesystem::path checkpointOf(const Value& moment);
     void noticeBest();
     void saveIfRestoredLater();

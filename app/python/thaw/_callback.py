@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from thaw import _core, _earlier
+from thaw import _earlier
 from thaw._adapter import Adapter
 from thaw._core import Error, Script
 from thaw._course import Start
@@ -31,11 +31,6 @@ class _Fit(TypedDict):
     first: int  # The steps that were done before it.
     length: int | None
     end: str | None  # Once it is over: the name of the checkpoint of its last step.
-
-
-def frozen_in(bookmark: str) -> tuple[list[str], list[str]]:
-    """The variables that were frozen then, and those whose flag a command had set."""
-    return _core.flags_in(bookmark)
 
 
 class Steering:

@@ -146,7 +146,6 @@ def read_checkpoint(file: str, verified: bool = True) -> Checkpoint:
     """Reads no tensor if the file has been `verified` already."""
 def write_part(run: str, step: int, rank: int, ranks: int, state: State, /) -> str | int:
     """One rank's part of a checkpoint. Returns the name of its file, or the system's error."""
-def flags_in(bookmark: str, /) -> tuple[list[str], list[str]]: ...
 def status(run: str, form: str, /) -> str:
     """`form` is "text", "html" or "json"."""
 def send(run: str, request: str, /) -> str:
