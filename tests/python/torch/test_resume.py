@@ -136,6 +136,7 @@ def test_another_model_or_optimizer_is_refused(attach, where):
     model, optimizer = start()
     with attach(model, optimizer, **where) as run:
         train(run, model, optimizer, 1)
+    model = start()[0]
     with pytest.raises(thaw.Error, match="SGD"):
         attach(model, torch.optim.SGD(model.parameters()), **where)
     model[0].head = nn.Linear(8, 3)

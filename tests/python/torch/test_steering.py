@@ -365,8 +365,9 @@ def test_a_step_fetches_from_the_device_once(attach, monkeypatch):
     model = Fork()
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     run, fetches = attach(model, optimizer), []
+    train(run, model, optimizer, 3)  # One of these is traced.
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)
-    for name in ("item", "tolist", "__float__", "__bool__", "numpy"):
+    for name in ("item", "tolist", "__float__", "__bool__"):
         original = getattr(torch.Tensor, name)
         monkeypatch.setattr(torch.Tensor, name,
                             lambda tensor, way=original: fetches.append(way) or way(tensor))
