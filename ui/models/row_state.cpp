@@ -61,11 +61,11 @@ RowState StateTeller::stateOf(const TreeRow& node) const {
             probed = std::hypot(probed.value_or(0), *variable.probeNorm);
             state.probeAge = std::max(state.probeAge, m_status.stepsDone - variable.probeStep);
         }
-        // What was measured before a freeze says nothing of the steps since.
-        const bool held = m_status.steering.frozen[index];
-        moved += held ? 0 : variable.moved * variable.moved;
+        // What was measured before a freeze, or before a turn ended, says nothing of the steps
+        // since.
+        moved += variable.role == Role::Training ? variable.moved * variable.moved : 0;
         length += variable.length * variable.length;
-        frozen += held ? 1 : 0;
+        frozen += m_status.steering.frozen[index] ? 1 : 0;
         if (variable.role == Role::Training && owns(node, index)) {
             state.training += elementCount(m_outline.variables[index].shape);
         }
