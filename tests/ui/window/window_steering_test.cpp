@@ -199,6 +199,10 @@ private slots:
         QVERIFY(shown("A") && shown("A.second") && !shown("A.first") && !shown("head"));
         live.retype(live.find<QLineEdit>("filter"), "dropout");
         QVERIFY(shown("noisy") && !shown("A"));
+        live.retype(live.find<QLineEdit>("filter"), "bias");
+        QVERIFY(shown("A.first.bias"));
+        live.find<QLineEdit>("filter").clear();
+        QVERIFY(shown("A.first") && !shown("A.first.bias"));
     }
 
     void aDeepModelOpensWithItsHeadInSightOnASmallScreen() {
