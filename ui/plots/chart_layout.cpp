@@ -14,6 +14,7 @@ namespace thaw {
 namespace {
 
 constexpr int kLegendGap = 14;
+constexpr int kLeastPlotHeight = 44; // Beside a heat map.
 constexpr int kLongestName = 260;
 constexpr int kLeastWidthForEnds = 300;
 constexpr std::size_t kMostMarkerLines = 24;
@@ -95,7 +96,8 @@ int layOutLegend(const Plot& plot, PlotLayout& layout, const Spacing& spacing, i
 }
 
 /// Shares out `room`, or without any, gives each plot the height that suits the width. A heat map
-/// keeps its height when the curves of its rows come and go.
+/// keeps its height when the curves of its rows come and go, unless the others would be too low to
+/// read.
 std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::optional<int> room,
                              QSize size) {
     std::vector<double> weights;
@@ -114,7 +116,8 @@ std::vector<int> areaHeights(const Scene& scene, const Spacing& spacing, std::op
         const auto strips = std::ranges::count(scene.plots, FigurePlots::Losses, &Plot::kind);
         const double share = std::max(0.57 - 0.05 * static_cast<double>(strips), 0.3);
         natural = std::max(0.2 * size.width(), 80.0) * total;
-        lanes = room ? std::min({lanes + count, qRound(share * size.height()), *room * 85 / 100})
+        lanes = room ? std::min({lanes + count, qRound(share * size.height()),
+                                 std::max(*room - qRound(kLeastPlotHeight * total), *room / 2)})
                      : std::min(count * (spacing.line - 3), size.width() * 6 / 10);
     } else {
         lanes = std::min(lanes, room ? *room * 35 / 100 : qRound(natural / 2));
