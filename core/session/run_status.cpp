@@ -207,6 +207,7 @@ RunStatus runStatus(const fs::path& run, const Outline& outline, Report report) 
     RunState& state = status.report.state;
     state.writtenElsewhere = summary.inUse;
     state.training = state.training && summary.inUse;
+    const bool current = state.stepsDone >= summary.stepsDone; // Reports lag behind the metrics.
     state.stepsDone = std::max(state.stepsDone, summary.stepsDone);
     const Experiment experiment = runExperiment(run);
     Schedule schedule(experiment.schedule, summary.firstStep);
@@ -221,7 +222,7 @@ RunStatus runStatus(const fs::path& run, const Outline& outline, Report report) 
         }
     }
     state.schedule.assign(schedule.entries().begin(), schedule.entries().end());
-    state.best = state.best ? state.best : findBestStep(run, experiment);
+    state.best = current && state.best ? state.best : findBestStep(run, experiment);
     try {
         readFigures(run, status);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the rest is worth telling.

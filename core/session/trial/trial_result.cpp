@@ -59,13 +59,15 @@ void giveVerdict(TrialResult& result) {
         result.advised =
             std::ranges::min(alike, {}, [&](std::size_t i) { return rows[i].trainedParameters; });
         const std::string advised = orderIn(rows[*result.advised]);
+        const bool cheaper =
+            rows[*result.advised].trainedParameters < rows[alike[0]].trainedParameters;
         result.verdict =
-            alike.size() == 1
-                ? advised + " gains most, and by more than chance."
-                : fmt::format(
-                      "The seeds cannot tell the best {} apart, and each beats the control. "
-                      "{} trains the fewest parameters.",
-                      alike.size(), advised);
+            alike.size() > 1 ? fmt::format("{} candidates beat the control, and the seeds cannot "
+                                           "tell them apart. Of those, {} {}.",
+                                           alike.size(), advised,
+                                           cheaper ? "trains the fewest parameters" : "leads")
+            : alike[0] == 0  ? advised + " gains most, and by more than chance."
+                             : advised + " gains most of those whose gain is more than chance.";
     } else if (std::isnan(rows[0].value.mean)) {
         result.verdict = "Every branch diverged, or gave no value.";
     } else if (!rows[0].command || !(rows[0].gain.mean > 0)) {

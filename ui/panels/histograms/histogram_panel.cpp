@@ -71,6 +71,7 @@ void HistogramPanel::offerLayers() {
     m_layers->setCurrentText(names.contains(before) ? before : first);
     m_layers->setEnabled(!names.isEmpty());
     m_view->setRows({}, 0);
+    m_view->setGradientsKnown(m_controller.run().abilities.probes);
     m_empty->setText(weightless ? "No histograms" : "No weights yet",
                      weightless ? "This run has no checkpoint, and so no weights."
                                 : "Open an experiment, and select a layer in the model tree.");

@@ -36,6 +36,9 @@ void HistogramView::paint(QPainter& painter) {
     for (std::size_t row = 0; row < m_rows.size(); ++row) {
         const HistogramRow& shown = m_rows[row];
         paintHistogram(painter, boxOf(row, false), shown.weights, qt(shown.name), color);
+        if (!m_gradientsKnown) {
+            continue;
+        }
         paintHistogram(painter, boxOf(row, true), shown.gradients,
                        shown.held ? "gradient, not applied" : "gradient",
                        mixed(theme().muted, theme().card, shown.held ? 0.55 : 0.1));

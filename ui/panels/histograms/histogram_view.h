@@ -15,6 +15,8 @@ public:
     /// `submodel` picks the colour.
     void setRows(std::vector<HistogramRow> rows, std::size_t submodel);
     const std::vector<HistogramRow>& rows() const { return m_rows; }
+    /// Without them, only the weights are drawn.
+    void setGradientsKnown(bool known) { m_gradientsKnown = known; }
     void setLogarithmic(bool logarithmic);
 
 protected:
@@ -29,6 +31,7 @@ private:
     std::vector<HistogramRow> m_rows;
     std::size_t m_submodel = 0;
     bool m_logarithmic = false;
+    bool m_gradientsKnown = true;
 };
 
 } // namespace thaw

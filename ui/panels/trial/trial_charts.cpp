@@ -158,7 +158,11 @@ void paintTrialCurves(QPainter& painter, const QRectF& area, const TrialResult& 
         const QColor color = trialColor(trial, index, colors);
         painter.setPen(Qt::NoPen);
         painter.setBrush(QColor(color.red(), color.green(), color.blue(), 48));
-        painter.drawPolygon(band);
+        // Many bands would only hide each other.
+        if (curves.size() <= 4 || !trial.rows[index].command ||
+            std::cmp_equal(index, std::max(chosen, 0))) {
+            painter.drawPolygon(band);
+        }
         painter.setPen(QPen(color, std::cmp_equal(index, chosen) ? 2.5 : 1.25,
                             trial.rows[index].command ? Qt::SolidLine : Qt::DashLine));
         painter.drawPolyline(line);

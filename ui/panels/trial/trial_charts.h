@@ -24,7 +24,8 @@ QStringList trialCells(const TrialRow& row);
 void paintTrialGain(QPainter& painter, const QRectF& area, const TrialResult& trial,
                     std::size_t index, const Theme& colors);
 
-/// Each row's mean over the seeds, in a band of one standard deviation. `chosen` may be -1.
+/// Each row's mean over the seeds, in a band of one standard deviation. Of many rows only the
+/// control and the `chosen` one, which may be -1 for the first, get a band.
 void paintTrialCurves(QPainter& painter, const QRectF& area, const TrialResult& trial,
                       const Theme& colors, int chosen);
 

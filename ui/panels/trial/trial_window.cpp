@@ -45,7 +45,7 @@ class TrialCurves : public QWidget {
 public:
     TrialCurves(const TrialResult& trial, const QTreeWidget& ranking)
         : m_trial(trial), m_ranking(ranking) {
-        setMinimumHeight(220);
+        setMinimumHeight(200);
         setAccessibleName(TrialWindow::tr("The curves of the trial"));
         connect(&ranking, &QTreeWidget::currentItemChanged, this, qOverload<>(&QWidget::update));
     }
@@ -76,9 +76,9 @@ QTreeWidget* makeRanking(const TrialResult& trial) {
     ranking->header()->setStretchLastSection(false);
     ranking->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
     ranking->header()->setSectionResizeMode(kGainBarColumn, QHeaderView::Stretch);
-    ranking->setMaximumHeight((std::min(ranking->topLevelItemCount(), 10) + 1) *
-                                  ranking->sizeHintForRow(0) +
-                              ranking->header()->sizeHint().height());
+    ranking->setFixedHeight((std::min(ranking->topLevelItemCount(), 10) + 1) *
+                                ranking->sizeHintForRow(0) +
+                            ranking->header()->sizeHint().height());
     return ranking;
 }
 
@@ -118,7 +118,7 @@ TrialWindow::TrialWindow(Controller& controller, TrialResult result, QWidget* pa
     layout->addWidget(new TrialCurves(m_trial, *ranking), 1);
     layout->addLayout(buttons);
     keeper->setHidden(m_trial.lent); // Only the engine can take a branch's steps again.
-    resize(760, 580);
+    resize(760, 620);
 
     const auto chosen = [this, ranking]() -> const TrialRow& {
         return m_trial.rows[static_cast<std::size_t>(std::max(ranking->currentIndex().row(), 0))];
