@@ -229,7 +229,7 @@ private slots:
                 QVERIFY2(live.canBeSeen(*focused), focused->metaObject()->className());
                 visited << focused->objectName();
             } while (QApplication::focusWidget() != tree && visited.size() < 100);
-            QVERIFY(visited.size() < 100);
+            QVERIFY2(visited.size() < 100, qPrintable(visited.join(' ')));
             for (const char* name : {"Train", "pace", "rate", "filter", "losses", "Export"}) {
                 QVERIFY2(visited.contains(name), name);
             }
