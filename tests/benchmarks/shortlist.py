@@ -11,6 +11,7 @@ import gzip
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ SOURCE = Path("/usr/share/datasets/fashion-mnist")
 BLOCKS = 12
 TOPS, OTHERS, ALL = [0, 2, 3, 4, 6], [1, 5, 7, 8, 9], list(range(10))
 # The old classes, the new ones, and what is done to the new images.
-TASKS = {
+TASKS: dict[str, tuple[list[int], list[int], Callable[[np.ndarray], np.ndarray]]] = {
     "shoes and bags to tops": (OTHERS, TOPS, lambda x: x),
     "tops to shoes and bags": (TOPS, OTHERS, lambda x: x),
     "upright to turned": (ALL, ALL, lambda x: np.rot90(x, axes=(1, 2))),
