@@ -144,7 +144,7 @@ void alignAreas(const Scene& scene, const ChartLook& look, const Spacing& spacin
                 ChartLayout& layout) {
     // The least widths keep the plots from jumping as labels come and go.
     int left = spacing.metrics.horizontalAdvance("0.001");
-    int right = look.paper ? 14 : 10;
+    int right = look.paper ? 18 : 12; // Half of the last step's number.
     const int most = layout.size.width() / 5;
     for (std::size_t index = 0; index < scene.plots.size(); ++index) {
         if (scene.plots[index].heat) {

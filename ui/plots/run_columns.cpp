@@ -75,7 +75,8 @@ private:
     Names childrenOf(const LayerNode& node) const {
         Names children;
         for (const std::size_t child : node.children) {
-            if (m_tree[child].kind != LayerNode::Kind::Variable && m_tree[child].parameters > 0) {
+            if (m_tree[child].kind != LayerNode::Kind::Variable &&
+                !m_tree[child].variables.empty()) {
                 children.push_back(m_tree[child].name);
             }
         }
@@ -99,17 +100,25 @@ private:
             return source;
         }
         const Outline& outline = m_history.outline();
+        double total = 0;
         for (const std::size_t index : found->second->layers) {
             const Outline::Layer& layer = outline.layers[index];
             for (const std::size_t norm : placesOf(Kind::LayerGradientNorm, layer.name)) {
                 source.layers.push_back({norm});
                 for (const Outline::Slot& slot : layer.bindings) {
                     if (const auto& own = outline.variables[slot.variable]; own.name == slot.name) {
-                        source.layers.back().shares.emplace_back(
-                            slot.variable, static_cast<double>(elementCount(own.shape)) /
-                                               static_cast<double>(found->second->parameters));
+                        // The variables of a run that has lost its checkpoints may have no size.
+                        const auto size =
+                            static_cast<double>(std::max<Index>(elementCount(own.shape), 1));
+                        source.layers.back().shares.emplace_back(slot.variable, size);
+                        total += size;
                     }
                 }
+            }
+        }
+        for (Layer& layer : source.layers) {
+            for (auto& [variable, share] : layer.shares) {
+                share /= total;
             }
         }
         for (std::string_view above = parentName(name); !above.empty() && !source.frozenAround;

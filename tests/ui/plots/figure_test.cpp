@@ -5,11 +5,11 @@
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
 #include "tests/ui/eventually.h"
+#include "tests/ui/plots/scene_of.h"
 #include "ui/kit/text.h"
 #include "ui/plots/chart.h"
 #include "ui/plots/lane_painting.h"
 #include "ui/plots/plots_widget.h"
-#include "ui/plots/scene_builder.h"
 
 #include <QTest>
 
@@ -17,17 +17,8 @@ namespace thaw {
 
 namespace {
 
-using namespace std::chrono_literals;
 using test::RecordedRun;
-
-Scene sceneOf(const std::vector<std::filesystem::path>& folders,
-              const PlotSettings& settings = {}) {
-    std::vector<RunSeries> runs;
-    for (const auto& folder : folders) {
-        runs.emplace_back(folder, std::nullopt, settings.nodes).update(1h);
-    }
-    return buildScene(runs, settings, lightTheme());
-}
+using test::sceneOf;
 
 QStringList titlesOf(const Scene& scene) {
     QStringList titles;

@@ -4,9 +4,9 @@
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"
+#include "tests/ui/plots/scene_of.h"
 #include "ui/plots/chart_layout.h"
 #include "ui/plots/samples.h"
-#include "ui/plots/scene_builder.h"
 
 #include <QTest>
 
@@ -16,15 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using test::RecordedRun;
-
-Scene sceneOf(const std::vector<std::filesystem::path>& folders,
-              const PlotSettings& settings = {}) {
-    std::vector<RunSeries> runs;
-    for (const auto& folder : folders) {
-        runs.emplace_back(folder, std::nullopt, settings.nodes).update(1h);
-    }
-    return buildScene(runs, settings, lightTheme());
-}
+using test::sceneOf;
 
 const Curve& curveNamed(const Plot& plot, const QString& label) {
     const auto curve = std::ranges::find(plot.curves, label, &Curve::label);
