@@ -228,7 +228,7 @@ int trainToTheEnd(Session& session, const std::string& shown) {
                 : fmt::format("step {}, which \"--step best\" names", grouped(best->step)));
     }
     if (const std::string word = worseAtEnd(session.best(), session.stepsDone()); !word.empty()) {
-        warn(word);
+        say("{}.", word);
     }
     if (session.finished()) {
         say("Finished at step {}. The run is in {}.", grouped(session.stepsDone()), shown);

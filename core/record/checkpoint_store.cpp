@@ -183,12 +183,14 @@ void discardCheckpoint(const fs::path& run, CheckpointEntry entry) {
     sweep(run, entry.step);
 }
 
-void abandonCheckpointsAfter(const fs::path& run, std::int64_t step) {
-    for (const CheckpointEntry entry : listCheckpoints(run)) {
+void abandonCheckpointsAfter(const fs::path& run, std::int64_t step, bool keepResults) {
+    const std::vector<CheckpointEntry> entries = listCheckpoints(run);
+    for (const CheckpointEntry entry : entries) {
         const fs::path file = checkpointFile(run, entry);
-        if (entry.step > step && entry.saved) {
-            moveCheckpointFile(file, unusedPath(fs::path(file).replace_extension() += "-abandoned",
-                                                ".safetensors"));
+        if (entry.step > step &&
+            (entry.saved || (keepResults && (entry.best || entry == entries.back())))) {
+            fs::path name = checkpointFile(run, {entry.step, true}).replace_extension();
+            moveCheckpointFile(file, unusedPath(name += "-abandoned", ".safetensors"));
         } else if (entry.step > step) {
             retire(file);
         }

@@ -23,6 +23,8 @@ std::string writeCheckpointPart(const std::filesystem::path& run, std::int64_t s
 void discardCheckpoint(const std::filesystem::path& run, CheckpointEntry entry);
 
 /// For a run that goes back. Those that the user saved stay, under names that no longer count.
-void abandonCheckpointsAfter(const std::filesystem::path& run, std::int64_t step);
+/// With `keepResults`, so do the best and the last.
+void abandonCheckpointsAfter(const std::filesystem::path& run, std::int64_t step,
+                             bool keepResults = false);
 
 } // namespace thaw

@@ -98,7 +98,8 @@ std::unique_ptr<Session> Session::reopen(const fs::path& run, const ReturnPoint&
     const std::int64_t step = sequencer.stepsDone();
     stored.upgradeFolder();
     if (told) {
-        abandonCheckpointsAfter(run, step);
+        // A script that forgot to give its trainer the checkpoint must not cost what it trained.
+        abandonCheckpointsAfter(run, step, 2 * step < stored.lastStep());
     }
     replaceJournal(journalFile(run), journal);
     std::vector<CheckpointEntry> left = listCheckpoints(run);

@@ -67,6 +67,16 @@ private slots:
         QCOMPARE(readCheckpoint(kept).state.stepsDone, 11);
     }
 
+    void aTrainerThatBeginsAgainLeavesTheLastWeights() {
+        const Scratch scratch;
+        const fs::path run = scriptsRun(scratch);
+        const std::int64_t last = listCheckpoints(run).back().step;
+        fs::path kept = checkpointFile(run, {last, true}).replace_extension();
+        Session::reopen(run, {0})->close();
+        QCOMPARE(listCheckpoints(run).back().step, 0);
+        QCOMPARE(readCheckpoint(kept += "-abandoned.safetensors").state.stepsDone, last);
+    }
+
     void aRefusedReturnChangesNothing() {
         const Scratch scratch;
         const fs::path run = scriptsRun(scratch);
