@@ -127,8 +127,9 @@ private:
         for (const Signal& input : inputs) {
             ports.push_back({input.port.shape, input.port.batched});
         }
-        LayerSetup setup(table, layer.name, ports, 1, 1, m_registry);
-        typeOf(table, layerCatalogue()).make(setup);
+        const LayerType& entry = typeOf(table, layerCatalogue());
+        LayerSetup setup(entry, table, layer.name, ports, 1, 1, m_registry);
+        entry.make(setup);
         if (setup.signature.mixesExamples) {
             fail(layer.place, "it depends on the examples' places in the batch, so it cannot be "
                               "exported with a free batch size");

@@ -64,16 +64,21 @@ void addFunctions(LayerExports& to) {
     to["relu6"] = to["clamp"] = [](const Site& s) {
         const bool six = s.setup.type() == "relu6";
         std::string y =
-            s.graph.add("Clip", {s.x(), s.graph.scalar(s.setup.number("min", six ? 0 : -HUGE_VAL)),
-                                 s.graph.scalar(s.setup.number("max", six ? 6 : HUGE_VAL))});
-        s.standsFor(s.setup.flag("inclusive", false) ? "clamp" : "hardtanh");
+            s.graph.add("Clip", {s.x(),
+                                 s.graph.scalar(s.setup.has("min") ? s.setup.number("min")
+                                                : six              ? 0
+                                                                   : -HUGE_VAL),
+                                 s.graph.scalar(s.setup.has("max") ? s.setup.number("max")
+                                                : six              ? 6
+                                                                   : HUGE_VAL)});
+        s.standsFor(s.setup.flag("inclusive") ? "clamp" : "hardtanh");
         return y;
     };
     to["scale"] = [](const Site& s) {
         std::string y = s.x();
         for (const auto& [key, op] :
              {std::pair("factor", "Mul"), {"offset", "Add"}, {"divisor", "Div"}}) {
-            y = s.setup.table().find(key) != nullptr ? with(s, op, y, s.setup.number(key, {})) : y;
+            y = s.setup.table().find(key) != nullptr ? with(s, op, y, s.setup.number(key)) : y;
         }
         return y;
     };

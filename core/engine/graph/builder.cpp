@@ -6,6 +6,7 @@
 #include "core/engine/graph/layout_change.h"
 #include "core/engine/graph/logits.h"
 #include "core/engine/graph/wiring.h"
+#include "core/experiment/keys.h"
 
 #include <algorithm>
 #include <set>
@@ -217,8 +218,8 @@ private:
         for (const int input : inputs) {
             ports.push_back(m_graph.nodes[input].signature.output);
         }
-        LayerSetup setup(table, owner, std::move(ports), m_graph.batchSize, m_blueprint.threads,
-                         m_registry);
+        LayerSetup setup(type, table, owner, std::move(ports), m_graph.batchSize,
+                         m_blueprint.threads, m_registry);
         node.layer = type.make(setup);
         node.signature = std::move(setup.signature);
         Port& output = node.signature.output;
@@ -277,7 +278,7 @@ private:
 
     void addLoss(const Value& table, const std::string& name) {
         const LayerType& type = typeOf(table, m_blueprint.lossTypes);
-        Names keys{"name", "type", "weight", "enabled"};
+        Names keys = experimentKeys("loss");
         for (const Setting& setting : type.settings) {
             keys.push_back(setting.key);
         }

@@ -1,38 +1,42 @@
 #include "core/engine/graph/layer_setup.h"
 
+#include "core/formats/toml.h"
+
 #include <algorithm>
 
 namespace thaw {
 
-LayerSetup::LayerSetup(const Value& table, std::string name, std::vector<Port> inputs,
-                       Index batchSize, int threads, Registry& registry)
-    : m_table(table), m_name(std::move(name)), m_inputs(std::move(inputs)), m_batchSize(batchSize),
-      m_threads(threads), m_registry(registry) {}
-
-Index LayerSetup::count(std::string_view key, std::optional<Index> fallback, Index least) const {
-    return fallback && m_table.find(key) == nullptr ? *fallback
-                                                    : m_table.at(key).asInteger(least, kMostSize);
+Value LayerType::setting(const Value& table, std::string_view key) const {
+    const auto known = std::ranges::find(settings, key, &Setting::key);
+    return table.find(key) != nullptr || known == settings.end() || known->fallback.empty()
+               ? table.at(key)
+               : parseToml("it = " + known->fallback, name).at("it");
 }
 
-double LayerSetup::number(std::string_view key, std::optional<double> fallback, double least,
-                          double most) const {
-    return fallback && m_table.find(key) == nullptr ? *fallback
-                                                    : m_table.at(key).asNumber(least, most);
+LayerSetup::LayerSetup(const LayerType& type, const Value& table, std::string name,
+                       std::vector<Port> inputs, Index batchSize, int threads, Registry& registry)
+    : m_type(type), m_table(table), m_name(std::move(name)), m_inputs(std::move(inputs)),
+      m_batchSize(batchSize), m_threads(threads), m_registry(registry) {}
+
+Index LayerSetup::count(std::string_view key, Index least) const {
+    return m_type.setting(m_table, key).asInteger(least, kMostSize);
 }
 
-bool LayerSetup::flag(std::string_view key, bool fallback) const {
-    const Value* value = m_table.find(key);
-    return value == nullptr ? fallback : value->asBool();
+double LayerSetup::number(std::string_view key, double least, double most) const {
+    return m_type.setting(m_table, key).asNumber(least, most);
+}
+
+bool LayerSetup::flag(std::string_view key) const {
+    return std::ranges::count(m_type.settings, key, &Setting::key) > 0 &&
+           m_type.setting(m_table, key).asBool();
 }
 
 std::string LayerSetup::choice(std::string_view key, const Names& choices) const {
-    const Value* value = m_table.find(key);
-    return value == nullptr ? choices.front() : value->asChoice(choices);
+    return m_type.setting(m_table, key).asChoice(choices);
 }
 
-std::size_t LayerSetup::axis(std::string_view key, std::optional<Index> fallback,
-                             std::size_t rank) const {
-    const Index given = count(key, fallback, -kMostSize);
+std::size_t LayerSetup::axis(std::string_view key, std::size_t rank) const {
+    const Index given = count(key, -kMostSize);
     const Index axis = given < 0 ? given + static_cast<Index>(rank) : given;
     const Index first = std::ranges::any_of(m_inputs, &Port::batched) ? 1 : 0;
     if (axis == 0 && first == 1) {

@@ -17,8 +17,8 @@ public:
     /// No size or count in a layer's settings is above this.
     static constexpr Index kMostSize = Index{1} << 30;
 
-    LayerSetup(const Value& table, std::string name, std::vector<Port> inputs, Index batchSize,
-               int threads, Registry& registry);
+    LayerSetup(const LayerType& type, const Value& table, std::string name,
+               std::vector<Port> inputs, Index batchSize, int threads, Registry& registry);
 
     Signature signature;
     /// If it is set, the layer's passes get its output in place of input 0.
@@ -27,16 +27,17 @@ public:
     const Value& table() const { return m_table; }
     const std::string& type() const { return m_table.at("type").asString(); }
 
-    /// Settings. One without a fallback is required.
-    Index count(std::string_view key, std::optional<Index> fallback = {}, Index least = 1) const;
-    double number(std::string_view key, std::optional<double> fallback,
-                  double least = -kLargestFloat, double most = kLargestFloat) const;
-    bool flag(std::string_view key, bool fallback) const;
-    /// The first choice is the fallback.
+    /// Settings, with the defaults of the catalogue's entry.
+    bool has(std::string_view key) const { return m_table.find(key) != nullptr; }
+    Index count(std::string_view key, Index least = 1) const;
+    double number(std::string_view key, double least = -kLargestFloat,
+                  double most = kLargestFloat) const;
+    /// False for a type that has no such setting.
+    bool flag(std::string_view key) const;
     std::string choice(std::string_view key, const Names& choices) const;
     /// An axis other than the batch's of a value with `rank` axes; negative ones count from the
     /// end.
-    std::size_t axis(std::string_view key, std::optional<Index> fallback, std::size_t rank) const;
+    std::size_t axis(std::string_view key, std::size_t rank) const;
     /// A list of positive sizes, or one.
     Shape sizes(std::string_view key) const;
 
@@ -78,6 +79,7 @@ private:
 
     std::string fullName(std::string_view name) const;
 
+    const LayerType& m_type;
     const Value& m_table;
     std::string m_name;
     std::vector<Port> m_inputs;

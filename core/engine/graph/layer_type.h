@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/value.h"
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,7 +13,8 @@ class LayerSetup;
 
 struct Setting {
     std::string key;
-    std::string fallback; ///< The default as the manual prints it; empty if the key is required.
+    std::string fallback; ///< The default: a TOML value, words if the layer works it out, or empty
+                          ///< if there is none.
     std::string help;
 };
 
@@ -26,6 +29,9 @@ struct LayerType {
     int leastInputs = 1;
     int mostInputs = 1;
     bool activation = false; ///< A layer's `activation` may name it.
+
+    /// As `table` has it, or else the default. Throws if there is neither.
+    Value setting(const Value& table, std::string_view key) const;
 };
 
 } // namespace thaw

@@ -1,5 +1,7 @@
 #include "core/engine/graph/wiring.h"
 
+#include "core/experiment/keys.h"
+
 #include <algorithm>
 #include <set>
 
@@ -129,7 +131,7 @@ private:
     }
 
     void wireCall(int index, const Value& table) {
-        table.allowKeys({"name", "call", "input", "activation"}, "a call");
+        table.allowKeys(experimentKeys("model.layers", {"", "call"}), "a call");
         GraphLayer& layer = m_layers[index];
         const Value& call = table.at("call");
         layer.type = "call";
@@ -151,7 +153,7 @@ private:
     }
 
     void wireLayer(int index, const Value& table) {
-        Names keys{"name", "type", "input", "activation"};
+        Names keys = experimentKeys("model.layers", {"", "typed"});
         if (table.find("type") == nullptr) {
             fail(table.place(), R"(a layer needs a "type", or a "call")");
         }

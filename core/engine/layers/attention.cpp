@@ -14,8 +14,8 @@ class Attention final : public Layer {
 public:
     explicit Attention(LayerSetup& setup)
         : m_batch(setup.inputWithAxes(3, 3, "batch, time, features")[0]), m_steps(setup.input()[1]),
-          m_width(setup.input()[2]), m_heads(setup.count("heads")),
-          m_causal(setup.flag("causal", false)), m_biased(setup.flag("bias", true)) {
+          m_width(setup.input()[2]), m_heads(setup.count("heads")), m_causal(setup.flag("causal")),
+          m_biased(setup.flag("bias")) {
         if (m_width % m_heads != 0) {
             fail({}, "{} heads do not divide the {} features of its input {}", m_heads, m_width,
                  shapeText(setup.input()));

@@ -32,8 +32,8 @@ class BatchNorm final : public Layer {
 public:
     explicit BatchNorm(LayerSetup& setup)
         : m_channels(setup.inputWithAxes(2, kMostAxes, "batch, channels, ...")[1]),
-          m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0.1, 0, 1)),
-          m_eps(setup.number("eps", 1e-5, 0)), m_function(takeNormsActivation(setup)),
+          m_rows(setup.port().size() / m_channels), m_momentum(setup.number("momentum", 0, 1)),
+          m_eps(setup.number("eps", 0)), m_function(takeNormsActivation(setup)),
           m_weight(setup.variable("weight", {m_channels}, Initial::constant(1))),
           m_bias(setup.variable("bias", {m_channels}, Initial::constant(0))),
           m_mean(setup.statistic("running_mean", {m_channels}, Initial::constant(0))),

@@ -34,7 +34,7 @@ Correlation::Sizes convolutionSizes(const LayerSetup& setup, int dimensions, boo
     transposed ? reverseWindow(setup, window) : window.slide();
     const Index inputs = setup.input()[1];
     const Index outputs = setup.count("channels");
-    const Index groups = setup.count("groups", 1);
+    const Index groups = setup.count("groups");
     if (inputs % groups != 0 || outputs % groups != 0) {
         fail({}, "{} groups do not divide both its {} input channels and its {} output channels",
              groups, inputs, outputs);
@@ -99,7 +99,7 @@ private:
     Convolution(LayerSetup& setup, const Correlation::Sizes& sizes, bool transposed)
         : m_correlation(makeCorrelation(setup, sizes)), m_transposed(transposed) {
         const Index channels = transposed ? sizes.xChannels : sizes.yChannels;
-        if (setup.flag("bias", true)) {
+        if (setup.flag("bias")) {
             m_bias = &setup.variable("bias", {channels}, convolutionInitial(sizes));
         }
         setup.useChannelsLast();

@@ -8,7 +8,7 @@ namespace {
 
 class Dense final : public Layer {
 public:
-    explicit Dense(LayerSetup& setup) : m_biased(setup.flag("bias", true)) {
+    explicit Dense(LayerSetup& setup) : m_biased(setup.flag("bias")) {
         Shape shape =
             setup.inputWithAxes(setup.port().batched ? 2 : 1, kMostAxes, "batch, ..., features");
         const Index inputs = shape.back();

@@ -21,7 +21,7 @@ public:
           m_units(setup.count("units")), m_lookups(setup.port().size()),
           m_padding(paddingRow(setup, m_count)),
           m_weight(setup.variable("weight", {m_count, m_units}, Initial::normalBut(m_padding))),
-          m_wraps(setup.flag("wrap", false)) {
+          m_wraps(setup.flag("wrap")) {
         Shape shape = setup.input();
         shape.push_back(m_units);
         setup.setOutput(shape);

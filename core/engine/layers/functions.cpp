@@ -32,7 +32,7 @@ std::unique_ptr<Layer> makeErf(LayerSetup& setup) {
 }
 
 std::unique_ptr<Layer> makePower(LayerSetup& setup) {
-    const auto power = static_cast<float>(setup.number("exponent", {}));
+    const auto power = static_cast<float>(setup.number("exponent"));
     if (power == 2) {
         return makeFunction(
             setup, [](float x) { return x * x; }, [](float x, float dy) { return dy * (2 * x); });
@@ -45,7 +45,7 @@ std::unique_ptr<Layer> makePower(LayerSetup& setup) {
 class Prelu final : public Layer {
 public:
     explicit Prelu(LayerSetup& setup) {
-        if (setup.flag("shared", true)) {
+        if (setup.flag("shared")) {
             m_view.inner = setup.port().size();
         } else {
             m_view = AxisView(setup.inputWithAxes(2, kMostAxes, "batch, channels, ..."), 1);

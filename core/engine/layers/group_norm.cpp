@@ -13,14 +13,14 @@ class GroupNorm final : public Layer {
 public:
     explicit GroupNorm(LayerSetup& setup)
         : m_view(setup.inputWithAxes(2, kMostAxes, "batch, channels, ..."), 1),
-          m_groups(setup.count("groups")), m_eps(setup.number("eps", 1e-5, 0)) {
+          m_groups(setup.count("groups")), m_eps(setup.number("eps", 0)) {
         if (m_view.size % m_groups != 0) {
             fail({}, "{} groups do not divide the {} channels of its input {}", m_groups,
                  m_view.size, shapeText(setup.input()));
         }
-        if (setup.flag("affine", true)) {
+        if (setup.flag("affine")) {
             m_weight = &setup.variable("weight", {m_view.size}, Initial::constant(1));
-            if (setup.flag("bias", true)) {
+            if (setup.flag("bias")) {
                 m_bias = &setup.variable("bias", {m_view.size}, Initial::constant(0));
             }
         }

@@ -12,7 +12,7 @@ namespace {
 class Join final : public Layer {
 public:
     Join(LayerSetup& setup, bool stacks) {
-        const std::size_t axis = setup.axis("axis", -1, setup.input().size() + (stacks ? 1 : 0));
+        const std::size_t axis = setup.axis("axis", setup.input().size() + (stacks ? 1 : 0));
         if (!stacks) {
             setup.followLayout();
         }

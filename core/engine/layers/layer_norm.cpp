@@ -11,11 +11,10 @@ public:
         : m_width(
               setup.inputWithAxes(setup.port().batched ? 2 : 1, kMostAxes, "batch, ..., features")
                   .back()),
-          m_rows(setup.port().size() / m_width),
-          m_eps(static_cast<float>(setup.number("eps", 1e-5, 0))),
+          m_rows(setup.port().size() / m_width), m_eps(static_cast<float>(setup.number("eps", 0))),
           m_weight(setup.variable("weight", {m_width}, Initial::constant(1))),
-          m_bias(setup.flag("bias", true) ? &setup.variable("bias", {m_width}, Initial::constant(0))
-                                          : nullptr) {
+          m_bias(setup.flag("bias") ? &setup.variable("bias", {m_width}, Initial::constant(0))
+                                    : nullptr) {
         setup.setOutput(setup.input());
         setup.signature.readsInputs = true;
         setup.signature.inPlace = true;

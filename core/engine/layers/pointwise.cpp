@@ -50,22 +50,21 @@ private:
 };
 
 std::unique_ptr<Layer> makeLeakyRelu(LayerSetup& setup) {
-    return std::make_unique<PointwiseLayer>(setup, Function::LeakyRelu,
-                                            setup.number("slope", 0.01));
+    return std::make_unique<PointwiseLayer>(setup, Function::LeakyRelu, setup.number("slope"));
 }
 
 std::unique_ptr<Layer> makeElu(LayerSetup& setup) {
-    return std::make_unique<PointwiseLayer>(setup, Function::Elu, setup.number("alpha", 1));
+    return std::make_unique<PointwiseLayer>(setup, Function::Elu, setup.number("alpha"));
 }
 
 std::unique_ptr<Layer> makeClamp(LayerSetup& setup) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    const double least = setup.number("min", -kInfinity);
-    const double most = setup.number("max", kInfinity);
+    const double least = setup.has("min") ? setup.number("min") : -kInfinity;
+    const double most = setup.has("max") ? setup.number("max") : kInfinity;
     if (least > most) {
         fail({}, R"("min" is {}, which is above "max", {})", least, most);
     }
-    if (setup.flag("inclusive", false)) {
+    if (setup.flag("inclusive")) {
         const auto low = static_cast<float>(least);
         const auto high = static_cast<float>(most);
         return makeFunction(
@@ -76,9 +75,9 @@ std::unique_ptr<Layer> makeClamp(LayerSetup& setup) {
 }
 
 std::unique_ptr<Layer> makeScale(LayerSetup& setup) {
-    const auto factor = static_cast<float>(setup.number("factor", 1));
-    const auto offset = static_cast<float>(setup.number("offset", 0));
-    const auto divisor = static_cast<float>(setup.number("divisor", 1));
+    const auto factor = static_cast<float>(setup.number("factor"));
+    const auto offset = static_cast<float>(setup.number("offset"));
+    const auto divisor = static_cast<float>(setup.number("divisor"));
     if (divisor == 1) {
         return std::make_unique<PointwiseLayer>(setup, Function::Affine, factor, offset);
     }

@@ -22,7 +22,7 @@ std::unique_ptr<Layer> makePool(LayerSetup& setup) {
                  axis.kernel);
         }
     }
-    window.slide(setup.flag("ceil_mode", false));
+    window.slide(setup.flag("ceil_mode"));
     setup.setOutput(window.shape(setup.input()[0], setup.input()[1], &WindowAxis::output));
     setup.signature.summary =
         fmt::format("{} pool {}", Maximum ? "Max" : "Average", window.kernelText());
@@ -59,7 +59,7 @@ void PoolTable::listWindows() {
 }
 
 Pool::Pool(LayerSetup& setup, const Window& window, bool maximum)
-    : m_table(window, setup.input()[0], setup.input()[1], setup.flag("count_include_pad", true)),
+    : m_table(window, setup.input()[0], setup.input()[1], setup.flag("count_include_pad")),
       m_maximum(maximum) {
     setup.useChannelsLast();
     const auto taps = static_cast<double>(window.taps());

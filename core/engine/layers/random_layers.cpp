@@ -11,7 +11,7 @@ namespace {
 class Dropout final : public Layer {
 public:
     explicit Dropout(LayerSetup& setup)
-        : m_rate(setup.number("rate", 0.5, 0, 1)), m_count(setup.port().size()) {
+        : m_rate(setup.number("rate", 0, 1)), m_count(setup.port().size()) {
         setup.followLayout();
         setup.setOutput(setup.input());
         setup.signature.summary = fmt::format("Dropout {}", m_rate);

@@ -14,12 +14,11 @@ public:
         : m_levels(setup.table().find("layers") != nullptr
                        ? setup.table().at("layers").asInteger(1, kMostLevels)
                        : 1),
-          m_directions(setup.flag("bidirectional", false) ? 2 : 1),
-          m_biased(setup.flag("bias", true)),
+          m_directions(setup.flag("bidirectional") ? 2 : 1), m_biased(setup.flag("bias")),
           m_lastOnly(setup.choice("output", {"sequence", "last"}) == "last") {
         const Shape& input = setup.inputWithAxes(3, 3, "batch, time, features");
         const Index units = setup.count("units");
-        if (setup.choice("nonlinearity", {"tanh", "relu"}) == "relu") {
+        if (kind == Cell::Kind::Tanh && setup.choice("nonlinearity", {"tanh", "relu"}) == "relu") {
             kind = Cell::Kind::Relu;
         }
         m_sizes = {kind, input[0], input[1], units, m_directions * units};

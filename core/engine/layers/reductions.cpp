@@ -14,11 +14,11 @@ class AxisSum final : public Layer {
 public:
     AxisSum(LayerSetup& setup, bool mean) {
         Shape shape = setup.input();
-        const std::size_t axis = setup.axis("axis", -1, shape.size());
+        const std::size_t axis = setup.axis("axis", shape.size());
         m_view = AxisView(shape, axis);
         m_share = mean ? 1 / static_cast<float>(m_view.size) : 1;
         shape[axis] = 1;
-        if (!setup.flag("keep", false) && shape.size() > 1) {
+        if (!setup.flag("keep") && shape.size() > 1) {
             shape.erase(shape.begin() + static_cast<Index>(axis));
         }
         setup.setOutput(shape);
@@ -80,7 +80,7 @@ class Maximum final : public Layer {
 public:
     explicit Maximum(LayerSetup& setup) {
         Shape shape = setup.inputWithAxes(2, kMostAxes, "batch, ...");
-        const std::size_t axis = setup.axis("axis", -1, shape.size());
+        const std::size_t axis = setup.axis("axis", shape.size());
         m_view = AxisView(shape, axis);
         shape.erase(shape.begin() + static_cast<Index>(axis));
         setup.setOutput(shape);

@@ -175,7 +175,7 @@ std::unique_ptr<Layer> makeStrided(LayerSetup& setup) {
     if (strides.size() != shape.size() || shape.size() >= kMostAxes) {
         value.reject("a list with a number for each axis of \"shape\", of which there are up to 7");
     }
-    const Index offset = setup.count("offset", 0, 0);
+    const Index offset = setup.count("offset", 0);
     Index least = offset;
     Index most = offset;
     std::vector<SampledAxis> axes;

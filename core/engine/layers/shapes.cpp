@@ -117,11 +117,12 @@ class Slice final : public Layer {
 public:
     explicit Slice(LayerSetup& setup) {
         Shape shape = setup.input();
-        const std::size_t axis = setup.axis("axis", -1, shape.size());
+        const std::size_t axis = setup.axis("axis", shape.size());
         m_view = AxisView(shape, axis);
-        const Index start = setup.count("start", 0, -LayerSetup::kMostSize);
-        const Index stop = setup.count("stop", m_view.size, -LayerSetup::kMostSize);
-        const Index step = setup.count("step", 1);
+        const Index start = setup.count("start", -LayerSetup::kMostSize);
+        const Index stop =
+            setup.has("stop") ? setup.count("stop", -LayerSetup::kMostSize) : m_view.size;
+        const Index step = setup.count("step");
         const Index first = start < 0 ? start + m_view.size : start;
         const Index end = stop < 0 || (stop == 0 && start < 0) ? stop + m_view.size : stop;
         if (first < 0 || first >= end || end > m_view.size) {

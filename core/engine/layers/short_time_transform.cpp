@@ -27,8 +27,8 @@ fftwf_complex* asComplex(float* pairs) {
 } // namespace
 
 ShortTimeTransform::ShortTimeTransform(const LayerSetup& setup)
-    : m_size(setup.count("window", {}, 2)),
-      m_hop(setup.count("hop", std::max<Index>(m_size / 4, 1))),
+    : m_size(setup.count("window", 2)),
+      m_hop(setup.has("hop") ? setup.count("hop") : std::max<Index>(m_size / 4, 1)),
       m_length(setup.inputWithAxes(2, 2, "batch, samples")[1]) {
     if (margin() >= m_length) {
         fail({}, "a window of {} needs more than {} samples, but the input has the shape {}",

@@ -13,8 +13,8 @@ namespace {
 class Softmax final : public Layer {
 public:
     Softmax(LayerSetup& setup, bool logarithm)
-        : m_view(setup.input(), setup.axis("axis", -1, setup.input().size())),
-          m_logarithm(logarithm), m_safe(setup.flag("safe", false)) {
+        : m_view(setup.input(), setup.axis("axis", setup.input().size())), m_logarithm(logarithm),
+          m_safe(setup.flag("safe")) {
         setup.setOutput(setup.input());
         setup.signature.readsOutput = true;
         setup.signature.cost = kFunctionCost * static_cast<double>(m_view.count());

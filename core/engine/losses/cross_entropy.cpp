@@ -17,11 +17,10 @@ namespace {
 class CrossEntropy final : public Loss {
 public:
     explicit CrossEntropy(LayerSetup& setup)
-        : Loss(setup),
-          m_view(setup.inputWithAxes(2, kMostAxes, "batch, ..., classes"),
-                 setup.axis("axis", -1, std::max<std::size_t>(setup.input().size(), 2))),
+        : Loss(setup), m_view(setup.inputWithAxes(2, kMostAxes, "batch, ..., classes"),
+                              setup.axis("axis", std::max<std::size_t>(setup.input().size(), 2))),
           m_classes(m_view.size), m_rows(m_view.outer * m_view.inner),
-          m_smoothing(static_cast<float>(setup.number("label_smoothing", 0, 0, 1))) {
+          m_smoothing(static_cast<float>(setup.number("label_smoothing", 0, 1))) {
         if (setup.inputCount() == 2) {
             readTargetShape(setup);
         } else {
@@ -107,7 +106,7 @@ public:
 
 private:
     void readTargetShape(LayerSetup& setup) {
-        const auto axis = static_cast<Index>(setup.axis("axis", -1, setup.input().size()));
+        const auto axis = static_cast<Index>(setup.axis("axis", setup.input().size()));
         Shape without = setup.input();
         without.erase(without.begin() + axis);
         Shape withOne = setup.input();

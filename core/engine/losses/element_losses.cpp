@@ -15,11 +15,11 @@ class ElementLoss final : public Loss {
 public:
     ElementLoss(LayerSetup& setup, Measure measure)
         : Loss(setup), m_measure(measure), m_count(setup.port().size()),
-          m_delta(static_cast<float>(setup.number("delta", 1, 1e-30))) {
+          m_delta(static_cast<float>(setup.type() == "huber" ? setup.number("delta", 1e-30) : 1)) {
         if (setup.inputCount() == 2) {
             requireAgreement(setup, 0, 1);
         } else {
-            m_constant.assign(kBlock, static_cast<float>(setup.number("target", {})));
+            m_constant.assign(kBlock, static_cast<float>(setup.number("target")));
         }
         setup.signature.cost = 2 * kTouchCost * static_cast<double>(m_count);
     }

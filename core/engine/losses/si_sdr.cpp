@@ -82,8 +82,8 @@ public:
     explicit SiSdr(LayerSetup& setup)
         : Loss(setup), m_sources(setup.inputCount() / 2),
           m_length(setup.inputWithAxes(2, kMostAxes, "batch, ..., samples").back()),
-          m_rows(setup.port().size() / m_length), m_zeroMean(setup.flag("zero_mean", true)),
-          m_permute(setup.flag("permute", false)) {
+          m_rows(setup.port().size() / m_length), m_zeroMean(setup.flag("zero_mean")),
+          m_permute(setup.flag("permute")) {
         const Value& target = setup.table().at("target");
         const std::size_t estimates = setup.table().at("prediction").asNames().size();
         if (target.asNames().size() != estimates) {
