@@ -1,4 +1,5 @@
 #include "core/base/files.h"
+#include "core/base/version.h"
 #include "core/engine/layers/catalogue.h"
 #include "core/engine/losses/catalogue.h"
 #include "core/experiment/experiment.h"
@@ -190,6 +191,15 @@ private slots:
                 QVERIFY2(exists(folder / link.toStdString()), qPrintable(page + ": " + link));
             }
         }
+    }
+
+    void theChangelogBeginsWithThisRelease() {
+        const QString release = QString::fromStdString(std::string(version()));
+        QCOMPARE(matchesOf(sourceText("CHANGELOG.md"), R"(^## (\S+))").first(), release);
+        QCOMPARE(matchesOf(sourceText("resources/packaging/org.thaw.thaw.metainfo.xml"),
+                           R"re(<release version="(.*?)")re")
+                     .first(),
+                 release);
     }
 
     void everyCommandAndOptionIsDocumented() {
