@@ -135,7 +135,7 @@ def main() -> None:
     if not zoo.ALLOCATOR.keys() <= os.environ.keys():
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | zoo.ALLOCATOR)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--thaw", type=os.path.abspath,
+    parser.add_argument("--thaw", type=lambda path: str(Path(path).resolve()),
                         default=str(Path(__file__).resolve().parents[2] / "build/thaw"))
     parser.add_argument("--turns", type=int, default=2)
     parser.add_argument("models", nargs="*",
