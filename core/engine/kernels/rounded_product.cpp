@@ -81,11 +81,10 @@ void roundBlockOfA(const Kernels& kernels, const Product& p, Index row, Part dep
 
 void roundPanelOfB(const Kernels& kernels, const Product& p, Part depth, Index column, float* room,
                    PanelProduct& tile) {
-    Matrix b = p.b.from(depth.begin, column);
-    if (p.packedB != nullptr) {
-        b = Matrix{p.packedB->panel(column), p.packedB->step(column)}.from(
-            p.packedRow + depth.begin, 0);
-    }
+    const Matrix b = p.packedB == nullptr
+                         ? p.b.from(depth.begin, column)
+                         : Matrix{p.packedB->panel(column), p.packedB->step(column)}.from(
+                               p.packedRow + depth.begin, 0);
     tile.b = room;
     tile.bStep = roundUp(tile.columns, kernels.vectorWidth);
     if (b.columnStep == 1) {
