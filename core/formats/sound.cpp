@@ -21,14 +21,16 @@ namespace {
 
 /// Where each part of an Ogg file starts. Streams that are recorded or joined have several, and
 /// libsndfile reads only the first.
-std::vector<std::size_t> oggPartStarts(std::string_view bytes) {
+std::vector<std::size_t> oggPartStarts(std::string_view bytes, const Place& place) {
     constexpr std::size_t kPageHeader = 27;
     constexpr unsigned kBeginsStream = 2;
     const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
     std::vector<std::size_t> starts{0};
     bool opening = true;
-    for (std::size_t at = 0; (at = bytes.find("OggS", at)) != std::string_view::npos &&
-                             at + kPageHeader <= bytes.size();) {
+    for (std::size_t at = 0; (at = bytes.find("OggS", at)) != std::string_view::npos;) {
+        if (at + kPageHeader > bytes.size()) {
+            failAsCutOffSound(place);
+        }
         const bool begins = (byte(at + 5) & kBeginsStream) != 0;
         if (!std::exchange(opening, begins) && begins) {
             starts.push_back(at);
@@ -37,6 +39,9 @@ std::vector<std::size_t> oggPartStarts(std::string_view bytes) {
         at += kPageHeader + sizes.size();
         for (const char size : sizes) {
             at += static_cast<unsigned char>(size);
+        }
+        if (at > bytes.size()) { // libsndfile 1.2.2 would read the pages before in silence.
+            failAsCutOffSound(place);
         }
     }
     return starts;
@@ -49,7 +54,7 @@ void forEachSoundPart(const std::filesystem::path& file,
     const std::string start(source->peek(4));
     if (start == "OggS") {
         const std::string bytes = readToEnd(*source);
-        std::vector<std::size_t> starts = oggPartStarts(bytes);
+        std::vector<std::size_t> starts = oggPartStarts(bytes, source->place());
         starts.push_back(bytes.size());
         for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
             visit(

@@ -21,7 +21,7 @@ using Proto = onnx::TensorProto;
 constexpr std::size_t kMostFileBytes = (std::size_t{1} << 31) - 1; ///< Protobuf's own limit.
 constexpr std::size_t kMostNodes = 2'000'000;
 constexpr int kDeepestNesting = 32;
-// Fields that came after the version of ONNX that we build with.
+// Fields that the oldest ONNX that we build with lacks.
 constexpr int kNodeNotesField = 9;
 constexpr int kNodeOverloadField = 8;
 constexpr int kGraphNotesField = 16;
@@ -65,8 +65,19 @@ const OnnxElement* elementType(Index number) {
     return found == kTypes.end() ? nullptr : &found->second;
 }
 
-Names newerFields(const google::protobuf::UnknownFieldSet& fields, int number) {
+/// The bytes of a text or of a list of messages, whether or not the installed ONNX knows of it.
+Names newerFields(const google::protobuf::Message& message, int number) {
+    const google::protobuf::Reflection& reflection = *message.GetReflection();
     Names found;
+    if (const auto* known = message.GetDescriptor()->FindFieldByNumber(number)) {
+        for (int i = 0; known->is_repeated() && i < reflection.FieldSize(message, known); ++i) {
+            found.push_back(reflection.GetRepeatedMessage(message, known, i).SerializeAsString());
+        }
+        if (!known->is_repeated() && reflection.HasField(message, known)) {
+            found.push_back(reflection.GetString(message, known));
+        }
+    }
+    const google::protobuf::UnknownFieldSet& fields = reflection.GetUnknownFields(message);
     for (int i = 0; i < fields.field_count(); ++i) {
         const google::protobuf::UnknownField& field = fields.field(i);
         if (field.number() == number &&
@@ -77,9 +88,8 @@ Names newerFields(const google::protobuf::UnknownFieldSet& fields, int number) {
     return found;
 }
 
-std::string noteOf(const google::protobuf::UnknownFieldSet& fields, int number,
-                   std::string_view key) {
-    for (const std::string& bytes : newerFields(fields, number)) {
+std::string noteOf(const google::protobuf::Message& message, int number, std::string_view key) {
+    for (const std::string& bytes : newerFields(message, number)) {
         onnx::StringStringEntryProto entry;
         if (entry.ParseFromString(bytes) && entry.key() == key) {
             return entry.value();
@@ -115,8 +125,7 @@ public:
         : m_file(file), m_place{file.string()}, m_own(model.producer_name() == kOwnProducer) {
         for (const onnx::FunctionProto& function : model.functions()) {
             m_functions[{function.domain() + "::" + function.name(),
-                         newerFields(function.unknown_fields(), kFunctionOverloadField)}] =
-                &function;
+                         newerFields(function, kFunctionOverloadField)}] = &function;
         }
     }
 
@@ -268,15 +277,13 @@ private:
         }
         const bool standard = proto.domain().empty() || proto.domain() == "ai.onnx";
         OnnxNode node{proto.name(), (standard ? "" : proto.domain() + "::") + proto.op_type()};
-        const std::string scopes =
-            noteOf(proto.unknown_fields(), kNodeNotesField, "pkg.torch.onnx.name_scopes");
+        const std::string scopes = noteOf(proto, kNodeNotesField, "pkg.torch.onnx.name_scopes");
         node.scope = names.caller != nullptr ? names.caller->scope
                      : scopes.empty()        ? scopeOfNodeName(proto.name())
                                              : scopeOfNameScopes(scopes);
-        node.torchCall =
-            names.caller != nullptr ? names.caller->torchCall
-            : m_own                 ? proto.doc_string()
-                    : noteOf(proto.unknown_fields(), kNodeNotesField, "pkg.torch.onnx.fx_node");
+        node.torchCall = names.caller != nullptr ? names.caller->torchCall
+                         : m_own                 ? proto.doc_string()
+                                 : noteOf(proto, kNodeNotesField, "pkg.torch.onnx.fx_node");
         for (const std::string& name : proto.input()) {
             node.inputs.push_back(names.rename(name));
         }
@@ -290,8 +297,7 @@ private:
                 node.attributes[each.name()] = names.caller->attributes.at(each.ref_attr_name());
             }
         }
-        const auto function =
-            m_functions.find({node.op, newerFields(proto.unknown_fields(), kNodeOverloadField)});
+        const auto function = m_functions.find({node.op, newerFields(proto, kNodeOverloadField)});
         if (function != m_functions.end()) {
             addCall(*function->second, std::move(node), depth, to);
         } else {
@@ -300,8 +306,7 @@ private:
     }
 
     void addCall(const onnx::FunctionProto& function, OnnxNode caller, int depth, OnnxGraph& to) {
-        for (const std::string& bytes :
-             newerFields(function.unknown_fields(), kFunctionDefaultsField)) {
+        for (const std::string& bytes : newerFields(function, kFunctionDefaultsField)) {
             onnx::AttributeProto fallback;
             if (!fallback.ParseFromString(bytes)) {
                 fail(m_place, "the function \"{}\" is damaged", function.name());
@@ -358,8 +363,8 @@ OnnxModel readOnnx(const fs::path& file) {
         }
     }
     model.graph = ProtoReader(file, proto).graph(proto.graph(), {}, 0);
-    const std::string signature = noteOf(proto.graph().unknown_fields(), kGraphNotesField,
-                                         "pkg.torch.export.ExportedProgram.graph_signature");
+    const std::string signature =
+        noteOf(proto.graph(), kGraphNotesField, "pkg.torch.export.ExportedProgram.graph_signature");
     model.roles = rolesOfSignature(signature);
     model.exporter = model.roles || model.optimized ? Exporter::NewerTorch : exporterOf(proto);
     if (proto.producer_name() == kOwnProducer) {

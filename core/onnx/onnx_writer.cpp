@@ -30,6 +30,14 @@ void describe(onnx::AttributeProto& proto, const Attribute& attribute) {
     } else if (const auto* text = std::get_if<std::string>(&attribute.value)) {
         proto.set_type(Proto::STRING);
         proto.set_s(*text);
+    } else if (attribute.name == "value_ints") {
+        // The shape inference of ONNX 1.17 takes that form of a constant for one without axes.
+        const auto& numbers = std::get<Shape>(attribute.value);
+        proto.set_name("value");
+        proto.set_type(Proto::TENSOR);
+        proto.mutable_t()->set_data_type(onnx::TensorProto::INT64);
+        proto.mutable_t()->add_dims(std::ssize(numbers));
+        proto.mutable_t()->mutable_int64_data()->Add(numbers.begin(), numbers.end());
     } else if (const auto* integers = std::get_if<Shape>(&attribute.value)) {
         proto.set_type(Proto::INTS);
         proto.mutable_ints()->Add(integers->begin(), integers->end());
