@@ -2,7 +2,7 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 
 namespace thaw::app {
 

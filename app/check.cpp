@@ -4,7 +4,7 @@
 #include "app/training.h"
 #include "core/base/text.h"
 #include "core/data/data.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/session/sequencer.h"
 
 #include <algorithm>

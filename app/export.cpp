@@ -5,7 +5,7 @@
 #include "app/subcommands.h"
 #include "app/training.h"
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/formats/file_names.h"
 #include "core/record/run_manifest.h"
 #include "core/record/safe_output.h"

@@ -5,7 +5,7 @@
 #include "app/training.h"
 #include "core/data/answer_files.h"
 #include "core/engine/train/answering.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_folder.h"
 
 namespace thaw::app {

@@ -1,7 +1,7 @@
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/training.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_folder.h"
 
 namespace thaw::app {

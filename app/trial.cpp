@@ -5,7 +5,7 @@
 #include "app/training.h"
 #include "core/base/braces.h"
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 
 #include <cmath>
 

@@ -164,7 +164,7 @@ Gradients Training::gradients(const std::string& objective) {
     return translated([&] {
         Gradients result;
         m_parts->half([&](Trainer& trainer) {
-            for (const auto& [name, tensor] : trainer.gradients(objective)) {
+            for (const auto& [name, tensor] : trainer.stepper().gradients(objective)) {
                 result[name] = numbersOf(tensor);
             }
         });
@@ -182,7 +182,8 @@ void Training::applyGradients(const Gradients& gradients, const std::string& obj
             }
             tensors[name] = {numbers.shape, {numbers.values.begin(), numbers.values.end()}};
         }
-        m_parts->half([&](Trainer& trainer) { trainer.applyGradients(objective, tensors); });
+        m_parts->half(
+            [&](Trainer& trainer) { trainer.stepper().applyGradients(objective, tensors); });
     });
 }
 
@@ -191,7 +192,7 @@ void Training::finishStep() {
         if (!std::exchange(m_parts->halfDone, false)) {
             m_parts->sequencer.beforeStep();
         }
-        m_parts->trainer().finishStep();
+        m_parts->trainer().stepper().finishStep();
         m_parts->sequencer.afterStep();
         m_parts->requireValidated();
     });

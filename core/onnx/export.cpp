@@ -4,7 +4,7 @@
 #include "core/engine/graph/builder.h"
 #include "core/engine/graph/wiring.h"
 #include "core/engine/layers/catalogue.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/onnx/export_units.h"
 #include "core/onnx/layer_exports.h"
 #include "core/record/readers.h"

@@ -1,5 +1,6 @@
 // Operators on [batch, channels, places...]: convolutions, pooling, padding and resizing.
 #include "core/onnx/call.h"
+#include "core/onnx/layer_settings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -72,11 +73,13 @@ Sliding slidingOf(const Call& call, const View& image, Shape kernel) {
 }
 
 /// Sets a key to one number if the axes agree, and leaves it out if that is `fallback`.
-void setByAxis(Node& node, const std::string& key, const Shape& values, Index fallback) {
-    if (std::ranges::count(values, values[0]) != std::ssize(values)) {
-        node.settings.set(key, values);
-    } else if (values[0] != fallback) {
-        node.settings.set(key, values[0]);
+/// Leaves out what is the layer's default.
+void setByAxis(Node& node, const std::string& key, const Shape& values) {
+    const bool alike = std::ranges::count(values, values[0]) == std::ssize(values);
+    const Value value = alike ? Value(values[0]) : Value(values);
+    if (key == "kernel" || key == "size" || key == "factor" ||
+        value != layerSetting(node.type, node.settings, key)) {
+        node.settings.set(key, value);
     }
 }
 
@@ -84,7 +87,7 @@ void setPadding(Node& node, const Sliding& sliding) {
     if (sliding.same) {
         node.settings.set("padding", "same");
     } else {
-        setByAxis(node, "padding", sliding.before, 0);
+        setByAxis(node, "padding", sliding.before);
     }
 }
 
@@ -138,11 +141,11 @@ Node convolutionNode(const Call& call, const std::string& kind, const View& imag
                      const Sliding& sliding, Index channels) {
     Node node{fmt::format("{}{}d", kind, sliding.kernel.size()), {image}};
     node.settings.set("channels", channels);
-    setByAxis(node, "kernel", sliding.kernel, 0);
-    setByAxis(node, "stride", sliding.stride, 1);
+    setByAxis(node, "kernel", sliding.kernel);
+    setByAxis(node, "stride", sliding.stride);
     setPadding(node, sliding);
-    setByAxis(node, "dilation", sliding.dilation, 1);
-    setByAxis(node, "groups", {call.integer("group", 1)}, 1);
+    setByAxis(node, "dilation", sliding.dilation);
+    setByAxis(node, "groups", {call.integer("group", 1)});
     node.weights["weight"] = call.variable(call[1].view);
     // The newer PyTorch exporter makes up zeros where there is no bias.
     if (call.has(2) && call.net.literal(call[2].view) != 0.0) {
@@ -194,7 +197,7 @@ Operands convertConvTranspose(const Call& call) {
         }
     }
     Node node = convolutionNode(call, "conv_transpose", image, sliding, channels);
-    setByAxis(node, "output_padding", extra, 0);
+    setByAxis(node, "output_padding", extra);
     node.shape = {channels};
     for (Index axis = 0; axis < axes; ++axis) {
         node.shape.push_back((image.shape[axis + 1] - 1) * sliding.stride[axis] +
@@ -235,10 +238,8 @@ Operands convertPool(const Call& call) {
     if (node.shape != shape) {
         fail({}, "\"ceil_mode\" with such wide padding cannot be imported");
     }
-    setByAxis(node, "kernel", sliding.kernel, 0);
-    if (sliding.stride != sliding.kernel) {
-        setByAxis(node, "stride", sliding.stride, 0);
-    }
+    setByAxis(node, "kernel", sliding.kernel);
+    setByAxis(node, "stride", sliding.stride);
     setPadding(node, sliding);
     if (roundUp) {
         node.settings.set("ceil_mode", true);
@@ -342,7 +343,7 @@ Operands convertResize(const Call& call) {
         wholeFactors.push_back(shape[axis] / old[axis]);
     }
     const bool whole = wholeFactors.size() + 2 == shape.size();
-    setByAxis(node, whole ? "factor" : "size", whole ? wholeFactors : exampleShape(node.shape), -1);
+    setByAxis(node, whole ? "factor" : "size", whole ? wholeFactors : exampleShape(node.shape));
     if (const std::string mode = resizingMode(call, old, shape, whole); mode != "nearest") {
         node.settings.set("mode", mode);
     }

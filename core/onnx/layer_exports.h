@@ -19,9 +19,7 @@ struct Site {
     const std::string& x() const { return inputs.at(0); }
     const Shape& output() const { return setup.signature.output.shape; }
     Index rank() const { return std::ssize(setup.input()); }
-    Value setting(std::string_view key) const {
-        return layerSetting(setup.type(), setup.table(), key);
-    }
+    Value setting(std::string_view key) const { return setup.setting(key); }
     /// Counted from the front, of the input or of a value with `more` axes.
     Index axis(Index more = 0) const {
         return (setting("axis").asInteger() + rank() + more) % (rank() + more);

@@ -45,13 +45,13 @@ std::vector<Attribute> slidingOf(const Window& window) {
 }
 
 std::string exportConvolution(const Site& s) {
-    const Window window = Window::read(s.setup, static_cast<int>(s.rank()) - 2, false);
+    const Window window = Window::read(s.setup, static_cast<int>(s.rank()) - 2);
     const bool transposed = s.setup.type().starts_with("conv_transpose");
     std::vector<Attribute> attributes = slidingOf(window);
     attributes.emplace_back("dilations", byAxis(window, &WindowAxis::dilation));
     attributes.emplace_back("group", s.setting("groups").asInteger());
     if (transposed) {
-        const auto extra = window.readPair(s.setup, "output_padding", {}, 0);
+        const auto extra = window.readPair(s.setup, "output_padding", 0);
         attributes.emplace_back("output_padding",
                                 Shape(extra.end() - window.dimensions, extra.end()));
     }
@@ -67,7 +67,7 @@ float insideShare(const WindowAxis& axis, Index output) {
 }
 
 std::string exportPool(const Site& s) {
-    Window window = Window::read(s.setup, static_cast<int>(s.rank()) - 2, true);
+    Window window = Window::read(s.setup, static_cast<int>(s.rank()) - 2);
     window.slide();
     std::vector<Attribute> attributes = slidingOf(window);
     const bool overhangs = window.shape(1, s.output()[1], &WindowAxis::output) != s.output();

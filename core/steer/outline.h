@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/shape.h"
+#include "core/steer/abilities.h"
 #include "core/steer/name_tree.h"
 
 #include <string>
@@ -65,6 +66,8 @@ struct Outline {
         false; ///< The script sums its losses by itself, so no command can change them.
     std::map<std::string, std::string> aliases; ///< Other names of nodes, and their own.
     NameTree names;
+
+    Abilities abilities() const { return abilitiesIn(framework); }
 
     /// Works out `names`, `submodels` and each variable's layer and submodel from the rest.
     void index();

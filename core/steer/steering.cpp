@@ -5,8 +5,9 @@
 namespace thaw {
 
 Steering::Steering(const Outline& outline)
-    : frozen(outline.variables.size()), commanded(outline.framework.empty() ? 0 : frozen.size()),
-      rateScales(frozen.size(), 1), resets(frozen.size()), lossEnabled(outline.losses.size(), true),
+    : frozen(outline.variables.size()),
+      commanded(outline.abilities().steersItself ? frozen.size() : 0), rateScales(frozen.size(), 1),
+      resets(frozen.size()), lossEnabled(outline.losses.size(), true),
       lossWeights(outline.losses.size(), 1),
       objectives(outline.objectives.size(), {.listed = VariableSet(frozen.size(), true)}),
       straightThrough(outline.layers.size()) {}
@@ -25,11 +26,11 @@ bool Steering::listedAnywhere(int variable) const {
 
 Steering apply(Steering steering, const Outline& outline, const Command& command,
                const Place& place) {
-    if (command.type().needsEngine && !outline.framework.empty()) {
+    if (command.type().needsEngine && !outline.abilities().ownLoop) {
         fail(place, "the command \"{}\" needs Thaw's own engine, and this run is a script's ({})",
              command.key(), outline.framework);
     }
-    if (command.type().needsScript && outline.framework.empty()) {
+    if (command.type().needsScript && outline.abilities().ownLoop) {
         fail(place,
              "the command \"{}\" is for scripts; a run of Thaw's own engine goes back by "
              "a branch",

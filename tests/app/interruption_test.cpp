@@ -1,5 +1,5 @@
 #include "core/base/random.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"

@@ -1,4 +1,4 @@
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_folder.h"
 #include "core/session/session.h"
 #include "tests/support/program.h"

@@ -1,6 +1,6 @@
 // What a toggle and the probes cost, and how time and memory grow with the work.
 
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/session/session.h"
 #include "tests/support/trainers.h"
 

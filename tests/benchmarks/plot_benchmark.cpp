@@ -3,7 +3,7 @@
 // examples. It needs a display or xvfb-run.
 
 #include "core/base/random.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/experiment/examples.h"
 #include "core/record/metrics_writer.h"
 #include "core/record/run_folder.h"

@@ -15,6 +15,10 @@ inline std::unique_ptr<Trainer> trainerFor(const std::string& text,
     return std::make_unique<Trainer>(experiment, Data::load(experiment.data), cpu);
 }
 
+inline void restore(Trainer& trainer, const BackendState& state) {
+    trainer.restore({state.stepsDone, streamsOf(state.tensors), state.steering});
+}
+
 inline void takeSteps(Trainer& trainer, int steps) {
     for (int step = 0; step < steps; ++step) {
         trainer.step();

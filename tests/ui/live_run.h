@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/experiment/examples.h"
 #include "core/session/run_export.h"
 #include "tests/support/scratch.h"

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/data/data.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/experiment/examples.h"
 #include "core/experiment/start_steering.h"
 #include "core/record/run_folder.h"

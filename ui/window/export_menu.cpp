@@ -1,7 +1,7 @@
 #include "ui/window/export_menu.h"
 
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/onnx/export.h"
 #include "core/record/safe_output.h"
 #include "ui/kit/actions.h"

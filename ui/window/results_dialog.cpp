@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/data/answer_files.h"
 #include "core/data/data.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/engine/train/run_assessment.h"
 #include "core/experiment/paths.h"
 #include "core/record/readers.h"

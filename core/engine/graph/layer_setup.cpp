@@ -8,8 +8,11 @@ namespace thaw {
 
 Value LayerType::setting(const Value& table, std::string_view key) const {
     const auto known = std::ranges::find(settings, key, &Setting::key);
-    return table.find(key) != nullptr || known == settings.end() || known->fallback.empty()
-               ? table.at(key)
+    if (table.find(key) != nullptr || known == settings.end() || known->fallback.empty()) {
+        return table.at(key);
+    }
+    return std::ranges::count(settings, known->fallback, &Setting::key) > 0
+               ? setting(table, known->fallback)
                : parseToml("it = " + known->fallback, name).at("it");
 }
 
@@ -19,20 +22,23 @@ LayerSetup::LayerSetup(const LayerType& type, const Value& table, std::string na
       m_batchSize(batchSize), m_threads(threads), m_registry(registry) {}
 
 Index LayerSetup::count(std::string_view key, Index least) const {
-    return m_type.setting(m_table, key).asInteger(least, kMostSize);
+    return setting(key).asInteger(least, kMostSize);
 }
 
 double LayerSetup::number(std::string_view key, double least, double most) const {
-    return m_type.setting(m_table, key).asNumber(least, most);
+    return setting(key).asNumber(least, most);
+}
+
+bool LayerSetup::takes(std::string_view key) const {
+    return std::ranges::count(m_type.settings, key, &Setting::key) > 0;
 }
 
 bool LayerSetup::flag(std::string_view key) const {
-    return std::ranges::count(m_type.settings, key, &Setting::key) > 0 &&
-           m_type.setting(m_table, key).asBool();
+    return takes(key) && setting(key).asBool();
 }
 
 std::string LayerSetup::choice(std::string_view key, const Names& choices) const {
-    return m_type.setting(m_table, key).asChoice(choices);
+    return setting(key).asChoice(choices);
 }
 
 std::size_t LayerSetup::axis(std::string_view key, std::size_t rank) const {
@@ -49,7 +55,7 @@ std::size_t LayerSetup::axis(std::string_view key, std::size_t rank) const {
 }
 
 Shape LayerSetup::sizes(std::string_view key) const {
-    return m_table.at(key).asIntegers(1, kMostSize);
+    return setting(key).asIntegers(1, kMostSize);
 }
 
 const Shape& LayerSetup::inputWithAxes(std::size_t least, std::size_t most,

@@ -29,6 +29,9 @@ public:
 
     /// Settings, with the defaults of the catalogue's entry.
     bool has(std::string_view key) const { return m_table.find(key) != nullptr; }
+    Value setting(std::string_view key) const { return m_type.setting(m_table, key); }
+    /// Whether its type has that setting.
+    bool takes(std::string_view key) const;
     Index count(std::string_view key, Index least = 1) const;
     double number(std::string_view key, double least = -kLargestFloat,
                   double most = kLargestFloat) const;

@@ -13,8 +13,9 @@ class LayerSetup;
 
 struct Setting {
     std::string key;
-    std::string fallback; ///< The default: a TOML value, words if the layer works it out, or empty
-                          ///< if there is none.
+    /// The default: a TOML value, the key of a setting that it equals, words if the layer works it
+    /// out, or empty if there is none.
+    std::string fallback;
     std::string help;
 };
 

@@ -14,7 +14,7 @@ void reverseWindow(const LayerSetup& setup, Window& window) {
     if (const Value* padding = setup.table().find("padding"); padding && padding->isString()) {
         padding->reject("a whole number");
     }
-    const auto extra = window.readPair(setup, "output_padding", {}, 0);
+    const auto extra = window.readPair(setup, "output_padding", 0);
     for (std::size_t i = 0; i < 2; ++i) {
         WindowAxis& axis = window.axes[i];
         if (extra[i] >= std::max(axis.stride, axis.dilation)) {
@@ -30,7 +30,7 @@ void reverseWindow(const LayerSetup& setup, Window& window) {
 }
 
 Correlation::Sizes convolutionSizes(const LayerSetup& setup, int dimensions, bool transposed) {
-    Window window = Window::read(setup, dimensions, false);
+    Window window = Window::read(setup, dimensions);
     transposed ? reverseWindow(setup, window) : window.slide();
     const Index inputs = setup.input()[1];
     const Index outputs = setup.count("channels");

@@ -15,7 +15,7 @@ std::pair<Part, Index> coverage(const WindowAxis& axis, Index output) {
 
 template <int Dimensions, bool Maximum>
 std::unique_ptr<Layer> makePool(LayerSetup& setup) {
-    Window window = Window::read(setup, Dimensions, true);
+    Window window = Window::read(setup, Dimensions);
     for (const WindowAxis& axis : window.axes) {
         if (axis.after > axis.kernel / 2) {
             fail({}, "its padding of {} is more than half its kernel of {}", axis.after,

@@ -11,9 +11,7 @@ namespace {
 class Recurrent final : public Layer {
 public:
     Recurrent(LayerSetup& setup, Cell::Kind kind)
-        : m_levels(setup.table().find("layers") != nullptr
-                       ? setup.table().at("layers").asInteger(1, kMostLevels)
-                       : 1),
+        : m_levels(setup.setting("layers").asInteger(1, kMostLevels)),
           m_directions(setup.flag("bidirectional") ? 2 : 1), m_biased(setup.flag("bias")),
           m_lastOnly(setup.choice("output", {"sequence", "last"}) == "last") {
         const Shape& input = setup.inputWithAxes(3, 3, "batch, time, features");

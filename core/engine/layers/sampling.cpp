@@ -127,9 +127,8 @@ std::unique_ptr<Layer> makePad(LayerSetup& setup) {
                             return Tap{paddedFrom(place - first, size, mode)};
                         }});
     }
-    const Value* value = setup.table().find("value");
     return std::make_unique<Sampling>(setup, leading, axes, 0,
-                                      value != nullptr ? value->asAnyNumber() : 0);
+                                      setup.setting("value").asAnyNumber());
 }
 
 Tap interpolated(Index place, Index tap, Index from, Index to, bool corners) {
@@ -143,13 +142,11 @@ Tap interpolated(Index place, Index tap, Index from, Index to, bool corners) {
 
 std::unique_ptr<Layer> makeUpsample(LayerSetup& setup) {
     const Shape& input = setup.inputWithAxes(3, 5, "batch, channels, places...");
-    const bool bySize = setup.table().find("size") != nullptr;
-    if (bySize && setup.table().find("factor") != nullptr) {
+    const bool bySize = setup.has("size");
+    if (bySize && setup.has("factor")) {
         fail({}, R"(it takes either "factor" or "size", not both)");
     }
-    const Shape given = bySize                                    ? setup.sizes("size")
-                        : setup.table().find("factor") != nullptr ? setup.sizes("factor")
-                                                                  : Shape{2};
+    const Shape given = setup.sizes(bySize ? "size" : "factor");
     if (given.size() != 1 && given.size() != input.size() - 2) {
         setup.table().at(bySize ? "size" : "factor").reject("one number, or one for each axis");
     }

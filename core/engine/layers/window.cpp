@@ -16,19 +16,18 @@ void padForSameSize(WindowAxis& axis) {
 
 } // namespace
 
-Window Window::read(const LayerSetup& setup, int dimensions, bool tiles) {
+Window Window::read(const LayerSetup& setup, int dimensions) {
     const std::size_t rank = dimensions + 2;
     const Shape& input = setup.inputWithAxes(
         rank, rank, dimensions == 1 ? "batch, channels, length" : "batch, channels, height, width");
     Window window{.dimensions = dimensions};
-    setup.table().at("kernel");
-    constexpr std::array<Index, 2> kOnes{1, 1};
-    const auto kernel = window.readPair(setup, "kernel", kOnes, 1);
-    const auto stride = window.readPair(setup, "stride", tiles ? kernel : kOnes, 1);
-    const auto dilation = window.readPair(setup, "dilation", kOnes, 1);
+    const auto kernel = window.readPair(setup, "kernel", 1);
+    const auto stride = window.readPair(setup, "stride", 1);
+    const auto dilation = setup.takes("dilation") ? window.readPair(setup, "dilation", 1)
+                                                  : std::array<Index, 2>{1, 1};
     const Value* padding = setup.table().find("padding");
     const bool named = padding != nullptr && padding->isString();
-    const auto sides = named ? std::array<Index, 2>{} : window.readPair(setup, "padding", {}, 0);
+    const auto sides = named ? std::array<Index, 2>{} : window.readPair(setup, "padding", 0);
     for (std::size_t i = 2 - dimensions; i < 2; ++i) {
         window.axes[i] = {input[rank - 2 + i], 1,        kernel[i], stride[i],
                           dilation[i],         sides[i], sides[i]};
@@ -40,16 +39,13 @@ Window Window::read(const LayerSetup& setup, int dimensions, bool tiles) {
 }
 
 std::array<Index, 2> Window::readPair(const LayerSetup& setup, std::string_view key,
-                                      std::array<Index, 2> fallback, Index least) const {
-    const Value* value = setup.table().find(key);
-    if (value == nullptr) {
-        return fallback;
-    }
-    const Shape given = value->asIntegers(least, kMostWindow);
+                                      Index least) const {
+    const Value value = setup.setting(key);
+    const Shape given = value.asIntegers(least, kMostWindow);
     if (given.size() != 1 && std::ssize(given) != dimensions) {
-        value->reject(dimensions == 1 ? "one whole number" : "one whole number, or a list of two");
+        value.reject(dimensions == 1 ? "one whole number" : "one whole number, or a list of two");
     }
-    return {dimensions == 1 ? fallback[0] : given.front(), given.back()};
+    return {dimensions == 1 ? least : given.front(), given.back()};
 }
 
 void Window::slide(bool overhang) {

@@ -25,13 +25,11 @@ struct Window {
     std::array<WindowAxis, 2> axes;
     int dimensions = 2;
 
-    /// Reads `kernel`, `stride`, `padding` and `dilation`, and the input's size. The stride's
-    /// default is 1, or with `tiles` the kernel.
-    static Window read(const LayerSetup& setup, int dimensions, bool tiles);
+    /// Reads `kernel`, `stride`, `padding` and `dilation`, and the input's size.
+    static Window read(const LayerSetup& setup, int dimensions);
 
     /// A setting with a number for each dimension, or one for all, as height and width.
-    std::array<Index, 2> readPair(const LayerSetup& setup, std::string_view key,
-                                  std::array<Index, 2> fallback, Index least) const;
+    std::array<Index, 2> readPair(const LayerSetup& setup, std::string_view key, Index least) const;
 
     /// Works out the outputs. With `overhang`, a last window may hang over the padding's end.
     void slide(bool overhang = false);

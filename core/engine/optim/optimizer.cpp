@@ -9,7 +9,7 @@ namespace thaw {
 
 Optimizer::Optimizer(OptimizerSettings settings, std::size_t variables)
     : m_settings(std::move(settings)), m_rule(&updateRule(m_settings.type)),
-      m_slotNames(m_rule->slots(m_settings)), m_moments(variables) {}
+      m_slotNames(m_rule->slotNames(m_settings)), m_moments(variables) {}
 
 double Optimizer::bytesToStart(const Variable& variable) const {
     const std::size_t slots = m_moments[variable.index].count == 0 ? m_slotNames.size() : 0;
@@ -41,7 +41,7 @@ bool Optimizer::staysFinite(Cpu& cpu, const Variable& variable, const float* gra
     Moments& moments = m_moments[variable.index];
     if (moments.bound < 0) {
         moments.bound = 0;
-        for (const Floats& slot : moments.slots) {
+        for (const Floats& slot : moments.values) {
             moments.bound += slot.empty() ? 0 : lengthOf(slot.data());
         }
     }
@@ -70,7 +70,7 @@ bool Optimizer::tryUpdate(Cpu& cpu, const Variable& variable, const float* gradi
         std::copy_n(variable.data() + first, count, room);
         std::fill_n(room + count, slots * count, 0.0F);
         for (Index slot = 0; moments.count > 0 && slot < slots; ++slot) {
-            std::copy_n(moments.slots[slot].data() + first, count, room + (slot + 1) * count);
+            std::copy_n(moments.values[slot].data() + first, count, room + (slot + 1) * count);
         }
         (cpu.kernels().*m_rule->kernel)(m_coefficients, gradient + first, room,
                                         slots > 0 ? room + count : nullptr,
@@ -88,7 +88,7 @@ void Optimizer::update(Cpu& cpu, Variable& variable, const float* gradient, doub
     Moments& moments = m_moments[variable.index];
     if (moments.count == 0) {
         for (std::size_t slot = 0; slot < m_slotNames.size(); ++slot) {
-            moments.slots[slot].assign(static_cast<std::size_t>(variable.size()), 0);
+            moments.values[slot].assign(static_cast<std::size_t>(variable.size()), 0);
         }
     }
     prepare(variable, rate, gradientScale);
@@ -100,7 +100,7 @@ void Optimizer::update(Cpu& cpu, Variable& variable, const float* gradient, doub
             return slot.empty() ? nullptr : slot.data() + part.begin;
         };
         kernel(m_coefficients, gradient + part.begin, weights + part.begin,
-               within(moments.slots[0]), within(moments.slots[1]), part.size());
+               within(moments.values[0]), within(moments.values[1]), part.size());
     });
 }
 

@@ -10,7 +10,7 @@ namespace thaw {
 /// and nothing but an update or a reset changes it.
 struct Moments {
     std::int64_t count = 0;
-    std::array<Floats, 2> slots;
+    std::array<Floats, 2> values; ///< By slot.
     double bound = -1; ///< No number in them has a greater magnitude. Negative: not known.
 };
 

@@ -11,7 +11,7 @@ namespace thaw {
 struct UpdateRule {
     std::string type;
     /// The names of the moments that it keeps for a variable; at most two.
-    Names (*slots)(const OptimizerSettings& settings) = nullptr;
+    Names (*slotNames)(const OptimizerSettings& settings) = nullptr;
     /// Fills in the coefficients for a variable's `count`-th update, from 1.
     void (*prepare)(const OptimizerSettings& settings, double rate, std::int64_t count,
                     Update& update) = nullptr;

@@ -16,7 +16,7 @@ constexpr std::size_t kWorstExamples = 10;
 /// Compares what one loss compares, a few examples at a time.
 class LossJudge {
 public:
-    LossJudge(Trainer& trainer, const LossSpec& loss, OutputMeaning meaning,
+    LossJudge(Backend& trainer, const LossSpec& loss, OutputMeaning meaning,
               Assessment::OfLoss& result)
         : m_trainer(trainer), m_data(*trainer.data()), m_result(result),
           m_meaning(std::move(meaning)),
@@ -97,7 +97,7 @@ private:
         return misses;
     }
 
-    Trainer& m_trainer;
+    Backend& m_trainer;
     const Data& m_data;
     Assessment::OfLoss& m_result;
     OutputMeaning m_meaning;
@@ -137,7 +137,7 @@ double Assessment::OfLoss::recall(Index ofClass) const {
     return shareRight(*this, [&](Index expected, Index) { return expected == ofClass; });
 }
 
-Assessment assess(Trainer& trainer, const Progress& progress) {
+Assessment assess(Backend& trainer, const Progress& progress) {
     const Data& data = *trainer.data();
     const std::vector<LossSpec>& losses = trainer.experiment().losses;
     Assessment assessment{

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/train/trainer.h"
+#include "core/session/backend.h"
 
 #include <map>
 
@@ -37,6 +37,6 @@ struct Assessment {
 };
 
 /// The trainer must be able to validate. Never changes its run.
-Assessment assess(Trainer& trainer, const Progress& progress = {});
+Assessment assess(Backend& trainer, const Progress& progress = {});
 
 } // namespace thaw

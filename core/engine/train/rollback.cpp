@@ -19,7 +19,8 @@ void Rollback::save(Variable& variable, Moments* moments) {
 double Rollback::bytes() const {
     std::size_t floats = 0;
     for (const Copy& copy : m_copies) {
-        floats += copy.values.size() + copy.moments.slots[0].size() + copy.moments.slots[1].size();
+        floats +=
+            copy.values.size() + copy.moments.values[0].size() + copy.moments.values[1].size();
     }
     return static_cast<double>(floats * sizeof(float));
 }

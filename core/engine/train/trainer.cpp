@@ -5,38 +5,19 @@
 #include "core/engine/train/format_1_data.h"
 #include "core/engine/train/run_data.h"
 #include "core/engine/train/start_weights.h"
-#include "core/engine/train/status_meter.h"
-#include "core/engine/train/trainer_state.h"
 
 namespace thaw {
 
-struct Trainer::Parts : StepParts {
-    using StepParts::StepParts;
-
-    Stepper stepper{*this};
-    StatusMeter meter;
-};
-
 Trainer::Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu,
                  Start start, const Data* training)
-    : m_parts(std::make_unique<Parts>(std::move(experiment), std::move(data), cpu, training)) {
+    : m_parts(std::make_unique<StepParts>(std::move(experiment), std::move(data), cpu, training)) {
     StepParts& parts = *m_parts;
-    m_parts->stepper.requireRoomToStart(start == Start::Fresh);
+    m_stepper->requireRoomToStart(start == Start::Fresh);
     parts.model.registry.allocate();
     if (start == Start::Fresh) {
         std::ranges::move(startWeights(parts.experiment, parts.model.registry),
                           std::back_inserter(parts.notes));
     }
-}
-
-Trainer::~Trainer() = default;
-
-const Experiment& Trainer::experiment() const {
-    return m_parts->experiment;
-}
-
-std::shared_ptr<const Data> Trainer::data() const {
-    return m_parts->data;
 }
 
 Names Trainer::notes() const {
@@ -45,17 +26,13 @@ Names Trainer::notes() const {
     return notes;
 }
 
-CpuSettings Trainer::cpu() const {
-    return m_parts->cpu.settings();
-}
-
 void Trainer::useKernels(const std::string& name) {
     CpuSettings settings = cpu();
     if (std::exchange(settings.kernels, name) == name) {
         return;
     }
     // The state is handed over, since the memory may not hold it twice.
-    auto next = std::make_unique<Parts>(experiment(), data(), settings);
+    auto next = std::make_unique<StepParts>(experiment(), data(), settings);
     for (const auto& [key, variable] : next->model.registry.byName()) {
         if (key == variable->name) {
             variable->takeValues(*m_parts->model.registry.byName().at(key));
@@ -64,33 +41,16 @@ void Trainer::useKernels(const std::string& name) {
     next->optimizers = std::move(m_parts->optimizers);
     next->steer(m_parts->steering);
     next->stepsDone = m_parts->stepsDone;
-    next->stepper.restart(m_parts->stepper.prober().lastProbe());
+    const std::int64_t lastProbe = m_stepper->prober().lastProbe();
+    m_stepper = std::make_unique<Stepper>(*next);
+    m_stepper->restart(lastProbe);
     m_parts = std::move(next);
+    m_meter.forget();
 }
 
 Abilities Trainer::abilities() const {
     const bool loaded = m_parts->data->loaded();
     return {.rewinds = loaded, .probes = loaded, .previews = loaded};
-}
-
-DataInfo Trainer::fields() const {
-    return m_parts->data->info();
-}
-
-const Outline& Trainer::outline() const {
-    return m_parts->model.outline;
-}
-
-const std::vector<Column>& Trainer::columns() const {
-    return m_parts->row.columns();
-}
-
-std::int64_t Trainer::stepsDone() const {
-    return m_parts->stepsDone;
-}
-
-const Steering& Trainer::steering() const {
-    return m_parts->steering;
 }
 
 void Trainer::steer(Steering next) {
@@ -102,7 +62,7 @@ void Trainer::steer(Steering next) {
             }
         }
     }
-    m_parts->stepper.prober().dropNorms(outdatedProbes(before, next));
+    m_stepper->prober().dropNorms(outdatedProbes(before, next));
     // Plans read these numbers as they run, so a schedule that sets them at each step stays cheap.
     before.lossWeights = next.lossWeights;
     before.rateScales = next.rateScales;
@@ -110,21 +70,9 @@ void Trainer::steer(Steering next) {
         before.objectives[i].learningRate = next.objectives[i].learningRate;
     }
     if (before != next) {
-        m_parts->stepper.forgetPlans();
+        m_stepper->forgetPlans();
     }
     m_parts->steer(std::move(next));
-}
-
-void Trainer::step() {
-    m_parts->stepper.step();
-}
-
-std::span<const float> Trainer::row() const {
-    return m_parts->row.values();
-}
-
-bool Trainer::canValidate() const {
-    return m_parts->canValidate();
 }
 
 void Trainer::validate(const Progress& progress) {
@@ -134,11 +82,11 @@ void Trainer::validate(const Progress& progress) {
 }
 
 Status Trainer::status(bool movement) {
-    return m_parts->meter.read(*m_parts, m_parts->stepper, movement);
+    return m_meter.read(*m_parts, *m_stepper, movement);
 }
 
 std::vector<Finding> Trainer::findings() const {
-    return findingsOf(*m_parts, m_parts->stepper, Diagnosis(m_parts->model, m_parts->routing));
+    return findingsOf(*m_parts, *m_stepper, Diagnosis(m_parts->model, m_parts->routing));
 }
 
 TensorStreams Trainer::streamedWeights(std::string_view name) const {
@@ -160,22 +108,9 @@ Names Trainer::adoptWeights(const TensorMap& tensors) {
             adopted.push_back(name);
         }
     }
-    m_parts->stepper.restart(m_parts->stepper.prober().lastProbe());
-    m_parts->meter.forget();
+    m_stepper->restart(m_stepper->prober().lastProbe());
+    m_meter.forget();
     return adopted;
-}
-
-StreamedState Trainer::streamedState() const {
-    return captureState(*m_parts, m_parts->stepper);
-}
-
-void Trainer::restore(const BackendState& state, const Place& place) {
-    restore(StreamedState{state.stepsDone, streamsOf(state.tensors), state.steering}, place);
-}
-
-void Trainer::restore(const StreamedState& state, const Place& place) {
-    restoreState(state, place, *m_parts, m_parts->stepper);
-    m_parts->meter.forget();
 }
 
 TensorMap Trainer::evaluate(const TensorMap& inputs, const Names& outputs) {
@@ -187,37 +122,24 @@ TensorMap Trainer::evaluate(const TensorMap& inputs, const Names& outputs) {
 TensorMap Trainer::probeGradients(std::string_view name) {
     const FlushDenormals flush;
     m_parts->requireData();
-    return m_parts->stepper.prober().gradients(
-        m_parts->model.registry.select({std::string(name)}, {}));
+    return m_stepper->prober().gradients(m_parts->model.registry.select({std::string(name)}, {}));
 }
 
 std::vector<ProbeNorms> Trainer::probe(const VariableSet& wanted) {
     const FlushDenormals flush;
     m_parts->requireData();
-    return m_parts->stepper.prober().measure(wanted);
+    return m_stepper->prober().measure(wanted);
 }
 
 std::int64_t Trainer::takePeakBytes() {
-    Index floats = m_parts->stepper.plannedFloats();
+    Index floats = m_stepper->plannedFloats();
     for (Optimizer& optimizer : m_parts->optimizers) {
         for (const Moments& moments : optimizer.moments()) {
-            floats += std::ssize(moments.slots[0]) + std::ssize(moments.slots[1]);
+            floats += std::ssize(moments.values[0]) + std::ssize(moments.values[1]);
         }
     }
     return floats * Index{sizeof(float)} + static_cast<Index>(m_parts->model.registry.bytes()) +
            m_parts->cache.bytes();
-}
-
-TensorMap Trainer::gradients(std::string_view objective) {
-    return m_parts->stepper.gradients(objective);
-}
-
-void Trainer::applyGradients(std::string_view objective, const TensorMap& gradients) {
-    m_parts->stepper.applyGradients(objective, gradients);
-}
-
-void Trainer::finishStep() {
-    m_parts->stepper.finishStep();
 }
 
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/session/backend.h"
+#include "core/engine/train/make_trainer.h"
+#include "core/engine/train/status_meter.h"
 
 namespace thaw {
 
@@ -17,47 +18,42 @@ public:
     /// test set, `training` is where balanced class weights are counted.
     Trainer(Experiment experiment, std::shared_ptr<const Data> data, const CpuSettings& cpu = {},
             Start start = Start::Fresh, const Data* training = nullptr);
-    ~Trainer() override;
 
     Abilities abilities() const override;
-    const Experiment& experiment() const override;
-    const Outline& outline() const override;
-    const std::vector<Column>& columns() const override;
-    std::int64_t stepsDone() const override;
-    const Steering& steering() const override;
+    const Experiment& experiment() const override { return m_parts->experiment; }
+    const Outline& outline() const override { return m_parts->model.outline; }
+    const std::vector<Column>& columns() const override { return m_parts->row.columns(); }
+    std::int64_t stepsDone() const override { return m_parts->stepsDone; }
+    const Steering& steering() const override { return m_parts->steering; }
     void steer(Steering next) override;
-    void step() override;
-    std::span<const float> row() const override;
+    void step() override { m_stepper->step(); }
+    std::span<const float> row() const override { return m_parts->row.values(); }
     Status status(bool movement = true) override;
     std::vector<Finding> findings() const override;
     StreamedState streamedState() const override;
     TensorStreams streamedWeights(std::string_view name = "*") const override;
     void restore(const StreamedState& state, const Place& place = {}) override;
-    void restore(const BackendState& state, const Place& place = {});
-    bool canValidate() const override;
+    bool canValidate() const override { return m_parts->canValidate(); }
     void validate(const Progress& progress = {}) override;
     TensorMap probeGradients(std::string_view name) override;
     std::vector<ProbeNorms> probe(const VariableSet& wanted) override;
     std::int64_t takePeakBytes() override;
     TensorMap evaluate(const TensorMap& inputs, const Names& outputs) override;
     Names adoptWeights(const TensorMap& tensors) override;
-    std::shared_ptr<const Data> data() const override;
-    DataInfo fields() const override;
+    std::shared_ptr<const Data> data() const override { return m_parts->data; }
+    DataInfo fields() const override { return m_parts->data->info(); }
     Names notes() const override;
-    CpuSettings cpu() const override;
+    CpuSettings cpu() const override { return m_parts->cpu.settings(); }
     void useKernels(const std::string& name) override;
 
-    // A step in halves; see Stepper.
-    TensorMap gradients(std::string_view objective);
-    void applyGradients(std::string_view objective, const TensorMap& gradients);
-    void finishStep();
+    /// For a step in halves.
+    Stepper& stepper() { return *m_stepper; }
 
 private:
-    struct Parts;
-    std::unique_ptr<Parts> m_parts;
+    // Both are made anew for other kernels.
+    std::unique_ptr<StepParts> m_parts;
+    std::unique_ptr<Stepper> m_stepper = std::make_unique<Stepper>(*m_parts);
+    StatusMeter m_meter;
 };
-
-/// The BackendMaker of the engine.
-extern const BackendMaker makeTrainer; // NOLINT(readability-identifier-naming): it is called.
 
 } // namespace thaw

@@ -1,6 +1,7 @@
-#include "core/engine/train/trainer_state.h"
+// What a Trainer puts into a checkpoint, and takes from one.
 
 #include "core/base/memory.h"
+#include "core/engine/train/trainer.h"
 
 namespace thaw {
 
@@ -57,7 +58,7 @@ double growthTo(const std::vector<std::vector<StoredMoments>>& stored, const Ste
     double floats = 0;
     for (std::size_t objective = 0; objective < stored.size(); ++objective) {
         for (const Variable& variable : parts.model.registry.variables()) {
-            const auto& held = parts.optimizers[objective].moments()[variable.index].slots;
+            const auto& held = parts.optimizers[objective].moments()[variable.index].values;
             floats += static_cast<double>(std::ssize(stored[objective][variable.index].slots) *
                                               variable.size() -
                                           std::ssize(held[0]) - std::ssize(held[1]));
@@ -69,16 +70,17 @@ double growthTo(const std::vector<std::vector<StoredMoments>>& stored, const Ste
 Moments loadMoments(const StoredMoments& stored) {
     Moments moments{stored.count};
     for (std::size_t slot = 0; slot < stored.slots.size(); ++slot) {
-        moments.slots[slot].resize(
+        moments.values[slot].resize(
             static_cast<std::size_t>(elementCount(stored.slots[slot]->shape)));
-        stored.slots[slot]->read(0, moments.slots[slot]);
+        stored.slots[slot]->read(0, moments.values[slot]);
     }
     return moments;
 }
 
 } // namespace
 
-StreamedState captureState(const StepParts& parts, const Stepper& stepper) {
+StreamedState Trainer::streamedState() const {
+    const StepParts& parts = *m_parts;
     const Registry& registry = parts.model.registry;
     StreamedState state{parts.stepsDone, {}, toValue(parts.steering, parts.model.outline)};
     for (const auto& [name, variable] : registry.byName()) {
@@ -99,18 +101,19 @@ StreamedState captureState(const StepParts& parts, const Stepper& stepper) {
             counts.emplace_back(variable.name, moments.count);
             for (std::size_t slot = 0; slot < optimizer.slotNames().size(); ++slot) {
                 state.tensors[momentName(name, variable, optimizer.slotNames()[slot])] =
-                    streamOf(variable.shape, moments.slots[slot].data());
+                    streamOf(variable.shape, moments.values[slot].data());
             }
         }
         updates.set(name, std::move(counts));
     }
     state.steering.set("updates", std::move(updates));
-    state.steering.set("last_probe", stepper.prober().lastProbe());
+    state.steering.set("last_probe", m_stepper->prober().lastProbe());
     return state;
 }
 
-void restoreState(const StreamedState& state, const Place& place, StepParts& parts,
-                  Stepper& stepper) {
+/// Checks all of the state before it changes anything, and never holds two sets of moments.
+void Trainer::restore(const StreamedState& state, const Place& place) {
+    StepParts& parts = *m_parts;
     std::vector<std::pair<Variable*, const TensorStream*>> weights;
     std::vector<std::vector<StoredMoments>> moments;
     std::int64_t lastProbe = -1;
@@ -148,7 +151,8 @@ void restoreState(const StreamedState& state, const Place& place, StepParts& par
     }
     parts.stepsDone = state.stepsDone;
     parts.row.clear();
-    stepper.restart(lastProbe);
+    m_stepper->restart(lastProbe);
+    m_meter.forget();
 }
 
 } // namespace thaw

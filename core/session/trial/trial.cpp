@@ -79,7 +79,8 @@ private:
 
 void Trial::claimFolder() {
     const fs::path& folder = m_order.folder;
-    requireSafeOutput(summaryFile(), pathsReadByRun(m_order.start.run, m_options.dataPaths));
+    const Paths read = pathsReadByRun(m_order.start.run, m_options.dataPaths);
+    requireSafeOutput(summaryFile(), read);
     std::error_code ignored;
     for (const fs::path& file : exists(planFile(), ignored) ? Paths() : entriesOf(folder)) {
         if (file != lockFile(folder) && !isPartialFile(file) &&
@@ -88,6 +89,8 @@ void Trial::claimFolder() {
         }
     }
     makeFolders(folder);
+    permissions(folder, ~readersAllowed(read, folder) & Readers::all, fs::perm_options::remove,
+                ignored);
     try {
         m_lock.emplace(folder);
     } catch (const RunInUse&) {

@@ -47,7 +47,7 @@ CommandType learningRateCommand() {
                 [](Steering& steering, const Outline& outline, const Command& command) {
                     for (auto& objective : objectivesOf(command, steering, outline)) {
                         objective.learningRate = readRate(command.argument());
-                        objective.rateCommanded = !outline.framework.empty();
+                        objective.rateCommanded = outline.abilities().steersItself;
                     }
                 },
             .describe =

@@ -317,7 +317,7 @@ shuffle = false
         takeSteps(*first, 2);
         const float before = cell(*first, "loss/error");
         const auto resumed = trainerFor(varied, {.threads = 2});
-        resumed->restore(first->state());
+        restore(*resumed, first->state());
         first->step();
         resumed->step();
         QVERIFY(cell(*first, "loss/error") != before);

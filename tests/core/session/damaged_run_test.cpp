@@ -1,6 +1,6 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/record/new_run.h"
 #include "core/session/run_view.h"

@@ -1,4 +1,4 @@
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_claim.h"
 #include "core/record/run_files.h"
 #include "core/session/driver.h"

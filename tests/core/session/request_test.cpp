@@ -1,5 +1,5 @@
 #include "core/base/files.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/session/run_host.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"

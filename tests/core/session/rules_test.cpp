@@ -1,4 +1,4 @@
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/session/run_view.h"

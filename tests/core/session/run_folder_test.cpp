@@ -1,9 +1,10 @@
 #include "core/engine/train/inspection.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/formats/safetensors.h"
 #include "core/record/run_files.h"
 #include "core/session/run_start.h"
 #include "core/session/run_view.h"
+#include "core/session/trial/trial.h"
 #include "core/steer/outline_value.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
@@ -70,6 +71,9 @@ private slots:
         for (const char* run : {"run", "branch", "replay"}) {
             QCOMPARE(openBitsOf(scratch / run), open);
         }
+        runTrial(makeTrainer,
+                 {{scratch / "run"}, scratch / "trial", {2, 1, {"learning_rate = 1"}}});
+        QCOMPARE(static_cast<int>(fs::status(scratch / "trial").permissions()) & 077, open);
         fs::remove(scratch / "data/t.csv");
         scratch.write("c.safetensors", "an earlier export, which all may read");
         exportCheckpoint(makeTrainer, {scratch / "run"}, scratch / "c.safetensors");

@@ -1,4 +1,4 @@
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/formats/npy.h"
 #include "core/formats/safetensors.h"
 #include "core/record/checkpoint.h"

@@ -1,5 +1,5 @@
 #include "core/engine/train/inspection.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/formats/safetensors.h"
 #include "core/record/checkpoint.h"
 #include "core/session/run_start.h"

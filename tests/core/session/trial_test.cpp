@@ -1,4 +1,4 @@
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/metrics_reader.h"
 #include "core/record/run_files.h"
 #include "core/session/trial/trial.h"

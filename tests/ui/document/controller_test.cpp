@@ -1,5 +1,5 @@
 #include "core/base/random.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_folder.h"
 #include "tests/support/errors.h"
 #include "tests/ui/live_run.h"

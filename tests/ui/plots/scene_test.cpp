@@ -1,5 +1,5 @@
 #include "core/base/files.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/session/session.h"
 #include "tests/support/errors.h"
 #include "tests/support/recorded_run.h"

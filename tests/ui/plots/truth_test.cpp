@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/random.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/session/session.h"
 #include "tests/support/recorded_run.h"
 #include "tests/support/scratch.h"

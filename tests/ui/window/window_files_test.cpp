@@ -1,5 +1,5 @@
 #include "core/base/files.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/experiment/examples.h"
 #include "core/formats/safetensors.h"
 #include "core/onnx/import.h"

@@ -83,6 +83,13 @@ private slots:
         series.update(std::chrono::minutes(1));
         const std::vector<Marker> markers = markersOf({{0, &series}}, {0, 8}, 800);
         VERIFY_CONTAINS(markers.at(0).lines.join(';'), "Best validation/error, 0.2, at step 3");
+
+        QVERIFY(live.changesRun([&] {
+            live.trigger("Branch");
+            live.click("best");
+            live.accept();
+        }));
+        QCOMPARE(live.controller.state().stepsDone, 3);
     }
 
     void aTrialRanksAndItsWinnerIsAdopted() {

@@ -1,7 +1,7 @@
 #include "ui/panels/trial/trial_dialog.h"
 
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/checksum.h"
 #include "core/record/run_folder.h"
 #include "ui/document/controller.h"

@@ -1,7 +1,7 @@
 #include "ui/panels/trial/trial_window.h"
 
 #include "core/base/text.h"
-#include "core/engine/train/trainer.h"
+#include "core/engine/train/make_trainer.h"
 #include "core/record/run_folder.h"
 #include "core/record/safe_output.h"
 #include "core/session/trial/trial.h"

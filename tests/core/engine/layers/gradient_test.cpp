@@ -56,15 +56,15 @@ void scatter(Trainer& trainer) {
 /// The loss with one number of one variable moved.
 double lossAt(Trainer& trainer, BackendState state, const std::string& name, Index at, float by) {
     state.tensors[name].values[at] += by;
-    trainer.restore(state);
-    trainer.finishStep();
+    restore(trainer, state);
+    trainer.stepper().finishStep();
     return cell(trainer, "loss/loss");
 }
 
 /// Compares some numbers of each gradient with central differences. Returns the first fault.
 QString differenceFault(Trainer& trainer) {
     const BackendState start = trainer.state();
-    const TensorMap gradients = trainer.gradients("total");
+    const TensorMap gradients = trainer.stepper().gradients("total");
     if (gradients.empty()) {
         return "no gradient";
     }
@@ -97,14 +97,14 @@ QString differenceFault(Trainer& trainer) {
             return QString::fromStdString(name + " is nowhere smooth");
         }
     }
-    trainer.restore(start);
+    restore(trainer, start);
     return {};
 }
 
 /// Every subset of the gradients must have the bits that it has within the whole.
 QString subsetFault(Trainer& trainer) {
     const BackendState start = trainer.state();
-    const TensorMap whole = trainer.gradients("total");
+    const TensorMap whole = trainer.stepper().gradients("total");
     for (unsigned subset = 1; subset < 1U << whole.size(); ++subset) {
         TensorMap expected;
         Names names;
@@ -115,9 +115,9 @@ QString subsetFault(Trainer& trainer) {
                 names.push_back(entry.first);
             }
         }
-        trainer.restore(start);
+        restore(trainer, start);
         trainer.apply(Command("trains", names));
-        if (trainer.gradients("total") != expected) {
+        if (trainer.stepper().gradients("total") != expected) {
             return QString::fromStdString("other gradients for only " + listNames(names));
         }
     }
@@ -167,8 +167,8 @@ private slots:
         const auto resultsOn = [&](int threads) {
             const auto trainer = trainerFor(text.toStdString(), {.threads = threads});
             scatter(*trainer);
-            TensorMap results = trainer->gradients("total");
-            trainer->finishStep();
+            TensorMap results = trainer->stepper().gradients("total");
+            trainer->stepper().finishStep();
             results["loss"] = {{1}, {cell(*trainer, "loss/loss")}};
             return results;
         };
@@ -235,7 +235,7 @@ private slots:
                          {{ name = "product", type = "multiply", input = ["choice", "b"] }},)",
                                                      settings)},
                                         true));
-                return trainer->gradients("total").at("a_offset");
+                return trainer->stepper().gradients("total").at("a_offset");
             };
             QVERIFY(
                 gradientOf(fmt::format(R"(type = "{}", gradient = "straight_through")", hard)) ==

@@ -137,8 +137,8 @@ private slots:
         QFETCH(const QString, layers);
         QFETCH(const QList<double>, expected);
         const auto trainer = trainerFor(lossText(loss.toStdString(), layers.toStdString()));
-        const Floats gradient = trainer->gradients("total").at("offset").values;
-        trainer->finishStep();
+        const Floats gradient = trainer->stepper().gradients("total").at("offset").values;
+        trainer->stepper().finishStep();
         QVERIFY(nearPyTorch(cell(*trainer, "loss/error"), expected[0]));
         QVERIFY(std::ranges::equal(gradient, expected.mid(1), nearPyTorch));
 
@@ -159,8 +159,8 @@ private slots:
 x = { values = [[[2, -1, 0], [0, 3, 1]], [[0.5, 0.25, -2], [1, 1.5, 4]]] }
 y = { values = [[0, 2], [0, 1]] }
 )"));
-        const Floats gradient = trainer->gradients("total").at("offset").values;
-        trainer->finishStep();
+        const Floats gradient = trainer->stepper().gradients("total").at("offset").values;
+        trainer->stepper().finishStep();
         QVERIFY(nearPyTorch(cell(*trainer, "loss/error"), 1.7563232));
         QVERIFY(std::ranges::equal(gradient, std::array{-0.0484926, 0.0377740, 0.0107186},
                                    nearPyTorch));

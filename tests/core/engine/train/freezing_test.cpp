@@ -129,7 +129,7 @@ TensorMap fullGradients(Trainer& trainer, const Status& status, const std::strin
     }
     trainer.apply(Turns{}.command());
     trainer.apply(Command("trains", Names{"*"}));
-    return trainer.gradients(objective);
+    return trainer.stepper().gradients(objective);
 }
 
 constexpr auto kConvolutional = R"(
@@ -203,15 +203,15 @@ private slots:
                 const Status status = trainer->status();
                 const BackendState before = trainer->state();
                 const std::string objective = step % 2 == 0 ? "one" : "two";
-                const TensorMap pruned = trainer->gradients(objective);
-                trainer->restore(before);
+                const TensorMap pruned = trainer->stepper().gradients(objective);
+                restore(*trainer, before);
                 const TensorMap full = fullGradients(*trainer, status, objective);
                 for (const auto& [name, gradient] : pruned) {
                     QVERIFY2(gradient == full.at(name),
                              fmt::format("seed {}, {}", seed, name).c_str());
                     ++compared;
                 }
-                trainer->restore(before);
+                restore(*trainer, before);
                 trainer->step();
             }
         }
@@ -228,7 +228,7 @@ private slots:
                 straight->step();
             }
             const auto restored = trainerFor(text);
-            restored->restore(straight->state());
+            restore(*restored, straight->state());
             takeSteps(*straight, 6);
             takeSteps(*restored, 6);
             QVERIFY(straight->state() == restored->state());
@@ -243,9 +243,10 @@ private slots:
             for (int step = 0; step < 4; ++step) {
                 whole->step();
                 for (const char* objective : {"one", "two"}) {
-                    halves->applyGradients(objective, halves->gradients(objective));
+                    halves->stepper().applyGradients(objective,
+                                                     halves->stepper().gradients(objective));
                 }
-                halves->finishStep();
+                halves->stepper().finishStep();
                 QCOMPARE(cell(*halves, "loss/near"), cell(*whole, "loss/near"));
             }
             QVERIFY(whole->state() == halves->state());
