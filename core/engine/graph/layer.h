@@ -58,8 +58,7 @@ public:
     /// Lives for this call.
     float* scratch() const { return buffers[Scratch]; }
 
-    /// The layer may overwrite it.
-    float* outputGradient() const { return buffers[OutputGradient]; }
+    const float* outputGradient() const { return buffers[OutputGradient]; }
 
     /// Null if that gradient is not wanted. A wanted one is to be written whole, never added to.
     float* inputGradient(int i = 0) const { return buffers[FirstInput + inputCount + i]; }

@@ -58,7 +58,7 @@ void Plan::perform(Operation& operation, const Run& run, bool joins) {
         return run.feed->offer(operation.node, buffers[0]);
     case Operation::Kind::Forward:
         pass.finish = {};
-        for (Operation& next : std::span(&operation + 1, joins ? operation.count : 0)) {
+        for (Operation& next : std::span(&operation + 1, joins ? operation.joined : 0)) {
             next.pass.settings = &run.settings;
             next.layer->join(next.pass, pass.finish);
         }
@@ -71,8 +71,8 @@ void Plan::perform(Operation& operation, const Run& run, bool joins) {
     case Operation::Kind::Backward:
         return operation.layer->backward(pass);
     case Operation::Kind::Add:
-        return arrays::combine(pass.cpu(), Arithmetic::Add, buffers[0], buffers[1], buffers[0],
-                               operation.count);
+        return arrays::combine(pass.cpu(), Arithmetic::Add, buffers[1], buffers[2], buffers[0],
+                               operation.numbers);
     }
 }
 
@@ -88,7 +88,7 @@ bool Plan::wroteFinite(const Operation& operation, Cpu& cpu) const {
     case Operation::Kind::Joined:
         return finite(pass.output(), node.signature.output.size());
     case Operation::Kind::Add:
-        return finite(pass.output(), operation.count);
+        return finite(pass.output(), operation.numbers);
     case Operation::Kind::Backward:
         break;
     default:

@@ -80,13 +80,14 @@ private:
             Joined, ///< A forward pass that the last plain one does, unless all is checked.
             Seed,
             Backward,
-            Add, ///< The buffer in the place of Kept, to that in the place of Output.
+            Add, ///< Its second and third buffer, into the first.
         };
 
         Kind kind = Kind::Load;
         int node = 0;
         int firstSlot = 0;
-        Index count = 0; ///< Of the numbers to add; or of the Joined that follow.
+        int joined = 0;    ///< How many of those follow.
+        Index numbers = 0; ///< To add.
         Layer* layer = nullptr;
         Pass pass;
     };

@@ -47,8 +47,8 @@ private:
     static bool holds(const NodeSet& set, int node) { return !set.empty() && set[node]; }
 
     /// Starts an operation. The slots that follow are its own.
-    Plan::Operation& begin(Kind kind, int node, Index count = 0) {
-        m_plan.m_operations.push_back({kind, node, static_cast<int>(m_slots.size()), count});
+    Plan::Operation& begin(Kind kind, int node) {
+        m_plan.m_operations.push_back({kind, node, static_cast<int>(m_slots.size())});
         return m_plan.m_operations.back();
     }
 
@@ -135,7 +135,7 @@ private:
             planForwardCall(index, head, kAbsent);
             for (; isJoined(index); index = m_readers[index]) {
                 planForwardCall(m_readers[index], head, m_values[index]);
-                ++m_plan.m_operations[head].count;
+                ++m_plan.m_operations[head].joined;
             }
         }
         if (holds(m_request.offered, index)) {
@@ -178,8 +178,11 @@ private:
             begin(Kind::Seed, index);
             m_gradients[index] = fresh(size);
         }
-        if (node.isView()) {
-            contribute(m_gradients[node.inputs.front()], m_gradients[index], index);
+        if (node.isView() || node.signature.sharesGradient) {
+            for (int i = 0; i < (node.isView() ? 1 : std::ssize(node.inputs)); ++i) {
+                contribute(m_gradients[node.inputs[i]],
+                           m_goesBack[node.inputs[i]] ? m_gradients[index] : kAbsent, index);
+            }
             return;
         }
         const std::size_t firstGradient = planBackwardCall(index);
@@ -235,8 +238,10 @@ private:
             total = share;
             return;
         }
-        begin(Kind::Add, node, m_buffers[share].size);
-        use(total);
+        const Index size = m_buffers[share].size;
+        begin(Kind::Add, node).numbers = size;
+        const int before = std::exchange(total, fresh(size, total));
+        use(before);
         use(share);
     }
 

@@ -26,6 +26,11 @@ constexpr double kTouchCost = 8;
 /// And an exponential or the like of one, this much.
 constexpr double kFunctionCost = 32;
 
+/// Room for so many floats in an odd number of cache lines, which spreads rows over a cache's sets.
+inline Index oddLines(Index floats) {
+    return (piecesOf(floats, kLineFloats) | 1) * kLineFloats;
+}
+
 /// The kernels and threads that a run computes with.
 class Cpu {
 public:

@@ -31,6 +31,7 @@ struct PanelProduct {
     const Offset* cRows = nullptr; ///< Replaces cStep.
     const float* bias = nullptr;   ///< One a column; unused when accumulating.
     bool accumulate = false;
+    const float* addend = nullptr; ///< Is only fetched, for a Finish. It is laid out as c.
 };
 
 /// The stretches of memory from which b is packed next. A product fetches them as it works.
@@ -135,8 +136,9 @@ struct Rows {
     Index columns = 0;
 };
 
-/// One row of the results of a convolution in which each channel meets only itself, with a window
-/// of 3, 5 or 7 across that moves by 1 or 2. Pixels outside the image count as zeros.
+/// One row of the results of a convolution in which each channel meets only those of its group,
+/// with a window of 3, 5 or 7 across that moves by 1 or 2. Pixels outside the image count as zeros.
+/// The weights are [turns, taps, channels]: in turn j, channel c of a source reaches channel c ^ j.
 struct SlidingRow {
     static constexpr Index kMostSources = 16;
 
@@ -155,6 +157,9 @@ struct SlidingRow {
     bool transposed = false; ///< The window slides on the results.
     Index count = 0;
     const Source* sources = nullptr;
+    /// The channels of a group: 1, or with a window of 3 also 2, 4 or 8.
+    Index turns = 1;
+    Index turnStep = 0; ///< Within the weights.
 };
 
 /// Rows of channels, each mapped to x * scale + shift, as batch norm does.

@@ -48,7 +48,8 @@ void selectPanel(const Kernels& kernels, const Product& p, Index k, Index column
 void multiplyRegion(const Kernels& kernels, const Product& p, const Region& region,
                     float* workspace) {
     // Down the columns of a wide matrix, a tile would meet only a few sets of the cache.
-    const bool turns = p.aRows == nullptr && p.a.columnStep >= 128 && region.columns.size() >= 128;
+    const bool turns = p.aRows == nullptr && p.a.columnStep >= 128 &&
+                       p.a.columnStep != oddLines(p.a.columnStep) && region.columns.size() >= 128;
     const Index depthBlock = evenPiece(region.depth.size(), turns ? kMostTurnedDepth : kMostDepth);
     const Index mostRows =
         turns ? rowsToTurn(depthBlock) / 24 * 24 : kMostBlock / std::max<Index>(depthBlock, 1);
@@ -105,6 +106,7 @@ void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), c
     constexpr Index kFinishedRows = 24;
     for (const Index end = row + tile.rows; row < end; row += tile.rows) {
         tile.rows = end - row < 2 * kFinishedRows ? end - row : kFinishedRows;
+        tile.addend = finishFrom(p.finish, row, column, tile.cStep).addend;
         kernel(tile);
         finishBlock(kernels, p.finish, p.c, tile.cStep, {row, row + tile.rows},
                     {column, column + tile.columns});

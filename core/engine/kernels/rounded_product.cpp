@@ -34,11 +34,6 @@ struct Operand {
     }
 };
 
-/// An odd number of cache lines, which spreads rows over a cache's sets.
-Index oddLines(Index floats) {
-    return (piecesOf(floats, kLineFloats) | 1) * kLineFloats;
-}
-
 /// Gives each line a row of pairs.
 void pairAlong(const Kernels& kernels, const Operand& from, float* to, Index step) {
     for (Index line = 0; from.depth % 2 != 0 && line < from.lines; ++line) {

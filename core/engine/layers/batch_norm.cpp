@@ -11,7 +11,7 @@ namespace {
 /// The activations that a batch norm applies itself, so that no value between them is kept.
 std::optional<Pointwise> takeNormsActivation(LayerSetup& setup) {
     using enum Pointwise::Kind;
-    if (setup.input()[1] > Cpu::kWorkspace / 2) {
+    if (setup.input()[1] > Cpu::kWorkspace / 4) {
         return std::nullopt;
     }
     for (const auto& [name, function] : {std::pair<const char*, Pointwise>{"relu", {Relu}},
@@ -111,11 +111,9 @@ public:
             const float* x = m_pool ? picked(pass) : pass.input();
             const Index rows = m_pool ? m_pool->outputSize() / m_channels : m_rows;
             sumOverRows(pass, rows, [&](Part part, float* sums, float* products) {
-                if (curves()) {
-                    passCurve(pass, part);
-                }
-                pass.kernels().channelGradientSums(mapOf(pass, x, part),
-                                                   dy + part.begin * m_channels, sums, products);
+                curves() ? passCurve(pass, part, sums)
+                         : pass.kernels().channelGradientSums(
+                               mapOf(pass, x, part), dy + part.begin * m_channels, sums, products);
             });
         }
         for (Index channel = 0; channel < m_channels; ++channel) {
@@ -150,19 +148,27 @@ private:
                m_function->kind != Pointwise::Kind::Clamp;
     }
 
-    /// Takes the output's gradient back through such an activation, whose input is made again.
-    void passCurve(const Pass& pass, Part rows) const {
+    /// Takes the output's gradient back through such an activation, whose input is made again,
+    /// into the place of the input's gradient. Leaves the two rows of its sums in `sums`.
+    void passCurve(const Pass& pass, Part rows, float* sums) const {
         constexpr Index kCached = 2048;
+        const Kernels& kernels = pass.kernels();
         const Finish map{kept(pass, Scale), kept(pass, Shift)};
-        float* mapped = pass.cpu().workspace(rows.number);
+        float* more = pass.cpu().workspace(rows.number);
+        float* mapped = more + roundUp(2 * m_channels, kLineFloats);
         const Index grain = piecesOf(kCached, m_channels);
+        std::fill_n(sums, 2 * m_channels, 0.0F);
         for (Index row = rows.begin; row < rows.end; row += grain) {
             const Index count = std::min(grain, rows.end - row);
-            float* dy = pass.outputGradient() + row * m_channels;
-            pass.kernels().finish(
-                map, {pass.input() + row * m_channels, m_channels, nullptr, count, m_channels},
-                mapped, m_channels);
-            pass.kernels().pointwiseBack(*m_function, mapped, dy, dy, count * m_channels);
+            const Index at = row * m_channels;
+            float* passed = pass.inputGradient() != nullptr ? pass.inputGradient() + at : mapped;
+            kernels.finish(map, {pass.input() + at, m_channels, nullptr, count, m_channels}, mapped,
+                           m_channels);
+            kernels.pointwiseBack(*m_function, mapped, pass.outputGradient() + at, passed,
+                                  count * m_channels);
+            kernels.channelGradientSums(mapOf(pass, pass.input(), {row, row + count}), passed, more,
+                                        more + m_channels);
+            kernels.arithmetic(Arithmetic::Add, sums, more, sums, 2 * m_channels);
         }
     }
 
@@ -178,8 +184,8 @@ private:
 
     void inputGradient(const Pass& pass, const float* slopes, const float* offsets) {
         const Kernels& kernels = pass.kernels();
-        const float* dy = pass.outputGradient();
         float* dx = pass.inputGradient();
+        const float* dy = curves() ? dx : pass.outputGradient();
         if (m_pool) {
             m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
                 kernels.poolBack(windows, dy + out, winners(pass) + out, dx + in);

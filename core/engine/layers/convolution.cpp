@@ -3,6 +3,7 @@
 #include "core/engine/layers/depthwise_correlation.h"
 #include "core/engine/layers/direct_correlation.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/pixel_correlation.h"
 #include "core/engine/layers/winograd_correlation.h"
 
 namespace thaw {
@@ -61,6 +62,9 @@ const Variable& declareKernel(LayerSetup& setup, const Correlation::Sizes& sizes
 
 std::unique_ptr<Correlation> makeCorrelation(LayerSetup& setup, const Correlation::Sizes& sizes) {
     const Variable& weights = declareKernel(setup, sizes);
+    if (PixelCorrelation::suits(sizes)) {
+        return std::make_unique<PixelCorrelation>(sizes, weights);
+    }
     if (WinogradCorrelation::suits(sizes)) {
         return std::make_unique<WinogradCorrelation>(sizes, weights, setup.threads());
     }

@@ -29,28 +29,67 @@ void forEachImageIn(const PixelWindows& whole, Part outputs, const Body& body) {
     }
 }
 
+bool canSlide(const Window& window) {
+    const auto& [down, across] = window.axes;
+    return down.kernel <= SlidingRow::kMostSources &&
+           (across.kernel == 3 || across.kernel == 5 || across.kernel == 7) && across.stride <= 2 &&
+           across.dilation == 1 && across.output >= 4;
+}
+
 } // namespace
 
 bool DepthwiseCorrelation::suits(const Sizes& sizes) {
     constexpr Index kMostListed = Index{1} << 26;
     const Window& window = sizes.window;
-    return sizes.groups > 1 && sizes.xChannels == sizes.groups && sizes.yChannels == sizes.groups &&
-           window.taps() <= kMostListed / window.outputs();
+    const Index group = sizes.xChannels / sizes.groups;
+    return sizes.groups > 1 && sizes.xChannels == sizes.yChannels &&
+           (group == 1 ? window.taps() <= kMostListed / window.outputs()
+                       : 8 % group == 0 && canSlide(window) && window.axes[1].kernel == 3);
+}
+
+DepthwiseCorrelation::DepthwiseCorrelation(const Sizes& sizes, const Variable& weights)
+    : m_sizes(sizes), m_weights(weights), m_group(sizes.xChannels / sizes.groups) {
+    if (m_group > 1) {
+        m_direct.emplace(sizes, weights);
+    }
 }
 
 Correlation::Needs DepthwiseCorrelation::needs() const {
     const Window& window = m_sizes.window;
-    const Index weights = m_weights.size();
+    const Index weights = m_group * turnStep();
+    if (m_direct) {
+        const Needs direct = m_direct->needs();
+        return {std::max(direct.toY, weights), std::max(direct.toX, weights),
+                std::max(direct.forWeights, weights), direct.own, direct.cost};
+    }
     return {weights, weights, weights, 4.0 * static_cast<double>(window.outputs() * window.taps()),
             4.0 * static_cast<double>(m_sizes.images * window.outputs()) *
                 static_cast<double>(weights)};
 }
 
+Index DepthwiseCorrelation::turnStep() const {
+    const Index weights = m_sizes.window.taps() * m_sizes.xChannels;
+    return m_group == 1 ? weights : oddLines(weights);
+}
+
 bool DepthwiseCorrelation::slides(const Kernels& kernels) const {
-    const auto& [down, across] = m_sizes.window.axes;
-    return kernels.slide != nullptr && down.kernel <= SlidingRow::kMostSources &&
-           (across.kernel == 3 || across.kernel == 5 || across.kernel == 7) && across.stride <= 2 &&
-           across.dilation == 1 && across.output >= 4;
+    return kernels.slide != nullptr && canSlide(m_sizes.window);
+}
+
+template <typename Use>
+void DepthwiseCorrelation::forEachWeight(Cpu& cpu, bool towardsY, const Use& use) const {
+    const Index channels = m_sizes.xChannels;
+    const Index taps = m_sizes.window.taps();
+    cpu.forEach(m_group, 2 * kTouchCost * channels * taps,
+                [&, group = m_group, step = turnStep()](Index turn) {
+                    for (Index channel = 0; channel < channels; ++channel) {
+                        const Index ofY = towardsY ? channel ^ turn : channel;
+                        const Index first = (ofY * group + ((ofY ^ turn) & (group - 1))) * taps;
+                        for (Index tap = 0; tap < taps; ++tap) {
+                            use(first + tap, turn * step + tap * channels + channel);
+                        }
+                    }
+                });
 }
 
 template <typename Use>
@@ -60,9 +99,9 @@ void DepthwiseCorrelation::forEachRow(bool towardsY, const float* from, Part row
     const auto own = towardsY ? &WindowAxis::output : &WindowAxis::input;
     const auto other = towardsY ? &WindowAxis::input : &WindowAxis::output;
     std::array<SlidingRow::Source, SlidingRow::kMostSources> sources{};
-    SlidingRow row{m_sizes.groups, across.*own,   across.*other, across.kernel,
-                   across.stride,  across.before, !towardsY,     0,
-                   sources.data()};
+    SlidingRow row{m_sizes.xChannels, across.*own,   across.*other, across.kernel,
+                   across.stride,     across.before, !towardsY,     0,
+                   sources.data(),    m_group,       turnStep()};
     for (Index line = rows.begin; line < rows.end; ++line) {
         const Index top = line / down.*own * down.*other;
         row.count = 0;
@@ -80,7 +119,7 @@ void DepthwiseCorrelation::forEachRow(bool towardsY, const float* from, Part row
 PixelWindows DepthwiseCorrelation::windows(bool towardsY) {
     const Window& window = m_sizes.window;
     const auto& [down, across] = window.axes;
-    const Index channels = m_sizes.groups;
+    const Index channels = m_sizes.xChannels;
     const Index outputs = towardsY ? window.outputs() : window.inputs();
     const auto [width, otherWidth] =
         towardsY ? std::pair(across.output, across.input) : std::pair(across.input, across.output);
@@ -120,9 +159,19 @@ void DepthwiseCorrelation::toX(Cpu& cpu, const float* y, const Result& x, float*
 void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, const Result& to,
                                  float* scratch) {
     const Kernels& kernels = cpu.kernels();
-    const Index channels = m_sizes.groups;
+    const Index channels = m_sizes.xChannels;
     const Index taps = m_sizes.window.taps();
-    kernels.transpose(m_weights.data(), taps, channels, taps, scratch, channels, nullptr, false);
+    if (!m_direct) {
+        kernels.transpose(m_weights.data(), taps, channels, taps, scratch, channels, nullptr,
+                          false);
+    } else if (slides(kernels)) {
+        forEachWeight(cpu, towardsY, [=, weights = m_weights.data()](Index stored, Index place) {
+            scratch[place] = weights[stored];
+        });
+    } else {
+        return towardsY ? m_direct->toY(cpu, from, to, scratch)
+                        : m_direct->toX(cpu, from, to, scratch);
+    }
     if (slides(kernels)) {
         const auto& [down, across] = m_sizes.window.axes;
         const Index rows = m_sizes.images * (towardsY ? down.output : down.input);
@@ -149,9 +198,12 @@ void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, con
 void DepthwiseCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                           float* scratch) {
     const Kernels& kernels = cpu.kernels();
-    const Index channels = m_sizes.groups;
-    const Index size = m_weights.size();
+    const Index channels = m_sizes.xChannels;
+    const Index size = m_group * turnStep();
     const bool sliding = slides(kernels);
+    if (m_direct && !sliding) {
+        return m_direct->weightGradient(cpu, x, y, gradient, scratch);
+    }
     const PixelWindows whole = sliding ? PixelWindows{} : windows(true);
     const Index count = m_sizes.images * (sliding ? m_sizes.window.axes[0].output : whole.outputs);
     const auto sum = [&](Part part, float* sums) {
@@ -168,7 +220,9 @@ void DepthwiseCorrelation::weightGradient(Cpu& cpu, const float* x, const float*
     };
     cpu.sumArrays(count, needs().cost / static_cast<double>(count), size, scratch, sum);
     const Index taps = m_sizes.window.taps();
-    kernels.transpose(scratch, channels, taps, channels, gradient, taps, nullptr, false);
+    m_direct ? forEachWeight(cpu, true,
+                             [=](Index stored, Index place) { gradient[stored] = scratch[place]; })
+             : kernels.transpose(scratch, channels, taps, channels, gradient, taps, nullptr, false);
 }
 
 } // namespace thaw

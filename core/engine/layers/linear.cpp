@@ -6,8 +6,9 @@ namespace thaw {
 
 namespace {
 
-/// A product of this many rows runs in several blocks, each of which would pack the weights anew.
-constexpr Index kManyRows = 512;
+// From so many rows on it pays to pack all the weights ahead: if they have changed, and if not.
+constexpr Index kManyRows = 1024;
+constexpr Index kSeveralRows = 256;
 
 } // namespace
 
@@ -19,10 +20,7 @@ double Linear::cost(Index rows) const {
 }
 
 void Linear::forward(Cpu& cpu, const float* x, Index rows, float* y, const Finish& finish) {
-    Product product = productFor(cpu, true, packs(cpu, rows));
-    product.rows = rows;
-    product.a.data = x;
-    product.c = y;
+    Product product = productOn(cpu, true, x, rows, y);
     product.finish = finish;
     multiply(cpu, product);
 }
@@ -46,16 +44,22 @@ void Linear::inputGradient(Cpu& cpu, const float* dy, Index rows, float* dx, boo
     if (dx == nullptr) {
         return;
     }
-    Product product = productFor(cpu, false, packs(cpu, rows));
-    product.rows = rows;
-    product.a.data = dy;
-    product.c = dx;
+    Product product = productOn(cpu, false, dy, rows, dx);
     product.accumulate = accumulate;
     multiply(cpu, product);
 }
 
-bool Linear::packs(const Cpu& cpu, Index rows) const {
-    return rows >= kManyRows && !roundsOperands(cpu, m_inputs, m_outputs);
+Product Linear::productOn(Cpu& cpu, bool forward, const float* from, Index rows, float* to) {
+    const std::uint64_t version = m_weight->version();
+    const bool settled =
+        std::exchange((forward ? m_forward : m_backward).lastUsed, version) == version;
+    Product product = productFor(cpu, forward,
+                                 rows >= (settled ? kSeveralRows : kManyRows) &&
+                                     !roundsOperands(cpu, m_inputs, m_outputs));
+    product.rows = rows;
+    product.a.data = from;
+    product.c = to;
+    return product;
 }
 
 Product Linear::packedForward(Cpu& cpu) {

@@ -27,6 +27,9 @@ public:
     /// Does nothing if `dx` is null.
     void inputGradient(Cpu& cpu, const float* dy, Index rows, float* dx, bool accumulate = false);
 
+    /// The product of `forward`, or else of `inputGradient`, yet to be multiplied.
+    Product productOn(Cpu& cpu, bool forward, const float* from, Index rows, float* to);
+
     /// Products with packed weights, for a caller that does many small ones. It sets a, c and rows.
     Product packedForward(Cpu& cpu);
     Product packedBackward(Cpu& cpu);
@@ -36,9 +39,9 @@ private:
     struct Side {
         PackedMatrix matrix;
         std::uint64_t version = 0;
+        std::uint64_t lastUsed = 0; ///< The weights' version then, packed or not.
     };
 
-    bool packs(const Cpu& cpu, Index rows) const;
     Product productFor(Cpu& cpu, bool forward, bool packed);
 
     const Variable* m_weight = nullptr;

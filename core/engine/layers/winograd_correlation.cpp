@@ -5,14 +5,14 @@ namespace thaw {
 namespace {
 
 constexpr Index kTaps = 9;
-constexpr Index kBlockSide = 64; ///< Of the blocks of weights that are worked on in the cache.
-constexpr Index kGradientTiles = 48;
+constexpr Index kBlockSide = 64;     ///< Of the blocks of weights that are worked on in the cache.
+constexpr Index kGradientSide = 128; ///< Of those of their gradient.
+constexpr Index kGradientTiles = 64;
 constexpr Index kLightTiles = 48;
-constexpr Index kHeavyPlanes = 2400; ///< Of all the tiles in a block.
+constexpr Index kHeavyPlanes = 4800; ///< Of all the tiles in a block.
 
-/// The odd line spreads rows, or planes, over a cache's sets.
 Index staggered(Index floats) {
-    return floats < 128 ? floats : roundUp(floats, 2 * kLineFloats) + kLineFloats;
+    return floats < 128 ? floats : oddLines(floats);
 }
 
 /// The same tiles, with room for `count` of them and so many channels in each plane.
@@ -122,9 +122,10 @@ Index WinogradCorrelation::roomOf(const Way& way) const {
 }
 
 Index WinogradCorrelation::gradientRoom() const {
-    const Index inputs = std::min(kBlockSide, m_sizes.xChannels);
-    const Index outputs = std::min(kBlockSide, m_sizes.yChannels);
-    const Index plane = staggered(kGradientTiles * inputs) + staggered(kGradientTiles * outputs) +
+    const Index inputs = std::min(kGradientSide, m_sizes.xChannels);
+    const Index outputs = std::min(kGradientSide, m_sizes.yChannels);
+    const Index plane = withRoom({}, kGradientTiles, inputs).planeStep +
+                        withRoom({}, kGradientTiles, outputs).planeStep +
                         staggered(inputs * outputs);
     return roundUp(wayOf(true, m_kind).planes * plane + kTaps * inputs * outputs, kLineFloats);
 }
@@ -276,8 +277,8 @@ void WinogradCorrelation::sumBlock(const Cpu& cpu, Part tiles, Block block, cons
                            {.rows = inputs,
                             .columns = outputs,
                             .depth = some.size(),
-                            .a = {room + plane * from.planeStep, 1, inputs},
-                            .b = {results + plane * to.planeStep, outputs},
+                            .a = {room + plane * from.planeStep, 1, from.tileStep},
+                            .b = {results + plane * to.planeStep, to.tileStep},
                             .c = sums + plane * sumsStep,
                             .accumulate = first > tiles.begin});
         }
@@ -306,7 +307,7 @@ void WinogradCorrelation::weightGradient(Cpu& cpu, const float* x, const float* 
     const Index tiles = wayOf(true, m_kind).count;
     const Index pieces =
         Cpu::cutInto(std::min(tiles / kLeastTiles, Cpu::kMostPieces / blocksOf(kBlockSide)));
-    Index side = kBlockSide;
+    Index side = kGradientSide;
     while (side > kLineFloats && pieces * blocksOf(side) < m_threads) {
         side /= 2;
     }

@@ -17,8 +17,8 @@ THAW_INLINE Vec throughEigen(Vec x, Function function) {
     return load(out.data());
 }
 
-/// Eigen's takes three times as long, which a silu on every pixel shows. It is within one unit in
-/// the last place: e^x is 2^n e^r, with a least-squares polynomial for r up to log(2) / 2.
+/// Eigen's takes three times as long. It is within one unit in the last place: e^x is 2^n e^r, with
+/// a least-squares polynomial for r up to log(2) / 2.
 THAW_INLINE Vec exponential(Vec x) {
     constexpr float kRounder = 0x1.8p23F; // Adding it leaves a whole number in the last bits.
     const Vec held = larger(splat(-104), smaller(splat(89), x));
@@ -57,6 +57,22 @@ THAW_INLINE Vec errorFunction(Vec x) {
 
 THAW_INLINE Vec sigmoid(Vec x) {
     return 1.0F / (1.0F + exponential(-x));
+}
+
+/// 1 + e^-x, by which a silu divides, in half the time. It is within 2e-7 of its size, and far
+/// below 0, where a silu all but vanishes, within what the rounding of x itself makes.
+THAW_INLINE Vec siluDivisor(Vec x) {
+#if defined(__AVX512F__)
+    const Vec power = x * -1.44269504F;
+    const Vec fraction = _mm512_reduce_ps(power, _MM_FROUND_FLOOR);
+    Vec sum = splat(0.00186712629F);
+    for (const float term : {0.0090170383F, 0.0557999075F, 0.240164452F, 0.693151312F, 1.0F}) {
+        sum = fused(sum, fraction, splat(term));
+    }
+    return 1.0F + _mm512_scalef_ps(sum, power);
+#else
+    return 1.0F + exponential(-x);
+#endif
 }
 
 /// log(1 + x) for x of at least 0, exact for tiny x too.

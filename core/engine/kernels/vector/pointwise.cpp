@@ -59,9 +59,9 @@ THAW_INLINE void withFunction(const Pointwise& function, Use use) {
                        return g * 0.5F * (1.0F + t + x * (1.0F - t * t) * inner);
                    });
     case Silu:
-        return use([](Vec x) { return x * sigmoid(x); },
+        return use([](Vec x) { return x / siluDivisor(x); },
                    [](Vec x, Vec g) {
-                       const Vec s = sigmoid(x);
+                       const Vec s = 1.0F / siluDivisor(x);
                        return g * s * (1.0F + x * (1.0F - s));
                    });
     case Elu:

@@ -37,6 +37,13 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
         a[row] = p.a + (How == Reading::Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
         startSums(sums[row], p.accumulate ? rowOfC(row) : p.bias, last);
     }
+    if (p.addend != nullptr) {
+        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+            THAW_UNROLL for (int line = 0; line < Vectors * kWidth; line += 16) {
+                __builtin_prefetch(p.addend + (first + row) * p.cStep + line);
+            }
+        }
+    }
     const float* b = p.b;
     const Index bStep = p.bStep;
     const Index aStep = p.aDepthStep;

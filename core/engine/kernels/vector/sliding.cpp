@@ -43,6 +43,24 @@ struct Run {
         }
     }
 
+    /// Calls use(source, where its taps lie) for each turn. The lanes of `results` are those of
+    /// the source's channels meanwhile.
+    template <typename Use>
+    static THAW_INLINE void forEachSource(const SlidingRow& row, Vec (&results)[kLength], Use use) {
+        const Index turns = Kernel == 3 ? row.turns : 1;
+        for (Index turn = 0; turn < turns; ++turn) {
+            for (Index i = 0; i < row.count; ++i) {
+                use(row.sources[i].pixels, turn * row.turnStep + row.sources[i].taps);
+            }
+            if (turns > 1) {
+                const auto bits = static_cast<int>((turn ^ (turn + 1)) & (turns - 1));
+                THAW_UNROLL_RUN for (Vec& result : results) {
+                    result = swapLanes(result, bits);
+                }
+            }
+        }
+    }
+
     THAW_INLINE bool has(const SlidingRow& row, int result) const {
         return start + result >= 0 && start + result < row.width;
     }
@@ -89,16 +107,16 @@ void slide(const SlidingRow& given, const float* weights, const float* bias, flo
         THAW_UNROLL_RUN for (Vec& sum : sums) {
             sum = bias != nullptr ? at(bias) : Vec{};
         }
-        for (Index i = 0; i < row.count; ++i) {
+        Own::forEachSource(row, sums, [&](const float* pixels, Index first) {
             Vec taps[Own::kKernel];
             THAW_UNROLL_RUN for (int tap = 0; tap < Own::kKernel; ++tap) {
-                taps[tap] = at(weights + row.sources[i].taps + tap * row.channels);
+                taps[tap] = at(weights + first + tap * row.channels);
             }
             run.template forEachTerm<Inside::kValue>(
-                row, row.sources[i].pixels, at, [&](Vec x, int tap, int result) {
+                row, pixels, at, [&](Vec x, int tap, int result) {
                     sums[result] = fused(x, taps[tap], sums[result]);
                 });
-        }
+        });
         THAW_UNROLL_RUN for (int result = 0; result < Own::kLength; ++result) {
             if (Inside::kValue || run.has(row, result)) {
                 at.put(y + (run.start + result) * row.channels, sums[result]);
@@ -117,20 +135,20 @@ void slideBack(const SlidingRow& given, const float* dy, float* sums) {
                                         ? at(dy + (run.start + result) * row.channels)
                                         : Vec{};
             }
-            for (Index i = 0; i < row.count; ++i) {
-                float* own = sums + row.sources[i].taps;
+            Own::forEachSource(row, gradients, [&](const float* pixels, Index first) {
+                float* own = sums + first;
                 Vec taps[Own::kKernel];
                 THAW_UNROLL_RUN for (int tap = 0; tap < Own::kKernel; ++tap) {
                     taps[tap] = at(own + tap * row.channels);
                 }
                 run.template forEachTerm<Inside::kValue>(
-                    row, row.sources[i].pixels, at, [&](Vec x, int tap, int result) {
+                    row, pixels, at, [&](Vec x, int tap, int result) {
                         taps[tap] = fused(x, gradients[result], taps[tap]);
                     });
                 THAW_UNROLL_RUN for (int tap = 0; tap < Own::kKernel; ++tap) {
                     at.put(own + tap * row.channels, taps[tap]);
                 }
-            }
+            });
         });
 }
 

@@ -101,20 +101,21 @@ THAW_INLINE Vec rectify(Vec x) {
     return larger(Vec{}, x);
 }
 
+/// Lane i gets the number of lane i ^ bits.
+THAW_INLINE Vec swapLanes(Vec v, int bits) {
+#if defined(__AVX512F__)
+    return _mm512_permutexvar_ps(reinterpret_cast<__m512i>(laneNumbers() ^ bits), v);
+#else
+    return _mm256_permutevar8x32_ps(v, reinterpret_cast<__m256i>(laneNumbers() ^ bits));
+#endif
+}
+
 /// Folds the lanes into one, pairwise.
 template <typename Combine>
 THAW_INLINE float foldLanes(Vec v, Combine combine) {
 #pragma GCC unroll 4
     for (int half = kWidth / 2; half > 0; half /= 2) {
-        Vec other;
-#if defined(__clang__)
-        for (int lane = 0; lane < kWidth; ++lane) {
-            other[lane] = v[lane ^ half];
-        }
-#else
-        other = __builtin_shuffle(v, laneNumbers() ^ half);
-#endif
-        v = combine(v, other);
+        v = combine(v, swapLanes(v, half));
     }
     return v[0];
 }

@@ -1,6 +1,7 @@
 #include "core/base/random.h"
 #include "core/engine/layers/depthwise_correlation.h"
 #include "core/engine/layers/direct_correlation.h"
+#include "core/engine/layers/pixel_correlation.h"
 #include "core/engine/layers/winograd_correlation.h"
 
 #include <QTest>
@@ -55,6 +56,10 @@ struct Products {
             DepthwiseCorrelation way(sizes, weights);
             return by(way, cpu, bias);
         }
+        if (PixelCorrelation::suits(sizes)) {
+            PixelCorrelation way(sizes, weights);
+            return by(way, cpu, bias);
+        }
         THAW_ASSERT(WinogradCorrelation::suits(sizes));
         WinogradCorrelation way(sizes, weights, cpu.threads());
         return by(way, cpu, bias);
@@ -86,6 +91,8 @@ std::vector<Correlation::Sizes> specialSizes() {
         sizesOf(5, {2, 2}, {18, 33}),
         sizesOf(7, {2, 2}, {150, 133}),
         sizesOf(19, {7, 8}, {129, 141}),
+        sizesOf(3, {5, 7}, {67, 131}, {}),
+        sizesOf(3, {41, 37}, {9, 70}, {}),
         sizesOf(9, {13, 11}, {75, 75}, {.kernel = 3, .before = 1}, 75),
         sizesOf(3, {8, 11}, {5, 5}, {.kernel = 5, .stride = 2, .before = 2}, 5),
         sizesOf(2, {9, 7}, {9, 9}, {.kernel = 2, .stride = 3, .dilation = 2, .before = 3}, 9)};
@@ -96,6 +103,12 @@ std::vector<Correlation::Sizes> specialSizes() {
                                         {.kernel = kernel, .stride = stride, .before = before},
                                         19));
             }
+        }
+    }
+    for (const Index group : {2, 4, 8}) {
+        for (const Index stride : {1, 2}) {
+            sizes.push_back(sizesOf(3, {9, 31}, {5 * group, 5 * group},
+                                    {.kernel = 3, .stride = stride, .before = 1}, 5));
         }
     }
     return sizes;
