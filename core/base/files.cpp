@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 
 #include "core/base/memory.h"
+#include "core/base/pages.h"
 #include "core/base/text.h"
 
 #include <fcntl.h>
@@ -68,7 +69,10 @@ std::string readFile(const std::filesystem::path& file, std::size_t mostBytes) {
              byteSize(static_cast<double>(size)), byteSize(static_cast<double>(mostBytes)));
     }
     requireMemory(static_cast<double>(size), place, "reading it");
-    std::string bytes(static_cast<std::size_t>(size), '\0');
+    std::string bytes;
+    bytes.reserve(static_cast<std::size_t>(size));
+    adviseLargePages(bytes.data(), bytes.capacity());
+    bytes.resize(static_cast<std::size_t>(size));
     if (stream.seekg(0).read(bytes.data(), size).bad()) {
         failToRead(place, errno);
     }

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <new>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ struct LineAllocator {
 };
 
 using Floats = std::vector<float, LineAllocator<float>>;
+
+/// The place of the first number that is not finite, or else their count.
+Index firstNotFinite(std::span<const float> numbers);
 
 /// Numbers with a shape, in row-major order.
 struct Tensor {

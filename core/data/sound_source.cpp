@@ -72,12 +72,11 @@ private:
     /// Settles the sample rate, and checks the memory before any sound is read.
     void readHeaders() {
         std::map<int, double> secondsAtRate;
-        std::vector<double> seconds;
-        for (const std::filesystem::path& file : m_found.files) {
-            m_context.progress.report(readingTask(m_folder), 0);
-            const SoundHeader header = readSoundHeader(file);
+        std::vector<SoundHeader> headers(m_found.files.size());
+        forEachFile(headers.size(), m_context.threads, "Looking at the sounds", m_context.progress,
+                    [&](std::size_t i) { headers[i] = readSoundHeader(m_found.files[i]); });
+        for (const SoundHeader& header : headers) {
             secondsAtRate[header.sampleRate] += header.seconds;
-            seconds.push_back(header.seconds);
         }
         int& rate = m_source.sampleRate;
         rate = m_context.training != nullptr ? m_context.training->sampleRate : 0;
@@ -94,8 +93,8 @@ private:
                 {fmt::format("sound at other rates is resampled to {} Hz", rate)});
         }
         double samples = 0;
-        for (const double length : seconds) {
-            samples += std::max(length * rate, static_cast<double>(m_samples));
+        for (const SoundHeader& header : headers) {
+            samples += std::max(header.seconds * rate, static_cast<double>(m_samples));
         }
         requireMemory(samples * sizeof(float), m_source.place, "reading its sound");
         m_source.array.floats.reserve(static_cast<std::size_t>(samples) + 1);

@@ -43,7 +43,7 @@ void requireExamples(const Source& source) {
     const Index bad = count == 0 ? 0
                       : array.floats.empty()
                           ? std::ranges::find_if(array.doubles, isBad) - array.doubles.begin()
-                          : std::ranges::find_if(array.floats, isBad) - array.floats.begin();
+                          : firstNotFinite(array.floats);
     if (bad < count) {
         Shape position(shape.size());
         Index rest = bad;

@@ -147,14 +147,20 @@ Array readElements(ByteSource& source, const ArrayHeader& header, const Progress
     withElements([&](auto& elements) { elements.reserve(count); });
 
     const std::string task = readingTask(source.place().file);
+    const bool asStored =
+        type.kind == ElementType::Kind::Float && type.size == sizeof(float) && !type.bigEndian;
     std::string piece;
     for (std::size_t done = 0; done < count; done += kElementsAtOnce) {
         progress.report(task, static_cast<double>(done) / static_cast<double>(count));
-        piece.resize(std::min(kElementsAtOnce, count - done) * type.size);
-        if (const std::size_t got = source.read(piece.data(), piece.size()); got < piece.size()) {
+        const std::size_t size = std::min(kElementsAtOnce, count - done) * type.size;
+        asStored ? array.floats.resize(done + size / type.size) : piece.resize(size);
+        char* into = asStored ? reinterpret_cast<char*>(&array.floats[done]) : piece.data();
+        if (const std::size_t got = source.read(into, size); got < size) {
             failCutOff(source, header, done * type.size + got);
         }
-        append(array, type, piece);
+        if (!asStored) {
+            append(array, type, piece);
+        }
     }
     if (reordered) {
         withElements([&](auto& elements) { toRowMajor(elements, array.shape); });

@@ -1,3 +1,4 @@
+#include "core/base/files.h"
 #include "core/formats/sound_decoders.h"
 
 #include <mpg123.h>
@@ -10,14 +11,31 @@ class Mp3Decoder : public SoundDecoder {
 public:
     // The vector decoders round differently, and the data's hash must not depend on the processor.
     explicit Mp3Decoder(const std::filesystem::path& file)
-        : m_place{file.string()}, m_mp3(mpg123_new("generic", nullptr), mpg123_delete) {
+        : m_place{file.string()}, m_file(std::fopen(file.c_str(), "rbe"), std::fclose),
+          m_mp3(mpg123_new("generic", nullptr), mpg123_delete) {
         mpg123_handle* mp3 = m_mp3.get();
         if (mp3 == nullptr) {
             throw std::bad_alloc();
         }
         mpg123_param(mp3, MPG123_ADD_FLAGS, MPG123_QUIET | MPG123_FORCE_FLOAT, 0);
+        if (!m_file) {
+            failToRead(m_place, errno);
+        }
+        // Its own reader has no buffer, and asks the system twice for each frame.
+        mpg123_replace_reader_handle(
+            mp3,
+            [](void* from, void* to, std::size_t count) -> ssize_t {
+                auto* stream = static_cast<FILE*>(from);
+                const auto got = static_cast<ssize_t>(std::fread(to, 1, count, stream));
+                return std::ferror(stream) != 0 ? -1 : got;
+            },
+            [](void* from, off_t offset, int whence) -> off_t {
+                auto* stream = static_cast<FILE*>(from);
+                return fseeko(stream, offset, whence) == 0 ? ftello(stream) : -1;
+            },
+            nullptr);
         long rate = 0;
-        if (mpg123_open(mp3, file.c_str()) != MPG123_OK ||
+        if (mpg123_open_handle(mp3, m_file.get()) != MPG123_OK ||
             mpg123_getformat(mp3, &rate, &m_layout.channels, nullptr) != MPG123_OK) {
             fail(m_place, "cannot be read as sound: it holds no MP3 audio");
         }
@@ -60,6 +78,7 @@ private:
     }
 
     Place m_place;
+    std::unique_ptr<FILE, int (*)(FILE*)> m_file;
     std::unique_ptr<mpg123_handle, void (*)(mpg123_handle*)> m_mp3;
     Layout m_layout;
 };

@@ -73,6 +73,9 @@ private:
     bool endsBeforeItsHeaderSays() const {
         std::array<char, 4096> log{};
         sf_command(m_file.get(), SFC_GET_LOG_INFO, log.data(), log.size() - 1);
+        if (std::string_view(log.data()).find("should be") == std::string_view::npos) {
+            return false;
+        }
         std::istringstream lines(log.data());
         for (std::string line; std::getline(lines, line);) {
             std::istringstream words(line);

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/memory.h"
+#include "core/base/tensor.h"
 #include "core/formats/byte_source.h"
 #include "core/formats/file_names.h"
 #include "core/formats/sound_decoders.h"
@@ -84,19 +85,14 @@ std::vector<float> readMono(SoundDecoder& decoder, const Place& place) {
             const float* at = frames.data() + i * channels;
             frames[i] = std::accumulate(at, at + channels, 0.0F) / static_cast<float>(channels);
         }
-        const auto end = frames.begin() + static_cast<std::ptrdiff_t>(got);
-        bool finite = true;
-        for (auto sample = frames.begin(); sample != end; ++sample) {
-            *sample += 0.0F; // No negative zero.
-            finite &= std::isfinite(*sample);
+        for (std::size_t i = 0; i < kFramesAtOnce; ++i) {
+            frames[i] += 0.0F; // No negative zero.
         }
-        if (!finite) {
-            const auto bad =
-                std::find_if(frames.begin(), end, [](float x) { return !std::isfinite(x); });
-            fail(place, "sample {} is not a finite number",
-                 std::ssize(mono) + (bad - frames.begin()));
+        const std::span<const float> read(frames.data(), got);
+        if (const Index bad = firstNotFinite(read); bad < std::ssize(read)) {
+            fail(place, "sample {} is not a finite number", std::ssize(mono) + bad);
         }
-        mono.insert(mono.end(), frames.begin(), end);
+        mono.insert(mono.end(), read.begin(), read.end());
     }
     if (std::ssize(mono) < layout.frames) {
         fail(place, "is cut off or damaged: expected {} samples, found {}", layout.frames,

@@ -30,16 +30,16 @@ std::vector<Index> broadcastIndices(const Shape& input, const Shape& shape) {
 }
 
 Numbers denseOf(const Node& node, const Numbers& x) {
-    const Tensor& weight = node.weight("weight")->tensor;
+    const SharedTensor& weight = node.weight("weight")->tensor;
     const WeightPointer bias = node.weight("bias");
     const Index units = weight.shape[0];
     const Index width = weight.shape[1];
     Numbers result(static_cast<std::size_t>(elementCount(node.shape)));
     for (Index i = 0; i < std::ssize(result); ++i) {
         for (Index k = 0; k < width; ++k) {
-            result[i] += x[i / units * width + k] * weight.values[i % units * width + k];
+            result[i] += x[i / units * width + k] * weight.at(i % units * width + k);
         }
-        result[i] += bias ? bias->tensor.values[i % units] : 0;
+        result[i] += bias ? bias->tensor.at(i % units) : 0;
     }
     return result;
 }

@@ -3,7 +3,6 @@
 #include "core/experiment/experiment.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace thaw::importer {
 namespace {
@@ -14,15 +13,11 @@ struct InputAxis {
 };
 
 bool sameModel(const ImportedModel& a, const ImportedModel& b) {
-    // As text and as bytes, so that a NaN equals itself.
+    // As text, so that a NaN equals itself.
     const auto text = [](const ImportedModel& one) {
         return experimentText(Value::Table{{"model", one.document.at("model")}});
     };
-    const auto same = [](const auto& x, const auto& y) {
-        return x.first == y.first && x.second.shape == y.second.shape &&
-               std::memcmp(x.second.data(), y.second.data(), x.second.size() * sizeof(float)) == 0;
-    };
-    return text(a) == text(b) && std::ranges::equal(a.weights, b.weights, same);
+    return text(a) == text(b) && a.weights == b.weights;
 }
 
 /// The axes that change together, such as the lengths of a sequence and of its mask.

@@ -145,9 +145,7 @@ ImportedModel importOnnx(const fs::path& file, const fs::path& folder, const Pro
     ImportedModel model = convertOnnx(file, progress, freeSize);
     progress.report("Writing the weights", 0);
     makeFolders(folder);
-    TensorFile contents{std::move(model.weights)};
-    writeSafetensors(weightsFile, contents);
-    model.weights = std::move(contents.tensors);
+    streamSafetensors(weightsFile, {streamsOf(model.weights)});
     try {
         writeFile(experimentFile, experimentText(model.document));
     } catch (const Error&) {

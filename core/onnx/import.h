@@ -3,6 +3,7 @@
 #include "core/base/progress.h"
 #include "core/base/tensor.h"
 #include "core/base/value.h"
+#include "core/onnx/shared_tensor.h"
 
 #include <filesystem>
 #include <optional>
@@ -29,7 +30,7 @@ struct ImportedModel {
 
     /// The experiment file, for `experimentText`. It names its weights "weights.safetensors".
     Value document;
-    TensorMap weights;
+    SharedTensors weights;
     std::vector<Input> inputs;
     std::vector<Output> outputs;          ///< In the source's order.
     Names warnings;                       ///< Whole sentences, to be shown to the user.

@@ -48,9 +48,8 @@ Role Initializers::roleOf(const OnnxTensor& tensor) const {
     }
     const Numbers& values = *tensor.values;
     const bool named = isAuthorsName(m_model, tensor.name);
-    const auto masks = [](double value) { return !(std::abs(value) < 1e9); };
     if (!isReal(tensor.kind) || values.empty() || m_settings.contains(tensor.name) ||
-        std::ranges::any_of(values, masks)) {
+        tensor.masks) {
         return named ? Role::Buffer : Role::Constant;
     }
     const bool varied = std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();

@@ -23,7 +23,7 @@ struct Naming {
     std::map<int, std::string> names; ///< Of layers and inputs, by node.
     std::map<int, int> calls;         ///< The layer that a node runs once more.
     Value ties;
-    TensorMap weights;
+    SharedTensors weights;
     NameTree tree;
 
     Names lost;        ///< Layers with weights whose names in the source are not known.

@@ -19,9 +19,9 @@ View joinedAxes(const View& like, Index offset, const std::vector<Runs>& axes, c
 } // namespace
 
 WeightPointer weightOrZeros(const WeightPointer& weight, Index size) {
-    return weight
-               ? weight
-               : std::make_shared<Weight>(Weight{.tensor = Tensor::zeros({size}), .learnt = false});
+    return weight ? weight
+                  : std::make_shared<Weight>(
+                        Weight{.tensor = {{size}, Numbers(size)}, .learnt = false});
 }
 
 WeightPointer Node::weight(const std::string& key) const {
@@ -278,9 +278,12 @@ WeightPointer Net::weight(const View& view) {
     if (const auto found = m_weights.find(view); found != m_weights.end()) {
         return found->second;
     }
-    const Numbers numbers = values(view);
-    auto weight = std::make_shared<Weight>(Weight{
-        {view.shape, Floats(numbers.begin(), numbers.end())}, {}, view, sourceOf(view).learnt});
+    auto weight = std::make_shared<Weight>(
+        Weight{known(view) && isWhole(view) ? SharedTensor(view.shape, sourceOf(view).values)
+                                            : SharedTensor(view.shape, values(view)),
+               {},
+               view,
+               sourceOf(view).learnt});
     const std::optional<int> stored = view.size() > 0 ? storedBehind(view) : std::nullopt;
     if (stored && (*this)[*stored].shape == view.shape && !(*this)[*stored].name.empty()) {
         weight->name = (*this)[*stored].name;

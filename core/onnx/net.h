@@ -3,6 +3,7 @@
 #include "core/base/tensor.h"
 #include "core/base/value.h"
 #include "core/onnx/onnx_model.h"
+#include "core/onnx/shared_tensor.h"
 #include "core/onnx/view.h"
 
 #include <deque>
@@ -12,7 +13,7 @@ namespace thaw::importer {
 
 /// A variable or a statistic, in PyTorch's layout. Layers that share one share the object.
 struct Weight {
-    Tensor tensor;
+    SharedTensor tensor;
     std::string name;   ///< Of the source's tensor that it is, element for element; or empty.
     View view;          ///< What it was read from; without a source if it was made up.
     bool learnt = true; ///< False if the source never trains it.

@@ -31,6 +31,7 @@ struct OnnxTensor {
     Kind kind = Kind::Real;
     Shape shape;
     std::shared_ptr<const Numbers> values;
+    bool masks = false; ///< It holds a number that stands for infinity.
 };
 
 struct OnnxGraph;

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "core/base/memory.h"
+#include "core/base/pages.h"
 #include "core/formats/element_type.h"
 #include "core/formats/saved_models.h"
 #include "core/onnx/onnx_model.h"
@@ -30,7 +31,10 @@ constexpr int kFunctionOverloadField = 13;
 
 template <typename Element>
 Numbers unpacked(std::string_view bytes) {
-    Numbers numbers(bytes.size() / sizeof(Element));
+    Numbers numbers;
+    numbers.reserve(bytes.size() / sizeof(Element));
+    adviseLargePages(numbers.data(), numbers.capacity() * sizeof(double));
+    numbers.resize(bytes.size() / sizeof(Element));
     for (std::size_t i = 0; i < numbers.size(); ++i) {
         Element element;
         std::memcpy(&element, bytes.data() + i * sizeof element, sizeof element);
@@ -244,7 +248,10 @@ private:
                 value = type->fromBits(value >= 0 && value < 65536 ? std::uint16_t(value) : 0x7E00);
             }
         }
-        return {proto.name(), type->kind, shape, std::make_shared<Numbers>(std::move(values))};
+        const bool masks =
+            std::ranges::any_of(values, [](double x) { return !(std::abs(x) < 1e9); });
+        return {proto.name(), type->kind, shape, std::make_shared<Numbers>(std::move(values)),
+                masks};
     }
 
     OnnxAttribute attribute(const onnx::AttributeProto& proto, const Inlining& names, int depth) {

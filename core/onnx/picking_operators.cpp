@@ -40,8 +40,8 @@ void setPaddingRow(const Call& call, Node& node) {
     const Index width = table.tensor.shape[1];
     Shape zeroRows = ascending(rows);
     std::erase_if(zeroRows, [&](Index row) {
-        return std::count(table.tensor.data() + row * width,
-                          table.tensor.data() + (row + 1) * width, 0.0F) < width;
+        return std::count(table.tensor.values->data() + row * width,
+                          table.tensor.values->data() + (row + 1) * width, 0.0F) < width;
     });
     if (zeroRows.size() == 1 && table.learnt && !table.name.empty()) {
         call.warn(

@@ -22,10 +22,10 @@ bool sameWeight(const Node& a, const Node& b) {
 
 /// From Keras's order of a GRU's gates to PyTorch's.
 WeightPointer withFirstGatesSwapped(const WeightPointer& weight) {
-    Tensor tensor = weight->tensor;
-    const Index gate = tensor.size() / 3;
-    std::swap_ranges(tensor.data(), tensor.data() + gate, tensor.data() + gate);
-    return std::make_shared<Weight>(Weight{std::move(tensor), {}});
+    Numbers values = *weight->tensor.values;
+    const Index gate = std::ssize(values) / 3;
+    std::swap_ranges(values.data(), values.data() + gate, values.data() + gate);
+    return std::make_shared<Weight>(Weight{{weight->tensor.shape, std::move(values)}});
 }
 
 /// The states of a recurrent node, a step after another.

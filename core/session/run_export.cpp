@@ -97,7 +97,8 @@ void requireExportable(const RunMoment& moment, const fs::path& file, std::strin
 } // namespace
 
 Sequencer sequencerAt(BackendMaker make, const RunMoment& moment, const RunOptions& options,
-                      bool weightsOnly, Names* warnings) {
+                      Needed needed, Names* warnings) {
+    const bool weightsOnly = needed != Needed::State;
     const std::optional<std::int64_t> step = moment.resolved().step;
     StoredRun run(make, moment.run, options);
     const std::int64_t target = step.value_or(run.lastStep());
@@ -122,7 +123,9 @@ Sequencer sequencerAt(BackendMaker make, const RunMoment& moment, const RunOptio
     if (sequencer) {
         run.advance(*sequencer, target);
     } else {
-        sequencer = run.sequencerAt(base, StoredRun::Use::Look, records);
+        sequencer = run.sequencerAt(
+            base, needed == Needed::Weights ? StoredRun::Use::Weights : StoredRun::Use::Look,
+            records);
     }
     sequencer->takeExpected();
     if (warnings != nullptr) {
@@ -141,7 +144,7 @@ std::string worseAtEnd(const std::optional<BestStep>& best, std::int64_t stepsDo
 
 TrainedModel trainedModel(BackendMaker make, const RunMoment& moment, const RunOptions& options) {
     Names warnings;
-    const Sequencer sequencer = sequencerAt(make, moment, options, true, &warnings);
+    const Sequencer sequencer = sequencerAt(make, moment, options, Needed::Weights, &warnings);
     const Backend& backend = sequencer.backend();
     return {
         {backend.stepsDone(), warnings}, backend.experiment(), backend.fields(), backend.weights()};
@@ -151,7 +154,7 @@ Exported exportWeights(BackendMaker make, const RunMoment& moment, const fs::pat
                        const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
     Names warnings;
-    const Sequencer sequencer = sequencerAt(make, moment, options, true, &warnings);
+    const Sequencer sequencer = sequencerAt(make, moment, options, Needed::Weights, &warnings);
     sequencer.writeWeights(file, options.progress);
     return {sequencer.stepsDone(), warnings};
 }
@@ -160,7 +163,7 @@ Exported exportCheckpoint(BackendMaker make, const RunMoment& moment, const fs::
                           const RunOptions& options) {
     requireExportable(moment, file, ".safetensors", options);
     Names warnings;
-    const Sequencer sequencer = sequencerAt(make, moment, options, false, &warnings);
+    const Sequencer sequencer = sequencerAt(make, moment, options, Needed::State, &warnings);
     writeCheckpoint(file, sequencer.checkpoint(), options.progress);
     return {sequencer.stepsDone(), warnings};
 }

@@ -25,10 +25,12 @@ struct RunMoment {
     RunMoment resolved() const { return best ? RunMoment{run, requireBestStep(run).step} : *this; }
 };
 
+/// What is needed of a moment. Short of its state, commands at that step may have been applied.
+enum class Needed { Weights, Model, State };
+
 /// The run at that moment, to be looked at: the one way to the weights of a step.
-/// With `weightsOnly`, commands at that step may have been applied.
 Sequencer sequencerAt(BackendMaker make, const RunMoment& moment, const RunOptions& options,
-                      bool weightsOnly = true, Names* warnings = nullptr);
+                      Needed needed = Needed::Model, Names* warnings = nullptr);
 
 /// What to tell the user of a run's last step, if its best step is clearly better. Else empty.
 std::string worseAtEnd(const std::optional<BestStep>& best, std::int64_t stepsDone);

@@ -144,6 +144,10 @@ RunStart readRunStart(const fs::path& run, Inspect inspect) {
     return startByColumns(run, first);
 }
 
+bool storesItsStart(const fs::path& run) {
+    return storedStart(run).has_value();
+}
+
 void writeRunStart(const fs::path& run, const Backend& backend) {
     const Outline& outline = backend.outline();
     const Value now = toValue(backend.steering(), outline);

@@ -19,6 +19,9 @@ using Inspect = Outline (*)(const Experiment& experiment, const DataInfo& fields
 /// those cannot be read either.
 RunStart readRunStart(const std::filesystem::path& run, Inspect inspect = nullptr);
 
+/// Whether `readRunStart` finds it stored and intact.
+bool storesItsStart(const std::filesystem::path& run);
+
 /// Stores the back end's outline, and for what is new in it, the steering that it has now.
 void writeRunStart(const std::filesystem::path& run, const Backend& backend);
 

@@ -5,6 +5,7 @@
 #include "core/formats/toml.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/record/safe_output.h"
+#include "core/session/run_start.h"
 #include "core/session/script_backend.h"
 #include "core/session/shown_backend.h"
 
@@ -276,7 +277,7 @@ Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheck
     BackendOrder order{.experiment = m_experiment,
                        .cpu = cpu,
                        .checkpoint = &contents,
-                       .described = use == Use::Look ? &contents.data : nullptr,
+                       .described = use != Use::Step ? &contents.data : nullptr,
                        .data = m_options.data,
                        .progress = m_options.progress};
     if (make.make == nullptr && (use == Use::Step || contents.format < kStoredFormat ||
@@ -286,9 +287,11 @@ Sequencer StoredRun::sequencerWith(const std::string& kernels, const LoadedCheck
     if (use == Use::Step) {
         requireCheckpoints();
     }
-    Sequencer sequencer(make.make == nullptr || checkpoint.file.empty()
-                            ? makeShownBackend(m_path, std::move(order), m_make)
-                            : make(std::move(order)),
+    const bool shown = make.make == nullptr || checkpoint.file.empty() ||
+                       (use == Use::Weights && contents.format == kStoredFormat &&
+                        abilitiesOf(m_experiment).ownLoop && storesItsStart(m_path));
+    Sequencer sequencer(shown ? makeShownBackend(m_path, std::move(order), m_make)
+                              : make(std::move(order)),
                         contents, {checkpoint.file.string()});
     adoptRecordedColumns(sequencer.backend(), m_path);
     sequencer.expect(ahead);

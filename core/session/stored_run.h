@@ -19,7 +19,8 @@ struct LoadedCheckpoint {
 /// checkpoint file counts as a run of no length. It writes nothing.
 class StoredRun {
 public:
-    enum class Use { Look, Step };
+    /// `Weights` is a `Look` at nothing else, for which no model need be built.
+    enum class Use { Weights, Look, Step };
 
     /// Throws if the path is no run. Without `make`, an engine's run can only be looked at.
     StoredRun(BackendMaker make, const std::filesystem::path& path, RunOptions options = {},

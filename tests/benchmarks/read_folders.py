@@ -4,7 +4,8 @@
     read_folders.py THAW [--rounds N]      run it with a Python that has torchvision
 
 The sounds need the packages soundfile and soxr, which are what librosa loads with. Thaw's time is
-all of `thaw check`. That of the peer is one pass over the files, without its imports.
+all of `thaw check`. That of the peer is one pass over the files in a new process, without
+its imports. Both have one thread.
 """
 import argparse
 import statistics
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from full_size import apart
 from PIL import Image
 from read_table import seconds
 from torchvision import datasets, transforms
@@ -84,7 +86,7 @@ def main() -> None:
         Path(folder, "e.toml").write_text(EXPERIMENT.format(keys))
         command = [arguments.thaw, "check", f"{folder}/e.toml", "--threads", "1"]
         rounds = [(seconds(lambda: subprocess.run(command, check=True, capture_output=True)),
-                   seconds(peer)) for _ in range(arguments.rounds)]
+                   apart(seconds, peer)) for _ in range(arguments.rounds)]
         thaw, other = (statistics.median(times) for times in zip(*rounds))
         print(f"{name}: Thaw {thaw:.2f} s, peer {other:.2f} s, {other / thaw:.2f} times as fast",
               flush=True)
@@ -102,6 +104,7 @@ def main() -> None:
             first = Path(folder, "data", "a", f"0.{ending}")
             first.parent.mkdir(parents=True)
             noise = np.random.default_rng(0).normal(size=(length * rate, channels))
+            import_module("soxr")  # Before the time is taken.
             import_module("soundfile").write(first, 0.1 * noise, rate)
             copies(first, count)
             compare(f"{count} {ending} of {length} s at {rate} Hz", folder,

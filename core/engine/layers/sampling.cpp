@@ -2,6 +2,7 @@
 
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/layers/families.h"
+#include "core/engine/layers/strided_walk.h"
 
 #include <functional>
 
@@ -26,10 +27,9 @@ struct SampledAxis {
 class Sampling final : public Layer {
 public:
     Sampling(LayerSetup& setup, std::size_t leadingAxes, std::vector<SampledAxis> axes,
-             Index offset = 0, double filling = 0)
+             double filling = 0)
         : m_axes(std::move(axes)), m_blocks(elementCount(setup.input(), 0, leadingAxes)),
-          m_inputs(setup.port().size() / m_blocks), m_offset(offset),
-          m_filling(static_cast<float>(filling)) {
+          m_inputs(setup.port().size() / m_blocks), m_filling(static_cast<float>(filling)) {
         Shape shape(setup.input().begin(), setup.input().begin() + static_cast<Index>(leadingAxes));
         for (const SampledAxis& axis : m_axes) {
             shape.push_back(axis.size);
@@ -83,7 +83,7 @@ private:
 
     void buildTable() {
         for (Index entry = 0; entry < m_outputs * m_taps; ++entry) {
-            Tap whole{m_offset};
+            Tap whole{0};
             bool filled = false;
             Index place = entry / m_taps;
             Index tap = entry % m_taps;
@@ -103,7 +103,6 @@ private:
     Index m_inputs; ///< In a block.
     Index m_outputs = 1;
     Index m_taps = 1;
-    Index m_offset;
     float m_filling;
     std::vector<Tap> m_table;
 };
@@ -127,8 +126,7 @@ std::unique_ptr<Layer> makePad(LayerSetup& setup) {
                             return Tap{paddedFrom(place - first, size, mode)};
                         }});
     }
-    return std::make_unique<Sampling>(setup, leading, axes, 0,
-                                      setup.setting("value").asAnyNumber());
+    return std::make_unique<Sampling>(setup, leading, axes, setup.setting("value").asAnyNumber());
 }
 
 Tap interpolated(Index place, Index tap, Index from, Index to, bool corners) {
@@ -165,6 +163,47 @@ std::unique_ptr<Layer> makeUpsample(LayerSetup& setup) {
     return std::make_unique<Sampling>(setup, 2, axes);
 }
 
+class Strided final : public Layer {
+public:
+    Strided(LayerSetup& setup, const Shape& shape, const Shape& strides, Index offset)
+        : m_examples(setup.input()[0]), m_inputs(setup.port().size() / m_examples),
+          m_offset(offset), m_all(withBatch(m_examples, shape), withBatch(m_inputs, strides)),
+          m_one(shape, strides) {
+        setup.setOutput(withBatch(m_examples, shape));
+    }
+
+    void forward(const Pass& pass) override {
+        m_all.gather(pass.cpu(), pass.input() + m_offset, pass.output());
+    }
+
+    void backward(const Pass& pass) override {
+        const Index length = m_one.length();
+        pass.cpu().forEach(
+            m_examples, kTouchCost * m_inputs, [&, step = m_one.step()](Index example) {
+                float* dx = pass.inputGradient() + example * m_inputs;
+                const float* dy = pass.outputGradient() + example * m_one.rows() * length;
+                std::fill_n(dx, m_inputs, 0.0F);
+                for (Index row = 0; row < m_one.rows(); ++row, dy += length) {
+                    float* to = dx + m_offset + m_one.offset(row);
+                    if (step == 1) {
+                        pass.kernels().arithmetic(Arithmetic::Add, to, dy, to, length);
+                        continue;
+                    }
+                    for (Index i = 0; i < length; ++i) {
+                        to[i * step] += dy[i];
+                    }
+                }
+            });
+    }
+
+private:
+    Index m_examples;
+    Index m_inputs; ///< Of an example.
+    Index m_offset;
+    StridedWalk m_all;
+    StridedWalk m_one;
+};
+
 std::unique_ptr<Layer> makeStrided(LayerSetup& setup) {
     const Shape shape = setup.sizes("shape");
     const Value& value = setup.table().at("strides");
@@ -175,17 +214,14 @@ std::unique_ptr<Layer> makeStrided(LayerSetup& setup) {
     const Index offset = setup.count("offset", 0);
     Index least = offset;
     Index most = offset;
-    std::vector<SampledAxis> axes;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         (strides[axis] < 0 ? least : most) += strides[axis] * (shape[axis] - 1);
-        axes.push_back(
-            {shape[axis], strides[axis], 1, [](Index place, Index) { return Tap{place}; }});
     }
     const Index size = elementCount(exampleShape(setup.input()));
     if (least < 0 || most >= size) {
         fail({}, "it reads the places from {} to {}, but an example has {}", least, most, size);
     }
-    return std::make_unique<Sampling>(setup, 1, axes, offset);
+    return std::make_unique<Strided>(setup, shape, strides, offset);
 }
 
 } // namespace

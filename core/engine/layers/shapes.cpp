@@ -58,31 +58,14 @@ public:
     }
 
     void forward(const Pass& pass) override {
-        gather(pass.cpu(), m_forward, pass.input(), pass.output());
+        m_forward.gather(pass.cpu(), pass.input(), pass.output());
     }
 
     void backward(const Pass& pass) override {
-        gather(pass.cpu(), m_backward, pass.outputGradient(), pass.inputGradient());
+        m_backward.gather(pass.cpu(), pass.outputGradient(), pass.inputGradient());
     }
 
 private:
-    static void gather(Cpu& cpu, const StridedWalk& walk, const float* from, float* to) {
-        const Index length = walk.length();
-        const Index step = walk.step();
-        cpu.split(walk.rows(), 4 * kTouchCost * length, [&](Part part) {
-            for (Index row = part.begin; row < part.end; ++row) {
-                const float* source = from + walk.offset(row);
-                if (step == 1) {
-                    std::copy_n(source, length, to + row * length);
-                    continue;
-                }
-                for (Index i = 0; i < length; ++i) {
-                    to[row * length + i] = source[i * step];
-                }
-            }
-        });
-    }
-
     StridedWalk m_forward;
     StridedWalk m_backward;
 };

@@ -37,6 +37,21 @@ StridedWalk StridedWalk::broadcasting(const Shape& shape, const Shape& from) {
     return {shape, strides};
 }
 
+void StridedWalk::gather(Cpu& cpu, const float* other, float* to) const {
+    cpu.split(m_rows, 4 * kTouchCost * m_length, [&, length = m_length, step = m_step](Part part) {
+        for (Index row = part.begin; row < part.end; ++row) {
+            const float* source = other + offset(row);
+            if (step == 1) {
+                std::copy_n(source, length, to + row * length);
+                continue;
+            }
+            for (Index i = 0; i < length; ++i) {
+                to[row * length + i] = source[i * step];
+            }
+        }
+    });
+}
+
 Shape stridesOf(const Shape& shape) {
     Shape strides(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {

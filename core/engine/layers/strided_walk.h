@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/shape.h"
+#include "core/engine/kernels/cpu.h"
 
 #include <array>
 
@@ -34,6 +35,9 @@ public:
         }
         return offset;
     }
+
+    /// Fills the array with the other's numbers.
+    void gather(Cpu& cpu, const float* other, float* to) const;
 
 private:
     std::array<Index, kMostAxes> m_sizes{}; ///< Of the outer axes, innermost first.

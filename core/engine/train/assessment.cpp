@@ -3,6 +3,7 @@
 #include "core/data/answers.h"
 #include "core/data/data.h"
 #include "core/engine/train/inspection.h"
+#include "core/engine/train/trainer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,8 +23,9 @@ public:
           m_meaning(std::move(meaning)),
           m_compared{loss.table.at("prediction").asString(), loss.table.at("target").asString()} {}
 
-    void judge(const TensorMap& examples, Index first, Index count) {
-        TensorMap values = m_trainer.evaluate(examples, m_compared);
+    const Names& compared() const { return m_compared; }
+
+    void judge(const TensorMap& values, Index first, Index count) {
         const Tensor& prediction = values.at(m_compared[0]);
         const Tensor& target = values.at(m_compared[1]);
         if (prediction.shape[0] != count || target.shape[0] != count) {
@@ -137,39 +139,36 @@ double Assessment::OfLoss::recall(Index ofClass) const {
     return shareRight(*this, [&](Index expected, Index) { return expected == ofClass; });
 }
 
-Assessment assess(Backend& trainer, const Progress& progress) {
+Assessment assess(Trainer& trainer, const Progress& progress) {
     const Data& data = *trainer.data();
     const std::vector<LossSpec>& losses = trainer.experiment().losses;
     Assessment assessment{
         std::ranges::max(data.info(), {}, &FieldInfo::validationCount).validationCount,
         std::vector<Assessment::OfLoss>(losses.size())};
-    trainer.validate(progress);
     const std::vector<OutputMeaning> meanings = meaningsOfLosses(trainer.experiment(), data.info());
     std::vector<LossJudge> judges;
+    Onlooker onlooker{.see = [&](const TensorMap& values, Index first, Index count) {
+        for (LossJudge& judge : judges) {
+            judge.judge(values, first, count);
+        }
+    }};
     for (std::size_t i = 0; i < losses.size(); ++i) {
-        const std::vector<Column>& columns = trainer.columns();
-        const auto column =
-            std::ranges::find(columns, Column{Column::Kind::Validation, losses[i].name});
-        assessment.losses[i] = {
-            losses[i].name,
-            column != columns.end() ? trainer.row().begin()[column - columns.begin()] : NAN};
         const auto isName = [&](const char* key) {
             return losses[i].table.find(key) != nullptr && losses[i].table.at(key).isString();
         };
         if (isName("prediction") && isName("target")) {
             judges.emplace_back(trainer, losses[i], meanings[i], assessment.losses[i]);
+            std::ranges::copy(judges.back().compared(), std::back_inserter(onlooker.values));
         }
     }
-    // Whole batches, so that a model that mixes a batch's examples sees those of validation.
-    const Index atOnce = 4 * trainer.outline().batchSize;
-    for (Index first = 0; first < assessment.examples && !judges.empty(); first += atOnce) {
-        progress.report("Comparing",
-                        static_cast<double>(first) / static_cast<double>(assessment.examples));
-        const Index count = std::min(atOnce, assessment.examples - first);
-        const TensorMap examples = data.examples(Split::Validation, first, count);
-        for (LossJudge& judge : judges) {
-            judge.judge(examples, first, count);
-        }
+    trainer.validate(progress, onlooker);
+    const std::vector<Column>& columns = trainer.columns();
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+        const auto column =
+            std::ranges::find(columns, Column{Column::Kind::Validation, losses[i].name});
+        assessment.losses[i].name = losses[i].name;
+        assessment.losses[i].loss =
+            column != columns.end() ? trainer.row().begin()[column - columns.begin()] : NAN;
     }
     return assessment;
 }

@@ -6,6 +6,8 @@
 
 namespace thaw {
 
+class Trainer;
+
 /// How well a model does on all of its validation examples.
 struct Assessment {
     struct Miss {
@@ -37,6 +39,6 @@ struct Assessment {
 };
 
 /// The trainer must be able to validate. Never changes its run.
-Assessment assess(Backend& trainer, const Progress& progress = {});
+Assessment assess(Trainer& trainer, const Progress& progress = {});
 
 } // namespace thaw

@@ -56,16 +56,24 @@ Plan::Run evaluationRun(const Graph& graph, Cpu& cpu, float* memory, std::uint64
     return {memory, nullptr, {&cpu, false, graph.batchSize, Random(seed).derive("validation")}};
 }
 
+Shape shapeFor(const Port& port, Index examples) {
+    return port.batched ? withBatch(examples, exampleShape(port.shape)) : port.shape;
+}
+
 double shareOf(Index done, Index count) {
     return static_cast<double>(done) / static_cast<double>(count);
 }
 
 } // namespace
 
-void runValidation(StepParts& parts, const Progress& progress) {
+void runValidation(StepParts& parts, const Progress& progress, const Onlooker& onlooker) {
     parts.requireData();
     const Graph& graph = parts.model.graph;
-    Plan plan = forwardPlan(graph, parts.model.allLossNodes());
+    std::vector<int> results = parts.model.allLossNodes();
+    for (const std::string& name : onlooker.values) {
+        results.push_back(graph.nodeOf(name, {}));
+    }
+    Plan plan = forwardPlan(graph, results);
     Shape counts;
     for (const FieldInfo& field : parts.data->info()) {
         counts.push_back(field.validationCount);
@@ -84,6 +92,16 @@ void runValidation(StepParts& parts, const Progress& progress) {
             means[loss][2] += shareOf(examples, count) * result[2];
             means[loss][1] += result[3] > 0 ? result[1] * shareOf(examples, count) * result[3] : 0;
             means[loss][3] += shareOf(examples, count) * result[3];
+        }
+        if (onlooker.see) {
+            TensorMap values;
+            for (const std::string& name : onlooker.values) {
+                const int node = graph.nodeOf(name, {});
+                const Port& port = graph.nodes[node].signature.output;
+                Tensor& value = values[name] = Tensor::zeros(shapeFor(port, examples));
+                copyPlain(parts.cpu, port, plan.result(node), value.shape[0], value.data());
+            }
+            onlooker.see(values, first, examples);
         }
         progress.report("Validating", shareOf(first + examples, count));
     });
@@ -147,7 +165,7 @@ TensorMap Evaluation::run(const ModelInputs& inputs, const Names& outputs,
     TensorMap results;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
         const Port& port = m_graph.nodes[nodes[i]].signature.output;
-        const Shape shape = port.batched ? withBatch(count, exampleShape(port.shape)) : port.shape;
+        const Shape shape = shapeFor(port, count);
         requireMemory(static_cast<double>(elementCount(shape)) * sizeof(float), {},
                       fmt::format("the output \"{}\"", outputs[i]));
         results[outputs[i]] = Tensor::zeros(shape);

@@ -9,8 +9,14 @@ namespace thaw {
 
 struct StepParts;
 
+/// Is shown the values of some fields and layers on each batch of a validation.
+struct Onlooker {
+    Names values;
+    std::function<void(const TensorMap& values, Index first, Index count)> see;
+};
+
 /// Runs every validation example once, and puts the mean losses into the last step's row.
-void runValidation(StepParts& parts, const Progress& progress);
+void runValidation(StepParts& parts, const Progress& progress, const Onlooker& onlooker = {});
 
 /// Runs a graph as in validation on the examples given, a batch at a time.
 class Evaluation {

@@ -33,7 +33,7 @@ Tensor predictFrom(const Experiment& experiment, const std::optional<TensorMap>&
     requireMemory(2 * registry.bytes(), experiment.model.place, "the model");
     registry.allocate();
     if (weights) {
-        loadWeights(*weights, {}, experiment.model.place, registry);
+        loadWeights(streamsOf(*weights), {}, experiment.model.place, registry);
     } else {
         startWeights(experiment, registry);
     }

@@ -25,7 +25,7 @@ std::shared_ptr<const Data> recordedData(const RunMoment& moment, const RunOptio
 
 RunAssessment assessRun(const RunMoment& moment, const std::vector<GivenInput>& inputs,
                         const RunOptions& options) {
-    const TrainedModel model = trainedModel(makeTrainer, moment, options);
+    TrainedModel model = trainedModel(makeTrainer, moment, options);
     if (inputs.empty() && (model.data.empty() || model.data[0].validationCount == 0)) {
         fail({moment.run.string()},
              "has no validation examples; give others with --input FIELD=FILE");
@@ -42,7 +42,7 @@ RunAssessment assessRun(const RunMoment& moment, const std::vector<GivenInput>& 
                        : Data::given(model.experiment.data, model.data, inputs, Purpose::Evaluating,
                                      options.progress, options.cpu.threads);
     Trainer trainer(model.experiment, data, options.cpu, Trainer::Start::Restored, own.get());
-    trainer.adoptWeights(model.weights);
+    trainer.adoptWeights(std::exchange(model.weights, {}));
     return {{model.step, model.warnings},
             assess(trainer, options.progress),
             data->info(),

@@ -9,7 +9,7 @@ namespace thaw {
 namespace {
 
 /// Returns the tensors that belong to no layer.
-Names requireNoneLeftOver(const TensorMap& tensors, const ModelSpec& model, const Names& fresh,
+Names requireNoneLeftOver(const TensorStreams& tensors, const ModelSpec& model, const Names& fresh,
                           const Registry& registry, const Place& place) {
     // A prediction builds only the layers that it needs.
     const Names selectable = registry.names().nodes();
@@ -44,13 +44,14 @@ Names requireNoneLeftOver(const TensorMap& tensors, const ModelSpec& model, cons
 } // namespace
 
 Names startWeights(const Experiment& experiment, Registry& registry) {
-    registry.initialize(experiment.seed);
     const ModelSpec& model = experiment.model;
     if (!model.weights) {
+        registry.initialize(experiment.seed, {"*"});
         return {};
     }
-    const TensorMap tensors = readSafetensors(*model.weights).tensors;
+    const TensorStreams tensors = openSafetensors(*model.weights).tensors;
     const Names fresh = model.fresh ? model.fresh->asNames() : Names();
+    registry.initialize(experiment.seed, fresh);
     const Place place{model.weights->string()};
     loadWeights(tensors, fresh, place, registry);
     const Names spare = requireNoneLeftOver(tensors, model, fresh, registry, place);
@@ -61,11 +62,11 @@ Names startWeights(const Experiment& experiment, Registry& registry) {
                         listNames(spare, 20))};
 }
 
-void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& place,
+void loadWeights(const TensorStreams& tensors, const Names& skipped, const Place& place,
                  Registry& registry) {
     // A tied variable may be stored under any of its names; its owner's wins.
     std::set<const Variable*> fresh;
-    std::map<Variable*, const Tensor*> sources;
+    std::map<Variable*, const TensorStream*> sources;
     for (const auto& [name, variable] : registry.byName()) {
         if (selectsAny(skipped, name)) {
             fresh.insert(variable);
@@ -89,8 +90,12 @@ void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& pl
             faults.push_back(fmt::format("\"{}\" has the shape {} where the model's has {}", name,
                                          shapeText(source->second->shape),
                                          shapeText(variable->shape)));
+        } else if (!tensorType(source->second->type).number) {
+            faults.push_back(fmt::format(
+                "\"{}\" has the type {}, which is not F16, BF16, F32, F64 or an integer", name,
+                source->second->type));
         } else {
-            variable->assign(source->second->values);
+            source->second->read(0, {variable->edit(), static_cast<std::size_t>(variable->size())});
         }
     }
     if (!faults.empty()) {

@@ -2,6 +2,7 @@
 
 #include "core/engine/variables/registry.h"
 #include "core/experiment/experiment.h"
+#include "core/formats/tensor_stream.h"
 
 namespace thaw {
 
@@ -12,7 +13,7 @@ Names startWeights(const Experiment& experiment, Registry& registry);
 
 /// Takes every variable and statistic that `skipped` does not select from a `state_dict`. Throws,
 /// naming all of them, if some are missing or shaped otherwise. Other tensors are ignored.
-void loadWeights(const TensorMap& tensors, const Names& skipped, const Place& place,
+void loadWeights(const TensorStreams& tensors, const Names& skipped, const Place& place,
                  Registry& registry);
 
 } // namespace thaw

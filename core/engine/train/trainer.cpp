@@ -1,7 +1,6 @@
 #include "core/engine/train/trainer.h"
 
 #include "core/engine/train/diagnosis.h"
-#include "core/engine/train/evaluation.h"
 #include "core/engine/train/format_1_data.h"
 #include "core/engine/train/run_data.h"
 #include "core/engine/train/start_weights.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/engine/train/evaluation.h"
 #include "core/engine/train/make_trainer.h"
 #include "core/engine/train/status_meter.h"
 
@@ -45,6 +46,10 @@ public:
     Names notes() const override;
     CpuSettings cpu() const override { return m_parts->cpu.settings(); }
     void useKernels(const std::string& name) override;
+
+    void validate(const Progress& progress, const Onlooker& onlooker) {
+        runValidation(*m_parts, progress, onlooker);
+    }
 
     /// For a step in halves.
     Stepper& stepper() { return *m_stepper; }

@@ -106,11 +106,11 @@ void Registry::allocate() {
     }
 }
 
-void Registry::initialize(std::uint64_t seed) {
+void Registry::initialize(std::uint64_t seed, const Names& names) {
     const Random streams = Random(seed).derive("weights");
-    for (auto* list : {&m_variables, &m_statistics}) {
-        for (Variable& variable : *list) {
-            drawFirstNumbers(variable, streams.derive(variable.name));
+    for (const auto& [name, variable] : m_byName) {
+        if (selectsAny(names, name)) {
+            drawFirstNumbers(*variable, streams.derive(variable->name));
         }
     }
 }

@@ -34,8 +34,8 @@ public:
     /// Allocates every variable and statistic, as zeros.
     void allocate();
 
-    /// Draws their first numbers. Those of one name do not depend on the others.
-    void initialize(std::uint64_t seed);
+    /// Draws the first numbers of those selected. One name's do not depend on the others.
+    void initialize(std::uint64_t seed, const Names& names);
 
     std::deque<Variable>& variables() { return m_variables; }
     const std::deque<Variable>& variables() const { return m_variables; }

@@ -150,8 +150,8 @@ private slots:
         const ImportedModel model = importBytes(scratch, onnxFromText(R"(
             g (float[N, 1] x) => (float y) <float[2, 1] in_weight = {1, 2}, float[2] in_bias = {3, 4}>
             { y = Gemm<transB = 1>(x, in_weight, in_bias) })"));
-        QVERIFY(model.weights == TensorMap({{"in_weight", tensorOf({2, 1}, "1 2")},
-                                            {"in_bias", tensorOf({2}, "3 4")}}));
+        QVERIFY(weightsOf(model) == TensorMap({{"in_weight", tensorOf({2, 1}, "1 2")},
+                                               {"in_bias", tensorOf({2}, "3 4")}}));
     }
 
     void warnsOfBiasesThatAnOptimizerMixedUp() {
@@ -272,7 +272,7 @@ private slots:
         const Scratch scratch;
         const ImportedModel model = importBytes(scratch, withHalfWeights(onnxFromText(R"(
             g (float[N, 2] x) => (float y) <float[2] gain = {0.5, -3.25}> { y = Mul(x, gain) })")));
-        QVERIFY(model.weights.at("gain") == tensorOf({2}, "0.5 -3.25"));
+        QVERIFY(weightsOf(model).at("gain") == tensorOf({2}, "0.5 -3.25"));
     }
 
     void readsExternalWeightsFromBesideTheModelOnly() {

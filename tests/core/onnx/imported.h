@@ -37,4 +37,8 @@ inline TensorMap afterOneStep(const ImportedModel& model, const Tensor& x, const
     return trainer.weights();
 }
 
+inline TensorMap weightsOf(const ImportedModel& model) {
+    return copyOf(streamsOf(model.weights));
+}
+
 } // namespace thaw::test

@@ -149,7 +149,7 @@ QString faultOf(const std::string& bytes, const TensorMap& inputs, const Tensor&
             fault += "the outputs differ";
         }
         for (const auto& [name, tensor] : weights) {
-            fault += model.weights.contains(name) && model.weights.at(name) == tensor
+            fault += model.weights.contains(name) && weightsOf(model).at(name) == tensor
                          ? ""
                          : " lost " + name;
         }
@@ -217,7 +217,7 @@ private slots:
             const Experiment experiment = loadExperiment(model.experimentFile);
             const std::string source = folder / name.substr(0, name.find('.'));
             const OnnxExport onnx =
-                onnxOf(experiment, Data::load(experiment.data)->info(), model.weights);
+                onnxOf(experiment, Data::load(experiment.data)->info(), weightsOf(model));
             QCOMPARE(faultOf(onnx.bytes,
                              {{model.inputs[0].field, readArray(source + ".input.npy").toTensor()}},
                              readArray(source + ".output.npy").toTensor(), {}),

@@ -218,7 +218,7 @@ void writeExperiment(const DataOffer& offer, const Recipe& recipe,
     std::error_code ignored; // Writing names the fault better.
     std::filesystem::create_directories(file.parent_path(), ignored);
     if (recipe.model == Recipe::Model::Imported && !offer.items.empty()) {
-        writeSafetensors(weightsFileFor(file), {recipe.imported->weights});
+        streamSafetensors(weightsFileFor(file), {streamsOf(recipe.imported->weights)});
     }
     writeFile(file, text);
 }
