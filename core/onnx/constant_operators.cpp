@@ -121,6 +121,38 @@ Operands convertCumSum(const Call& call) {
         call.permuted(product(call, x, call.constant({size, size}, std::move(triangle))), order)};
 }
 
+/// Of constants, as when a model fills in a mask piece by piece.
+Operands convertScatterND(const Call& call) {
+    call.choice("reduction", {"none"});
+    const auto whole = [&](std::size_t input) {
+        return call.net.fixedValues(
+            call.net.broadcast(call[input].view, call.fullShape(call[input])));
+    };
+    const Shape shape = call.fullShape(call[0]);
+    Numbers result = whole(0);
+    const Numbers indices = whole(1);
+    const Numbers updates = whole(2);
+    const Index depth = call[1].rank() > 0 ? call.fullShape(call[1]).back() : 0;
+    if (depth < 1 || depth > std::ssize(shape) ||
+        std::ssize(updates) !=
+            std::ssize(indices) / depth * elementCount(shape, depth, shape.size())) {
+        fail({}, "its indices and updates do not fit the shape {}", shapeText(shape));
+    }
+    const Index width = elementCount(shape, depth, shape.size());
+    for (Index row = 0; row < std::ssize(indices) / depth; ++row) {
+        Index place = 0;
+        for (Index axis = 0; axis < depth; ++axis) {
+            const Index index = toIndex(indices[row * depth + axis]);
+            if (index < -shape[axis] || index >= shape[axis]) {
+                fail({}, "its index {} lies outside the shape {}", index, shapeText(shape));
+            }
+            place = place * shape[axis] + (index + shape[axis]) % shape[axis];
+        }
+        std::copy_n(updates.begin() + row * width, width, result.begin() + place * width);
+    }
+    return {call.constant(shape, std::move(result), call[0].kind)};
+}
+
 } // namespace
 
 void addConstantOperators(Converters& to) {
@@ -131,6 +163,7 @@ void addConstantOperators(Converters& to) {
     to["Range"] = convertRange;
     to["Mod"] = convertMod;
     to["CumSum"] = convertCumSum;
+    to["ScatterND"] = convertScatterND;
 }
 
 } // namespace thaw::importer

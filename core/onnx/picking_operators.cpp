@@ -10,6 +10,8 @@ namespace {
 
 /// Up to this many places without a pattern are slices that are joined, and more are looked up.
 constexpr Index kMostSlices = 4;
+/// A weight that is only put into another order can be followed through slices.
+constexpr Index kMostSlicesOfWeight = 64;
 
 /// With size 1 along each axis on which constant indices only repeat themselves.
 View withoutRepeats(Net& net, View indices) {
@@ -236,7 +238,7 @@ Operands convertGather(const Call& call) {
     if (count == 0 || (regular && regular->runs.size() <= 1)) {
         const Index step = count > 1 ? indices[1] - indices[0] : 1;
         result = part(call, x, axis, count > 0 ? indices[0] : 0, count, step);
-    } else if (count > kMostSlices && !call.net.known(x.view)) {
+    } else if (count > (call.net.known(x.view) ? kMostSlicesOfWeight : kMostSlices)) {
         call.requireWithinExample(x, axis);
         std::vector<Index> order = ascending(x.rank());
         std::swap(order[0], order[axis]);

@@ -203,6 +203,10 @@ private slots:
             "y = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(x, weight, bias)", "6 16");
         row("named whole numbers", "int64[3] mask = {1, 0, 2}", "y = Mul(x, mask)",
             "1 0 6 -4 0 12");
+        row("scattered constant", "int64[2, 1] i = {-1, 0}",
+            "c = Constant<value = float[3] {1, 1, 1}>() v = Constant<value = float[2] {2, 3}>() "
+            "s = ScatterND(c, i, v) y = Mul(x, s)",
+            "3 -2 6 -12 5 12");
         row("known branch", "int64 one = {1}",
             "c = Equal(one, one) y = If(c) <then_branch = a () => (float t) { t = Abs(x) }, "
             "else_branch = b () => (float e) { e = Neg(x) }>",
@@ -233,6 +237,25 @@ private slots:
         QVERIFY(model.weights.contains("codes"));
         QVERIFY(
             near(outputOf(model, tensorOf({2, 3}, "1 -2 3 4 0 1")), tensorOf({2, 2}, "5 6 1 2")));
+    }
+
+    void manyPicksFromAWeightAreOneLayer() {
+        const Scratch scratch;
+        Shape places;
+        for (Index i = 0; i < 100; ++i) {
+            places.push_back(i * i % 3);
+        }
+        const ImportedModel model =
+            importBytes(scratch, onnxFromText(fmt::format(R"(
+            g (float[N, 1] x) => (float y) <float[3, 1] table = {{5, 7, 9}}> {{
+                i = Constant<value = int64[100] {{{}}}>() b = Gather(table, i)
+                row = Transpose(b) y = Add(x, row) }})",
+                                                          fmt::join(places, ", "))));
+        QVERIFY(model.document.at("model").at("layers").asArray().size() < 10);
+        const Tensor y = outputOf(model, tensorOf({1, 1}, "1"));
+        QCOMPARE(y.size(), 100);
+        QVERIFY(std::ranges::equal(y.values, places, std::equal_to(), {},
+                                   [](Index i) { return 6 + 2 * i; }));
     }
 
     void inlinesFunctions() {
