@@ -82,7 +82,12 @@ void gatherFrom(const Stored* stored, const Selection& selection, const FieldInf
                 __builtin_prefetch(coming + at);
             }
         }
-        treatInto(stored + selection.storedRow(examples[i]) * size, size, info, out);
+        const Stored* example = stored + selection.storedRow(examples[i]) * size;
+        if (std::is_same_v<Stored, float> && !info.rescaled) {
+            std::copy_n(example, size, out);
+        } else {
+            treatInto(example, size, info, out);
+        }
     }
 }
 

@@ -12,6 +12,22 @@ using Index = std::int64_t;
 /// An entry of a table of positions, in floats.
 using Offset = std::int32_t;
 
+/// The stretches of memory from which b is packed next. A product fetches them as it works.
+struct Lookahead {
+    const float* first = nullptr;
+    Index count = 0;
+    Index length = 0;
+    Index step = 0;
+};
+
+/// One that a PanelProduct uses up at an even pace.
+struct Fetching : Lookahead {
+    static constexpr Index kEvery = 32; ///< Steps in the depth of a tile.
+
+    Index lines = 0;  ///< Each time.
+    Index within = 0; ///< The first stretch.
+};
+
 /// c = a * b for one panel of b: at most Kernels::panelWidth columns. Each element is one chain of
 /// multiply-adds in order of depth, so its bits do not depend on its row.
 struct PanelProduct {
@@ -32,14 +48,7 @@ struct PanelProduct {
     const float* bias = nullptr;   ///< One a column; unused when accumulating.
     bool accumulate = false;
     const float* addend = nullptr; ///< Is only fetched, for a Finish. It is laid out as c.
-};
-
-/// The stretches of memory from which b is packed next. A product fetches them as it works.
-struct Lookahead {
-    const float* first = nullptr;
-    Index count = 0;
-    Index length = 0;
-    Index step = 0;
+    Fetching* fetching = nullptr;  ///< Only for pairs.
 };
 
 /// c = a * b for one chunk of a strip of b, leaving out the zeros of a: at most Kernels::stripWidth

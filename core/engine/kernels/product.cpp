@@ -15,7 +15,7 @@ constexpr Index kMostBlock = Index{96} * 1024;
 constexpr Index kMostTurnedDepth = 128;
 
 /// Fewer rows than these are not worth packing a panel of b for a second time.
-constexpr Index kLeastRows = 192;
+constexpr Index kLeastRows = 768;
 
 Region wholeOf(const Product& p) {
     return {{0, p.rows}, {0, p.columns}, {0, p.depth}};
@@ -146,14 +146,10 @@ void multiply(Cpu& cpu, const Product& product) {
         (byColumns ? region.columns : region.rows) = part;
         way(kernels, product, region, cpu.workspace(part.number));
     };
-    const Index grain =
-        byColumns ? std::max(panels / (4 * parts), Index{1}) * width
-                  : roundUp(evenPiece(count, std::max(count / (4 * parts), kLeastRows)), 24);
-    if (byColumns || count >= 2 * parts * grain) {
-        cpu.splitFreely(count, grain, cost / static_cast<double>(count), multiplyShare);
-    } else {
-        cpu.split(count, cost / static_cast<double>(count), multiplyShare);
-    }
+    const Index pieces = parts * std::clamp<Index>(count / parts / kLeastRows, 1, 4);
+    const Index grain = byColumns ? std::max(panels / (2 * parts), Index{1}) * width
+                                  : roundUp(piecesOf(count, pieces), 2);
+    cpu.splitFreely(count, grain, cost / static_cast<double>(count), multiplyShare);
 }
 
 void multiplyOverBatch(Cpu& cpu, const Product& product) {
@@ -183,8 +179,9 @@ void multiplyOverBatch(Cpu& cpu, const Product& product) {
     cpu.addUp(pieces, size, product.c);
 }
 
-void multiplyInPart(const Cpu& cpu, int part, const Product& product) {
-    multiplyRegion(cpu.kernels(), product, wholeOf(product), cpu.workspace(part));
+void multiplyInPart(const Cpu& cpu, int part, const Product& product, bool mayRound) {
+    (mayRound ? regionWay(cpu, product) : multiplyRegion)(cpu.kernels(), product, wholeOf(product),
+                                                          cpu.workspace(part));
 }
 
 } // namespace thaw

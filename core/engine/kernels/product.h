@@ -37,7 +37,7 @@ void multiply(Cpu& cpu, const Product& product);
 /// pieces. It only writes c, whose rows fill one block of memory.
 void multiplyOverBatch(Cpu& cpu, const Product& product);
 
-/// On the calling thread alone, from within the given part of a split. It never rounds.
-void multiplyInPart(const Cpu& cpu, int part, const Product& product);
+/// On the calling thread alone, from within the given part of a split.
+void multiplyInPart(const Cpu& cpu, int part, const Product& product, bool mayRound = false);
 
 } // namespace thaw

@@ -27,6 +27,15 @@ inline Index evenPiece(Index count, Index most) {
 void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), const Product& p,
                   PanelProduct tile, Index row, Index column, bool last);
 
+/// The memory of a block of a matrix.
+inline Lookahead lookahead(Matrix block, Index rows, Index columns) {
+    if (rows == 0 || columns == 0) {
+        return {};
+    }
+    return block.columnStep == 1 ? Lookahead{block.data, rows, columns, block.rowStep}
+                                 : Lookahead{block.data, columns, rows, block.columnStep};
+}
+
 /// In bfloat16.
 void multiplyRounded(const Kernels& kernels, const Product& p, const Region& region,
                      float* workspace);

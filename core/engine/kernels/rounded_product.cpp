@@ -7,7 +7,7 @@ namespace thaw {
 
 namespace {
 
-constexpr Index kMostRoundedDepth = 512;
+constexpr Index kMostRoundedDepth = 256;
 
 /// Calls use(start, length) for each stretch of places that follow each other.
 template <typename Use>
@@ -74,12 +74,33 @@ void roundBlockOfA(const Kernels& kernels, const Product& p, Index row, Part dep
     }
 }
 
+Matrix panelAt(const Product& p, Index k, Index column) {
+    return p.packedB == nullptr
+               ? p.b.from(k, column)
+               : Matrix{p.packedB->panel(column), p.packedB->step(column)}.from(p.packedRow + k, 0);
+}
+
+/// Rounding waits for memory, so the panel after this one is fetched while `tile` is multiplied.
+Fetching panelAfter(const Kernels& kernels, const Product& p, const Region& region, Part depth,
+                    Index column, const PanelProduct& tile) {
+    if ((column += kernels.panelWidth) >= region.columns.end) {
+        column = region.columns.begin;
+        depth = {depth.end, std::min(depth.end + depth.size(), region.depth.end)};
+    }
+    if (depth.size() == 0) {
+        return {};
+    }
+    constexpr Index kMostLines = 16;
+    const Lookahead next = lookahead(panelAt(p, depth.begin, column), depth.size(),
+                                     std::min(kernels.panelWidth, region.columns.end - column));
+    const Index times = piecesOf(tile.rows, 6) * piecesOf(tile.depth, Fetching::kEvery);
+    return {next,
+            std::min(piecesOf(next.count * piecesOf(next.length, kLineFloats), times), kMostLines)};
+}
+
 void roundPanelOfB(const Kernels& kernels, const Product& p, Part depth, Index column, float* room,
                    PanelProduct& tile) {
-    const Matrix b = p.packedB == nullptr
-                         ? p.b.from(depth.begin, column)
-                         : Matrix{p.packedB->panel(column), p.packedB->step(column)}.from(
-                               p.packedRow + depth.begin, 0);
+    const Matrix b = panelAt(p, depth.begin, column);
     tile.b = room;
     tile.bStep = roundUp(tile.columns, kernels.vectorWidth);
     if (b.columnStep == 1) {
@@ -102,7 +123,8 @@ void multiplyRounded(const Kernels& kernels, const Product& p, const Region& reg
     const Index depthBlock = roundUp(evenPiece(region.depth.size(), kMostRoundedDepth), 2);
     const Index mostRows = 3 * kThird / 2 / oddLines(depthBlock / 2) / 24 * 24;
     const Index rowBlock = roundUp(evenPiece(region.rows.size(), mostRows), 24);
-    PanelProduct tile;
+    Fetching fetching;
+    PanelProduct tile{.fetching = &fetching};
     for (Index row = region.rows.begin; row < region.rows.end; row += rowBlock) {
         tile.rows = std::min(rowBlock, region.rows.end - row);
         for (Index k = region.depth.begin; k < region.depth.end; k += depthBlock) {
@@ -114,6 +136,7 @@ void multiplyRounded(const Kernels& kernels, const Product& p, const Region& reg
                  column += kernels.panelWidth) {
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
                 roundPanelOfB(kernels, p, depth, column, workspace, tile);
+                fetching = panelAfter(kernels, p, region, depth, column, tile);
                 multiplyInto(kernels, kernels.multiplyPairs, p, tile, row, column,
                              depth.end == region.depth.end);
             }

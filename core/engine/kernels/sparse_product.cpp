@@ -10,15 +10,6 @@ namespace {
 
 constexpr Index kChunk = StripProduct::kChunkDepth;
 
-/// The memory of a piece of b.
-Lookahead lookahead(Matrix b, Index depth, Index columns) {
-    if (depth == 0 || columns == 0) {
-        return {};
-    }
-    return b.columnStep == 1 ? Lookahead{b.data, depth, columns, b.rowStep}
-                             : Lookahead{b.data, columns, depth, b.columnStep};
-}
-
 /// The most rows of a in a block, whose zeros are found once for all strips of b.
 Index mostRowsOfBlock(const Product& p) {
     constexpr Index kCachedRows = 256; // Their sums stay in the second-level cache.

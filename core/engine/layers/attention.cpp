@@ -49,7 +49,7 @@ public:
         m_in.forward(cpu, pass.input(), rows(), pass.kept());
         forEachHead(pass, [&](int part, const Head& head) {
             const Triple<const float> qkv = head.in<const float>(pass.kept());
-            multiplyInPart(cpu, part, pairs({qkv.query, 3 * m_width}, qkv.key, head.shares));
+            multiplyHead(cpu, part, pairs({qkv.query, 3 * m_width}, qkv.key, head.shares));
             for (Index row = 0; row < m_steps; ++row) {
                 float* shares = head.shares + row * m_steps;
                 const Index seen = m_causal ? row + 1 : m_steps;
@@ -57,9 +57,9 @@ public:
                 pass.kernels().softmax(shares, shares, seen);
                 std::fill(shares + seen, shares + m_steps, 0.0F);
             }
-            multiplyInPart(cpu, part,
-                           mix({head.shares, m_steps}, {qkv.value, 3 * m_width},
-                               pass.kept() + 3 * size() + head.inRows, m_width));
+            multiplyHead(cpu, part,
+                         mix({head.shares, m_steps}, {qkv.value, 3 * m_width},
+                             pass.kept() + 3 * size() + head.inRows, m_width));
         });
         m_out.forward(cpu, pass.kept() + 3 * size(), rows(), pass.output(), pass.finish);
     }
@@ -129,6 +129,10 @@ private:
         });
     }
 
+    static void multiplyHead(const Cpu& cpu, int part, const Product& product) {
+        multiplyInPart(cpu, part, product, true);
+    }
+
     /// The dot product of each time step of `a` with each of `triples`.
     Product pairs(Matrix a, const float* triples, float* out) const {
         return {.rows = m_steps,
@@ -157,15 +161,14 @@ private:
         const Triple<float> gradients = head.in(pass.scratch());
         const Matrix gathered{pass.scratch() + 3 * size() + head.inRows, m_width};
         float* scores = pass.scratch() + 4 * size() + part * m_steps * m_steps;
-        multiplyInPart(cpu, part, mix({head.shares, 1, m_steps}, gathered, gradients.value, step));
-        multiplyInPart(cpu, part, pairs(gathered, qkv.value, scores));
+        multiplyHead(cpu, part, mix({head.shares, 1, m_steps}, gathered, gradients.value, step));
+        multiplyHead(cpu, part, pairs(gathered, qkv.value, scores));
         for (Index at = 0; at < m_steps * m_steps; at += m_steps) {
             pass.kernels().softmaxBack(head.shares + at, scores + at, scores + at, m_steps);
         }
         pass.kernels().pointwise(scaling(), scores, scores, m_steps * m_steps);
-        multiplyInPart(cpu, part, mix({scores, m_steps}, {qkv.key, step}, gradients.query, step));
-        multiplyInPart(cpu, part,
-                       mix({scores, 1, m_steps}, {qkv.query, step}, gradients.key, step));
+        multiplyHead(cpu, part, mix({scores, m_steps}, {qkv.key, step}, gradients.query, step));
+        multiplyHead(cpu, part, mix({scores, 1, m_steps}, {qkv.query, step}, gradients.key, step));
     }
 
     Index m_batch;

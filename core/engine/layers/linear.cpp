@@ -9,6 +9,8 @@ namespace {
 // From so many rows on it pays to pack all the weights ahead: if they have changed, and if not.
 constexpr Index kManyRows = 1024;
 constexpr Index kSeveralRows = 256;
+/// Weights that have not changed are packed for any rows, if a second copy is no burden.
+constexpr Index kFewWeights = Index{1} << 20;
 
 } // namespace
 
@@ -53,9 +55,9 @@ Product Linear::productOn(Cpu& cpu, bool forward, const float* from, Index rows,
     const std::uint64_t version = m_weight->version();
     const bool settled =
         std::exchange((forward ? m_forward : m_backward).lastUsed, version) == version;
-    Product product = productFor(cpu, forward,
-                                 rows >= (settled ? kSeveralRows : kManyRows) &&
-                                     !roundsOperands(cpu, m_inputs, m_outputs));
+    const bool pays =
+        settled ? rows >= kSeveralRows || m_weight->size() <= kFewWeights : rows >= kManyRows;
+    Product product = productFor(cpu, forward, pays && !roundsOperands(cpu, m_inputs, m_outputs));
     product.rows = rows;
     product.a.data = from;
     product.c = to;

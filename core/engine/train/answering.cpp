@@ -122,13 +122,15 @@ Answers answer(const Answerer& model, const std::vector<GivenInput>& inputs,
         }
     }
     std::vector<RangeWatch> watches(data->info().begin(), data->info().end());
-    ModelInputs fed{{}, [&](const std::string& name, std::span<const Index> rows, float* out) {
-                        const DataInfo& fields = data->info();
-                        const auto field = static_cast<std::size_t>(
-                            std::ranges::find(fields, name, &FieldInfo::name) - fields.begin());
-                        data->gather(field, Split::Validation, rows, out);
-                        watches[field].see(rows, out);
-                    }};
+    const auto indexOf = [&fields = data->info()](const std::string& name) {
+        return static_cast<std::size_t>(std::ranges::find(fields, name, &FieldInfo::name) -
+                                        fields.begin());
+    };
+    ModelInputs fed{
+        .gather = [&](const std::string& name, std::span<const Index> rows,
+                      float* out) { data->gather(indexOf(name), Split::Validation, rows, out); },
+        .watch = [&](const std::string& name, std::span<const Index> rows,
+                     const float* values) { watches[indexOf(name)].see(rows, values); }};
     for (std::size_t index = 0; const FieldInfo& field : data->info()) {
         fed.shapes[field.name] = withBatch(count, field.shape);
         if (!answers.seen && !field.picture.empty() &&

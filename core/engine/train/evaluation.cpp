@@ -147,8 +147,15 @@ TensorMap Evaluation::run(const ModelInputs& inputs, const Names& outputs,
     const Index count = checkInputs(inputs, plan.loaded());
     const NodeSet needed = m_graph.ancestors(nodes);
     const auto gather = [&](int loaded, std::span<const Index> rows, float* out) {
-        inputs.gather(m_graph.nodes[loaded].name, rows, out);
+        const std::string& name = m_graph.nodes[loaded].name;
         const std::span<const float> values(out, m_graph.nodes[loaded].signature.output.size());
+        const Index width = std::ssize(values) / std::ssize(rows);
+        m_cpu.split(std::ssize(rows), 2 * kTouchCost * width, [&](Part part) {
+            inputs.gather(name, rows.subspan(part.begin, part.size()), out + part.begin * width);
+        });
+        if (inputs.watch) {
+            inputs.watch(name, rows, out);
+        }
         forEachIndexField(m_graph, [&](int field, Index limit, int user) {
             const auto bad =
                 field != loaded || !needed[user]
@@ -157,8 +164,8 @@ TensorMap Evaluation::run(const ModelInputs& inputs, const Names& outputs,
             if (bad != values.end()) {
                 fail({.within = m_graph.describe(field)},
                      "example {} holds {}, but {} takes whole numbers from 0 to {}",
-                     rows[(bad - values.begin()) / (values.size() / rows.size())] + 1, *bad,
-                     m_graph.describe(user), limit - 1);
+                     rows[(bad - values.begin()) / width] + 1, *bad, m_graph.describe(user),
+                     limit - 1);
             }
         });
     };

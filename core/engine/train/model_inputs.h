@@ -11,7 +11,11 @@ namespace thaw {
 /// The examples that a model is run on, which it fetches a batch at a time.
 struct ModelInputs {
     std::map<std::string, Shape, std::less<>> shapes; ///< By field, with the examples' axis.
+    /// Several threads call it at once.
     std::function<void(const std::string& field, std::span<const Index> rows, float* out)> gather;
+    /// If there is one, it is shown each whole batch.
+    std::function<void(const std::string& field, std::span<const Index> rows, const float* values)>
+        watch;
 
     /// The tensors must outlive it.
     static ModelInputs of(const TensorMap& tensors) {

@@ -22,6 +22,16 @@ THAW_INLINE Vec addTerm(Vec a, Vec b, Vec sum) {
     return fused(a, b, sum);
 }
 
+THAW_INLINE void fetchSome(Fetching& f) {
+    for (Index line = 0; line < f.lines && f.count > 0; ++line) {
+        __builtin_prefetch(f.first + f.within, 0, 2);
+        if ((f.within += 16) >= f.length) {
+            f.within = 0;
+            f.first += --f.count > 0 ? f.step : 0;
+        }
+    }
+}
+
 /// The rows from `first` on, Rows of them, times the panel. A `Plain` one fills its vectors and has
 /// no table for c, which spares a shallow product many branches.
 template <int Rows, int Vectors, Reading How, bool Plain = false>
@@ -48,16 +58,23 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
     const Index bStep = p.bStep;
     const Index aStep = p.aDepthStep;
     const Offset* depths = p.aDepths;
-    for (Index k = 0, depth = p.depth, stepped = 0; k < depth; ++k, b += bStep, stepped += aStep) {
-        const Index offset = How == Reading::Tables ? depths[k] : stepped;
-        Vec panel[Vectors];
-        THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
-            panel[v] = load(b + v * kWidth);
+    for (Index k = 0, stepped = 0; k < p.depth;) {
+        Index end = p.depth;
+        if (How == Reading::Pairs && p.fetching != nullptr) {
+            end = lesser(end, k + Fetching::kEvery);
+            fetchSome(*p.fetching);
         }
-        THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-            const Vec factor = splat(a[row][offset]);
+        for (; k < end; ++k, b += bStep, stepped += aStep) {
+            const Index offset = How == Reading::Tables ? depths[k] : stepped;
+            Vec panel[Vectors];
             THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
-                sums[row][v] = addTerm<How>(factor, panel[v], sums[row][v]);
+                panel[v] = load(b + v * kWidth);
+            }
+            THAW_UNROLL for (int row = 0; row < Rows; ++row) {
+                const Vec factor = splat(a[row][offset]);
+                THAW_UNROLL for (int v = 0; v < Vectors; ++v) {
+                    sums[row][v] = addTerm<How>(factor, panel[v], sums[row][v]);
+                }
             }
         }
     }
