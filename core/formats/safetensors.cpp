@@ -188,34 +188,6 @@ StreamedFile openSafetensors(const std::filesystem::path& file) {
     return contents;
 }
 
-TensorFile readSafetensors(ByteSource& source) {
-    TensorDirectory directory = readDirectory(source);
-    double bytes = 0;
-    for (const TensorEntry& entry : directory.entries) {
-        bytes += static_cast<double>(elementCount(entry.shape)) * sizeof(float);
-    }
-    requireMemory(bytes, source.place(), "reading it");
-    TensorFile contents{.metadata = std::move(directory.metadata)};
-    for (const TensorEntry& entry : directory.entries) {
-        const std::optional<ElementType>& type = tensorType(entry.type).number;
-        if (!type) {
-            fail(source.place().in(fmt::format("tensor \"{}\"", entry.name)),
-                 "expected the type F16, BF16, F32, F64 or an integer, found \"{}\"", entry.type);
-        }
-        contents.tensors[entry.name] = readElements(source, {*type, entry.shape}).toTensor();
-    }
-    requireEnd(source);
-    return contents;
-}
-
-TensorFile readSafetensors(const std::filesystem::path& file) {
-    return readSafetensors(*openBytes(file));
-}
-
-std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file) {
-    return readDirectory(*openBytes(file)).metadata;
-}
-
 std::string checksumOf(const StreamedFile& contents, std::string_view leftOut) {
     Hasher hasher;
     for (const auto& [key, text] : contents.metadata) {
@@ -230,11 +202,6 @@ std::string checksumOf(const StreamedFile& contents, std::string_view leftOut) {
         tensor.forEachPiece([&](std::string_view bytes) { hasher.add(bytes); });
     }
     return hasher.digest();
-}
-
-void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
-                      const Progress& progress) {
-    streamSafetensors(file, {streamsOf(contents.tensors), contents.metadata}, progress);
 }
 
 void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,

@@ -11,34 +11,21 @@
 
 namespace thaw {
 
-struct TensorFile {
-    TensorMap tensors; ///< Whatever their type in the file, as float32.
-    std::map<std::string, std::string> metadata;
-};
-
-/// The same, with numbers that are fetched when they are needed.
+/// Its numbers are fetched when they are needed.
 struct StreamedFile {
     TensorStreams tensors;
     std::map<std::string, std::string> metadata;
 };
 
-/// Checks every offset before it is used.
-TensorFile readSafetensors(const std::filesystem::path& file);
-TensorFile readSafetensors(ByteSource& source);
-
-/// Reads the header, and keeps the file open for as long as a stream of it lives.
+/// Reads the header, checks every offset, and keeps the file open for as long as a stream of it
+/// lives.
 StreamedFile openSafetensors(const std::filesystem::path& file);
-
-/// Reads no more than the header.
-std::map<std::string, std::string> readSafetensorsMetadata(const std::filesystem::path& file);
 
 /// A hash of every name, shape, number and metadata entry but the one called `leftOut`, under
 /// which a file can therefore keep it.
 std::string checksumOf(const StreamedFile& contents, std::string_view leftOut);
 
-/// These are atomic. The same contents give the same bytes.
-void writeSafetensors(const std::filesystem::path& file, const TensorFile& contents,
-                      const Progress& progress = {});
+/// Atomic. The same contents give the same bytes.
 void streamSafetensors(const std::filesystem::path& file, const StreamedFile& contents,
                        const Progress& progress = {}, Readers readers = Readers::all);
 

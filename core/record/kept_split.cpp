@@ -22,7 +22,7 @@ Value splitKeysOf(const Value& document) {
 }
 
 std::optional<KeptSplit> splitOfFile(const std::filesystem::path& file) {
-    const auto metadata = readSafetensorsMetadata(file);
+    const auto metadata = openSafetensors(file).metadata;
     const auto part = [&](const char* key) { return parseJson(metadata.at(key), file.string()); };
     if (metadata.contains(kSplitKey)) {
         const Value stored = part(kSplitKey);

@@ -108,7 +108,7 @@ void renameRun(const fs::path& run, const std::string& name) {
 
 Experiment runExperiment(const fs::path& run) {
     if (kindOfPath(run) == PathKind::Checkpoint) {
-        return parseExperiment(readSafetensorsMetadata(run)["thaw.experiment"], run);
+        return parseExperiment(openSafetensors(run).metadata["thaw.experiment"], run);
     }
     const std::optional<std::string> text = readRunExperiment(run);
     if (text) {

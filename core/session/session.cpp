@@ -177,27 +177,6 @@ std::string Session::bookmark() {
     return m_sequencer.bookmark();
 }
 
-Checkpoint Session::checkpointAt(std::int64_t step) {
-    sync();
-    Names steps;
-    std::string problem;
-    for (const CheckpointEntry entry : listCheckpoints(m_folder)) {
-        try {
-            if (entry.step == step) {
-                return readCheckpoint(checkpointFile(m_folder, entry));
-            }
-            steps.push_back(std::to_string(entry.step));
-        } catch (const Error& error) {
-            problem = error.what();
-        }
-    }
-    steps.erase(std::ranges::unique(steps).begin(), steps.end());
-    fail({m_folder.string()}, "has no checkpoint of step {}{}", step,
-         !problem.empty() ? " that is intact: " + problem
-         : steps.empty()  ? ""
-                          : ", but of " + listNames(steps, 20));
-}
-
 void Session::close(bool checkpoint) {
     if (m_recorder != nullptr) {
         m_recorder->finish(checkpoint);

@@ -163,9 +163,6 @@ public:
     /// best now outlasts the next bookmark.
     std::string bookmark();
 
-    /// Of that very step. Throws if the run has none that is intact.
-    Checkpoint checkpointAt(std::int64_t step);
-
     /// Writes all that waits and, if `checkpoint`, an automatic one; and lets go of the run. If it
     /// throws, the session is still open.
     void close(bool checkpoint = true);

@@ -1,12 +1,12 @@
 #include "core/base/cpu_settings.h"
 #include "core/formats/npy.h"
-#include "core/formats/safetensors.h"
 #include "core/record/run_folder.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"
 #include "tests/support/steered_experiment.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

@@ -1,8 +1,8 @@
 #include "core/base/cpu_settings.h"
-#include "core/formats/safetensors.h"
 #include "tests/support/paths.h"
 #include "tests/support/program.h"
 #include "tests/support/scratch.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

@@ -2,10 +2,10 @@
 #include "core/formats/array_file.h"
 #include "core/formats/npy.h"
 #include "core/formats/npz.h"
-#include "core/formats/safetensors.h"
 #include "tests/support/array_bytes.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 
@@ -29,8 +29,8 @@ Floats numbersIn(const std::string& bytes) {
 
 TensorFile tensorsIn(const std::string& header, const std::string& numbers) {
     const std::string bytes = littleEndianBytes(header.size(), 8) + header + numbers;
-    MemorySource source(bytes, {"w.safetensors"});
-    return readSafetensors(source);
+    const Scratch scratch;
+    return readSafetensors(scratch.write("w.safetensors", bytes));
 }
 
 template <typename Number>

@@ -1,11 +1,11 @@
 // An import gives the file's function and its gradients, or is refused.
 #include "core/base/files.h"
 #include "core/formats/array_file.h"
-#include "core/formats/safetensors.h"
 #include "tests/core/onnx/imported.h"
 #include "tests/core/onnx/onnx_text.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

@@ -3,12 +3,12 @@
 #include "core/engine/train/predictor.h"
 #include "core/engine/train/trainer.h"
 #include "core/formats/array_file.h"
-#include "core/formats/safetensors.h"
 #include "tests/core/onnx/imported.h"
 #include "tests/core/onnx/onnx_text.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
 #include "tests/support/scratch.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
 #include "core/engine/layers/catalogue.h"
+#include "core/engine/train/trainer.h"
 #include "core/formats/array_file.h"
 #include "core/onnx/export.h"
 #include "tests/core/engine/layers/gradient_cases.h"

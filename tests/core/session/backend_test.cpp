@@ -1,5 +1,4 @@
 #include "core/experiment/start_steering.h"
-#include "core/formats/safetensors.h"
 #include "core/formats/toml.h"
 #include "core/record/metrics_reader.h"
 #include "core/record/metrics_row.h"
@@ -8,6 +7,7 @@
 #include "core/session/script_run.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
+#include "tests/support/tensor_files.h"
 #include "tests/support/weights_host.h"
 
 using namespace thaw;

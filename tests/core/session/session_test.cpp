@@ -1,11 +1,11 @@
 #include "core/engine/train/make_trainer.h"
 #include "core/formats/npy.h"
-#include "core/formats/safetensors.h"
 #include "core/record/checkpoint.h"
 #include "core/record/checkpoint_folder.h"
 #include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

@@ -1,12 +1,12 @@
 #include "core/engine/train/inspection.h"
 #include "core/engine/train/make_trainer.h"
-#include "core/formats/safetensors.h"
 #include "core/record/checkpoint.h"
 #include "core/session/run_start.h"
 #include "core/session/run_view.h"
 #include "tests/core/session/steered_run.h"
 #include "tests/support/errors.h"
 #include "tests/support/paths.h"
+#include "tests/support/tensor_files.h"
 
 #include <QTest>
 

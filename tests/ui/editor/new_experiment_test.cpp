@@ -1,6 +1,7 @@
 #include "core/base/files.h"
 #include "core/base/random.h"
 #include "core/data/data.h"
+#include "core/engine/train/trainer.h"
 #include "core/formats/npy.h"
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"
@@ -119,6 +120,15 @@ float lossLeft(Trainer& trainer, int steps) {
     return lossAfter(steps) / first;
 }
 
+SharedTensors weightsDrawnFor(const Experiment& experiment) {
+    SharedTensors weights;
+    for (const auto& [name, tensor] : Trainer(experiment, Data::load(experiment.data)).weights()) {
+        weights[name] = {tensor.shape,
+                         std::vector<double>(tensor.values.begin(), tensor.values.end())};
+    }
+    return weights;
+}
+
 /// What importing gives for a small classifier of five classes that takes channels last.
 std::shared_ptr<const ImportedModel> pretrained() {
     const Experiment experiment = parseExperiment(R"(format = 1
@@ -138,11 +148,10 @@ prediction = "fc"
 target = "y"
 )",
                                                   "/model.toml");
-    return std::make_shared<ImportedModel>(
-        ImportedModel{experiment.document,
-                      Trainer(experiment, Data::load(experiment.data), {.threads = 1}).weights(),
-                      {{"input", {8, 8, 3}}},
-                      {{"fc", {5}, "fc"}}});
+    return std::make_shared<ImportedModel>(ImportedModel{experiment.document,
+                                                         weightsDrawnFor(experiment),
+                                                         {{"input", {8, 8, 3}}},
+                                                         {{"fc", {5}, "fc"}}});
 }
 
 } // namespace
@@ -310,7 +319,8 @@ private slots:
         writeExperiment(offer, recipe, scratch / "tuned.toml");
         const auto trainer = trainerOf(scratch / "tuned.toml");
         QVERIFY(lossLeft(*trainer, 200) < 0.9);
-        QVERIFY(trainer->weights().at("body.weight") == recipe.imported->weights.at("body.weight"));
+        QVERIFY(trainer->weights().at("body.weight") ==
+                copyOf(streamsOf(recipe.imported->weights)).at("body.weight"));
         QCOMPARE(trainer->weights().at("fc.weight").shape, (Shape{3, 32}));
     }
 
@@ -396,7 +406,7 @@ target = 0
 )",
                                                "/model.toml");
         *model = {two.document,
-                  Trainer(two, Data::load(two.data), {.threads = 1}).weights(),
+                  weightsDrawnFor(two),
                   {{"input", {2}}},
                   {{"sort", {2}, "sort"}, {"price", {1}, "price"}}};
         const DataOffer offer = offerData({writeHouses(scratch)});

@@ -1,4 +1,5 @@
 #include "core/data/data.h"
+#include "core/engine/train/trainer.h"
 #include "core/formats/sound.h"
 #include "tests/support/errors.h"
 #include "tests/ui/panels/bench.h"

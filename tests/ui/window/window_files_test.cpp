@@ -1,9 +1,9 @@
 #include "core/base/files.h"
 #include "core/engine/train/make_trainer.h"
 #include "core/experiment/examples.h"
-#include "core/formats/safetensors.h"
 #include "core/onnx/import.h"
 #include "tests/support/errors.h"
+#include "tests/support/tensor_files.h"
 #include "tests/ui/window/live_window.h"
 #include "ui/kit/text.h"
 #include "ui/kit/theme.h"
@@ -61,7 +61,7 @@ private slots:
         QVERIFY(exportsTo(live, "Weights", live.scratch / "weights.safetensors"));
         QVERIFY(readSafetensors(live.scratch / "weights.safetensors").tensors == weights);
         QVERIFY(exportsTo(live, "ONNX model", live.scratch / "model.onnx"));
-        QVERIFY(convertOnnx(live.scratch / "model.onnx").weights == weights);
+        QVERIFY(copyOf(streamsOf(convertOnnx(live.scratch / "model.onnx").weights)) == weights);
         QVERIFY(exportsTo(live, "Checkpoint", live.scratch / "saved.safetensors"));
         QVERIFY(exportsTo(live, "Experiment", live.scratch / "steered.toml"));
 

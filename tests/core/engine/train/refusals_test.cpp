@@ -1,7 +1,7 @@
 #include "core/base/random.h"
-#include "core/formats/safetensors.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
+#include "tests/support/tensor_files.h"
 #include "tests/support/trainers.h"
 
 #include <QTest>
