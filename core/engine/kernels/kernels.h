@@ -12,6 +12,46 @@ using Index = std::int64_t;
 /// An entry of a table of positions, in floats.
 using Offset = std::int32_t;
 
+/// A function of each number alone, with up to two constants.
+struct Pointwise {
+    enum class Kind {
+        Relu,
+        LeakyRelu, ///< a: the slope
+        Tanh,
+        Sigmoid,
+        Gelu,
+        GeluTanh,
+        Silu,
+        Elu, ///< a: alpha
+        Softplus,
+        HardSigmoid,
+        HardSwish,
+        Clamp,  ///< between a and b
+        Affine, ///< a * x + b
+        Exp,
+        Log,
+        Sqrt,
+        Abs,
+        Square,
+    };
+
+    Kind kind = Kind::Relu;
+    float a = 0;
+    float b = 0;
+};
+
+enum class Arithmetic { Add, Subtract, Multiply, Divide };
+
+/// The work of elementwise layers on numbers that another layer has just made, before they leave
+/// its registers or the cache. The stages come in this order, and give the bits of those layers'
+/// own kernels. Any may be absent.
+struct Finish {
+    const float* scale = nullptr;  ///< x * scale + shift, with one of each a column.
+    const float* shift = nullptr;  ///< Only Kernels::finish takes a scale without one.
+    const float* addend = nullptr; ///< It is laid out as the result.
+    const Pointwise* function = nullptr;
+};
+
 /// The stretches of memory from which b is packed next. A product fetches them as it works.
 struct Lookahead {
     const float* first = nullptr;
@@ -47,8 +87,8 @@ struct PanelProduct {
     const Offset* cRows = nullptr; ///< Replaces cStep.
     const float* bias = nullptr;   ///< One a column; unused when accumulating.
     bool accumulate = false;
-    const float* addend = nullptr; ///< Is only fetched, for a Finish. It is laid out as c.
-    Fetching* fetching = nullptr;  ///< Only for pairs.
+    Finish finish;                ///< Not with `cRows`.
+    Fetching* fetching = nullptr; ///< Only for pairs.
 };
 
 /// c = a * b for one chunk of a strip of b, leaving out the zeros of a: at most Kernels::stripWidth
@@ -66,6 +106,7 @@ struct StripProduct {
     Index cStep = 0;
     const float* bias = nullptr;
     bool accumulate = false;
+    Finish finish;
     Lookahead ahead;
 };
 
@@ -94,46 +135,6 @@ struct Tiles {
     Index channels = 0;
     Index tileStep = 0; ///< Within a plane.
     Index planeStep = 0;
-};
-
-/// A function of each number alone, with up to two constants.
-struct Pointwise {
-    enum class Kind {
-        Relu,
-        LeakyRelu, ///< a: the slope
-        Tanh,
-        Sigmoid,
-        Gelu,
-        GeluTanh,
-        Silu,
-        Elu, ///< a: alpha
-        Softplus,
-        HardSigmoid,
-        HardSwish,
-        Clamp,  ///< between a and b
-        Affine, ///< a * x + b
-        Exp,
-        Log,
-        Sqrt,
-        Abs,
-        Square,
-    };
-
-    Kind kind = Kind::Relu;
-    float a = 0;
-    float b = 0;
-};
-
-enum class Arithmetic { Add, Subtract, Multiply, Divide };
-
-/// The work of elementwise layers on a block of rows that another layer has just made, while it is
-/// in the nearest cache. The stages come in this order, and give the bits of those layers' own
-/// kernels. Any may be absent.
-struct Finish {
-    const float* scale = nullptr;  ///< x * scale + shift, with one of each a column.
-    const float* shift = nullptr;  ///< It needs a scale.
-    const float* addend = nullptr; ///< It is laid out as the result.
-    const Pointwise* function = nullptr;
 };
 
 /// Rows that lie `step` apart, or else where a table says.
@@ -256,8 +257,9 @@ struct Kernels {
     void (*depthwiseBack)(const PixelWindows& windows, const float* x, const float* dy,
                           float* sums) = nullptr;
     /// The same two for one row, which reuse each pixel that they load. Not in the portable build.
+    /// A transposed row takes no finish.
     void (*slide)(const SlidingRow& row, const float* weights, const float* bias,
-                  float* y) = nullptr;
+                  const Finish& finish, float* y) = nullptr;
     void (*slideBack)(const SlidingRow& row, const float* dy, float* sums) = nullptr;
 
     /// These three are null unless the processor multiplies bfloat16. Two such numbers that follow

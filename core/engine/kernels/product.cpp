@@ -78,7 +78,7 @@ void multiplyRegion(const Kernels& kernels, const Product& p, const Region& regi
                  column += kernels.panelWidth) {
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
                 selectPanel(kernels, p, k, column, workspace, tile);
-                multiplyInto(kernels, kernels.multiplyPanel, p, tile, row, column,
+                multiplyInto(kernels.multiplyPanel, p, tile, row, column,
                              k + depthBlock >= region.depth.end);
             }
             k += depthBlock;
@@ -93,27 +93,14 @@ auto regionWay(const Cpu& cpu, const Product& p) {
 
 } // namespace
 
-void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), const Product& p,
-                  PanelProduct tile, Index row, Index column, bool last) {
+void multiplyInto(void (*kernel)(const PanelProduct&), const Product& p, PanelProduct& tile,
+                  Index row, Index column, bool last) {
     tile.cStep = p.rowStepOfC();
     tile.cRows = p.cRows != nullptr ? p.cRows + row : nullptr;
     tile.c = p.c + (p.cRows != nullptr ? 0 : row * tile.cStep) + column;
     tile.bias = p.bias != nullptr ? p.bias + column : nullptr;
-    if (!last || !doesAnything(p.finish)) {
-        kernel(tile);
-        return;
-    }
-    constexpr Index kFinishedRows = 24;
-    for (const Index end = row + tile.rows; row < end; row += tile.rows) {
-        tile.rows = end - row < 2 * kFinishedRows ? end - row : kFinishedRows;
-        tile.addend = finishFrom(p.finish, row, column, tile.cStep).addend;
-        kernel(tile);
-        finishBlock(kernels, p.finish, p.c, tile.cStep, {row, row + tile.rows},
-                    {column, column + tile.columns});
-        tile.c += tile.rows * tile.cStep;
-        tile.a += tile.aRows == nullptr ? tile.rows * tile.aRowStep : 0;
-        tile.aRows += tile.aRows != nullptr ? tile.rows : 0;
-    }
+    tile.finish = last ? finishFrom(p.finish, row, column, tile.cStep) : Finish();
+    kernel(tile);
 }
 
 bool roundsOperands(const Cpu& cpu, Index columns, Index depth) {

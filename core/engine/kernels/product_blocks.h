@@ -23,9 +23,9 @@ inline Index evenPiece(Index count, Index most) {
 }
 
 /// Multiplies a block of a from `row` on by a panel of b, which `tile` has, into c from `column`
-/// on. With the `last` of its depth, a few rows at a time are finished.
-void multiplyInto(const Kernels& kernels, void (*kernel)(const PanelProduct&), const Product& p,
-                  PanelProduct tile, Index row, Index column, bool last);
+/// on. With the `last` of its depth, it is finished.
+void multiplyInto(void (*kernel)(const PanelProduct&), const Product& p, PanelProduct& tile,
+                  Index row, Index column, bool last);
 
 /// The memory of a block of a matrix.
 inline Lookahead lookahead(Matrix block, Index rows, Index columns) {

@@ -137,7 +137,7 @@ void multiplyRounded(const Kernels& kernels, const Product& p, const Region& reg
                 tile.columns = std::min(kernels.panelWidth, region.columns.end - column);
                 roundPanelOfB(kernels, p, depth, column, workspace, tile);
                 fetching = panelAfter(kernels, p, region, depth, column, tile);
-                multiplyInto(kernels, kernels.multiplyPairs, p, tile, row, column,
+                multiplyInto(kernels.multiplyPairs, p, tile, row, column,
                              depth.end == region.depth.end);
             }
         }

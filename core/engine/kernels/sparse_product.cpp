@@ -40,6 +40,7 @@ Cutting cuttingOf(const Kernels& kernels, const Product& p, Index threads) {
 void multiplyChunks(const Kernels& kernels, const Product& p, Index column, StripProduct strip,
                     float* packed) {
     const auto depthAt = [&](Index k) { return std::min(kChunk, p.depth - k); };
+    const Finish finish = strip.finish;
     strip.b = packed;
     for (Index k = 0; k < p.depth; k += kChunk) {
         const bool last = k + kChunk >= p.depth;
@@ -47,6 +48,7 @@ void multiplyChunks(const Kernels& kernels, const Product& p, Index column, Stri
         const Index nextColumn = last ? column + strip.columns : column;
         strip.ahead = lookahead(p.b.from(nextK, nextColumn), depthAt(nextK),
                                 std::min(strip.columns, p.columns - nextColumn));
+        strip.finish = last ? finish : Finish();
         strip.accumulate = p.accumulate || k > 0;
         packPanel(kernels, p.b.from(k, column), depthAt(k), strip.columns, packed,
                   roundUp(strip.columns, kernels.vectorWidth), nullptr);
@@ -107,10 +109,9 @@ void multiplySparse(Cpu& cpu, const Product& product) {
                         .nonZeros = nonZeros,
                         .c = p.c + row * p.rowStepOfC() + column,
                         .cStep = p.rowStepOfC(),
-                        .bias = p.bias != nullptr ? p.bias + column : nullptr},
+                        .bias = p.bias != nullptr ? p.bias + column : nullptr,
+                        .finish = finishFrom(p.finish, row, column, p.rowStepOfC())},
                        workspace);
-        finishBlock(kernels, p.finish, p.c, p.rowStepOfC(), {row, row + rows},
-                    {column, std::min(column + cutting.columns, p.columns)});
     });
 }
 

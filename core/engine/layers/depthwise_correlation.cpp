@@ -178,9 +178,9 @@ void DepthwiseCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, con
         cpu.splitRows(rows, across.output * channels, needs().cost / static_cast<double>(rows),
                       [&](Part part) {
                           forEachRow(towardsY, from, part, [&](const SlidingRow& row, Index pixel) {
-                              kernels.slide(row, scratch, to.bias, to.images + pixel * channels);
-                              finishBlock(kernels, to.finish, to.images, channels,
-                                          {pixel, pixel + row.width}, {0, channels});
+                              kernels.slide(row, scratch, to.bias,
+                                            finishFrom(to.finish, pixel, 0, channels),
+                                            to.images + pixel * channels);
                           });
                       });
         return;

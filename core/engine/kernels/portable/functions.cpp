@@ -127,7 +127,16 @@ void arithmetic(Arithmetic operation, const float* a, const float* b, float* out
     }
 }
 
-void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
+auto dotsOfPairs(const float* a, const float* b, Index count) {
+    return (Eigen::Array2Xf::Map(a, 2, count) * Eigen::Array2Xf::Map(b, 2, count))
+        .colwise()
+        .sum()
+        .transpose();
+}
+
+} // namespace
+
+void finishRows(const Finish& f, const Rows& x, float* y, Index yStep) {
     for (Index row = 0; row < x.count; ++row) {
         forStrips(x.columns, [&](StripPlace at) {
             Strip v = at(x.first + row * x.step);
@@ -145,15 +154,6 @@ void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
     }
 }
 
-auto dotsOfPairs(const float* a, const float* b, Index count) {
-    return (Eigen::Array2Xf::Map(a, 2, count) * Eigen::Array2Xf::Map(b, 2, count))
-        .colwise()
-        .sum()
-        .transpose();
-}
-
-} // namespace
-
 void addFunctions(Kernels& kernels) {
     kernels.pointwise = [](const Pointwise& f, const float* x, float* y, Index count) {
         forStrips(count, [&](StripPlace at) { at.put(y, valueOf(f, at(x))); });
@@ -163,7 +163,7 @@ void addFunctions(Kernels& kernels) {
         forStrips(count, [&](StripPlace at) { at.put(dx, gradientOf(f, at(x), at(dy))); });
     };
     kernels.arithmetic = arithmetic;
-    kernels.finish = finish;
+    kernels.finish = finishRows;
     kernels.addProducts = [](const float* a, const float* b, float* sum, Index count) {
         arrayAt(sum, count) += arrayAt(a, count) * arrayAt(b, count);
     };

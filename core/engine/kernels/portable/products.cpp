@@ -1,3 +1,4 @@
+#include "core/engine/kernels/finish.h"
 #include "core/engine/kernels/portable/strips.h"
 
 #include <array>
@@ -58,6 +59,9 @@ __attribute__((flatten)) void multiplyPanel(const PanelProduct& p) {
     }
     for (; row < p.rows; ++row) {
         multiplyRows<1>(p, row);
+    }
+    if (doesAnything(p.finish)) {
+        finishRows(p.finish, {p.c, p.cStep, nullptr, p.rows, p.columns}, p.c, p.cStep);
     }
 }
 

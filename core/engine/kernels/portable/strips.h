@@ -85,6 +85,9 @@ auto rootOf(const Array& x) {
     return x.unaryExpr([](float number) { return std::sqrt(number); });
 }
 
+/// Kernels::finish.
+void finishRows(const Finish& f, const Rows& x, float* y, Index yStep);
+
 void addProducts(Kernels& kernels);
 void addFunctions(Kernels& kernels);
 void addSums(Kernels& kernels);

@@ -55,6 +55,14 @@ THAW_INLINE Vec errorFunction(Vec x) {
     return throughEigen(x, [](const auto& lanes) { return lanes.erf(); });
 }
 
+THAW_INLINE Vec clamped(Vec x, float least, float most) {
+    return smaller(splat(most), larger(splat(least), x));
+}
+
+THAW_INLINE Vec hardSigmoid(Vec x) {
+    return clamped(x + 3.0F, 0, 6) * (1 / 6.0F);
+}
+
 THAW_INLINE Vec sigmoid(Vec x) {
     return 1.0F / (1.0F + exponential(-x));
 }

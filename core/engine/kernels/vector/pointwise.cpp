@@ -1,4 +1,4 @@
-#include "core/engine/kernels/vector/functions.h"
+#include "core/engine/kernels/vector/finishing.h"
 
 namespace thaw::THAW_BUILD {
 
@@ -9,20 +9,12 @@ constexpr float kInverseRootOfTwoPi = 0.39894228F;
 constexpr float kGeluScale = 0.79788456F;
 constexpr float kGeluCubic = 0.044715F;
 
-THAW_INLINE Vec clamped(Vec x, float least, float most) {
-    return smaller(splat(most), larger(splat(least), x));
-}
-
 THAW_INLINE Vec normalShare(Vec x) {
     return 0.5F * (1.0F + errorFunction(x * kInverseRootOfTwo));
 }
 
 THAW_INLINE Vec geluTangent(Vec x) {
     return hyperbolicTangent(kGeluScale * (x + kGeluCubic * x * x * x));
-}
-
-THAW_INLINE Vec hardSigmoid(Vec x) {
-    return clamped(x + 3.0F, 0, 6) * (1 / 6.0F);
 }
 
 /// Calls `use` with a function and its derivative; see Kernels::pointwiseBack for the argument of
@@ -148,7 +140,14 @@ THAW_INLINE void finishWith(const Finish f, const Rows x, float* y, Index yStep,
     }
 }
 
-THAW_KERNEL void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
+THAW_KERNEL void addProducts(const float* a, const float* b, float* sum, Index count) {
+    sweep(count, [&](auto at) { at.put(sum, fused(at(a), at(b), at(sum))); });
+}
+
+} // namespace
+
+THAW_KERNEL __attribute__((noinline)) void finishRows(const Finish& f, const Rows& x, float* y,
+                                                      Index yStep) {
     if (f.function == nullptr) {
         finishWith(f, x, y, yStep, [](Vec v) { return v; });
         return;
@@ -157,17 +156,11 @@ THAW_KERNEL void finish(const Finish& f, const Rows& x, float* y, Index yStep) {
                  [&](auto forward, auto /*backward*/) { finishWith(f, x, y, yStep, forward); });
 }
 
-THAW_KERNEL void addProducts(const float* a, const float* b, float* sum, Index count) {
-    sweep(count, [&](auto at) { at.put(sum, fused(at(a), at(b), at(sum))); });
-}
-
-} // namespace
-
 void addPointwiseKernels(Kernels& kernels) {
     kernels.pointwise = pointwise;
     kernels.pointwiseBack = pointwiseBack;
     kernels.arithmetic = arithmetic;
-    kernels.finish = finish;
+    kernels.finish = finishRows;
     kernels.addProducts = addProducts;
 }
 

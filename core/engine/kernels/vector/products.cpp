@@ -34,8 +34,8 @@ THAW_INLINE void fetchSome(Fetching& f) {
 
 /// The rows from `first` on, Rows of them, times the panel. A `Plain` one fills its vectors and has
 /// no table for c, which spares a shallow product many branches.
-template <int Rows, int Vectors, Reading How, bool Plain = false>
-THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
+template <int Rows, int Vectors, Reading How, bool Finishes, bool Plain = false>
+THAW_INLINE void multiplyTile(const PanelProduct& p, const Finish* finish, Index first) {
     const int last = Plain ? kWidth : static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
     const auto rowOfC = [&](int row) {
         return p.c +
@@ -47,11 +47,9 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
         a[row] = p.a + (How == Reading::Tables ? p.aRows[first + row] : (first + row) * p.aRowStep);
         startSums(sums[row], p.accumulate ? rowOfC(row) : p.bias, last);
     }
-    if (p.addend != nullptr) {
+    if (Finishes && finish->addend != nullptr) {
         THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-            THAW_UNROLL for (int line = 0; line < Vectors * kWidth; line += 16) {
-                __builtin_prefetch(p.addend + (first + row) * p.cStep + line);
-            }
+            fetchRow<Vectors>(finish->addend + (first + row) * p.cStep);
         }
     }
     const float* b = p.b;
@@ -78,12 +76,18 @@ THAW_INLINE void multiplyTile(const PanelProduct& p, Index first) {
             }
         }
     }
+    if constexpr (Finishes) {
+        // Else what follows would be worked out ahead, into the registers that the loop needs.
+        asm volatile("" : "+r"(finish), "+r"(first));
+    }
+    const Finisher finisher(Finishes ? *finish : Finish());
     THAW_UNROLL for (int row = 0; row < Rows; ++row) {
-        finishSums(sums[row], rowOfC(row), last);
+        finishSums(sums[row], Finishes ? p.c + (first + row) * p.cStep : rowOfC(row), last,
+                   finisher, (first + row) * p.cStep);
     }
 }
 
-template <int Vectors, Reading How>
+template <int Vectors, Reading How, bool Finishes>
 THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& given) {
     const PanelProduct p = given; // A copy cannot alias c, so its fields stay in registers.
     constexpr int kRows = Vectors == kPanelVectors ? 6 : 8;
@@ -92,21 +96,21 @@ THAW_KERNEL __attribute__((noinline)) void multiplyRows(const PanelProduct& give
     const Index end = p.rows - (kRows == 6 && p.rows % 6 == 2 && p.rows >= 8 ? 8 : p.rows % kRows);
     if (p.columns == Vectors * kWidth && p.cRows == nullptr) {
         for (; row < end; row += kRows) {
-            multiplyTile<kRows, Vectors, How, true>(p, row);
+            multiplyTile<kRows, Vectors, How, Finishes, true>(p, &given.finish, row);
         }
     }
     for (; row < end; row += kRows) {
-        multiplyTile<kRows, Vectors, How>(p, row);
+        multiplyTile<kRows, Vectors, How, Finishes>(p, &given.finish, row);
     }
     for (; row + 4 <= p.rows; row += 4) {
-        multiplyTile<4, Vectors, How>(p, row);
+        multiplyTile<4, Vectors, How, Finishes>(p, &given.finish, row);
     }
     if (row + 2 <= p.rows) {
-        multiplyTile<2, Vectors, How>(p, row);
+        multiplyTile<2, Vectors, How, Finishes>(p, &given.finish, row);
         row += 2;
     }
     if (row < p.rows) {
-        multiplyTile<1, Vectors, How>(p, row);
+        multiplyTile<1, Vectors, How, Finishes>(p, &given.finish, row);
     }
 }
 
@@ -118,7 +122,12 @@ void multiplyPanel(const PanelProduct& p) {
             return;
         }
     }
-    multiplyRows<Vectors, How>(p);
+    if (const Finisher finisher(p.finish); finisher.doesAnything()) {
+        multiplyRows<Vectors, How, true>(p);
+        finisher.rest(p.c, p.cStep, p.rows, p.columns);
+    } else {
+        multiplyRows<Vectors, How, false>(p);
+    }
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "core/engine/kernels/vector/vec.h"
+#include "core/engine/kernels/vector/finishing.h"
 
 namespace thaw::THAW_BUILD {
 
@@ -10,6 +10,7 @@ namespace {
 template <int Kernel, int Stride, bool Transposed>
 struct Run {
     static constexpr int kKernel = Kernel;
+    static constexpr bool kTransposed = Transposed;
     /// Common images are a multiple of 7 wide. A transposed run must keep its phase.
     static constexpr int kLength = Transposed && Stride == 2 ? 8 : 7;
     static constexpr int kFirst = Transposed ? -((Kernel - 1) / Stride) : 0;
@@ -100,7 +101,9 @@ void sweepRunsOf(const SlidingRow& row, Body body) {
                     : sweepRuns<Kernel, 2, Transposed>(row, body);
 }
 
-void slide(const SlidingRow& given, const float* weights, const float* bias, float* y) {
+void slide(const SlidingRow& given, const float* weights, const float* bias, const Finish& finish,
+           float* y) {
+    const Finisher finisher(finish);
     const auto body = [=]<typename Own, typename Inside>(const SlidingRow& row, Own run, Inside,
                                                          auto at) {
         Vec sums[Own::kLength];
@@ -117,6 +120,15 @@ void slide(const SlidingRow& given, const float* weights, const float* bias, flo
                     sums[result] = fused(x, taps[tap], sums[result]);
                 });
         });
+        if constexpr (!Own::kTransposed) {
+            finisher.apply(
+                sums, [&](const float* numbers, int /*result*/) { return at(numbers); },
+                [&](const float* addend, int result) {
+                    return Inside::kValue || run.has(row, result)
+                               ? at(addend + (run.start + result) * row.channels)
+                               : Vec{};
+                });
+        }
         THAW_UNROLL_RUN for (int result = 0; result < Own::kLength; ++result) {
             if (Inside::kValue || run.has(row, result)) {
                 at.put(y + (run.start + result) * row.channels, sums[result]);
@@ -124,6 +136,7 @@ void slide(const SlidingRow& given, const float* weights, const float* bias, flo
         }
     };
     given.transposed ? sweepRunsOf<true>(given, body) : sweepRunsOf<false>(given, body);
+    finisher.rest(y, 0, 1, given.width * given.channels);
 }
 
 void slideBack(const SlidingRow& given, const float* dy, float* sums) {

@@ -33,6 +33,7 @@ template <int Vectors>
 THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const StripProduct& given) {
     constexpr Index kLine = 16;
     const StripProduct p = given;
+    const Finisher finisher(p.finish);
     const int last = static_cast<int>(p.columns) - (Vectors - 1) * kWidth;
     for (Index row = 0; row < p.rows; ++row) {
         const float* a = p.a + row * p.aStep;
@@ -43,6 +44,9 @@ THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const StripProduct&
         }
         for (Index at = 0; row < p.ahead.count && at < p.ahead.length; at += kLine) {
             __builtin_prefetch(p.ahead.first + row * p.ahead.step + at, 0, 2);
+        }
+        if (p.finish.addend != nullptr) {
+            fetchRow<Vectors>(p.finish.addend + (row + 2) * p.cStep);
         }
         Vec sums[Vectors];
         startSums(sums, p.accumulate ? c : p.bias, last);
@@ -55,8 +59,9 @@ THAW_KERNEL __attribute__((noinline)) void multiplyStripRows(const StripProduct&
                 sums[v] = fused(factor, load(b + v * kWidth), sums[v]);
             }
         }
-        finishSums(sums, c, last);
+        finishSums(sums, c, last, finisher, row * p.cStep);
     }
+    finisher.rest(p.c, p.cStep, p.rows, p.columns);
 }
 
 template <int Vectors = kStripVectors>

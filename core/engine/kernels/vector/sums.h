@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/kernels/vector/vec.h"
+#include "core/engine/kernels/vector/finishing.h"
 
 namespace thaw::THAW_BUILD {
 
@@ -20,17 +20,32 @@ THAW_INLINE void startSums(Vec (&sums)[Vectors], const float* start, int last) {
     }
 }
 
-/// Writes such a row. Adding 0 turns -0 into 0, so that leaving out terms of 0 changes no bit.
+/// Starts to fetch such a row.
 template <int Vectors>
-THAW_INLINE void finishSums(const Vec (&sums)[Vectors], float* c, int last) {
+THAW_INLINE void fetchRow(const float* row) {
+#pragma GCC unroll 8
+    for (int line = 0; line < Vectors * kWidth; line += 16) {
+        __builtin_prefetch(row + line);
+    }
+}
+
+/// Writes such a row, whose addend lies at `place`. Adding 0 turns -0 into 0, so that leaving out
+/// terms of 0 changes no bit.
+template <int Vectors>
+THAW_INLINE void finishSums(Vec (&sums)[Vectors], float* c, int last, const Finisher& finisher,
+                            Index place) {
+    const auto isWhole = [&](int v) { return v + 1 < Vectors || last == kWidth; };
+    const auto read = [&](const float* row, int v) {
+        return isWhole(v) ? load(row + v * kWidth) : loadFirst(row + v * kWidth, last);
+    };
+#pragma GCC unroll 12
+    for (Vec& sum : sums) {
+        sum += 0.0F;
+    }
+    finisher.apply(sums, read, [&](const float* addend, int v) { return read(addend + place, v); });
 #pragma GCC unroll 12
     for (int v = 0; v < Vectors; ++v) {
-        const Vec result = sums[v] + 0.0F;
-        if (v + 1 < Vectors || last == kWidth) {
-            store(c + v * kWidth, result);
-        } else {
-            storeFirst(c + v * kWidth, result, last);
-        }
+        isWhole(v) ? store(c + v * kWidth, sums[v]) : storeFirst(c + v * kWidth, sums[v], last);
     }
 }
 
