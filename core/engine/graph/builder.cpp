@@ -1,7 +1,6 @@
 #include "core/engine/graph/builder.h"
 
 #include "core/base/text.h"
-#include "core/engine/graph/fusion.h"
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/graph/layout_change.h"
 #include "core/engine/graph/logits.h"
@@ -75,7 +74,6 @@ public:
             within(table->place().in(fmt::format("loss \"{}\"", name)),
                    [&] { addLoss(*table, name); });
         }
-        fuseNodes(m_graph);
         return std::move(m_graph);
     }
 

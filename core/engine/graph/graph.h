@@ -27,7 +27,6 @@ struct Node {
     Signature signature;
     std::unique_ptr<Layer> layer; ///< Null for a field, and for a view of the first input.
 
-    int absorbed = -1; ///< A later layer of the file whose work it also does.
     std::optional<Shares> shares;
 
     bool isView() const { return kind == Kind::Layer && !layer; }

@@ -7,8 +7,6 @@
 
 namespace thaw {
 
-struct Signature;
-
 /// Which statistics a batch norm normalises with.
 enum class Statistics {
     Stored,
@@ -84,13 +82,6 @@ public:
 
     /// Called only if some gradient is wanted.
     virtual void backward(const Pass& pass) = 0;
-
-    /// A layer that does this one's work and then that of `next`, which has no variables, in fewer
-    /// passes over memory; or null. `signature` is a copy of this layer's, to be made that of both.
-    virtual std::unique_ptr<Layer> followedBy(const Layer& /*next*/,
-                                              Signature& /*signature*/) const {
-        return nullptr;
-    }
 };
 
 } // namespace thaw

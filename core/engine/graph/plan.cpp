@@ -71,7 +71,7 @@ void Plan::perform(Operation& operation, const Run& run, bool joins) {
     case Operation::Kind::Backward:
         return operation.layer->backward(pass);
     case Operation::Kind::Add:
-        return arrays::combine(pass.cpu(), Arithmetic::Add, buffers[1], buffers[2], buffers[0],
+        return arrays::combine(pass.cpu(), Arithmetic::Add, buffers[0], buffers[1], buffers[0],
                                operation.numbers);
     }
 }

@@ -80,7 +80,7 @@ private:
             Joined, ///< A forward pass that the last plain one does, unless all is checked.
             Seed,
             Backward,
-            Add, ///< Its second and third buffer, into the first.
+            Add, ///< Its second buffer, to its first.
         };
 
         Kind kind = Kind::Load;

@@ -178,11 +178,8 @@ private:
             begin(Kind::Seed, index);
             m_gradients[index] = fresh(size);
         }
-        if (node.isView() || node.signature.sharesGradient) {
-            for (int i = 0; i < (node.isView() ? 1 : std::ssize(node.inputs)); ++i) {
-                contribute(m_gradients[node.inputs[i]],
-                           m_goesBack[node.inputs[i]] ? m_gradients[index] : kAbsent, index);
-            }
+        if (node.isView()) {
+            contribute(m_gradients[node.inputs.front()], m_gradients[index], index);
             return;
         }
         const std::size_t firstGradient = planBackwardCall(index);
@@ -238,10 +235,8 @@ private:
             total = share;
             return;
         }
-        const Index size = m_buffers[share].size;
-        begin(Kind::Add, node).numbers = size;
-        const int before = std::exchange(total, fresh(size, total));
-        use(before);
+        begin(Kind::Add, node).numbers = m_buffers[share].size;
+        use(total);
         use(share);
     }
 

@@ -53,9 +53,6 @@ struct Signature {
     bool inPlace = false;
     int overwrites = 0;
 
-    /// The gradient of each input is the output's, so there is no backward pass to call.
-    bool sharesGradient = false;
-
     /// The first stage of `Pass::finish` that it applies to its output, with all after it.
     Finishing takesFinish = Finishing::None;
     /// The first stage that `Layer::join` fills in. It fills in none from `takesFinish` on.

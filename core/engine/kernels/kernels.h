@@ -318,9 +318,8 @@ struct Kernels {
                           const float* dy, float* dx, float* dWeight, float* dBias,
                           Index count) = nullptr;
 
-    /// `winners`, which may be null, gets the place of each maximum within its window. With
-    /// `scale`, one for each channel, it gives the x for which x * scale is largest.
-    void (*maxPool)(const PixelWindows& windows, const float* x, const float* scale, float* y,
+    /// `winners`, which may be null, gets the place of each maximum within its window.
+    void (*maxPool)(const PixelWindows& windows, const float* x, float* y,
                     float* winners) = nullptr;
     void (*averagePool)(const PixelWindows& windows, const float* x, float* y) = nullptr;
     /// Of a maximum if there are `winners`, else of an average.

@@ -17,8 +17,7 @@ public:
         signature.inPlace = setup.inputCount() == 2;
         signature.forwardScratch = m_inputs.spreadsAny() ? m_count : 0;
         signature.backwardScratch = 2 * signature.forwardScratch;
-        signature.sharesGradient = operation == Arithmetic::Add && !m_inputs.spreadsAny();
-        if (signature.sharesGradient && signature.inPlace) {
+        if (operation == Arithmetic::Add && signature.inPlace && !m_inputs.spreadsAny()) {
             signature.joinsAt = Finishing::Addend;
             signature.takesFinish = Finishing::Function;
         }

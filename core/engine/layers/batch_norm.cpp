@@ -1,6 +1,6 @@
+#include "core/engine/graph/layer_setup.h"
 #include "core/engine/kernels/arrays.h"
 #include "core/engine/layers/families.h"
-#include "core/engine/layers/pool.h"
 
 #include <cmath>
 
@@ -26,8 +26,6 @@ std::optional<Pointwise> takeNormsActivation(LayerSetup& setup) {
     return std::nullopt;
 }
 
-/// It can take on a max pool that follows. Its map keeps or reverses the order within a channel, so
-/// the pool can pick its pixels first, and most of the work is on the smaller image.
 class BatchNorm final : public Layer {
 public:
     explicit BatchNorm(LayerSetup& setup)
@@ -52,37 +50,17 @@ public:
         signature.cost = kTouchCost * static_cast<double>(setup.port().size());
     }
 
-    BatchNorm(const BatchNorm& alone, const PoolTable& pool)
-        : m_channels(alone.m_channels), m_rows(alone.m_rows), m_momentum(alone.m_momentum),
-          m_eps(alone.m_eps), m_function(alone.m_function), m_weight(alone.m_weight),
-          m_bias(alone.m_bias), m_mean(alone.m_mean), m_variance(alone.m_variance), m_pool(pool) {}
-
-    std::unique_ptr<Layer> followedBy(const Layer& next, Signature& signature) const override {
-        const auto* pool = dynamic_cast<const Pool*>(&next);
-        if (pool == nullptr || !pool->takesMaximum() || m_pool || curves()) {
-            return nullptr;
-        }
-        signature.joinsAt = signature.takesFinish = Finishing::None;
-        signature.inPlace = false;
-        signature.keptForBackward = 2 * pool->table().outputSize();
-        return std::make_unique<BatchNorm>(*this, pool->table());
-    }
-
     void forward(const Pass& pass) override {
         if (pass.statistics != Statistics::Stored) {
             // Measured from the first row, the squares do not cancel however far off the mean is.
             std::copy_n(pass.input(), m_channels, kept(pass, Mean));
-            sumOverRows(pass, m_rows, [&](Part part, float* sums, float* squares) {
-                pass.kernels().channelMoments(mapOf(pass, pass.input(), part), sums, squares);
+            sumOverRows(pass, [&](Part part, float* sums, float* squares) {
+                pass.kernels().channelMoments(mapOf(pass, part), sums, squares);
             });
         }
         Finish finish = pass.finish;
         join(pass, finish);
-        if (m_pool) {
-            poolAndMap(pass, finish);
-        } else {
-            arrays::finish(pass.cpu(), finish, pass.input(), pass.output(), m_rows, m_channels);
-        }
+        arrays::finish(pass.cpu(), finish, pass.input(), pass.output(), m_rows, m_channels);
     }
 
     void join(const Pass& pass, Finish& finish) override {
@@ -108,12 +86,10 @@ public:
         float* offsets = pass.scratch();
         float* slopes = offsets + m_channels;
         if (fromBatch || dWeight != nullptr || dBias != nullptr || curves()) {
-            const float* x = m_pool ? picked(pass) : pass.input();
-            const Index rows = m_pool ? m_pool->outputSize() / m_channels : m_rows;
-            sumOverRows(pass, rows, [&](Part part, float* sums, float* products) {
+            sumOverRows(pass, [&](Part part, float* sums, float* products) {
                 curves() ? passCurve(pass, part, sums)
                          : pass.kernels().channelGradientSums(
-                               mapOf(pass, x, part), dy + part.begin * m_channels, sums, products);
+                               mapOf(pass, part), dy + part.begin * m_channels, sums, products);
             });
         }
         for (Index channel = 0; channel < m_channels; ++channel) {
@@ -137,10 +113,6 @@ private:
     enum KeptRow { Mean, Inverse, Scale, Shift, KeptRows };
 
     float* kept(const Pass& pass, KeptRow row) const { return pass.kept() + row * m_channels; }
-
-    /// The pixels that the pool picked, and after them their places in their windows.
-    float* picked(const Pass& pass) const { return kept(pass, KeptRows); }
-    float* winners(const Pass& pass) const { return picked(pass) + m_pool->outputSize(); }
 
     /// Whether it has an activation whose slope the backward kernels do not work out themselves.
     bool curves() const {
@@ -166,45 +138,26 @@ private:
                            m_channels);
             kernels.pointwiseBack(*m_function, mapped, pass.outputGradient() + at, passed,
                                   count * m_channels);
-            kernels.channelGradientSums(mapOf(pass, pass.input(), {row, row + count}), passed, more,
+            kernels.channelGradientSums(mapOf(pass, {row, row + count}), passed, more,
                                         more + m_channels);
             kernels.arithmetic(Arithmetic::Add, sums, more, sums, 2 * m_channels);
         }
-    }
-
-    void poolAndMap(const Pass& pass, const Finish& finish) {
-        m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
-            float* x = (pass.goesBack ? picked(pass) : pass.output()) + out;
-            pass.kernels().maxPool(windows, pass.input() + in, kept(pass, Scale), x,
-                                   pass.goesBack ? winners(pass) + out : nullptr);
-            pass.kernels().finish(finish, {x, m_channels, nullptr, windows.outputs, m_channels},
-                                  pass.output() + out, m_channels);
-        });
     }
 
     void inputGradient(const Pass& pass, const float* slopes, const float* offsets) {
         const Kernels& kernels = pass.kernels();
         float* dx = pass.inputGradient();
         const float* dy = curves() ? dx : pass.outputGradient();
-        if (m_pool) {
-            m_pool->forEachImage(pass.cpu(), [&](const PixelWindows& windows, Index in, Index out) {
-                kernels.poolBack(windows, dy + out, winners(pass) + out, dx + in);
-                kernels.mapChannelsBack(mapOf(pass, pass.input() + in, {0, windows.inputs}),
-                                        dx + in, slopes, offsets, dx + in);
-            });
-            return;
-        }
-        splitRows(pass, m_rows, [&](Part part) {
+        pass.cpu().splitRows(m_rows, m_channels, kTouchCost * m_channels, [&](Part part) {
             const Index at = part.begin * m_channels;
-            kernels.mapChannelsBack(mapOf(pass, pass.input(), part), dy + at, slopes, offsets,
-                                    dx + at);
+            kernels.mapChannelsBack(mapOf(pass, part), dy + at, slopes, offsets, dx + at);
         });
     }
 
-    ChannelMap mapOf(const Pass& pass, const float* x, Part part) const {
+    ChannelMap mapOf(const Pass& pass, Part part) const {
         return {part.size(),
                 m_channels,
-                x + part.begin * m_channels,
+                pass.input() + part.begin * m_channels,
                 kept(pass, Mean),
                 kept(pass, Scale),
                 kept(pass, Shift),
@@ -212,15 +165,10 @@ private:
                 m_function && m_function->b > 0 ? m_function->b : INFINITY};
     }
 
-    template <typename Body>
-    void splitRows(const Pass& pass, Index rows, const Body& body) const {
-        pass.cpu().splitRows(rows, m_channels, kTouchCost * m_channels, body);
-    }
-
     /// Leaves two rows of sums at the start of the scratch.
     template <typename Sum>
-    void sumOverRows(const Pass& pass, Index rows, const Sum& sum) const {
-        pass.cpu().sumArrays(rows, kTouchCost * m_channels, 2 * m_channels, pass.scratch(),
+    void sumOverRows(const Pass& pass, const Sum& sum) const {
+        pass.cpu().sumArrays(m_rows, kTouchCost * m_channels, 2 * m_channels, pass.scratch(),
                              [&](Part part, float* own) { sum(part, own, own + m_channels); });
     }
 
@@ -254,7 +202,6 @@ private:
     const Variable& m_bias;
     Variable& m_mean;
     Variable& m_variance;
-    std::optional<PoolTable> m_pool;
 };
 
 } // namespace

@@ -33,4 +33,7 @@ LayerTypes matmulLayers();
 LayerTypes samplingLayers();
 LayerTypes bareValueLayers();
 
+/// A pool, but also a mean along one axis, and so it lies with those.
+std::unique_ptr<Layer> makeGlobalAverage(LayerSetup& setup);
+
 } // namespace thaw

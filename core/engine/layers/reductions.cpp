@@ -1,7 +1,6 @@
 #include "core/engine/graph/layer_setup.h"
 #include "core/engine/layers/axis_view.h"
 #include "core/engine/layers/families.h"
-#include "core/engine/layers/pool.h"
 
 #include <algorithm>
 #include <cmath>

@@ -39,7 +39,6 @@ std::vector<Flow> Diagnosis::flow(int objective) const {
         found = reached[index] && onward[index] ? Flow::PassesThrough : found;
         note(node.origin, found);
         note(node.caller, found);
-        note(node.absorbed >= 0 ? node.absorbed : node.origin, found);
     }
     for (int layer = 0; layer < std::ssize(flow); ++layer) {
         const Outline::Layer& described = m_model.outline.layers[layer];

@@ -17,18 +17,16 @@ void forWindows(const PixelWindows& w, const Body& body) {
     }
 }
 
-void maxPool(const PixelWindows& w, const float* x, const float* scale, float* y, float* winners) {
+void maxPool(const PixelWindows& w, const float* x, float* y, float* winners) {
     forWindows(w, [&](StripPlace at, Index output, Offset first, Offset end) {
-        const Strip factor = scale != nullptr ? at(scale) : Strip::Ones().eval();
         Strip best = at(x + w.pixels[first]);
         Strip winner = Strip::Zero();
         for (Offset i = first + 1; i < end; ++i) {
             const Strip pixel = at(x + w.pixels[i]);
             // A NaN wins and stays. Minus infinity is a mask, and loses.
-            const Strip lead =
-                pixel.binaryExpr(Strip((pixel - best) * factor), [](float number, float gain) {
-                    return std::isnan(number) ? 1 : gain;
-                });
+            const Strip lead = pixel.binaryExpr(Strip(pixel - best), [](float number, float gain) {
+                return std::isnan(number) ? 1 : gain;
+            });
             winner = wherePositive(lead, Strip::Constant(static_cast<float>(i - first)), winner);
             best = wherePositive(lead, pixel, best);
         }

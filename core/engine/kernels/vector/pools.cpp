@@ -22,40 +22,30 @@ THAW_INLINE void sweepWindows(const PixelWindows& given, Body body) {
 }
 
 template <bool Winners>
-THAW_KERNEL void findMaxima(const PixelWindows& windows, const float* x, const float* scale,
-                            float* y, float* winners) {
+THAW_KERNEL void findMaxima(const PixelWindows& windows, const float* x, float* y, float* winners) {
     const Index channels = windows.channels;
     sweepWindows(windows, [&](auto at, Index output, const Offset* pixels, int count) {
-        const Vec factor = scale != nullptr ? at(scale) : splat(1);
-        const auto flip = reinterpret_cast<IntVec>(factor) & INT32_MIN;
-        const auto flipped = [&](Vec v) {
-            return reinterpret_cast<Vec>(reinterpret_cast<IntVec>(v) ^ flip);
-        };
-        const Vec first = at(x + pixels[0]);
-        Vec best = flipped(first);
+        Vec best = at(x + pixels[0]);
         Vec winner{};
         IntVec broken{}; // Its bits make a NaN, which wins.
         for (int i = 1; i < count; ++i) {
-            const Vec pixel = flipped(at(x + pixels[i]));
+            const Vec pixel = at(x + pixels[i]);
             if constexpr (Winners) {
                 winner = pixel > best ? splat(static_cast<float>(i)) : winner;
             }
             best = larger(pixel, best);
             broken |= pixel != pixel; // NOLINT(misc-redundant-expression)
         }
-        // A factor of 0 makes all pixels equal, and then the first wins.
-        best = factor == 0.0F ? first : flipped(best);
         at.put(y + output * channels,
                reinterpret_cast<Vec>(reinterpret_cast<IntVec>(best) | broken));
         if constexpr (Winners) {
-            at.put(winners + output * channels, factor == 0.0F ? Vec{} : winner);
+            at.put(winners + output * channels, winner);
         }
     });
 }
 
-void maxPool(const PixelWindows& windows, const float* x, const float* scale, float* y,
-             float* winners) {
-    (winners != nullptr ? findMaxima<true> : findMaxima<false>)(windows, x, scale, y, winners);
+void maxPool(const PixelWindows& windows, const float* x, float* y, float* winners) {
+    (winners != nullptr ? findMaxima<true> : findMaxima<false>)(windows, x, y, winners);
 }
 
 THAW_KERNEL void averagePool(const PixelWindows& windows, const float* x, float* y) {

@@ -18,6 +18,7 @@ struct BlockChain {
             R"("conv2d", channels = 52, kernel = 1)",
             R"("conv2d", channels = 52, kernel = 3, padding = 1)",
             R"("conv2d", channels = 52, kernel = 3, padding = 1, groups = 4)",
+            R"("conv2d", channels = 52, kernel = 3, padding = 1, groups = 13)",
             R"("conv2d", channels = 52, kernel = 5, padding = 2, groups = 52)",
             R"("conv2d", channels = 52, kernel = 3, padding = 2, dilation = 2, groups = 52)"};
         add(R"("conv2d", channels = 52, kernel = 1, input = "x")");
@@ -100,6 +101,21 @@ private slots:
                 weightsAfterFreezes(chain, chain.experiment(false, precision), {3, kernels}) ==
                     weightsAfterFreezes(chain, chain.experiment(true, precision), {1, kernels}),
                 chain.layers.c_str());
+        }
+    }
+
+    void productsThatLeaveOutZerosAreJoinedAlike() {
+        for (const char* function : {"relu", "silu", "gelu"}) {
+            BlockChain chain(0);
+            chain.add(R"("conv2d", channels = 131, kernel = 1, activation = "relu")");
+            const std::string sparse = chain.names.back();
+            chain.add(R"("conv2d", channels = 131, kernel = 1)");
+            chain.add(R"("batch_norm")");
+            chain.add(fmt::format(R"("add", input = ["{}", "{}"], activation = "{}")", sparse,
+                                  chain.names.back(), function));
+            chain.add(R"("conv2d", channels = 3, kernel = 1)");
+            QVERIFY(weightsAfterFreezes(chain, chain.experiment(false), {3}) ==
+                    weightsAfterFreezes(chain, chain.experiment(true), {1}));
         }
     }
 

@@ -171,7 +171,7 @@ void callWindows(const Kernels& k, Operands& o) {
     const Index outputs = w.outputs * w.channels;
     const float* x = o.numbers(w.inputs * w.channels);
     float* winners = o.maybe(outputs);
-    k.maxPool(w, x, o.maybe(w.channels), o.numbers(outputs), winners);
+    k.maxPool(w, x, o.numbers(outputs), winners);
     k.averagePool(w, x, o.numbers(outputs));
     k.poolBack(w, o.numbers(outputs), winners, o.numbers(w.inputs * w.channels));
     k.depthwise(w, x, o.numbers(kTaps * w.channels), o.maybe(w.channels), o.numbers(outputs));

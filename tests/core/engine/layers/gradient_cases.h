@@ -43,7 +43,6 @@ inline std::vector<GradientCase> layerCases() {
         {{{12, 4, 5}}, R"(type = "conv2d", channels = 12, groups = 3, kernel = 3, padding = 1)"},
         {{{16, 4}},
          R"(type = "conv_transpose1d", channels = 16, groups = 2, kernel = 3, stride = 2)"},
-        // A sum gives one gradient to all its inputs, and none of them may spoil it.
         {{{5, 3}},
          R"(type = "add", input = ["one", "two", "a", "one", "squashed"])",
          R"({ name = "one", type = "batch_norm", activation = "silu", input = "a" },
