@@ -13,8 +13,7 @@ namespace {
 
 class SndfileDecoder : public SoundDecoder {
 public:
-    /// Reads `bytes` in place of the file, if there are any.
-    explicit SndfileDecoder(const Place& place, std::string bytes = {})
+    SndfileDecoder(const Place& place, std::string bytes)
         : m_place(place), m_bytes(std::move(bytes)) {
         // libsndfile keeps the reason why opening failed in a global.
         static std::mutex opening;
@@ -103,13 +102,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<SoundDecoder> openWithSndfile(const std::filesystem::path& file) {
-    auto decoder = std::make_unique<SndfileDecoder>(Place{file.string()});
+std::unique_ptr<SoundDecoder> openWithSndfile(const Place& place, std::string bytes) {
+    auto decoder = std::make_unique<SndfileDecoder>(place, std::move(bytes));
     return decoder->isMpeg() ? nullptr : std::move(decoder);
-}
-
-std::unique_ptr<SoundDecoder> openOggPart(std::string bytes, const Place& place) {
-    return std::make_unique<SndfileDecoder>(place, std::move(bytes));
 }
 
 } // namespace thaw

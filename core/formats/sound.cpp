@@ -58,13 +58,18 @@ void forEachSoundPart(const std::filesystem::path& file,
         std::vector<std::size_t> starts = oggPartStarts(bytes, source->place());
         starts.push_back(bytes.size());
         for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-            visit(
-                *openOggPart(bytes.substr(starts[i], starts[i + 1] - starts[i]), source->place()));
+            visit(*openWithSndfile(source->place(),
+                                   bytes.substr(starts[i], starts[i + 1] - starts[i])));
         }
         return;
     }
     const bool other = start == "RIFF" || start == "fLaC" || start == "FORM";
-    const auto decoder = endingOf(file) == ".mp3" && !other ? nullptr : openWithSndfile(file);
+    // libsndfile asks the system some thirty times for a header, which a short file shows.
+    constexpr std::uint64_t kShort = 1 << 18;
+    const bool whole = other && source->left().value_or(kShort) < kShort;
+    const auto decoder = endingOf(file) == ".mp3" && !other
+                             ? nullptr
+                             : openWithSndfile(source->place(), whole ? readToEnd(*source) : "");
     decoder ? visit(*decoder) : visit(*openMp3(file));
 }
 

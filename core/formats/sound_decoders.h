@@ -26,11 +26,9 @@ public:
     virtual std::size_t read(std::span<float> out) = 0;
 };
 
-/// Null for MPEG audio, of which libsndfile reads only as much as it guesses that there is.
-std::unique_ptr<SoundDecoder> openWithSndfile(const std::filesystem::path& file);
-
-/// One part of a chained Ogg file, from its bytes.
-std::unique_ptr<SoundDecoder> openOggPart(std::string bytes, const Place& place);
+/// Null for MPEG audio, of which libsndfile reads only as much as it guesses that there is. It
+/// reads `bytes` in place of the file, if there are any.
+std::unique_ptr<SoundDecoder> openWithSndfile(const Place& place, std::string bytes);
 
 std::unique_ptr<SoundDecoder> openMp3(const std::filesystem::path& file);
 
