@@ -72,7 +72,7 @@ TileKind bestKind(const Window& window) {
 bool WinogradCorrelation::suits(const Sizes& sizes) {
     constexpr Index kLeastChannels = 16;
     constexpr Index kLeastSide = 4;
-    return sizes.groups == 1 && std::min(sizes.xChannels, sizes.yChannels) >= kLeastChannels &&
+    return std::min(sizes.xChannels, sizes.yChannels) >= kLeastChannels * sizes.groups &&
            std::ranges::all_of(sizes.window.axes, [&](const WindowAxis& axis) {
                return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 &&
                       (axis.output >= kLeastSide || isWholeImage(sizes.window));
@@ -80,9 +80,10 @@ bool WinogradCorrelation::suits(const Sizes& sizes) {
 }
 
 WinogradCorrelation::WinogradCorrelation(const Sizes& sizes, const Variable& weights, int threads)
-    : m_sizes(sizes), m_weights(weights), m_threads(threads), m_kind(bestKind(sizes.window)),
-      m_heavy(sizes.xChannels * sizes.yChannels > Index{96} * 96) {
-    const Index chunk = m_heavy ? kBlockSide : sizes.xChannels;
+    : m_sizes(sizes), m_weights(weights), m_xGroup(sizes.xChannels / sizes.groups),
+      m_yGroup(sizes.yChannels / sizes.groups), m_threads(threads), m_kind(bestKind(sizes.window)),
+      m_heavy(m_xGroup * m_yGroup > Index{96} * 96) {
+    const Index chunk = m_heavy ? kBlockSide : m_xGroup;
     for (Index k = 0; k < chunk * kTaps; ++k) {
         m_tapsFirst.push_back(static_cast<Offset>(k % kTaps * (chunk + 1) + k / kTaps));
     }
@@ -106,9 +107,10 @@ WinogradCorrelation::Way WinogradCorrelation::wayOf(bool towardsY, TileKind kind
     const Index count = m_sizes.images * to.down * to.across;
     const Index planes = (side + 2) * (side + 2);
     const Index block = std::min(count, m_heavy ? kHeavyPlanes / planes : kLightTiles);
-    const Index width = m_heavy ? std::min(kBlockSide, to.pixelStep) : to.pixelStep;
+    const Index outputs = to.pixelStep / m_sizes.groups;
+    const Index width = m_heavy ? std::min(kBlockSide, outputs) : outputs;
     return {towardsY,
-            withRoom(from, block, from.pixelStep),
+            withRoom(from, block, from.pixelStep / m_sizes.groups),
             withRoom(to, block, width),
             count,
             planes,
@@ -122,8 +124,8 @@ Index WinogradCorrelation::roomOf(const Way& way) const {
 }
 
 Index WinogradCorrelation::gradientRoom() const {
-    const Index inputs = std::min(kGradientSide, m_sizes.xChannels);
-    const Index outputs = std::min(kGradientSide, m_sizes.yChannels);
+    const Index inputs = std::min(kGradientSide, m_xGroup);
+    const Index outputs = std::min(kGradientSide, m_yGroup);
     const Index plane = withRoom({}, kGradientTiles, inputs).planeStep +
                         withRoom({}, kGradientTiles, outputs).planeStep +
                         staggered(inputs * outputs);
@@ -136,7 +138,7 @@ Correlation::Needs WinogradCorrelation::needs() const {
                std::max(roomOf(wayOf(towardsY, TileKind::Small)), roomOf(wayOf(towardsY, m_kind)));
     };
     const Way way = wayOf(true, m_kind);
-    const auto planes = static_cast<double>(way.planes * m_sizes.xChannels * m_sizes.yChannels);
+    const auto planes = static_cast<double>(way.planes * m_xGroup * m_sizes.yChannels);
     const auto touched = static_cast<double>(way.planes * (m_sizes.xChannels + m_sizes.yChannels));
     return {rooms(true), rooms(false), m_threads * gradientRoom(), m_heavy ? 0 : 2 * planes,
             static_cast<double>(way.count) * (planes + kTouchCost * touched / 2)};
@@ -146,19 +148,20 @@ Correlation::Needs WinogradCorrelation::needs() const {
 /// first nine, and transformed where they lie.
 void WinogradCorrelation::transformWeights(const Kernels& kernels, const Way& way, Block block,
                                            float* planes, Index rowStep) const {
-    const auto [inputs, outputs] = block;
-    const Index step = m_sizes.xChannels * kTaps;
+    const auto [group, inputs, outputs] = block;
+    const Index step = m_xGroup * kTaps;
+    const float* weights = m_weights.data() + group * m_yGroup * step;
     const Index planeStep = ((m_heavy ? kBlockSide : inputs.size()) + 1) * rowStep;
     if (way.towardsY) {
-        kernels.transpose(m_weights.data() + outputs.begin * step + inputs.begin * kTaps, step,
+        kernels.transpose(weights + outputs.begin * step + inputs.begin * kTaps, step,
                           outputs.size(), inputs.size() * kTaps, planes, rowStep,
                           m_tapsFirst.data(), true);
     } else {
         constexpr std::array<Offset, kTaps> kTurned{8, 7, 6, 5, 4, 3, 2, 1, 0};
         for (Index row = 0; row < inputs.size(); ++row) {
-            kernels.transpose(
-                m_weights.data() + (inputs.begin + row) * step + outputs.begin * kTaps, kTaps,
-                outputs.size(), kTaps, planes + row * rowStep, planeStep, kTurned.data(), true);
+            kernels.transpose(weights + (inputs.begin + row) * step + outputs.begin * kTaps, kTaps,
+                              outputs.size(), kTaps, planes + row * rowStep, planeStep,
+                              kTurned.data(), true);
         }
     }
     kernels.toPlanes({.part = TilePart::Weights,
@@ -175,12 +178,16 @@ const PackedMatrix& WinogradCorrelation::packed(Cpu& cpu, const Way& way) {
     if (std::exchange(madeFor, now) != now) {
         const Index inputs = way.from.channels;
         const Index width = cpu.kernels().panelWidth;
-        planes.resize(cpu.kernels(), way.planes * (inputs + 1), way.width);
-        cpu.forEach(piecesOf(way.width, width), 2 * kTouchCost * way.planes * inputs * width,
-                    [&, &matrix = planes](Index panel) {
-                        const Part columns = pieceOf(panel, width, way.width);
-                        transformWeights(cpu.kernels(), way, {{0, inputs}, columns},
-                                         matrix.panel(columns.begin), matrix.step(columns.begin));
+        const Index rows = way.planes * (inputs + 1); // Of a group.
+        const Index panels = piecesOf(way.width, width);
+        planes.resize(cpu.kernels(), m_sizes.groups * rows, way.width);
+        cpu.forEach(m_sizes.groups * panels, 2 * kTouchCost * rows * width,
+                    [&, &matrix = planes](Index item) {
+                        const Index group = item / panels;
+                        const Part columns = pieceOf(item % panels, width, way.width);
+                        const Index step = matrix.step(columns.begin);
+                        transformWeights(cpu.kernels(), way, {group, {0, inputs}, columns},
+                                         matrix.panel(columns.begin) + group * rows * step, step);
                     });
     }
     return planes;
@@ -197,35 +204,40 @@ void WinogradCorrelation::toX(Cpu& cpu, const float* y, const Result& x, float* 
 void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, const Result& to,
                                 float* scratch) {
     const Kernels& kernels = cpu.kernels();
-    const Index outputs = towardsY ? m_sizes.yChannels : m_sizes.xChannels;
+    const Index groups = m_sizes.groups;
+    const Index outputs = towardsY ? m_yGroup : m_xGroup;
     const float* bias = to.bias;
     // With a bias of 0, a window of zeros lies on a relu's kink, and the bias's gradient depends on
     // its giving exactly 0. Only the small tile keeps its neighbours' rounding out.
-    const bool exact =
-        m_kind == TileKind::Large && bias != nullptr && std::count(bias, bias + outputs, 0.0F) > 0;
+    const bool exact = m_kind == TileKind::Large && bias != nullptr &&
+                       std::count(bias, bias + groups * outputs, 0.0F) > 0;
     const Way way = wayOf(towardsY, exact ? TileKind::Small : m_kind);
     const Index inputs = way.from.channels;
     const PackedMatrix* whole = m_heavy ? nullptr : &packed(cpu, way);
     const Index chunk = m_heavy ? kBlockSide : inputs;
     const Index strips = piecesOf(outputs, way.width);
     // Blocks are made smaller where that gives each thread as many.
-    const Index blocks = roundUp(piecesOf(way.count, way.block), piecesOf(m_threads, strips));
+    const Index blocks =
+        roundUp(piecesOf(way.count, way.block), piecesOf(m_threads, groups * strips));
     const Index grain = std::min(way.block, roundUp(piecesOf(way.count, blocks), m_heavy ? 2 : 6));
-    std::array<Index, kMostThreads> held{}; // By thread: where the block in its room ends.
+    const Index ofGroup = piecesOf(way.count, grain);
+    std::array<Index, kMostThreads> held{}; // By thread: the block in its room, counted from 1.
     const auto work = [&](Part item) {
-        const Part tiles = pieceOf(item.begin / strips, grain, way.count);
+        const Index block = item.begin / strips;
+        const Index group = block / ofGroup;
+        const Part tiles = pieceOf(block % ofGroup, grain, way.count);
         const Part columns = pieceOf(item.begin % strips, way.width, outputs);
         float* weights = scratch + item.number * roomOf(way);
         float* sources = weights + (m_heavy ? way.planes * (chunk + 1) * kBlockSide : 0);
         float* results = sources + way.planes * way.from.planeStep;
-        if (std::exchange(held[item.number], tiles.end) != tiles.end) {
-            kernels.toPlanes(only(way.from, tiles, inputs), from, sources);
+        if (std::exchange(held[item.number], block + 1) != block + 1) {
+            kernels.toPlanes(only(way.from, tiles, inputs), from + group * inputs, sources);
         }
         for (Index k = 0; k < inputs; k += chunk) {
             const Part depth = pieceOf(k / chunk, chunk, inputs);
             const Index step = roundUp(columns.size(), kernels.vectorWidth);
             if (m_heavy) {
-                transformWeights(kernels, way, {depth, columns}, weights, step);
+                transformWeights(kernels, way, {group, depth, columns}, weights, step);
             }
             for (Index plane = 0; plane < way.planes; ++plane) {
                 multiplyInPart(
@@ -236,21 +248,23 @@ void WinogradCorrelation::apply(Cpu& cpu, bool towardsY, const float* from, cons
                      .a = {sources + plane * way.from.planeStep + k, way.from.tileStep},
                      .b = {m_heavy ? weights + plane * (chunk + 1) * step : nullptr, step},
                      .packedB = whole,
-                     .packedRow = plane * (chunk + 1),
+                     .packedRow = (group * way.planes + plane) * (chunk + 1),
                      .c = results + plane * way.to.planeStep,
                      .cStep = way.to.tileStep,
                      .accumulate = k > 0});
             }
         }
-        kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to.images + columns.begin,
-                           bias != nullptr ? bias + columns.begin : nullptr);
+        const Index first = group * outputs + columns.begin;
+        kernels.fromPlanes(only(way.to, tiles, columns.size()), results, to.images + first,
+                           bias != nullptr ? bias + first : nullptr);
         if (doesAnything(to.finish)) {
             forEachLineOf(way.to, tiles, [&](Part pixels) {
-                finishBlock(kernels, to.finish, to.images, outputs, pixels, columns);
+                finishBlock(kernels, to.finish, to.images, groups * outputs, pixels,
+                            {first, first + columns.size()});
             });
         }
     };
-    cpu.splitFreely(piecesOf(way.count, grain) * strips, 1,
+    cpu.splitFreely(groups * ofGroup * strips, 1,
                     static_cast<double>(way.planes * grain * inputs * way.width), work);
 }
 
@@ -267,11 +281,13 @@ void WinogradCorrelation::sumBlock(const Cpu& cpu, Part tiles, Block block, cons
     float* results = room + way.planes * from.planeStep;
     float* sums = results + way.planes * to.planeStep;
     float* byTap = sums + way.planes * sumsStep;
+    const Index output = block.group * m_yGroup + block.outputs.begin;
     const Index grain = piecesOf(tiles.size(), piecesOf(tiles.size(), kGradientTiles));
     for (Index first = tiles.begin; first < tiles.end; first += grain) {
         const Part some{first, std::min(first + grain, tiles.end)};
-        kernels.toPlanes(only(from, some, inputs), x + block.inputs.begin, room);
-        kernels.toPlanes(only(to, some, outputs), y + block.outputs.begin, results);
+        kernels.toPlanes(only(from, some, inputs), x + block.group * m_xGroup + block.inputs.begin,
+                         room);
+        kernels.toPlanes(only(to, some, outputs), y + output, results);
         for (Index plane = 0; plane < way.planes; ++plane) {
             multiplyInPart(cpu, tiles.number,
                            {.rows = inputs,
@@ -292,17 +308,16 @@ void WinogradCorrelation::sumBlock(const Cpu& cpu, Part tiles, Block block, cons
                         .tileStep = outputs,
                         .planeStep = sumsStep},
                        sums, byTap, nullptr);
-    const Index step = m_sizes.xChannels * kTaps;
+    const Index step = m_xGroup * kTaps;
     kernels.transpose(byTap, outputs, inputs * kTaps, outputs,
-                      gradient + block.outputs.begin * step + block.inputs.begin * kTaps, step,
-                      nullptr, false);
+                      gradient + output * step + block.inputs.begin * kTaps, step, nullptr, false);
 }
 
 void WinogradCorrelation::weightGradient(Cpu& cpu, const float* x, const float* y, float* gradient,
                                          float* scratch) {
     constexpr Index kLeastTiles = 128; // Of a piece, for the sake of its own transform.
     const auto blocksOf = [&](Index side) {
-        return piecesOf(m_sizes.xChannels, side) * piecesOf(m_sizes.yChannels, side);
+        return m_sizes.groups * piecesOf(m_xGroup, side) * piecesOf(m_yGroup, side);
     };
     const Index tiles = wayOf(true, m_kind).count;
     const Index pieces =
@@ -311,7 +326,8 @@ void WinogradCorrelation::weightGradient(Cpu& cpu, const float* x, const float* 
     while (side > kLineFloats && pieces * blocksOf(side) < m_threads) {
         side /= 2;
     }
-    const Index across = piecesOf(m_sizes.xChannels, side);
+    const Index across = piecesOf(m_xGroup, side);
+    const Index down = piecesOf(m_yGroup, side);
     const Index blocks = blocksOf(side);
     const Index size = m_weights.size();
     const double cost = needs().cost / static_cast<double>(pieces * blocks);
@@ -319,8 +335,8 @@ void WinogradCorrelation::weightGradient(Cpu& cpu, const float* x, const float* 
         const Index piece = item.begin / blocks;
         const Index block = item.begin % blocks;
         sumBlock(cpu, {tiles * piece / pieces, tiles * (piece + 1) / pieces, item.number},
-                 {pieceOf(block % across, side, m_sizes.xChannels),
-                  pieceOf(block / across, side, m_sizes.yChannels)},
+                 {block / across / down, pieceOf(block % across, side, m_xGroup),
+                  pieceOf(block / across % down, side, m_yGroup)},
                  x, y, scratch + item.number * gradientRoom(),
                  pieces > 1 ? cpu.partialSums(piece, size) : gradient);
     });

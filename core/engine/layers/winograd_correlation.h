@@ -7,7 +7,7 @@ namespace thaw {
 
 /// Winograd's minimal filtering for windows of 3 by 3: a tile of 2 by 2 outputs takes 16 products
 /// in place of 36, and one of 4 by 4 takes 36 in place of 144. Tiles and weights are transformed
-/// into so many planes, and each plane is one matrix product.
+/// into so many planes, and each plane is one matrix product for each group of channels.
 class WinogradCorrelation final : public Correlation {
 public:
     /// Whether it applies and pays. The number of images plays no part, here or in the choice of
@@ -40,8 +40,9 @@ private:
         std::pair<std::uint64_t, TileKind> madeFor; ///< The first is the weights' version.
     };
 
-    /// A part of the weights: channels of x and of y, or of `from` and `to`.
+    /// A part of the weights: channels of x and of y, or of `from` and `to`, within a group.
     struct Block {
+        Index group = 0;
         Part inputs;
         Part outputs;
     };
@@ -58,6 +59,8 @@ private:
 
     Sizes m_sizes;
     const Variable& m_weights;
+    Index m_xGroup; ///< Channels in a group.
+    Index m_yGroup;
     int m_threads;
     TileKind m_kind;
     /// The weights' planes would not stay in a cache, so pieces of them are made where needed.
