@@ -166,6 +166,7 @@ def test_the_module_steers_a_live_run(tmp_path):
     with run, subprocess.Popen([sys.executable, "-m", "thaw", "send", run.folder, 'freeze = ["B"]'],
                                stdout=subprocess.PIPE, text=True) as sender:
         while sender.poll() is None:
-            turns = train(run, model, run.steps_done + 1)
+            train(run, model, run.steps_done + 1)
             threading.Event().wait(0.01)
-        assert turns == ["A"] and sender.stdout.read().startswith("Froze B at step")
+        assert sender.stdout.read().startswith("Froze B at step")
+        assert train(run, model, run.steps_done + 1) == ["A"]
