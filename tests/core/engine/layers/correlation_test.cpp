@@ -91,6 +91,10 @@ std::vector<Correlation::Sizes> specialSizes() {
         sizesOf(5, {2, 2}, {18, 33}),
         sizesOf(7, {2, 2}, {150, 133}),
         sizesOf(19, {7, 8}, {129, 141}),
+        sizesOf(3, {7, 9}, {48, 48}, {.kernel = 3, .before = 1}, 3),
+        sizesOf(35, {15, 14}, {34, 42}, {.kernel = 3, .before = 1}, 2),
+        sizesOf(3, {2, 2}, {120, 80}, {.kernel = 3, .before = 1}, 5),
+        sizesOf(2, {9, 6}, {262, 140}, {.kernel = 3}, 2),
         sizesOf(3, {5, 7}, {67, 131}, {}),
         sizesOf(3, {41, 37}, {9, 70}, {}),
         sizesOf(9, {13, 11}, {75, 75}, {.kernel = 3, .before = 1}, 75),
@@ -148,6 +152,44 @@ private slots:
             sizes.images = 1;
             const Floats alone = Products(sizes).special({1})[0];
             QVERIFY(std::equal(alone.begin(), alone.end(), expected[0].begin()));
+        }
+    }
+
+    void groupsGiveTheSumsOfWeightsThatAreZeroBetweenThem() {
+        Cpu cpu({.threads = 3});
+        Cpu alone({.threads = 1});
+        for (Index seed = 0; seed < 60; ++seed) {
+            auto pick = [random = Random(seed), turn = 0](Index least, Index most) mutable {
+                return least + static_cast<Index>(random.bits(turn++) % (most - least + 1));
+            };
+            const Index groups = pick(2, 4);
+            const Index inputs = pick(1, 20);
+            const Index outputs = pick(1, 20);
+            Correlation::Sizes sizes = sizesOf(pick(1, 3), {pick(9, 50), 9 + seed % 7},
+                                               {groups * inputs, groups * outputs},
+                                               {.kernel = pick(1, 4),
+                                                .stride = pick(1, 3),
+                                                .dilation = pick(1, 2),
+                                                .before = pick(0, 3)},
+                                               groups);
+            const Products grouped(sizes);
+            DirectCorrelation way(sizes, grouped.weights);
+            const auto found = grouped.by(way, cpu);
+            QVERIFY(found == grouped.by(way, alone));
+
+            sizes.groups = 1;
+            Products whole(sizes);
+            const Index row = inputs * sizes.window.taps();
+            float* weights = whole.weights.edit();
+            std::fill_n(weights, whole.weights.size(), 0.0F);
+            for (Index output = 0; output < sizes.yChannels; ++output) {
+                std::copy_n(grouped.weights.data() + output * row, row,
+                            weights + (output * groups + output / outputs) * row);
+            }
+            DirectCorrelation plain(sizes, whole.weights);
+            const auto expected = whole.by(plain, alone);
+            QVERIFY(relativeError(found[0], expected[0]) < 3e-6);
+            QVERIFY(relativeError(found[1], expected[1]) < 3e-6);
         }
     }
 
