@@ -14,6 +14,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -197,11 +198,12 @@ def main() -> None:
     warnings.filterwarnings("ignore")
     bench = Bench(str(Path(options.thaw).resolve()), options.turns)
     print("| Task | Thaw, s | Peer, s | Ratio |\n|---|---|---|---|")
-    for task, subjects in ((bench.model, options.models), (bench.opening, options.steps)):
-        for subject in subjects:
-            with tempfile.TemporaryDirectory() as folder:
-                os.chdir(folder)
-                task(subject)
+    tasks = [partial(bench.model, name) for name in options.models]
+    tasks += [partial(bench.opening, steps) for steps in options.steps]
+    for task in tasks:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            task()
 
 
 if __name__ == "__main__":
