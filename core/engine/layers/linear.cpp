@@ -2,6 +2,8 @@
 
 #include "core/engine/kernels/arrays.h"
 
+#include <utility>
+
 namespace thaw {
 
 namespace {
